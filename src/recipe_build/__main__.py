@@ -1,0 +1,7 @@
+"""`python -m recipe_build` is the `recipe` command."""
+
+import sys
+
+from recipe_build.cli.main import main
+
+sys.exit(main())

@@ -1,0 +1,1 @@
+"""The `recipe` command: one small module for each subcommand."""

@@ -1,0 +1,48 @@
+"""The arguments that several commands share."""
+
+from __future__ import annotations
+
+import argparse
+
+from recipe_build.workspace.folder import BuildFolder
+
+
+def add_project_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("project").add_argument
+    add("-C", dest="project", metavar="DIR", help="the project (default: found from here upwards)")
+    add("-B", dest="build_dir", metavar="DIR", help="the build folder (default: build/ in it)")
+    add(
+        "-D",
+        dest="define",
+        metavar="NAME=VALUE",
+        type=_definition,
+        action="append",
+        default=[],
+        help="set an option or a switch, and remember it",
+    )
+    add("-U", dest="reset", metavar="NAME", action="append", default=[], help="forget a -D")
+    add(
+        "--profile",
+        metavar="NAME",
+        help="release, debug, relwithdebinfo, coverage, asan or the recipe's own; remembered",
+    )
+
+
+def build_folder(options: argparse.Namespace) -> BuildFolder:
+    """The build folder that the project arguments name. Nothing is written yet."""
+    return BuildFolder.locate(
+        options.project, options.build_dir, dict(options.define), options.reset, options.profile
+    )
+
+
+def positive_integer(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1, not `{text}`")
+    return int(text)
+
+
+def _definition(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not name or not equals:
+        raise argparse.ArgumentTypeError(f"expected NAME=VALUE, not `{text}`")
+    return name, value

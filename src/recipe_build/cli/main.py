@@ -1,0 +1,112 @@
+"""Pick the subcommand, and turn every failure into a message and an exit status."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import io
+import os
+import sys
+
+from recipe_build import __version__
+from recipe_build.diagnostics import RecipeError, shown_path, unknown_name
+
+COMMANDS = {
+    "build": "build the default targets, or the named ones",
+    "test": "build what the selected tests need, and run them",
+    "generate": "only write build.ninja, tests.json and compile_commands.json",
+    "targets": "list the targets that the recipe expands to",
+    "options": "list the options and switches, with their values",
+    "doctor": "show the compilers, MPI, devices and packages found",
+    "explain": "show where a target's or test's flags come from",
+    "graph": "draw the targets and what they use",
+    "install": "build and install",
+    "clean": "delete what was built",
+    "check": "report mistakes in the recipe, without running any program",
+    "fmt": "lay out recipes in the canonical way",
+    "lsp": "serve an editor over standard input and output",
+    "ci": "write a CI pipeline, or run one of its jobs here",
+    "init": "start a project",
+    "import": "write a recipe for a configured CMake project",
+    "completion": "print the completion script for a shell",
+}
+
+
+def command_parser(name: str) -> argparse.ArgumentParser:
+    """A subcommand's parser. Only its own module is imported, which keeps the start quick."""
+    module = importlib.import_module(f"recipe_build.cli.{name.replace('import', 'import_')}")
+    parser = argparse.ArgumentParser(
+        prog=f"recipe {name}",
+        description=f"{COMMANDS[name][0].upper()}{COMMANDS[name][1:]}.",
+        epilog=getattr(module, "EPILOG", None),
+        formatter_class=_formatter,
+        allow_abbrev=False,  # A new flag must never change what an old script means.
+    )
+    module.configure(parser)
+    parser.set_defaults(run=module.run)
+    return parser
+
+
+def _formatter(prog: str) -> argparse.HelpFormatter:
+    # With no width, argparse imports shutil to find one, on every start.
+    return argparse.RawDescriptionHelpFormatter(prog, max_help_position=30, width=100)
+
+
+def _overview() -> str:
+    rows = "\n".join(f"  {name:<12}{summary}" for name, summary in COMMANDS.items())
+    return (
+        "usage: recipe COMMAND [options]\n\n"
+        "Build and test MPI and GPU libraries from one declared matrix.\n\n"
+        f"commands:\n{rows}\n\n"
+        "`recipe COMMAND --help` lists a command's options; `recipe --version` prints the version."
+    )
+
+
+def _dispatch(arguments: list[str]) -> int:
+    name, *rest = arguments or ["help"]
+    if name == "help" and rest:
+        name, rest = rest[0], ["--help"]
+    if name in ("-h", "--help", "help"):
+        print(_overview(), file=sys.stdout if arguments else sys.stderr)
+        return 0 if arguments else 2
+    if name == "--version":
+        print(f"recipe {__version__}")
+        return 0
+    if name.startswith("-"):
+        raise RecipeError(f"`{name}` goes after the command", help=f"as in `recipe build {name}`")
+    if name not in COMMANDS:
+        raise unknown_name(f"unknown command `{name}`", name, COMMANDS, None, "see `recipe --help`")
+    parser = command_parser(name)
+    options, extra = parser.parse_known_args(rest)
+    if extra and not any(word.startswith("-") for word in extra):
+        options = parser.parse_intermixed_args(rest)
+    elif extra:
+        flag = next(word for word in extra if word.startswith("-")).partition("=")[0]
+        known = (flag for action in parser._actions for flag in action.option_strings)
+        raise unknown_name(f"unknown flag `{flag}`", flag, known, None, f"see `{parser.prog} --help`")
+    status: int = options.run(options)
+    return status
+
+
+def main(arguments: list[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        status = _dispatch(sys.argv[1:] if arguments is None else arguments)
+        sys.stdout.flush()
+        return status
+    except RecipeError as error:
+        print(error, file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:
+        # Python flushes at exit, and would complain again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except OSError as error:
+        subject = f"{shown_path(str(error.filename))}: " if error.filename else ""
+        print(f"error: {subject}{error.strerror or error}", file=sys.stderr)
+        return 2

@@ -1,0 +1,112 @@
+"""Reading text as people save it, and writing files so that a crash loses nothing."""
+
+from __future__ import annotations
+
+import codecs
+import contextlib
+import os
+import sys
+from collections.abc import Iterable, Iterator
+
+from recipe_build.diagnostics import RecipeError, Source, Span, shown_path
+
+
+def decode(data: bytes, path: str) -> str:
+    """UTF-8 text without its BOM. Any other encoding is an error that names the cause."""
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:4]:
+        raise RecipeError(
+            "this file is UTF-16 or binary, not UTF-8 text",
+            Span(Source(path, ""), 0, 0),
+            help="save it as UTF-8",
+        )
+    data = data.removeprefix(codecs.BOM_UTF8)
+    try:
+        return data.decode()
+    except UnicodeDecodeError as error:
+        start = len(data[: error.start].decode())
+        raise RecipeError(
+            f"byte 0x{data[error.start]:02x} is not UTF-8; the file may be Latin-1 or Windows-1252",
+            Span(Source(path, data.decode(errors="replace")), start, start + 1),
+            help="save it as UTF-8",
+        ) from None
+
+
+def read_text(path: str, limit: int | None = None) -> str:
+    """The text of a user's file, of at most `limit` bytes."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read(-1 if limit is None else limit + 1)
+    except OSError as error:
+        raise RecipeError(f"cannot read {shown_path(path)}: {error.strerror}") from None
+    if limit is not None and len(data) > limit:
+        raise RecipeError(f"{shown_path(path)} is larger than the limit of {limit:,} bytes")
+    return decode(data, path)
+
+
+def write_atomically(path: str, content: str | bytes | Iterable[str], sync: bool = False) -> None:
+    """Replace a file in one step, keeping its mode. `sync` also makes it survive a power cut."""
+    pieces = [content] if isinstance(content, str | bytes) else content
+    temporary = f"{path}.{os.getpid()}.tmp"
+    try:
+        os.makedirs(os.path.dirname(path) or ".", exist_ok=True)
+        with open(temporary, "wb") as file:
+            for piece in pieces:
+                file.write(_encoded(piece))
+            if sync:
+                file.flush()
+                os.fsync(file.fileno())
+        with contextlib.suppress(FileNotFoundError):
+            os.chmod(temporary, os.stat(path).st_mode)
+        os.replace(temporary, path)
+    except BaseException as error:
+        with contextlib.suppress(OSError):
+            os.unlink(temporary)
+        if isinstance(error, OSError):
+            raise RecipeError(f"cannot write {shown_path(path)}: {error.strerror}") from None
+        raise
+
+
+def write_if_changed(path: str, content: str | bytes) -> bool:
+    """Write a file unless it has this content already, so that its time means something."""
+    data = _encoded(content)
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        if file.read(len(data) + 1) == data:
+            return False
+    write_atomically(path, data)
+    return True
+
+
+def _encoded(content: str | bytes) -> bytes:
+    return content if isinstance(content, bytes) else content.encode(errors="surrogateescape")
+
+
+def is_within(path: str, folder: str) -> bool:
+    """Whether a normalised absolute path is the folder or lies below it."""
+    return path == folder or path.startswith(os.path.join(folder, ""))
+
+
+def user_cache_folder() -> str:
+    """Where results that serve all of a user's projects are kept."""
+    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    return os.path.join(base, "recipe")
+
+
+@contextlib.contextmanager
+def locked(path: str, shared: bool = False, wait: bool = True) -> Iterator[bool]:
+    """Hold a lock, saying so if that takes waiting. Yields False if `wait` is off and it is held."""
+    import fcntl
+
+    mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
+    os.makedirs(os.path.dirname(path), exist_ok=True)
+    with open(path, "a+b") as file:
+        try:
+            fcntl.flock(file, mode | fcntl.LOCK_NB)
+            held = True
+        except BlockingIOError:
+            held = wait
+            if wait:
+                print("waiting for another recipe command in this build folder", file=sys.stderr)
+                fcntl.flock(file, mode)
+        except OSError:
+            held = True  # Some cluster file systems are mounted without locks.
+        yield held

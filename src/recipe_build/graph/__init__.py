@@ -1,0 +1,1 @@
+"""Declarations to actions: usage requirements, link order and disabled targets."""

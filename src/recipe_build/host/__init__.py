@@ -1,0 +1,1 @@
+"""What this machine has: compilers, MPI, devices, packages and probes."""

@@ -1,0 +1,1 @@
+"""Tree to declarations: the schema, values, functions and the evaluator."""

@@ -1,0 +1,103 @@
+"""The test manifest, `tests.json`: all that the build side tells the runner.
+
+Paths are absolute. A field that has its default is left out of the file.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from recipe_build.diagnostics import RecipeError, shown_path
+
+VERSION = 1
+FILE_NAME = "tests.json"
+
+
+class Mpi(NamedTuple):
+    """An MPI library, and the launcher that is meant to start its programs."""
+
+    flavor: str  # mpich, openmpi, intel or unknown
+    version: str | None = None
+    launcher: Sequence[str] = ()  # Empty if none was found.
+    # A program linked with the library, and an output for Ninja. Each rank prints the line
+    # `recipe-mpi-check RANK SIZE RANKS_ON_ITS_NODE`.
+    check: str | None = None
+
+
+class Test(NamedTuple):
+    """One test. Fields without a comment are the `test` attributes of the same name."""
+
+    name: str
+    command: Sequence[str] = ()  # Without a launcher.
+    target: str | None = None  # The target that it runs.
+    axes: Mapping[str, str] = {}
+    disabled: str | None = None  # Why it can't run with this build.
+    builds: Sequence[str] = ()  # What Ninja must make first, relative to the build folder.
+    inputs: Sequence[str] = ()  # Other files it depends on: shared libraries, paths in arguments.
+    env: Mapping[str, str] = {}
+    ranks: int | None = None
+    ppn: int | None = None
+    mpi: str | None = None  # A key of `Manifest.mpis`, set whenever `ranks` is.
+    mpi_args: Sequence[str] = ()
+    threads: int | None = None
+    devices: Sequence[str] = ()  # Hardware needed: cuda, hip, hip-nvidia, opencl or sycl.
+    gpus: float = 0
+    timeout: float | None = None
+    retries: int = 0
+    labels: Sequence[str] = ()
+    allow_failure: bool = False
+    by_default: bool = True
+    exit_code: int = 0
+    pass_regex: Sequence[str] = ()
+    fail_regex: Sequence[str] = ()
+    expected_output: str | None = None
+    tolerance: float | None = None
+    framework: str | None = None
+    data: Mapping[str, str] = {}  # Relative name in the working folder -> file or folder to copy.
+    cwd: str | None = None
+    after: Sequence[str] = ()
+    locks: Sequence[str] = ()
+    exclusive: bool = False
+    profile: str | None = None  # Its target's profile, where that isn't the manifest's.
+
+
+class Manifest(NamedTuple):
+    project: str
+    source_dir: str
+    build_dir: str
+    profile: str
+    tests: Sequence[Test]
+    mpis: Mapping[str, Mpi] = {}
+    compilers: Mapping[str, Mapping[str, str]] = {}  # Language -> id, version and path.
+
+
+def serialize(header: Manifest, tests: Iterable[Mapping[str, object]]) -> Iterator[str]:
+    """The file's text, in pieces. Each of `tests` holds fields of `Test`, and takes one line."""
+    fields = header._asdict() | {"mpis": {k: mpi._asdict() for k, mpi in header.mpis.items()}}
+    del fields["tests"]
+    encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+    yield encode({"version": VERSION, **fields})[:-1] + ',"tests":['
+    separator = "\n"
+    for test in tests:
+        yield separator + encode(test)
+        separator = ",\n"
+    yield "\n]}\n"
+
+
+def load(path: str) -> Manifest:
+    try:
+        with open(path, "rb") as file:
+            fields: dict[str, Any] = json.load(file)
+        version = fields.pop("version")
+        if version != VERSION:
+            raise ValueError(f"it has format {version}, and this recipe reads format {VERSION}")
+        fields["tests"] = [Test(**test) for test in fields["tests"]]
+        fields["mpis"] = {name: Mpi(**mpi) for name, mpi in fields["mpis"].items()}
+        return Manifest(**fields)
+    except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
+        raise RecipeError(
+            f"cannot read the test manifest {shown_path(path)}: {error}",
+            help="`recipe generate` writes it again",
+        ) from None

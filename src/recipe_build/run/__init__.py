@@ -1,0 +1,1 @@
+"""Manifest to results: selection, scheduling, launchers, supervision and verdicts."""

@@ -1,0 +1,63 @@
+"""What a run found out: all that the reports need."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, Protocol
+
+from recipe_build.manifest import Test
+
+Status = Literal["passed", "failed", "timeout", "skipped", "flaky", "not_run"]
+NOT_BUILT = "not built"  # The reason of a `not_run` test whose build failed.
+
+
+class Case(NamedTuple):
+    """One gtest or Catch2 case, merged over the ranks."""
+
+    suite: str
+    name: str
+    status: Literal["passed", "failed", "skipped"]
+    seconds: float = 0.0
+    failed_ranks: Sequence[int] = ()
+    message: str = ""
+
+
+class Result(NamedTuple):
+    test: Test
+    status: Status
+    reason: str | None = None
+    seconds: float = 0.0
+    started: float = 0.0  # Seconds after the start of the run.
+    log: str | None = None  # Tagged by rank, a failing rank first. Any size and any bytes.
+    exit_code: int | None = None
+    attempts: int = 1
+    nodes: Literal["real", "simulated", "unavailable"] | None = None  # For maps of several nodes.
+    failed_ranks: Sequence[int] = ()
+    stacks: Sequence[str] = ()  # After a timeout: "ranks 0, 2 in MPI_Barrier at halo.cpp:88".
+    cases: Sequence[Case] = ()
+    gpus: Sequence[str] = ()  # The devices that it was given.
+    rerun: str | None = None  # A command that runs just this test again.
+
+    @property
+    def failed(self) -> bool:
+        return self.status in ("failed", "timeout")
+
+    @property
+    def fails_the_run(self) -> bool:
+        return self.failed and not self.test.allow_failure
+
+
+class Run(NamedTuple):
+    project: str
+    results: Sequence[Result]  # In the manifest's order; a test appears once for each repeat.
+    seconds: float
+    started_at: float  # Unix time.
+    interrupted: bool = False
+
+
+class Observer(Protocol):
+    """Told of progress as it happens."""
+
+    def started(self, test: Test) -> None: ...
+
+    def finished(self, result: Result) -> None: ...

@@ -1,0 +1,31 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support import Project
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def private_user_folders(tmp_path_factory):
+    """Keep the user's caches, settings and compiler choices out of the tests."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
+        patch.setenv("CCACHE_DIR", os.environ["XDG_CACHE_HOME"] + "/ccache")
+        patch.setenv("UCX_NET_DEVICES", "lo")
+        for name in ["CC", "CXX", "FC", "CFLAGS", "CXXFLAGS", "LDFLAGS", "MPICC", "MPIEXEC"]:
+            patch.delenv(name, raising=False)
+        # Without bytecode, each of the suite's many `recipe` processes would compile the package.
+        patch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+        yield
+
+
+@pytest.fixture
+def project(tmp_path):
+    return Project(tmp_path / "project")

@@ -1,0 +1,82 @@
+"""What the tests share."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+
+REPOSITORY = Path(__file__).resolve().parents[2]
+CONDA = REPOSITORY / ".tools" / "conda"
+MPIS = ["mpich", "openmpi"]
+MAIN = "int main(void) { return 0; }\n"
+
+
+def tool(name):
+    """The path of a program that the suite needs. A missing one is a failure, not a skip."""
+    folders = [Path(sys.executable).parent, CONDA / "bin", REPOSITORY / ".tools/node_modules/.bin"]
+    found = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
+    assert found, f"{name} is missing: scripts/test installs it"
+    return found
+
+
+def mpi_environment(flavor):
+    """The variables that choose one of Debian's MPI libraries."""
+    return {"MPICC": f"mpicc.{flavor}"}
+
+
+class Project:
+    """A project in a temporary folder, driven through the real command line."""
+
+    def __init__(self, root):
+        self.root = Path(root)
+        self.root.mkdir(parents=True, exist_ok=True)
+        self.build = self.root / "build"
+        self.env = {}
+
+    def write(self, name, text):
+        path = self.root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(text).lstrip("\n"))
+        return path
+
+    def recipe(self, text):
+        """Write build.recipe. `project demo` becomes line 1, unless the text has a project."""
+        text = textwrap.dedent(text).lstrip("\n")
+        header = "" if text.startswith("project ") else "project demo\n"
+        return self.write("build.recipe", header + text)
+
+    def copy_example(self, name):
+        ignore = shutil.ignore_patterns("build")
+        shutil.copytree(REPOSITORY / "recipes" / name, self.root, ignore=ignore, dirs_exist_ok=True)
+        return self
+
+    def command(self, *arguments):
+        return [sys.executable, "-m", "recipe_build", *map(str, arguments)]
+
+    def run(self, *arguments, status=0, env=None, cwd=None, input=None):
+        """Run `recipe`, and check its exit status unless `status` is None."""
+        done = subprocess.run(
+            self.command(*arguments),
+            cwd=cwd or self.root,
+            env=os.environ | self.env | (env or {}),
+            input=input or "",
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+        assert "Traceback (most recent" not in done.stderr, done.stderr
+        assert status is None or done.returncode == status, done.stdout + done.stderr
+        return done
+
+    def json(self, *arguments, **keywords):
+        return json.loads(self.run(*arguments, "--json", **keywords).stdout)
+
+    def results(self, *arguments, **keywords):
+        """What `recipe test --json` says, by test name."""
+        return {test["name"]: test for test in self.json("test", *arguments, **keywords)["tests"]}
+
+    def output_of(self, executable):
+        return subprocess.check_output([self.build / "bin" / executable], text=True)
