@@ -1,0 +1,158 @@
+"""What the rest of recipe asks of the machine, and the answers that it gets."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple, Protocol
+
+from recipe_build.manifest import Mpi
+
+
+class Missing(NamedTuple):
+    """Why a look-up found nothing."""
+
+    reason: str  # Stands alone in a line: "no CUDA compiler was found".
+    tried: Sequence[str] = ()  # Each place, with what was wrong there.
+    help: str | None = None  # How to get it.
+
+
+class Usage(NamedTuple):
+    """What a package or a device gives the targets that use it, in the spelling of gcc."""
+
+    includes: Sequence[str] = ()  # System include folders, for every language.
+    defines: Sequence[str] = ()
+    flags: Sequence[str] = ()  # For the C family.
+    language_flags: Mapping[str, Sequence[str]] = {}  # By language: c cxx cuda hip sycl fortran.
+    link: Sequence[str] = ()  # Order and repeats matter. Holds the run paths that it needs.
+    fortran_link: Sequence[str] = ()  # Goes before `link` when the link has Fortran objects.
+    c_std: int | None = None  # The least standard that users must have.
+    cxx_std: int | None = None
+    extensions: bool | None = None
+    link_language: str | None = None  # A static library's language, whose runtime a link needs.
+    devices: Sequence[str] = ()  # Hardware that tests then need, as in `Test.devices`.
+    openmp: bool = False  # Each compiler adds its own flag.
+
+
+class CompileSettings(NamedTuple):
+    """All that decides how a source is compiled. Paths are ready for the command line."""
+
+    profile: str | None = None  # A built-in profile, whose flags the compiler knows.
+    standard: int | None = None  # C's for C, else C++'s. Unused for Fortran.
+    extensions: bool = False
+    position_independent: bool = False
+    openmp: bool = False
+    separable: bool = False
+    arch: Sequence[str] = ()
+    defines: Sequence[str] = ()
+    includes: Sequence[str] = ()
+    system_includes: Sequence[str] = ()
+    flags: Sequence[str] = ()  # For the host compiler, where there is one.
+    language_flags: Sequence[str] = ()  # For this compiler itself, as they are.
+
+
+class LinkSettings(NamedTuple):
+    profiles: Sequence[str] = ()  # The built-in profiles of all its objects.
+    openmp: bool = False
+    arch: Sequence[str] = ()
+    flags: Sequence[str] = ()
+
+
+class Compiler(Protocol):
+    """One compiler for one language."""
+
+    @property
+    def language(self) -> str: ...
+    @property
+    def id(self) -> str: ...
+    @property
+    def version(self) -> str: ...
+    @property
+    def path(self) -> str: ...
+
+    @property
+    def fingerprint(self) -> str:
+        """Changes when the program is replaced, which must rebuild what it built."""
+
+    def compile_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
+        """The command up to its files, with the `*FLAGS` variables.
+
+        `force_language` says that the source's suffix is that of another language.
+        """
+
+    def file_arguments(self, source: str, output: str, depfile: str) -> list[str]:
+        """The end of a compile command, which also writes a depfile in gcc's form."""
+
+    def editor_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
+        """Like `compile_command`, in flags that clangd reads."""
+
+    def link_command(self, settings: LinkSettings) -> list[str]:
+        """The command up to `-o OUTPUT INPUTS LIBRARIES`, with `LDFLAGS`. Takes gcc's flags."""
+
+
+class DeviceRequest(NamedTuple):
+    name: str
+    kind: str
+    arch: Sequence[str] = ()
+    backend: str | None = None
+    compiler: str | None = None
+
+
+class Device(NamedTuple):
+    """A device whose toolchain is here."""
+
+    kind: str
+    usage: Usage = Usage()
+    arch: Sequence[str] = ()  # What is compiled for: as asked, or the default that `notice` states.
+    backend: str | None = None
+    compiler: Compiler | None = None  # For sources in the device's own language.
+    version: str | None = None
+    notice: str | None = None  # Said to the user at generation.
+
+
+class PackageRequest(NamedTuple):
+    name: str  # `package_name`, or else the declaration's name.
+    version: str | None = None  # A requirement such as ">=3,<5".
+    components: Sequence[str] = ()
+    hints: Sequence[str] = ()
+    location: str | None = None  # From `-D name=PATH`: look nowhere else.
+    headers: Sequence[str] = ()
+    libs: Sequence[str] = ()
+
+
+class Package(NamedTuple):
+    usage: Usage
+    origin: str  # How it was found: "pkg-config: /usr/lib/pkgconfig/zlib.pc".
+    version: str | None = None
+    prefix: str | None = None
+    features: Mapping[str, Sequence[str]] = {}
+    compilers: Mapping[str, Mapping[str, str]] = {}  # Built with: language -> id, version, path.
+    mpi: Mpi | None = None
+
+
+class ProgramRequest(NamedTuple):
+    names: Sequence[str]
+    hints: Sequence[str] = ()
+    version: str | None = None
+    location: str | None = None  # From `-D name=PATH`: the file, or a folder that holds it.
+
+
+class Program(NamedTuple):
+    path: str
+    version: str | None = None
+
+
+class ProbeRequest(NamedTuple):
+    language: str
+    code: str
+    settings: CompileSettings = CompileSettings()
+    launcher: Sequence[str] = ()
+    link: Sequence[str] | None = None  # The libraries, or None to compile only.
+    attempts: Sequence[Sequence[str]] = ((),)
+    timeout: float = 60
+    device: DeviceRequest | None = None  # Whose compiler to use, for a device's language.
+
+
+class Probe(NamedTuple):
+    ok: bool
+    flags: Sequence[str] | None  # The attempt that worked.
+    log: str
