@@ -1,0 +1,160 @@
+"""Finding the compiler of each language, and the archiver."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from recipe_build.diagnostics import RecipeError
+from recipe_build.host.compilers import gnu
+from recipe_build.host.compilers.identity import Command, Unusable, identify, parse_command
+from recipe_build.host.context import Context
+from recipe_build.host.model import Compiler, Missing
+
+
+class Language(NamedTuple):
+    title: str
+    variable: str
+    programs: tuple[str, ...]
+    help: str
+
+
+LANGUAGES = {
+    "c": Language(
+        "C", "CC", ("cc", "gcc", "clang", "icx", "nvc"), "install gcc or clang, or set CC"
+    ),
+    "cxx": Language(
+        "C++",
+        "CXX",
+        ("c++", "g++", "clang++", "icpx", "nvc++"),
+        "install g++ or clang, or set CXX",
+    ),
+    "cuda": Language(
+        "CUDA",
+        "CUDACXX",
+        ("nvcc",),
+        "install the CUDA toolkit, and put its nvcc on the PATH or set CUDACXX",
+    ),
+    "hip": Language(
+        "HIP", "HIPCXX", ("hipcc",), "install ROCm or the hipcc package, or set HIPCXX or ROCM_PATH"
+    ),
+    "sycl": Language(
+        "SYCL",
+        "SYCLCXX",
+        ("icpx",),
+        "install Intel's oneAPI DPC++ compiler, and put its icpx on the PATH or set SYCLCXX",
+    ),
+    "fortran": Language(
+        "Fortran",
+        "FC",
+        ("gfortran", "ifx", "nvfortran", "flang", "flang-new"),
+        "install gfortran, or set FC",
+    ),
+}
+
+# Compilers that belong together. The first row whose name is in a program's name is its family.
+_FAMILIES = [
+    {"c": "mpicc", "cxx": "mpicxx", "fortran": "mpif90"},
+    {"c": "mpiicx", "cxx": "mpiicpx", "fortran": "mpiifx"},
+    {"c": "gcc", "cxx": "g++", "fortran": "gfortran"},
+    {"c": "clang", "cxx": "clang++"},
+    {"c": "amdclang", "cxx": "amdclang++"},
+    {"c": "icx", "cxx": "icpx", "fortran": "ifx"},
+    {"c": "nvc", "cxx": "nvc++", "fortran": "nvfortran"},
+    {"c": "cc", "cxx": "c++"},
+    {"c": "cc", "cxx": "CC", "fortran": "ftn"},
+]
+_CLASSES = {"gcc": gnu.Gcc, "clang": gnu.Clang, "intel-llvm": gnu.IntelLlvm, "nvhpc": gnu.Nvhpc}
+
+
+def find_compiler(
+    context: Context, language: str, choice: str | None = None, backend: str | None = None
+) -> Compiler | Missing:
+    """`choice` and `backend` are those of a device, and come before the environment."""
+    key = ("compiler", language, choice, backend)
+    return context.cached(key, lambda: _search(context, language, choice, backend))
+
+
+def find_archiver(context: Context) -> str | Missing:
+    """The path of `ar`."""
+
+    def search() -> str | Missing:
+        if chosen := context.getenv("AR"):
+            if path := context.which(chosen):
+                return path
+            raise RecipeError(
+                f"AR is `{chosen}`, which is not a program", help="correct or unset AR"
+            )
+        names = ["ar", "llvm-ar", "gcc-ar"]
+        return next(filter(None, map(context.which, names)), None) or Missing(
+            "no archiver was found",
+            [f"{', '.join(names)}: not on the PATH"],
+            "install binutils, or set AR",
+        )
+
+    return context.cached("archiver", search)
+
+
+def _search(
+    context: Context, language: str, choice: str | None, backend: str | None
+) -> Compiler | Missing:
+    title, variable, programs, how_to_get = LANGUAGES[language]
+    if chosen := choice or context.getenv(variable):
+        try:
+            return _examine(context, language, parse_command(context, chosen), backend)
+        except Unusable as problem:
+            if choice:  # A recipe serves many machines, so this only disables its device.
+                reason = f"the {title} compiler `{choice}` was not found or doesn't work"
+                return Missing(reason, [f"{choice}: {problem}"], how_to_get)
+            raise RecipeError(
+                f"{variable} is `{chosen}`, which is not a working {title} compiler: {problem}",
+                help=f"correct {variable}, or set it to nothing to use the default",
+            ) from None
+    tried: list[str] = []
+    seen = set()
+    for command in _candidates(context, language, programs, tried):
+        if (real := os.path.realpath(command.path)) not in seen:
+            seen.add(real)
+            try:
+                return _examine(context, language, command, backend)
+            except Unusable as problem:
+                tried.append(f"{command.path}: {problem}")
+    reason = f"no {'working ' if seen else ''}{title} compiler was found"
+    return Missing(reason, [f"{variable}: not set", *tried], how_to_get)
+
+
+def _candidates(
+    context: Context, language: str, programs: tuple[str, ...], tried: list[str]
+) -> Iterator[Command]:
+    yield from _siblings(context, language)
+    for name in programs:
+        if path := context.which(name):
+            yield Command(path)
+        else:
+            tried.append(f"{name}: not on the PATH")
+
+
+def _siblings(context: Context, language: str) -> Iterator[Command]:
+    """The compilers that go with one chosen for another language: g++-12 for CC=gcc-12."""
+    for other in ("cxx", "c") if language in ("c", "cxx", "fortran") else ():
+        chosen = context.getenv(LANGUAGES[other].variable)
+        if other == language or not chosen:
+            continue
+        try:
+            command = parse_command(context, chosen)
+        except Unusable:
+            continue  # It is reported when that language is needed.
+        folder, name = os.path.split(command.path)
+        for family in _FAMILIES:
+            match = re.fullmatch(rf"(.*-|){re.escape(family[other])}([-.].*|\d*)", name)
+            if match and language in family:
+                sibling = match[1] + family[language] + match[2]
+                if path := context.which(sibling, [folder]):
+                    yield Command(path, command.launcher)
+
+
+def _examine(context: Context, language: str, command: Command, backend: str | None) -> Compiler:
+    identity = identify(context, command, {"c": "c", "fortran": "F90"}.get(language, "cpp"))
+    return _CLASSES.get(identity.id, gnu.GccLike)(context, language, identity)

@@ -1,0 +1,146 @@
+"""gcc and clang, and the compilers that take their flags."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from recipe_build.host.compilers.identity import Identity, split_variable
+from recipe_build.host.context import Context
+from recipe_build.host.model import CompileSettings, LinkSettings
+
+_FLAG_VARIABLES = {
+    "c": ["CFLAGS"],
+    "cxx": ["CXXFLAGS"],
+    "cuda": ["CUDAFLAGS"],
+    "hip": ["HIPFLAGS"],
+    "sycl": ["CXXFLAGS"],
+    "fortran": ["FFLAGS", "FCFLAGS"],
+}
+
+
+class Gcc:
+    """Each part of a command is a method or a table, for other compilers to replace."""
+
+    profiles: ClassVar[Mapping[str, Sequence[str]]] = {
+        "release": ["-O3", "-DNDEBUG"],
+        "debug": ["-O0", "-g"],
+        "relwithdebinfo": ["-O2", "-g", "-DNDEBUG"],
+        "coverage": ["-O0", "-g", "--coverage"],
+        "asan": ["-O1", "-g", "-fsanitize=address", "-fno-omit-frame-pointer"],
+    }
+    link_profiles: ClassVar[Mapping[str, Sequence[str]]] = {
+        "coverage": ["--coverage"],
+        "asan": ["-fsanitize=address"],
+    }
+    # A standard's working name, and the first version that knows its final one.
+    draft_standards: ClassVar[Mapping[str, tuple[str, int]]] = {
+        "20": ("2a", 10),
+        "23": ("2b", 11),
+        "c23": ("2x", 14),
+    }
+    openmp_flag = "-fopenmp"
+    colour_flags: Sequence[str] = ("-fdiagnostics-color=always",)  # Ninja strips it when piped.
+
+    def __init__(self, context: Context, language: str, identity: Identity) -> None:
+        self.language = language
+        self.identity = identity
+        self.id = identity.id
+        self.version = identity.version
+        self.path = identity.command.path
+        self.fingerprint = identity.fingerprint
+        self.preprocessor_flags = split_variable(context, "CPPFLAGS")
+        self.user_flags = split_variable(context, *_FLAG_VARIABLES[language])
+        self.linker_flags = split_variable(context, "LDFLAGS")
+
+    def compile_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
+        return [*self.identity.command.words, *self._flags(settings, force_language)]
+
+    def file_arguments(self, source: str, output: str, depfile: str) -> list[str]:
+        return [*self.colour_flags, "-MD", "-MF", depfile, "-o", output, "-c", source]
+
+    def editor_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
+        return [self.path, *self.identity.command.arguments, *self._flags(settings, force_language)]
+
+    def link_command(self, settings: LinkSettings) -> list[str]:
+        # Flags such as -m32, -flto and -fsanitize must reach the link too, as they do with make.
+        return [
+            *self.identity.command.words,
+            *self.user_flags,
+            *self._link_flags(settings),
+            *self.linker_flags,
+            *settings.flags,
+        ]
+
+    def _link_flags(self, settings: LinkSettings) -> list[str]:
+        flags = [f for name in settings.profiles for f in self.link_profiles.get(name, ())]
+        return [*flags, self.openmp_flag] if settings.openmp else flags
+
+    def _flags(self, settings: CompileSettings, force_language: bool) -> list[str]:
+        """Later flags win: the profile's, then the environment's, then the recipe's."""
+        return [
+            *self._language(settings, force_language),
+            *self._preprocessing(settings),
+            *self.profiles.get(settings.profile or "", ()),
+            *self.preprocessor_flags,
+            *self.user_flags,
+            *self._standard(settings),
+            *(["-fPIC"] if settings.position_independent else ()),
+            *([self.openmp_flag] if settings.openmp else ()),
+            *settings.flags,
+            *settings.language_flags,
+        ]
+
+    def _language(self, settings: CompileSettings, force_language: bool) -> list[str]:
+        return ["-x", "c" if self.language == "c" else "c++"] if force_language else []
+
+    def _preprocessing(self, settings: CompileSettings) -> list[str]:
+        flags = [f"-D{define}" for define in settings.defines]
+        flags += [f"-I{folder}" for folder in settings.includes]
+        for folder in settings.system_includes:
+            flags += ["-isystem", folder]
+        return flags
+
+    def _standard(self, settings: CompileSettings) -> list[str]:
+        standard = settings.standard
+        if standard is None:
+            # Strict C would hide POSIX (strdup, M_PI), so C keeps its default dialect.
+            chosen = (*self.identity.command.arguments, *self.user_flags)
+            if self.language == "c" or any(f.startswith(("-std=", "--std")) for f in chosen):
+                return []
+            standard = self.identity.cxx_standard
+            if standard is None:
+                return []
+        number = f"{standard:02}"
+        draft, since = self.draft_standards.get(
+            f"c{number}" if self.language == "c" else number, (number, 0)
+        )
+        dialect = "gnu" if settings.extensions else "c"
+        plus = "" if self.language == "c" else "++"
+        return [f"-std={dialect}{plus}{draft if self._major() < since else number}"]
+
+    def _major(self) -> int:
+        major = self.version.partition(".")[0]
+        return int(major) if major.isdecimal() else 0
+
+
+class Clang(Gcc):
+    draft_standards: ClassVar = {"20": ("2a", 10), "23": ("2b", 17), "c23": ("2x", 18)}
+
+
+class IntelLlvm(Clang):
+    openmp_flag = "-qopenmp"
+    draft_standards: ClassVar = {"23": ("2b", 2024), "c23": ("2x", 2025)}
+
+
+class Nvhpc(Gcc):
+    draft_standards: ClassVar = {}
+    openmp_flag = "-mp"
+    colour_flags = ()
+
+
+class GccLike(Gcc):
+    """Any other compiler, which gets only the flags that nearly all of them take."""
+
+    draft_standards: ClassVar = {}
+    colour_flags = ()

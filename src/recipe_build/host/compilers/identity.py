@@ -1,0 +1,116 @@
+"""Turning a variable such as `CXX` into a command, and asking that command what it is."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from recipe_build.diagnostics import RecipeError
+from recipe_build.host.context import Completed, Context
+
+_FACTS = os.path.join(os.path.dirname(__file__), "identify", "facts")
+_CXX_STANDARDS = {201103: 11, 201402: 14, 201703: 17, 202002: 20, 202302: 23}
+
+
+class Unusable(Exception):
+    """Why a program can't serve as the compiler that was sought."""
+
+
+class Command(NamedTuple):
+    """A compiler as its user named it: `ccache gcc -m64`."""
+
+    path: str
+    launcher: Sequence[str] = ()
+    arguments: Sequence[str] = ()
+
+    @property
+    def words(self) -> list[str]:
+        return [*self.launcher, self.path, *self.arguments]
+
+
+class Identity(NamedTuple):
+    command: Command
+    id: str
+    version: str
+    fingerprint: str
+    cxx_standard: int | None = None  # Its default.
+    compiles_cuda: bool = False  # It takes plain C++ for CUDA, as Kokkos's nvcc_wrapper does.
+
+
+def split_variable(context: Context, *names: str) -> list[str]:
+    """The words of some variables, split as a shell would."""
+    words = []
+    for name in names:
+        try:
+            words += shlex.split(context.getenv(name) or "")
+        except ValueError as error:
+            raise RecipeError(f"cannot split {name} into words: {str(error).lower()}") from None
+    return words
+
+
+def parse_command(context: Context, text: str) -> Command:
+    if whole := context.which(text):  # A path with spaces needs no quotes.
+        return Command(whole)
+    try:
+        words = shlex.split(text)
+    except ValueError as error:
+        raise Unusable(str(error).lower()) from None
+    # The compiler is the last word before the flags: what precedes it launches it.
+    count = next((i for i, word in enumerate(words) if word.startswith(("-", "@"))), len(words))
+    if count == 0:
+        raise Unusable("it names no program")
+    for index in {0, count - 1}:
+        words[index] = _program(context, words[index])
+    return Command(words[count - 1], words[: count - 1], words[count:])
+
+
+def _program(context: Context, name: str) -> str:
+    if path := context.which(os.path.expanduser(name)):
+        return path
+    raise Unusable(f"`{name}` is not {'a program' if os.sep in name else 'on the PATH'}")
+
+
+def identify(
+    context: Context, command: Command, suffix: str, env: Mapping[str, str] | None = None
+) -> Identity:
+    """Have the compiler preprocess a file with this suffix, whose result describes it."""
+    done = context.run([*command.words, "-E", f"{_FACTS}.{suffix}"], env=env)
+    facts = dict(re.findall(r"^ *recipe_(\w+) +(.*)", done.stdout, re.MULTILINE))
+    if not done.ok or "compiler" not in facts:
+        raise Unusable(complaint(done))
+    name, *numbers = facts["compiler"].split()
+    version = ".".join(numbers)
+    if name.startswith("intel") and len(version) == 8:  # 20250104 is 2025.1.4.
+        version = f"{version[:4]}.{int(version[4:6])}.{int(version[6:])}"
+    year = int(re.sub(r"\D", "", facts.get("standard", "")) or 0)
+    standard = next((s for final, s in _CXX_STANDARDS.items() if year <= final), 26)
+    return Identity(
+        command,
+        name.replace("_", "-"),
+        version,
+        fingerprint(context, command.path, version),
+        standard if year > 199711 else None,
+        "compiles_cuda" in facts,
+    )
+
+
+def complaint(done: Completed) -> str:
+    """The most telling line of a run that didn't give the answer."""
+    lines = [line.strip() for line in done.stderr.splitlines() if line.strip()]
+    if done.ok or not lines:
+        return f"it exited with status {done.status}, and didn't answer as a compiler does"
+    return next((line for line in lines if re.search("error|fatal", line, re.I)), lines[0])[:300]
+
+
+def fingerprint(context: Context, path: str, version: str) -> str:
+    """Leaves out what differs between two starts of one container image, such as the inode."""
+    real = os.path.realpath(path)
+    if os.path.basename(real) == "ccache":  # A link that runs the next program of its name.
+        name = os.path.basename(path)
+        others = (context.which(name, [folder]) for folder in context.path_list("PATH"))
+        real = next((r for r in map(os.path.realpath, filter(None, others)) if r != real), real)
+    status = os.stat(real)
+    return f"{real} {version} {status.st_size} {int(status.st_mtime)}"
