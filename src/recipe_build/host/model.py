@@ -31,6 +31,7 @@ class Usage(NamedTuple):
     link_language: str | None = None  # A static library's language, whose runtime a link needs.
     devices: Sequence[str] = ()  # Hardware that tests then need, as in `Test.devices`.
     openmp: bool = False  # Each compiler adds its own flag.
+    link_inputs: Sequence[str] = ()  # The files that `link` names; a change to one must relink.
 
 
 class CompileSettings(NamedTuple):

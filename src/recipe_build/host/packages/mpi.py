@@ -1,0 +1,232 @@
+"""Choosing an MPI library, and reading its flags from its compiler wrappers."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+import sys
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from recipe_build.host.context import Context
+from recipe_build.host.model import CompileSettings, Missing, Package, ProbeRequest, Usage
+from recipe_build.host.packages.libraries import joined, usage_from_flags
+from recipe_build.host.packages.mpi_programs import (
+    WRAPPERS,
+    Header,
+    find_launcher,
+    read_header,
+    siblings,
+)
+from recipe_build.host.packages.search import Search
+from recipe_build.manifest import Mpi
+
+_VARIABLES = {"c": "MPICC", "cxx": "MPICXX", "fortran": "MPIFC"}
+_HELP = (
+    "install one (Debian: `apt install libopenmpi-dev`, or `libmpich-dev`), load its module,"
+    " or name its compiler wrapper in MPICC"
+)
+# Wrappers also repeat the flags that MPI itself happened to be built with.
+_NEEDED_TO_COMPILE = re.compile(r"-I|-isystem|-D(?!_FORTIFY_SOURCE|NDEBUG)|-pthread$")
+_NEEDED_BY_FORTRAN = re.compile(r"-fallow-|-fintrinsic-modules-path=")
+_NEEDED_TO_LINK = re.compile(r"-[Ll]|-pthread$|-Wl,|/.*\.(a|so[.\d]*|dylib)$")
+_LINKER_TUNING = re.compile(
+    r"-Wl,(-z,|-O\d|-Bsymbolic|--(as-needed|sort-common|gc-sections|build-id|hash-style))"
+)
+
+
+class _Wrapper(NamedTuple):
+    path: str
+    flags: Sequence[str]
+    header: Header | None
+
+
+def find_mpi(search: Search) -> Package | Missing:
+    chosen = {} if search.request.location else _chosen_by_variables(search)
+    if isinstance(chosen, Missing):
+        return chosen
+    for package in _candidates(search, chosen):
+        if search.accepts(package.origin, package.version):
+            return package
+    if version := search.request.version:
+        reason = f"no library for version {version} of the MPI standard was found"
+    elif location := search.request.location:
+        reason = f"no MPI library was found in {location}"
+    else:
+        reason = "no MPI library was found"
+    return Missing(reason, tuple(search.tried), _HELP)
+
+
+def _candidates(search: Search, chosen: dict[str, _Wrapper]) -> Iterator[Package]:
+    context = search.context
+    if chosen:
+        yield _from_wrappers(context, chosen)
+        return
+    yield from _in_prefixes(search, search.named_prefixes("MPI_HOME"))
+    if search.request.location:
+        return
+    # A compiler that brings MPI would mix it with any other library.
+    yield from _built_into_compiler(search)
+    yield from _in_prefixes(search, context.path_list("CMAKE_PREFIX_PATH"))
+    yield from _in_folders(search, context.path_list("PATH"), "PATH")
+    yield from _in_prefixes(search, context.path_list("I_MPI_ROOT"))
+    yield from _from_pkg_config(search)
+
+
+def _chosen_by_variables(search: Search) -> dict[str, _Wrapper] | Missing:
+    chosen = {}
+    for language, variable in _VARIABLES.items():
+        if value := search.context.getenv(variable):
+            path = search.context.which(value)
+            wrapper = _ask(search.context, path) if path else None
+            if wrapper is None:
+                fault = "an MPI compiler wrapper" if path else "a program that was found"
+                return Missing(f"{variable} names {value}, which is not {fault}", (), _HELP)
+            chosen[language] = wrapper
+    if len({str(wrapper.header) for wrapper in chosen.values() if wrapper.header}) > 1:
+        tried = [f"{_VARIABLES[key]}={w.path}: {w.header}" for key, w in chosen.items()]
+        reason = " and ".join(_VARIABLES[key] for key in chosen) + " name different MPI libraries"
+        return Missing(reason, tuple(tried), "one of them is enough; set the others to nothing")
+    return chosen
+
+
+def _in_prefixes(search: Search, prefixes: Sequence[str]) -> Iterator[Package]:
+    context = search.context
+    for prefix in prefixes:
+        if context.inputs.kind(prefix) == "program" and (wrapper := _ask(context, prefix)):
+            yield _from_wrappers(context, {_language_of(prefix): wrapper})
+        else:
+            yield from _in_folders(search, [f"{prefix}/bin", prefix], prefix)
+
+
+def _in_folders(search: Search, folders: Sequence[str], place: str) -> Iterator[Package]:
+    context = search.context
+    names = ["mpicc", "mpicxx", "mpicc.openmpi", "mpicc.mpich"]
+    paths = [path for name in names if (path := context.which(name, folders))]
+    if not paths:
+        search.note_absent("mpicc", [place])
+    for path in paths:
+        wrapper = _ask(context, path)
+        if wrapper and wrapper.header:
+            yield _from_wrappers(context, {_language_of(path): wrapper})
+        else:
+            search.note(path, "its mpi.h is not installed" if wrapper else "`-show` gives no flags")
+
+
+def _language_of(path: str) -> str:
+    name = os.path.basename(path)
+    return next((key for key, names in WRAPPERS.items() if name.startswith(names)), "c")
+
+
+def _ask(context: Context, path: str) -> _Wrapper | None:
+    def look_up() -> _Wrapper | None:
+        context.inputs.watch(path)
+        for name in ("OPAL_PREFIX", "I_MPI_ROOT", "LD_LIBRARY_PATH"):
+            context.getenv(name)
+        # Intel's wrappers from PyPI and conda don't know where they are.
+        prefix = os.path.dirname(os.path.dirname(path))
+        is_intel = os.path.exists(f"{prefix}/bin/mpigcc")
+        env = {"I_MPI_ROOT": prefix} if is_intel else {}
+        done = context.run([path, "-show"], env=env, timeout=60)
+        try:
+            flags = tuple(joined(shlex.split(done.stdout)[1:]))
+        except ValueError:
+            return None
+        if not done.ok or not any(re.match(r"-l.*mpi|/.*libmpi", flag) for flag in flags):
+            return None
+        return _Wrapper(path, flags, read_header(context, _include_folders(flags)))
+
+    return context.cached(("mpi wrapper", path), look_up)
+
+
+def _include_folders(flags: Sequence[str]) -> list[str]:
+    return [os.path.normpath(flag[2:]) for flag in flags if flag.startswith("-I")]
+
+
+def _link_flags(wrapper: _Wrapper | None) -> list[str]:
+    flags = wrapper.flags if wrapper else ()
+    return [f for f in flags if _NEEDED_TO_LINK.match(f) and not _LINKER_TUNING.match(f)]
+
+
+def _from_wrappers(context: Context, given: dict[str, _Wrapper]) -> Package:
+    first = next(iter(given.values()))
+    wrappers = dict(given)
+    for language in [key for key in WRAPPERS if key not in given]:
+        for path in siblings(context, first.path, WRAPPERS[language]):
+            wrapper = _ask(context, path)
+            if wrapper and _same_library(first, wrapper):
+                wrappers[language] = wrapper
+                break
+    main = wrappers.get("c") or wrappers.get("cxx") or first
+    link = _link_flags(main)
+    # mpi.h gives C++ the old C++ bindings, whose library C and Fortran programs shouldn't load.
+    bindings = [f for f in _link_flags(wrappers.get("cxx")) if f.startswith("-l") and f not in link]
+    if bindings and sys.platform == "linux":
+        bindings = ["-Wl,--push-state,--as-needed", *bindings, "-Wl,--pop-state"]
+    compiling = filter(_NEEDED_TO_COMPILE.match, main.flags)
+    usage = usage_from_flags(context, compiling, [*bindings, *link])
+    if fortran := wrappers.get("fortran"):
+        folders = dict.fromkeys([*_include_folders(fortran.flags), *usage.includes])
+        flags = (*(f"-I{f}" for f in folders), *filter(_NEEDED_BY_FORTRAN.match, fortran.flags))
+        linking = usage_from_flags(context, (), _link_flags(fortran)).link
+        usage = usage._replace(language_flags={"fortran": flags}, fortran_link=linking)
+    return _package(context, usage, main.header, main.path, main.path)
+
+
+def _same_library(one: _Wrapper, other: _Wrapper) -> bool:
+    if one.header and other.header:
+        return str(one.header) == str(other.header)
+    # A Fortran wrapper may name only its module folder.
+    libraries = [{flag for flag in w.flags if flag.startswith("-lmpi")} for w in (one, other)]
+    return bool(libraries[0] & libraries[1])
+
+
+def _built_into_compiler(search: Search) -> Iterator[Package]:
+    from recipe_build.host.compilers import find_compiler
+    from recipe_build.host.probes import run_probe
+
+    context = search.context
+    code = "#include <mpi.h>\nint main(void) { return MPI_Init(0, 0); }"
+    for language, variable in {"c": "CC", "cxx": "CXX", "fortran": "FC"}.items():
+        if language != "c" and not context.getenv(variable):
+            continue
+        compiler = find_compiler(context, language)
+        if isinstance(compiler, Missing):
+            continue
+        if wrapper := _ask(context, compiler.path):
+            yield _from_wrappers(context, {language: wrapper})
+        elif language != "fortran" and run_probe(context, ProbeRequest(language, code, link=())).ok:
+            command = compiler.compile_command(CompileSettings(), False)
+            text = context.run([*command, "-E", "-x", "c", "-"], stdin=code).stdout
+            header = read_header(context, re.findall(r'^# \d+ "(.*)/mpi\.h"', text, re.MULTILINE))
+            yield _package(context, Usage(), header, f"built into {compiler.path}", compiler.path)
+        else:
+            search.note(compiler.path, "has no MPI built in")
+
+
+def _from_pkg_config(search: Search) -> Iterator[Package]:
+    from recipe_build.host.packages.pkg_config import find_modules
+
+    # The version in a `.pc` file is the library's, not the standard's.
+    any_version = Search(search.context, search.request._replace(version=None))
+    any_version.tried = search.tried
+    names = ["ompi-cxx", "ompi", "mpich", "impi"]
+    if found := any_version.first(lambda search, tier: find_modules(search, tier, [names])):
+        header = read_header(search.context, found.usage.includes)
+        yield _package(search.context, found.usage, header, found.origin, None)
+
+
+def _package(
+    context: Context, usage: Usage, header: Header | None, origin: str, compiler: str | None
+) -> Package:
+    header = header or Header("", "unknown", None, None)
+    launcher = find_launcher(context, header, compiler)
+    return Package(
+        usage,
+        f"{header}: {origin}",
+        header.standard,
+        header.prefix,
+        {"flavor": (header.flavor,)},
+        mpi=Mpi(header.flavor, header.version, launcher),
+    )

@@ -1,0 +1,105 @@
+"""Telling which MPI library a header is from, and finding the programs that belong to it."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from recipe_build.diagnostics import RecipeError
+from recipe_build.host.context import Context
+from recipe_build.host.packages.search import read
+
+WRAPPERS = {
+    "c": ("mpicc", "mpigcc", "mpiicx", "mpiicc"),
+    "cxx": ("mpicxx", "mpic++", "mpiCC", "mpigxx", "mpiicpx", "mpiicpc"),
+    "fortran": ("mpifort", "mpif90", "mpifc", "mpif77", "mpiifx", "mpiifort"),
+}
+_NAMES = {"mpich": "MPICH", "openmpi": "Open MPI", "intel": "Intel MPI", "unknown": "MPI"}
+_LAUNCHER_SAYS = {
+    "mpich": "HYDRA",
+    "openmpi": "OpenRTE|Open MPI|PRRTE|open-mpi",
+    "intel": r"Intel\(R\) MPI",
+}
+
+
+class Header(NamedTuple):
+    """What an `mpi.h` says about its library."""
+
+    path: str
+    flavor: str
+    version: str | None
+    standard: str | None
+
+    @property
+    def prefix(self) -> str | None:
+        return self.path.rpartition("/include/")[0] or None
+
+    def __str__(self) -> str:
+        return f"{_NAMES[self.flavor]} {self.version or ''}".strip()
+
+
+def read_header(context: Context, folders: Iterable[str]) -> Header | None:
+    paths = (os.path.join(folder, "mpi.h") for folder in [*folders, "/usr/include"])
+    path = next(filter(context.inputs.kind, paths), None)
+    if path is None:
+        return None
+    pattern = r'^#\s*define\s+(\w*(?:VERSION))\s+"?(\d[^\s"]*)'
+    macros = dict(re.findall(pattern, read(context, path), re.MULTILINE))
+
+    def dotted(*names: str) -> str | None:
+        return ".".join(macros[name] for name in names if name in macros) or None
+
+    versions = {
+        "intel": dotted("I_MPI_VERSION"),
+        "openmpi": dotted("OMPI_MAJOR_VERSION", "OMPI_MINOR_VERSION", "OMPI_RELEASE_VERSION"),
+        "mpich": dotted("MPICH_VERSION"),
+    }
+    flavor = next((key for key, version in versions.items() if version), "unknown")
+    standard = dotted("MPI_VERSION", "MPI_SUBVERSION")
+    return Header(os.path.realpath(path), flavor, versions.get(flavor), standard)
+
+
+def siblings(context: Context, wrapper: str, names: Sequence[str]) -> Iterator[str]:
+    """Programs beside a wrapper that have its suffix, as `mpiexec.mpich` has `mpicc.mpich`'s.
+
+    The end of a chain of links comes first, because Debian's alternatives for `mpicc` and for
+    `mpiexec` can point to different libraries.
+    """
+    chain = [wrapper]
+    while os.path.islink(chain[-1]) and len(chain) < 40:
+        folder = os.path.realpath(os.path.dirname(chain[-1]))
+        chain.append(os.path.normpath(os.path.join(folder, os.readlink(chain[-1]))))
+    stems = [stem for group in WRAPPERS.values() for stem in group]
+    for folder, file in map(os.path.split, reversed(chain)):
+        for suffix in [file.removeprefix(stem) for stem in stems if file.startswith(stem)]:
+            yield from filter(None, (context.which(name + suffix, [folder]) for name in names))
+
+
+def find_launcher(context: Context, header: Header, compiler: str | None) -> tuple[str, ...]:
+    if chosen := context.getenv("MPIEXEC"):
+        try:
+            words = [chosen] if context.which(chosen) else shlex.split(chosen) or [chosen]
+        except ValueError as error:
+            raise RecipeError(f"cannot split MPIEXEC into words: {str(error).lower()}") from None
+        return (context.which(words[0]) or words[0], *words[1:])
+    says = _LAUNCHER_SAYS.get(header.flavor)
+    for path in _launchers(context, header, compiler):
+        if says is None:
+            return (path,)
+        done = context.run([path, "--version"], timeout=60)
+        # One that can't answer here, say for want of a library path, may still work in a job.
+        beside_library = not done.ok and os.path.dirname(path) == f"{header.prefix}/bin"
+        if re.search(says, done.stdout + done.stderr) or beside_library:
+            return (path,)
+    return ()
+
+
+def _launchers(context: Context, header: Header, compiler: str | None) -> Iterator[str]:
+    if compiler:
+        yield from siblings(context, compiler, ["mpiexec", "mpirun"])
+    names = [f"mpiexec.{header.flavor}", "mpiexec", "mpirun", "mpiexec.hydra"]
+    for folders in ([f"{header.prefix}/bin"] if header.prefix else [], context.path_list("PATH")):
+        yield from filter(None, (context.which(name, folders) for name in names))

@@ -1,0 +1,112 @@
+"""One package's look-up: the prefixes to try, in order, and what was wrong with each."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
+
+from recipe_build.host.context import Context
+from recipe_build.host.model import Missing, Package, PackageRequest
+from recipe_build.versions import satisfies
+
+
+class Tier(NamedTuple):
+    """Prefixes of one rank. Every kind of package is tried in a tier before the next tier is."""
+
+    kind: str  # `named` for this package, from the `environment`, or the `system`'s.
+    prefixes: Sequence[str]
+
+
+class Search:
+    def __init__(self, context: Context, request: PackageRequest) -> None:
+        self.context = context
+        self.request = request
+        self.tried: list[str] = []
+        self.seen: set[str] = set()  # Other packages' names, for suggestions.
+
+    def tiers(self) -> list[Tier]:
+        named = Tier("named", self.named_prefixes())
+        if self.request.location:
+            return [named]
+        # As in CMake, a `bin` folder on the PATH stands for its prefix.
+        folders = [f for f in self.context.path_list("PATH") if os.path.basename(f) == "bin"]
+        system = [*map(os.path.dirname, folders), "/usr/local", "/usr"]
+        return [
+            *([named] if named.prefixes else []),
+            Tier("environment", self.context.path_list("CMAKE_PREFIX_PATH")),
+            Tier("system", [prefix for prefix in dict.fromkeys(system) if prefix != "/"]),
+        ]
+
+    def named_prefixes(self, *more_variables: str) -> list[str]:
+        if self.request.location:
+            return [os.path.abspath(self.request.location)]
+        name = self.request.name
+        stems = [name, re.sub(r"\W", "_", name)]
+        spellings = [s for stem in stems for s in (stem, stem.upper(), stem.title(), stem.lower())]
+        variables = [f"{stem}_{end}" for end in ("ROOT", "DIR") for stem in spellings]
+        by_lower_case = {variable.lower() for variable in variables}
+        variables += sorted(
+            v for v in self.context.inputs.environment if v.lower() in by_lower_case
+        )
+        roots = [p for v in [*variables, *more_variables] for p in self.context.path_list(v)]
+        return list(dict.fromkeys([*roots, *map(os.path.abspath, self.request.hints)]))
+
+    def first(self, *finders: Callable[[Search, Tier], Package | None]) -> Package | None:
+        for tier in self.tiers():
+            for finder in finders:
+                if package := finder(self, tier):
+                    return package
+        return None
+
+    def entries(self, folder: str) -> list[str]:
+        """The names in a folder. The look-up is redone when they change."""
+        if self.context.inputs.kind(folder) != "folder":
+            return []
+        self.context.inputs.watch(folder)
+        try:
+            return sorted(os.listdir(folder))
+        except OSError:
+            return []
+
+    def note(self, place: str, fault: str) -> None:
+        if (line := f"{place}: {fault}") not in self.tried:
+            self.tried.append(line)
+
+    def note_absent(self, what: str, places: Iterable[str]) -> None:
+        if listed := ", ".join(dict.fromkeys(places)):
+            self.note(what, f"not in {listed}")
+
+    def accepts(self, place: str, version: str | None) -> bool:
+        """Whether a version will do. If not, that is noted."""
+        wanted = self.request.version
+        if wanted is None or (version and satisfies(version, wanted)):
+            return True
+        self.note(place, f"version {version} is not {wanted}" if version else "states no version")
+        return False
+
+    def missing(self, help: str | None = None) -> Missing:
+        from recipe_build.diagnostics import nearest
+
+        name, version = self.request.name, self.request.version
+        if help is None:
+            root = re.sub(r"\W", "_", name)
+            help = f"install it, or name its prefix in {root}_ROOT or CMAKE_PREFIX_PATH"
+            if name.lower() not in map(str.lower, self.seen):
+                close = [
+                    n for n in nearest(name, self.seen, 3) if n[:3].lower() == name[:3].lower()
+                ]
+                help += f'; or did you mean `package_name = "{close[0]}"`?' if close else ""
+        wanted = f"{name} {version}" if version else name
+        return Missing(f"the package {wanted} was not found", tuple(self.tried), help)
+
+
+def read(context: Context, path: str) -> str:
+    """The text of a watched file; empty if it can't be read."""
+    context.inputs.watch(path)
+    try:
+        with open(path, encoding="utf-8", errors="surrogateescape") as file:
+            return file.read()
+    except OSError:
+        return ""

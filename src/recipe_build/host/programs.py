@@ -1,0 +1,66 @@
+"""Finding the program that a `program` declaration names."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from recipe_build.host.context import Context
+from recipe_build.host.model import Missing, Program, ProgramRequest
+from recipe_build.versions import satisfies
+
+
+def find_program(context: Context, request: ProgramRequest) -> Program | Missing:
+    return context.cached(("program", request), lambda: _search(context, request))
+
+
+def _search(context: Context, request: ProgramRequest) -> Program | Missing:
+    tried: list[str] = []
+    for place, candidates in _places(context, request):
+        paths = list(dict.fromkeys(filter(None, map(context.which, candidates))))
+        if not paths:
+            unusable = [path for path in candidates if context.inputs.kind(path) == "file"]
+            tried.append(f"{unusable[0]}: not executable" if unusable else f"{place}: not there")
+        for path in paths:
+            if request.version is None:
+                return Program(path)
+            version = _version(context, path)
+            if version and satisfies(version, request.version):
+                return Program(path, version)
+            tried.append(f"{path}: " + (f"version {version}" if version else "states no version"))
+    wanted = " or ".join(request.names) + (f" {request.version}" if request.version else "")
+    return Missing(
+        f"the program {wanted} was not found",
+        tuple(tried),
+        "install it, or add its folder to PATH or to `hints`",
+    )
+
+
+def _places(context: Context, request: ProgramRequest) -> list[tuple[str, list[str]]]:
+    """Each place to look in, with the files there that would do."""
+
+    def inside(*folders: str) -> list[str]:
+        return [os.path.join(folder, name) for name in request.names for folder in folders]
+
+    def below(root: str) -> tuple[str, list[str]]:
+        if context.inputs.kind(root) in ("program", "file"):
+            return root, [root]
+        return root, inside(root, os.path.join(root, "bin"))
+
+    if request.location is None:
+        hinted = [below(os.path.abspath(hint)) for hint in request.hints]
+        return [*hinted, ("PATH", inside(*context.path_list("PATH")))]
+    if os.sep not in request.location and (on_path := context.which(request.location)):
+        return [below(on_path)]
+    return [below(os.path.abspath(request.location))]
+
+
+def _version(context: Context, path: str) -> str | None:
+    for flag in ("--version", "-version", "-V"):
+        done = context.run([path, flag], timeout=30)
+        text = (done.stdout + done.stderr).replace(path, "")
+        # A dotted number is preferred, since names such as `python3` and `x86_64` hold digits too.
+        match = re.search(r"\d+(\.\d+)+", text) or re.search(r"(?<![\w-])\d+\b", text)
+        if done.ok and match:
+            return match[0]
+    return None
