@@ -1,0 +1,67 @@
+"""The JSON documents of `recipe test --json`. A listing must start fast, so this imports little."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from recipe_build.manifest import Test
+    from recipe_build.run.results import Result, Run
+
+VERSION = 1
+
+
+def listing(tests: Iterable[Test]) -> str:
+    return _document({}, map(_listed, tests))
+
+
+def results(run: Run) -> str:
+    header = {
+        "project": run.project,
+        "seconds": round(run.seconds, 3),
+        "interrupted": run.interrupted,
+    }
+    return _document(header, map(_finished, run.results))
+
+
+def _document(header: dict[str, object], tests: Iterable[dict[str, object]]) -> str:
+    """One line a test, for grep and diff."""
+    encode = json.JSONEncoder(check_circular=False).encode
+    opening = encode({"version": VERSION, **header})[:-1]
+    return opening + ', "tests": [' + ",".join("\n  " + encode(test) for test in tests) + "\n]}\n"
+
+
+def _listed(test: Test) -> dict[str, object]:
+    fields: dict[str, object] = {
+        "name": test.name,
+        "target": test.target,
+        "axes": test.axes,
+        "ranks": test.ranks,
+        "ppn": test.ppn or test.ranks,
+        "labels": test.labels,
+        "env": test.env,
+    }
+    if test.disabled is not None:
+        fields["reason"] = test.disabled
+    return fields
+
+
+def _finished(result: Result) -> dict[str, object]:
+    return _listed(result.test) | {
+        "status": result.status,
+        "reason": result.reason,
+        "seconds": round(result.seconds, 3),
+        "log": result.log,
+        "started": round(result.started, 3),
+        "exit_code": result.exit_code,
+        "attempts": result.attempts,
+        "allow_failure": result.test.allow_failure,
+        "nodes": result.nodes,
+        "gpus": list(result.gpus),
+        "failed_ranks": list(result.failed_ranks),
+        "stacks": list(result.stacks),
+        "cases": [case._asdict() for case in result.cases],
+        "rerun": result.rerun,
+    }

@@ -1,0 +1,102 @@
+"""What the failures have in common that no pass has."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import combinations
+from math import prod
+from typing import NamedTuple
+
+from recipe_build.report.text import in_words, one_line
+from recipe_build.run.results import Result
+
+_MOST_CONDITIONS = 4
+_MOST_CANDIDATES = 16
+_MOST_ALTERNATIVES = 3
+
+
+class Condition(NamedTuple):
+    """Holds when one of the axes has one of the values."""
+
+    axes: tuple[str, ...]
+    values: tuple[str, ...]
+
+    def holds(self, axes: Mapping[str, str]) -> bool:
+        return any(axes.get(axis) in self.values for axis in self.axes)
+
+    @property
+    def alternatives(self) -> int:
+        return len(self.axes) * len(self.values)
+
+    def __str__(self) -> str:
+        return in_words([f"{axis}={in_words(self.values, 'or')}" for axis in self.axes], "or")
+
+
+class Common(NamedTuple):
+    failures: int
+    conditions: Sequence[Condition]
+
+    @property
+    def axes(self) -> list[str]:
+        return [axis for condition in self.conditions for axis in condition.axes]
+
+    def __str__(self) -> str:
+        parts = [
+            f"({condition})"
+            if condition.alternatives > 1 < len(self.conditions)
+            else f"{condition}"
+            for condition in self.conditions
+        ]
+        return one_line(f"all {self.failures} failures have {in_words(parts)}")
+
+
+def in_common(results: Sequence[Result]) -> Common | None:
+    """The simplest conditions that every failure meets, and no pass meets all of.
+
+    Tests that were skipped, flaky or allowed to fail are evidence for neither side.
+    """
+    failures = [result.test for result in results if result.fails_the_run]
+    distinct = list({test.name: test.axes for test in failures}.values())
+    passes = [result.test.axes for result in results if result.status == "passed"]
+    if len(distinct) < 2 or not passes:
+        return None
+    # Each condition, with one bit set for each pass that meets it.
+    passes_meeting = {}
+    for condition in sorted(_candidates(distinct), key=_complexity)[:_MOST_CANDIDATES]:
+        bits = "".join("01"[condition.holds(axes)] for axes in passes)
+        # Passes that merely lack the axis say nothing about its values.
+        if any(b == "0" and condition.axes[0] in a for b, a in zip(bits, passes, strict=True)):
+            passes_meeting[condition] = int(bits, 2)
+    choices = [
+        conditions
+        for count in range(1, _MOST_CONDITIONS + 1)
+        for conditions in combinations(passes_meeting, count)
+        # Any few failures can be told from the rest by listing them: that explains nothing.
+        if 2 * prod(condition.alternatives for condition in conditions) <= len(distinct)
+    ]
+    for conditions in sorted(choices, key=lambda choice: prod(c.alternatives for c in choice)):
+        remaining = -1
+        for condition in conditions:
+            remaining &= passes_meeting[condition]
+        if not remaining:
+            order = list(distinct[0])
+            return Common(len(failures), sorted(conditions, key=lambda c: order.index(c.axes[0])))
+    return None
+
+
+def _candidates(failures: Sequence[Mapping[str, str]]) -> Iterator[Condition]:
+    shared = [axis for axis in failures[0] if all(axis in axes for axes in failures)]
+    values = {axis: tuple(dict.fromkeys(axes[axis] for axes in failures)) for axis in shared}
+    for axis in shared:
+        if len(values[axis]) <= _MOST_ALTERNATIVES:
+            yield Condition((axis,), values[axis])
+    # A broken device fails both as the sender and as the receiver.
+    for pair in combinations([axis for axis in shared if len(values[axis]) > 1], 2):
+        for value in dict.fromkeys(failures[0][axis] for axis in pair):
+            condition = Condition(pair, (value,))
+            if all(map(condition.holds, failures)):
+                yield condition
+
+
+def _complexity(condition: Condition) -> tuple[int, int]:
+    return condition.alternatives, len(str(condition))

@@ -1,0 +1,117 @@
+"""Reading logs of any size and any bytes, in bounded memory."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from typing import BinaryIO
+
+from recipe_build.diagnostics import counted
+from recipe_build.report.text import clipped, harmless
+from recipe_build.run.results import Result
+
+_RANK_TAG = re.compile(rb"\[(?:rank )? *\d+\]")
+_BLOCK = 1 << 16
+
+
+def excerpt(result: Result, size: int, lines: int | None = None) -> str:
+    """At most about `size` bytes and `lines` lines of a test's log, as harmless text.
+
+    A failing rank's output comes first in the file, and its last words matter most. So that
+    rank gets most of the room, and the end of the file, where the launcher speaks, the rest.
+    """
+    if result.log is None or size <= 0:
+        return ""
+    lines = lines or size
+    try:
+        with open(result.log, "rb") as file:
+            end = file.seek(0, os.SEEK_END)
+            file.seek(0)
+            fits = end <= size and file.read(end).count(b"\n") <= lines
+            split = end if fits or not result.failed_ranks else _end_of_first_rank(file, end)
+            if split == end:
+                return "\n".join(_both_ends(file, 0, end, size, lines))
+            first = _both_ends(file, 0, split, size * 3 // 4, lines * 3 // 4)
+            room = size - min(split, size * 3 // 4)
+            return "\n".join(first + _both_ends(file, split, end, room, lines - len(first)))
+    except OSError as error:
+        return f"(cannot read the log: {error.strerror})"
+
+
+def whole(path: str) -> Iterator[str]:
+    """All of a log as harmless text, in pieces that each stand for some lines."""
+    try:
+        with open(path, "rb") as file:
+            while block := file.read(_BLOCK) + file.readline(_BLOCK):
+                yield _decoded(block).removesuffix("\n")
+    except OSError as error:
+        yield f"(cannot read the log: {error.strerror})"
+
+
+def fair_share(results: list[Result], budget: int, most: int) -> int:
+    """The largest excerpt, up to `most`, that keeps these tests' logs within a budget together."""
+    sizes = sorted(map(_size, results))
+    for index, size in enumerate(sizes):
+        share = budget // (len(sizes) - index)
+        if min(size, most) > share:
+            return share
+        budget -= min(size, most)
+    return most
+
+
+def _size(result: Result) -> int:
+    try:
+        return os.path.getsize(result.log) if result.log else 0
+    except OSError:
+        return 0
+
+
+def _end_of_first_rank(file: BinaryIO, end: int) -> int:
+    """Where the lines with the first line's tag stop, by bisection: they may fill gigabytes."""
+    file.seek(0)
+    tag = _RANK_TAG.match(file.read(32))
+    if tag is None:
+        return end
+    low, high = 0, end
+    while low < high:
+        middle = (low + high) // 2
+        file.seek(middle)
+        within_a_line = not file.readline(_BLOCK).endswith(b"\n")
+        if within_a_line or file.read(len(tag[0])) == tag[0]:
+            low = middle + 1
+        else:
+            high = middle
+    file.seek(low)
+    return min(end, low + len(file.readline(_BLOCK)))
+
+
+def _both_ends(file: BinaryIO, start: int, end: int, size: int, count: int) -> list[str]:
+    """The lines of a range of bytes, or else its first few and its last, with the gap named."""
+    head_count = count // 4
+    tail_count = max(1, count - head_count - 1)
+    file.seek(start)
+    if end - start <= size:
+        lines = _lines(file.read(end - start))
+        if len(lines) > count:
+            gap = counted(len(lines) - head_count - tail_count, "line")
+            lines[head_count:-tail_count] = [f"... {gap} left out ..."]
+    else:
+        head = file.read(size // 4)
+        file.seek(end - size * 3 // 4)
+        tail = file.read(size * 3 // 4)
+        head_lines, tail_lines = head.splitlines(True), tail.splitlines(True)
+        # A line that was cut through is kept only if there is no other.
+        head = b"".join((head_lines[:-1] or head_lines)[:head_count])
+        tail = b"".join((tail_lines[1:] or tail_lines)[-tail_count:])
+        gap = counted(end - start - len(head) - len(tail), "byte")
+        lines = [*_lines(head), f"... {gap} left out ...", *_lines(tail)]
+    return [clipped(line, max(400, size // 8)) for line in lines]
+
+
+def _lines(data: bytes) -> list[str]:
+    return _decoded(data).removesuffix("\n").split("\n") if data else []
+
+
+def _decoded(data: bytes) -> str:
+    return harmless(data.decode(errors="backslashreplace"))

@@ -1,0 +1,106 @@
+"""How a result is named, marked and counted, the same in every report."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from recipe_build.diagnostics import counted
+from recipe_build.report.text import clipped, harmless, named_ranks, one_line
+from recipe_build.run.results import NOT_BUILT, Result
+
+_MOST_CASES = 5
+_MOST_MESSAGE_LINES = 8
+_MOST_STACKS = 16
+
+
+class Outcome(NamedTuple):
+    """Finer than a status: it tells apart what a reader would act on differently."""
+
+    name: str
+    mark: str
+    ascii_mark: str
+    colour: str
+
+
+FAILED = Outcome("failed", "✗", "X", "red")
+TIMEOUT = Outcome("timeout", "T", "T", "red")
+UNBUILT = Outcome("not built", "B", "B", "magenta")
+ALLOWED = Outcome("allowed to fail", "!", "!", "yellow")
+FLAKY = Outcome("flaky", "~", "~", "yellow")
+PASSED = Outcome("passed", "✓", "+", "green")
+NOT_RUN = Outcome("not run", "?", "?", "dim")
+SKIPPED = Outcome("skipped", "○", "-", "dim")
+BY_URGENCY = (FAILED, TIMEOUT, UNBUILT, ALLOWED, FLAKY, NOT_RUN, PASSED, SKIPPED)
+
+_BY_STATUS = {
+    "passed": PASSED,
+    "failed": FAILED,
+    "timeout": TIMEOUT,
+    "skipped": SKIPPED,
+    "flaky": FLAKY,
+    "not_run": NOT_RUN,
+}
+
+
+def outcome(result: Result) -> Outcome:
+    if result.test.allow_failure and result.failed:
+        return ALLOWED
+    if result.status == "not_run" and (result.reason or "").startswith(NOT_BUILT):
+        return UNBUILT
+    return _BY_STATUS[result.status]
+
+
+def tally(counts: Counter[Outcome]) -> list[tuple[Outcome, int]]:
+    """The counts worth saying: always passed and failed, of which timeouts are a part."""
+    rest = [(kind, counts[kind]) for kind in (FLAKY, ALLOWED, SKIPPED, UNBUILT, NOT_RUN)]
+    always = [(PASSED, counts[PASSED]), (FAILED, counts[FAILED] + counts[TIMEOUT])]
+    return always + [(kind, count) for kind, count in rest if count]
+
+
+def headline(result: Result) -> str:
+    """The reason on one line, with the failing ranks unless it names them already."""
+    reason = clipped(one_line(result.reason or ""), 500)
+    if result.failed_ranks and not re.search(r"\branks? \d", reason):
+        return ": ".join(filter(None, [named_ranks(result.failed_ranks), reason]))
+    return reason
+
+
+def findings(result: Result) -> list[str]:
+    """What is known of a failure besides its headline and log, as a bounded number of lines."""
+    lines = []
+    if result.failed_ranks and named_ranks(result.failed_ranks) not in headline(result):
+        lines.append(f"failed on {named_ranks(result.failed_ranks)}")
+    if result.attempts > 1:
+        lines.append(f"tried {result.attempts} times")
+    for stack in result.stacks[:_MOST_STACKS]:
+        lines += _first_lines(stack)
+    if len(result.stacks) > _MOST_STACKS:
+        lines.append(f"and {counted(len(result.stacks) - _MOST_STACKS, 'more stack')}")
+    cases = [case for case in result.cases if case.status == "failed"]
+    for case in cases[:_MOST_CASES]:
+        name = clipped(one_line(".".join(filter(None, [case.suite, case.name]))), 300)
+        where = f" on {named_ranks(case.failed_ranks)}" if case.failed_ranks else ""
+        lines += [f"{name} failed{where}", *(f"  {line}" for line in _first_lines(case.message))]
+    if len(cases) > _MOST_CASES:
+        lines.append(f"and {counted(len(cases) - _MOST_CASES, 'more failed case')}")
+    return lines
+
+
+def node_notes(results: Sequence[Result]) -> list[str]:
+    """What readers must know before they trust a pass on several nodes."""
+    counts = Counter(result.nodes for result in results if result.status != "not_run")
+    endings = {
+        "real": "ran on real nodes",
+        "simulated": "ran on nodes simulated on this machine",
+        "unavailable": "asked for several nodes, which were not to be had: the launcher can't "
+        "simulate them (--hostfile gives real ones)",
+    }
+    return [f"{counted(n, 'test')} {endings[nodes]}" for nodes, n in counts.items() if nodes]
+
+
+def _first_lines(text: str) -> list[str]:
+    lines = [clipped(line, 300) for line in harmless(text[:10_000]).split("\n") if line.strip()]
+    return lines if len(lines) <= _MOST_MESSAGE_LINES else [*lines[:_MOST_MESSAGE_LINES], "..."]

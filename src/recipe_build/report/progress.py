@@ -1,0 +1,63 @@
+"""What is shown while tests run."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import TextIO
+
+from recipe_build.manifest import Test
+from recipe_build.report import logs
+from recipe_build.report.console import Console
+from recipe_build.report.outcomes import ALLOWED, headline, outcome
+from recipe_build.report.text import duration, one_line
+from recipe_build.run.results import Observer, Result
+
+
+@contextlib.contextmanager
+def progress(total: int, stream: TextIO, verbose: bool = False) -> Iterator[Observer]:
+    """Live on a terminal. In a pipe, or among the logs of `verbose`, one plain line a test."""
+    console = Console(stream)
+    lines = Lines(console, total, verbose)
+    if verbose or not console.interactive:
+        yield lines
+    else:
+        from recipe_build.report.live import LiveProgress
+
+        with LiveProgress(console, total, lines.describe) as live:
+            yield live
+
+
+class Lines:
+    def __init__(self, console: Console, total: int, verbose: bool) -> None:
+        self._console = console
+        self._total = total
+        self._verbose = verbose
+        self._done = 0
+
+    def started(self, test: Test) -> None:
+        pass
+
+    def finished(self, result: Result) -> None:
+        if line := self.describe(result):
+            self._console.print(line)
+        if self._verbose and result.log:
+            for piece in logs.whole(result.log):
+                self._console.print(self._console.quoted(piece))
+
+    def describe(self, result: Result) -> str | None:
+        """Count a result, and give its line. Tests that never started are left to the summary."""
+        self._done += 1
+        ran = result.log is not None or result.status not in ("skipped", "not_run")
+        if not (ran or self._verbose):
+            return None
+        kind, paint = outcome(result), self._console.paint
+        word = "allowed" if kind is ALLOWED else kind.name
+        parts = [
+            paint(f"[{self._done:>{len(str(self._total))}}/{self._total}]", "dim"),
+            paint(f"{word:<7}", kind.colour),
+            one_line(result.test.name),
+            paint(f"({duration(result.seconds)})", "dim") if ran else "",
+            headline(result),
+        ]
+        return " ".join(filter(None, parts))

@@ -1,0 +1,129 @@
+"""What the terminal shows after a run: failures, skips, the grid and the totals."""
+
+from __future__ import annotations
+
+import textwrap
+from collections import Counter
+from collections.abc import Sequence
+from typing import TextIO
+
+from recipe_build.diagnostics import counted, shown_path
+from recipe_build.report import logs
+from recipe_build.report.common import in_common
+from recipe_build.report.console import Console
+from recipe_build.report.grid import grid_lines
+from recipe_build.report.outcomes import (
+    ALLOWED,
+    FLAKY,
+    NOT_RUN,
+    SKIPPED,
+    UNBUILT,
+    Outcome,
+    findings,
+    headline,
+    node_notes,
+    outcome,
+)
+from recipe_build.report.text import duration, one_line
+from recipe_build.run.results import Result, Run
+
+_FAILURES_WITH_LOGS = 10
+_MOST_FAILURES = 50
+_MOST_REASONS = 10
+_EXCERPT_BYTES = 6000
+_EXCERPT_LINES = 32
+
+
+def print_summary(run: Run, stream: TextIO, verbose: bool = False) -> None:
+    """What matters most comes last, where it stays on the screen."""
+    console = Console(stream)
+    counts = Counter(map(outcome, run.results))
+    common = in_common(run.results)
+    sections = _failures(run.results, console, verbose)
+    sections.append(
+        [
+            line
+            for kind in (SKIPPED, NOT_RUN, ALLOWED, FLAKY, UNBUILT)
+            if counts[kind]
+            for line in _by_reason(kind, run.results, console, verbose)
+        ]
+    )
+    sections.append(grid_lines(run.results, console, common.axes if common else ()))
+    closing = node_notes(run.results)
+    if common:
+        closing.append(console.paint(str(common), "bold", "red"))
+    if run.interrupted:
+        closing.append(console.paint("interrupted", "bold", "yellow"))
+    sections.append([*closing, f"{console.counts(counts)} in {duration(run.seconds)}"])
+    console.print(*(line for section in sections if section for line in ["", *section]))
+
+
+def _failures(results: Sequence[Result], console: Console, verbose: bool) -> list[list[str]]:
+    failures = [result for result in results if result.fails_the_run]
+    # One fault often fails a whole row of the matrix, and mustn't take all the room for logs.
+    seen: Counter[str | None] = Counter()
+    repetition = []
+    for result in failures:
+        repetition.append(seen[result.reason])
+        seen[result.reason] += 1
+    novel = sorted(range(len(failures)), key=repetition.__getitem__)
+    with_logs = set(novel[:_FAILURES_WITH_LOGS])
+    listed = sorted(novel if verbose else novel[:_MOST_FAILURES])
+    sections = [_failure(failures[n], console, n in with_logs) for n in listed]
+    if rest := len(failures) - len(listed):
+        sections.append([f"and {counted(rest, 'more failure')}: -v, --html and --json show all"])
+    return sections
+
+
+def _failure(result: Result, console: Console, in_full: bool) -> list[str]:
+    paint = console.paint
+    title = paint(outcome(result).name.upper(), "bold", "red")
+    name = paint(one_line(result.test.name), "bold")
+    lines = [f"{title} {name} {paint(f'({duration(result.seconds)})', 'dim')}"]
+    if reason := headline(result):
+        lines.append("  " + paint(reason, "red"))
+    if in_full:
+        lines += ["  " + line for line in findings(result)]
+        if excerpt := logs.excerpt(result, _EXCERPT_BYTES, _EXCERPT_LINES):
+            lines.append(console.quoted(excerpt))
+    if result.log:
+        lines.append(f"  {paint('log:', 'dim')}   {one_line(shown_path(result.log))}")
+    if result.rerun:
+        lines.append(f"  {paint('rerun:', 'dim')} {paint(one_line(result.rerun), 'cyan')}")
+    return lines
+
+
+def _by_reason(
+    kind: Outcome, results: Sequence[Result], console: Console, verbose: bool
+) -> list[str]:
+    groups: dict[str, list[str]] = {}
+    for result in results:
+        if outcome(result) is kind:
+            reason = headline(result).removeprefix(kind.name).lstrip(": ")
+            groups.setdefault(reason, []).append(result.test.name)
+    largest = sorted(groups.items(), key=lambda group: -len(group[1]))
+    shown = largest if verbose else largest[:_MOST_REASONS]
+    lines = []
+    for reason, names in shown:
+        title = console.paint(f"{len(names)} {kind.name}", "bold", kind.colour)
+        lines.append(f"{title}: {reason}" if reason else title)
+        lines += [console.paint(line, "dim") for line in _names(names, console, verbose)]
+    if rest := largest[len(shown) :]:
+        count = sum(len(names) for _, names in rest)
+        lines.append(f"{count} more {kind.name}, for {counted(len(rest), 'other reason')}")
+    return lines
+
+
+def _names(names: Sequence[str], console: Console, verbose: bool) -> list[str]:
+    """All the names when `verbose`; else those that fit a line."""
+    names = list(dict.fromkeys(names))
+    if verbose:
+        text = ", ".join(map(console.label, names))
+        return ["  " + line for line in textwrap.wrap(text, console.width - 2)]
+    labels = [console.label(name) for name in names[: console.width // 3]]
+    while True:
+        rest = len(names) - len(labels)
+        line = "  " + ", ".join(labels) + (f" and {rest} more" if rest else "")
+        if len(line) <= console.width or len(labels) == 1:
+            return [line]
+        labels.pop()
