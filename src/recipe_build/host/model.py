@@ -56,6 +56,7 @@ class LinkSettings(NamedTuple):
     openmp: bool = False
     arch: Sequence[str] = ()
     flags: Sequence[str] = ()
+    separable: bool = False  # It has relocatable device code.
 
 
 class Compiler(Protocol):
@@ -88,6 +89,22 @@ class Compiler(Protocol):
 
     def link_command(self, settings: LinkSettings) -> list[str]:
         """The command up to `-o OUTPUT INPUTS LIBRARIES`, with `LDFLAGS`. Takes gcc's flags."""
+
+    @property
+    def cacheable(self) -> bool:
+        """Whether ccache can stand before its compile commands."""
+
+    def must_link(self, separable: bool) -> bool:
+        """Whether only this compiler can link its objects, because they hold device code."""
+
+    def device_link_command(self, settings: LinkSettings) -> list[str] | None:
+        """The command up to `-o OBJECT INPUTS`, if relocatable code is linked in its own step."""
+
+    def runtime_libraries(self, linker: Compiler, separable: bool = False) -> list[str]:
+        """What its objects need at the end of a link that `linker` runs."""
+
+    def module_arguments(self, folder: str) -> list[str]:
+        """The flags that send Fortran modules to a folder, and seek them there."""
 
 
 class DeviceRequest(NamedTuple):

@@ -19,6 +19,8 @@ class Language(NamedTuple):
     variable: str
     programs: tuple[str, ...]
     help: str
+    roots: tuple[str, ...] = ()  # Variables that name its toolkit's folder.
+    usual_root: str | None = None
 
 
 LANGUAGES = {
@@ -36,15 +38,24 @@ LANGUAGES = {
         "CUDACXX",
         ("nvcc",),
         "install the CUDA toolkit, and put its nvcc on the PATH or set CUDACXX",
+        ("CUDAToolkit_ROOT", "CUDA_PATH", "CUDA_HOME"),
+        "/usr/local/cuda",
     ),
     "hip": Language(
-        "HIP", "HIPCXX", ("hipcc",), "install ROCm or the hipcc package, or set HIPCXX or ROCM_PATH"
+        "HIP",
+        "HIPCXX",
+        ("hipcc",),
+        "install ROCm or the hipcc package, or set HIPCXX or ROCM_PATH",
+        ("HIP_PATH", "ROCM_PATH"),
+        "/opt/rocm",
     ),
     "sycl": Language(
         "SYCL",
         "SYCLCXX",
         ("icpx",),
         "install Intel's oneAPI DPC++ compiler, and put its icpx on the PATH or set SYCLCXX",
+        ("CMPLR_ROOT",),
+        "/opt/intel/oneapi/compiler/latest",
     ),
     "fortran": Language(
         "Fortran",
@@ -100,7 +111,7 @@ def find_archiver(context: Context) -> str | Missing:
 def _search(
     context: Context, language: str, choice: str | None, backend: str | None
 ) -> Compiler | Missing:
-    title, variable, programs, how_to_get = LANGUAGES[language]
+    title, variable, _names, how_to_get, *_ = LANGUAGES[language]
     if chosen := choice or context.getenv(variable):
         try:
             return _examine(context, language, parse_command(context, chosen), backend)
@@ -114,7 +125,7 @@ def _search(
             ) from None
     tried: list[str] = []
     seen = set()
-    for command in _candidates(context, language, programs, tried):
+    for command in candidates(context, language, tried):
         if (real := os.path.realpath(command.path)) not in seen:
             seen.add(real)
             try:
@@ -125,15 +136,20 @@ def _search(
     return Missing(reason, [f"{variable}: not set", *tried], how_to_get)
 
 
-def _candidates(
-    context: Context, language: str, programs: tuple[str, ...], tried: list[str]
-) -> Iterator[Command]:
+def candidates(context: Context, language: str, tried: list[str]) -> Iterator[Command]:
+    """Where a compiler is sought when none is named. Each empty place is added to `tried`."""
+    about = LANGUAGES[language]
     yield from _siblings(context, language)
-    for name in programs:
+    places = [(f" (from {v})", root) for v in about.roots if (root := context.getenv(v))]
+    names = [(os.path.join(root, "bin", about.programs[0]), note) for note, root in places]
+    names += [(name, "") for name in about.programs]
+    if about.usual_root:
+        names.append((f"{about.usual_root}/bin/{about.programs[0]}", ""))
+    for name, note in names:
         if path := context.which(name):
             yield Command(path)
         else:
-            tried.append(f"{name}: not on the PATH")
+            tried.append(f"{name}{note}: {'not there' if os.sep in name else 'not on the PATH'}")
 
 
 def _siblings(context: Context, language: str) -> Iterator[Command]:
@@ -156,5 +172,22 @@ def _siblings(context: Context, language: str) -> Iterator[Command]:
 
 
 def _examine(context: Context, language: str, command: Command, backend: str | None) -> Compiler:
+    """The class of a program. Those of the rarer languages are imported only when needed."""
+    if language == "hip":
+        from recipe_build.host.compilers.hip import examine_hip
+
+        return examine_hip(context, command, backend)
     identity = identify(context, command, {"c": "c", "fortran": "F90"}.get(language, "cpp"))
+    if language == "fortran":
+        from recipe_build.host.compilers.fortran import examine_fortran
+
+        return examine_fortran(context, identity)
+    if language == "sycl":
+        from recipe_build.host.compilers.sycl import examine_sycl
+
+        return examine_sycl(context, identity)
+    if language == "cuda" or (identity.id == "nvcc" and not identity.compiles_cuda):
+        from recipe_build.host.compilers.cuda import examine_cuda
+
+        return examine_cuda(context, language, identity)
     return _CLASSES.get(identity.id, gnu.GccLike)(context, language, identity)

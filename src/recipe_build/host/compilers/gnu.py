@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from recipe_build.host.compilers.identity import Identity, split_variable
 from recipe_build.host.context import Context
-from recipe_build.host.model import CompileSettings, LinkSettings
+from recipe_build.host.model import Compiler, CompileSettings, LinkSettings
 
 _FLAG_VARIABLES = {
     "c": ["CFLAGS"],
@@ -49,6 +49,7 @@ class Gcc:
         self.version = identity.version
         self.path = identity.command.path
         self.fingerprint = identity.fingerprint
+        self.cacheable = True
         self.preprocessor_flags = split_variable(context, "CPPFLAGS")
         self.user_flags = split_variable(context, *_FLAG_VARIABLES[language])
         self.linker_flags = split_variable(context, "LDFLAGS")
@@ -71,6 +72,18 @@ class Gcc:
             *self.linker_flags,
             *settings.flags,
         ]
+
+    def must_link(self, separable: bool) -> bool:
+        return False
+
+    def device_link_command(self, settings: LinkSettings) -> list[str] | None:
+        return None
+
+    def runtime_libraries(self, linker: Compiler, separable: bool = False) -> list[str]:
+        return []
+
+    def module_arguments(self, folder: str) -> list[str]:
+        return []
 
     def _link_flags(self, settings: LinkSettings) -> list[str]:
         flags = [f for name in settings.profiles for f in self.link_profiles.get(name, ())]

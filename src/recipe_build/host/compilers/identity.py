@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from recipe_build.diagnostics import RecipeError
@@ -73,11 +73,9 @@ def _program(context: Context, name: str) -> str:
     raise Unusable(f"`{name}` is not {'a program' if os.sep in name else 'on the PATH'}")
 
 
-def identify(
-    context: Context, command: Command, suffix: str, env: Mapping[str, str] | None = None
-) -> Identity:
+def identify(context: Context, command: Command, suffix: str, *flags: str) -> Identity:
     """Have the compiler preprocess a file with this suffix, whose result describes it."""
-    done = context.run([*command.words, "-E", f"{_FACTS}.{suffix}"], env=env)
+    done = context.run([*command.words, *flags, "-E", f"{_FACTS}.{suffix}"])
     facts = dict(re.findall(r"^ *recipe_(\w+) +(.*)", done.stdout, re.MULTILINE))
     if not done.ok or "compiler" not in facts:
         raise Unusable(complaint(done))
@@ -102,7 +100,9 @@ def complaint(done: Completed) -> str:
     lines = [line.strip() for line in done.stderr.splitlines() if line.strip()]
     if done.ok or not lines:
         return f"it exited with status {done.status}, and didn't answer as a compiler does"
-    return next((line for line in lines if re.search("error|fatal", line, re.I)), lines[0])[:300]
+    return next((line for line in lines if re.search(r"\b(error|fatal)\b", line, re.I)), lines[0])[
+        :300
+    ]
 
 
 def fingerprint(context: Context, path: str, version: str) -> str:

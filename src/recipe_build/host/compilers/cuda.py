@@ -1,0 +1,250 @@
+"""The CUDA compilers: nvcc, and clang with nvcc's toolkit."""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Iterable, Sequence
+
+from recipe_build.host.compilers import candidates, find_compiler
+from recipe_build.host.compilers.gnu import Clang, Gcc
+from recipe_build.host.compilers.identity import (
+    Command,
+    Identity,
+    Unusable,
+    complaint,
+    identify,
+    parse_command,
+    split_variable,
+)
+from recipe_build.host.compilers.toolkit import Toolkit, beyond_system, library_flags
+from recipe_build.host.context import Context
+from recipe_build.host.model import Compiler, CompileSettings, LinkSettings
+
+_PLAIN = re.compile(r"[\w+=./:@-]*")
+_CHOOSES_HOST = ("-ccbin", "--compiler-bindir")
+
+
+class Nvcc(Gcc):
+    """Compiles through `host`, a C++ compiler, which also does the links."""
+
+    colour_flags = ()
+
+    def __init__(
+        self, context: Context, language: str, identity: Identity, toolkit: Toolkit, host: Gcc
+    ) -> None:
+        super().__init__(context, language, identity)
+        self.toolkit = toolkit
+        self.host = host
+        self.fingerprint = f"{identity.fingerprint} {host.fingerprint}"
+        self.words = identity.command.words
+        if not _option(self.words + self.user_flags, *_CHOOSES_HOST):
+            self.words += ["-ccbin", host.path, *_for_host(host.identity.command.arguments)]
+
+    def compile_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
+        profile = self.profiles.get(settings.profile or "", ())
+        return [
+            *self.words,
+            *self._language(settings, force_language),
+            *_gencode(settings.arch),
+            *(["-rdc=true"] if settings.separable else ()),
+            *self._preprocessing(settings),
+            # nvcc has its own -O, which would follow and so override one in the recipe's flags.
+            *_for_host([*profile, *self.preprocessor_flags]),
+            *(["-lineinfo"] if "-g" in profile and "-G" not in self._own_flags(settings) else ()),
+            *self._standard(settings),
+            *_for_host(["-fPIC"] if settings.position_independent else ()),
+            *_for_host([self.host.openmp_flag] if settings.openmp else ()),
+            "--forward-unknown-to-host-compiler",
+            *self.user_flags,
+            *_for_host(flag for flag in settings.flags if not flag.startswith("-std=")),
+            *(flag for flag in settings.flags if flag.startswith("-std=")),
+            *settings.language_flags,
+        ]
+
+    def editor_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
+        own = " ".join(map(shlex.quote, self._own_flags(settings)))
+        kept = re.findall(r"(?:^| )('?-(?:[DUI] ?|isystem[ =]|include[ =])(?:'[^']*'|\S)+)", own)
+        for_clang = settings._replace(
+            system_includes=[*settings.system_includes, *self.toolkit.includes],
+            language_flags=[word for flag in kept for word in shlex.split(flag)],
+        )
+        # Flags for CUDA don't come from CXXFLAGS, so the host's own command won't do.
+        flags = [
+            *Gcc._preprocessing(self, for_clang),
+            *self.profiles.get(settings.profile or "", ()),
+            *self.preprocessor_flags,
+            *self._standard(settings),
+            *(["-fopenmp"] if settings.openmp else ()),
+            *for_clang.flags,
+            *for_clang.language_flags,
+        ]
+        if self.language in ("c", "cxx"):
+            return [self.host.path, *flags]
+        cuda = ["-xcuda", f"--cuda-path={self.toolkit.root}", "--cuda-host-only", "-nocudalib"]
+        cuda += ["--no-cuda-version-check", "-Wno-unknown-cuda-version"]
+        return ["clang++", *cuda, *(["-fgpu-rdc"] if settings.separable else ()), *flags]
+
+    def link_command(self, settings: LinkSettings) -> list[str]:
+        return self.host.link_command(settings)
+
+    def device_link_command(self, settings: LinkSettings) -> list[str]:
+        return [
+            *self.words,
+            *_gencode(settings.arch),
+            "--forward-unknown-to-host-compiler",
+            *self.user_flags,
+            *_for_host(["-fPIC"]),
+            "-dlink",
+        ]
+
+    def runtime_libraries(self, linker: Compiler, separable: bool = False) -> list[str]:
+        return [*self.toolkit.link, *(["-lcudadevrt"] if separable else ())]
+
+    def _own_flags(self, settings: CompileSettings) -> list[str]:
+        return [*self.user_flags, *settings.language_flags]
+
+    def _language(self, settings: CompileSettings, force_language: bool) -> list[str]:
+        name = {"c": "c", "cxx": "c++"}.get(self.language, "cu")
+        return ["-x", name] if force_language or self.language == "hip" else []
+
+    def _preprocessing(self, settings: CompileSettings) -> list[str]:
+        # The host compiler preprocesses device code too, so it can take what nvcc would mangle.
+        flags = super()._preprocessing(settings)
+        return flags if all(map(_PLAIN.fullmatch, flags)) else _for_host(flags)
+
+    def _standard(self, settings: CompileSettings) -> list[str]:
+        if self.language == "c":
+            return _for_host(super()._standard(settings))
+        return [f"-std=c++{settings.standard:02}"] if settings.standard else []
+
+
+def _for_host(flags: Iterable[str]) -> list[str]:
+    """nvcc splits the value of -Xcompiler at commas, and then hands it to a shell."""
+    quoted = (re.sub(r'[\\,"]', r"\\\g<0>", shlex.quote(flag)) for flag in flags)
+    return [word for flag in quoted for word in ("-Xcompiler", flag)]
+
+
+def _gencode(arch: Sequence[str]) -> list[str]:
+    """Machine code for each `sm_`, and PTX for each `compute_` and the newest of all."""
+    codes = [*arch, f"compute_{_newest(arch)}"] if arch else []
+    return [f"-gencode=arch=compute_{c.partition('_')[2]},code={c}" for c in dict.fromkeys(codes)]
+
+
+def _newest(arch: Sequence[str]) -> str:
+    return max((a.partition("_")[2] for a in arch), key=lambda n: int(n.rstrip("af")))
+
+
+class ClangCuda(Clang):
+    def __init__(self, context: Context, identity: Identity, toolkit: Toolkit) -> None:
+        super().__init__(context, "cuda", identity)
+        self.toolkit = toolkit
+        self.fingerprint = f"{identity.fingerprint} {toolkit.version}"
+        self.cacheable = False  # ccache would mix the host's and the device's preprocessed text.
+
+    def must_link(self, separable: bool) -> bool:
+        return separable
+
+    def runtime_libraries(self, linker: Compiler, separable: bool = False) -> list[str]:
+        return list(self.toolkit.link)
+
+    def _language(self, settings: CompileSettings, force_language: bool) -> list[str]:
+        return [
+            "-xcuda",
+            f"--cuda-path={self.toolkit.root}",
+            *dict.fromkeys(f"--cuda-gpu-arch=sm_{a.partition('_')[2]}" for a in settings.arch),
+            *(["-fgpu-rdc", "--offload-new-driver"] if settings.separable else ()),
+        ]
+
+    def _link_flags(self, settings: LinkSettings) -> list[str]:
+        offload = ["--offload-link", f"--cuda-path={self.toolkit.root}"]
+        return [*super()._link_flags(settings), *(offload if settings.separable else ())]
+
+
+def examine_cuda(context: Context, language: str, identity: Identity) -> Nvcc | ClangCuda:
+    if identity.id == "clang":
+        return _examine_clang(context, identity)
+    if identity.id != "nvcc":
+        raise Unusable(f"it is {identity.id}, and only nvcc and clang compile CUDA")
+    if (
+        identity.compiles_cuda
+    ):  # A wrapper with gcc's flags. The nvcc behind it is the one to drive.
+        identity = identify(context, _plain_nvcc(context), "cpp")
+    toolkit = _toolkit(context, identity.command)
+    return Nvcc(context, language, identity, toolkit, _host(context, language, identity.command))
+
+
+def _host(context: Context, language: str, nvcc: Command) -> Gcc:
+    """The compiler chosen for nvcc, else the project's if nvcc accepts that, else g++."""
+    words = [*nvcc.arguments, *split_variable(context, "CUDAFLAGS")]
+    lenient = [word for word in words if word.endswith("-allow-unsupported-compiler")]
+    chosen = _option(words, *_CHOOSES_HOST) or context.getenv("CUDAHOSTCXX")
+    chosen = chosen or context.getenv("NVCC_CCBIN")
+    if chosen and context.inputs.kind(chosen) == "folder":
+        chosen = os.path.join(chosen, "g++")
+    problems = []
+    for choice in [chosen] if chosen else [None, "g++"] if language in ("cuda", "hip") else ["g++"]:
+        host = find_compiler(context, "cxx", choice)
+        if not isinstance(host, Gcc):
+            problems.append(f"its host compiler {choice or 'for C++'} was not found")
+        elif host.id != "nvcc":
+            try:
+                identify(context, nvcc._replace(arguments=()), "cu", "-ccbin", host.path, *lenient)
+                return host
+            except Unusable as problem:
+                problems.append(f"with {host.path} as host compiler: {problem}")
+    raise Unusable(f"{problems[0]} (CUDAHOSTCXX chooses another)")
+
+
+def _option(words: Sequence[str], *names: str) -> str | None:
+    """The value of a flag that is written `-name value` or `-name=value`."""
+    for word, following in zip(words, [*words[1:], ""], strict=False):
+        name, equals, value = word.partition("=")
+        if name in names:
+            return value if equals else following
+    return None
+
+
+def _plain_nvcc(context: Context) -> Command:
+    for command in candidates(context, "cuda", []):
+        return command
+    raise Unusable("no CUDA toolkit was found for it; put nvcc on the PATH, or set CUDA_PATH")
+
+
+def _toolkit(context: Context, nvcc: Command) -> Toolkit:
+    """Asks nvcc, since its own path says nothing when it is a wrapper script."""
+    done = context.run([nvcc.path, "--dryrun", "-x", "cu", "-c", os.devnull])
+    values = dict(re.findall(r"^#\$ (\w+)=(.*)", done.stderr, re.MULTILINE))
+    if "_HERE_" not in values:
+        raise Unusable(complaint(done))
+    context.inputs.watch(f"{values['_HERE_']}/nvcc")
+
+    def folders(*names: str) -> list[str]:
+        words = shlex.split(" ".join(values.get(name, "") for name in names))
+        paths = [re.sub("^-(I|L|isystem)", "", word) for word in words]
+        return [p for p in paths if p and context.inputs.kind(p) == "folder"]
+
+    root = os.path.normpath(values.get("TOP") or f"{values['_HERE_']}/..")
+    libraries = sorted(folders("LIBRARIES"), key=lambda folder: folder.endswith("/stubs"))
+    libraries = libraries or [f"{root}/lib"]  # As in the toolkit from PyPI.
+    shared = any(context.inputs.kind(f"{folder}/libcudart.so") for folder in libraries)
+    runtime = ["-lcudart"] if shared else ["-lcudart_static", "-lrt", "-lpthread", "-ldl"]
+    version = re.findall(r"__CUDACC_VER_(?:MAJOR|MINOR|BUILD)__=(\d+)", done.stderr)[:3]
+    includes = beyond_system(folders("INCLUDES", "SYSTEM_INCLUDES"))
+    return Toolkit(root, ".".join(version), includes, library_flags(libraries, *runtime))
+
+
+def _examine_clang(context: Context, identity: Identity) -> ClangCuda:
+    words = [*identity.command.arguments, *split_variable(context, "CUDAFLAGS")]
+    root = _option(words, "--cuda-path")
+    nvcc = parse_command(context, f"{root}/bin/nvcc") if root else _plain_nvcc(context)
+    compiler = ClangCuda(context, identity, _toolkit(context, nvcc))
+    command = compiler.compile_command(CompileSettings(arch=["sm_75"]), True)
+    done = context.run([*command, "--cuda-host-only", "-fsyntax-only", os.devnull])
+    if not done.ok:
+        raise Unusable(
+            f"clang {identity.version} doesn't support CUDA {compiler.toolkit.version} "
+            f"in {compiler.toolkit.root}: {complaint(done)}"
+        )
+    return compiler

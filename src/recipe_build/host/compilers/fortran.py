@@ -1,0 +1,85 @@
+"""The Fortran compilers: gfortran, and others that differ in a few flags."""
+
+from __future__ import annotations
+
+import os
+import shlex
+from typing import ClassVar
+
+from recipe_build.host.compilers.gnu import Gcc
+from recipe_build.host.compilers.identity import Identity
+from recipe_build.host.compilers.toolkit import library_flags
+from recipe_build.host.context import Context
+from recipe_build.host.model import Compiler, CompileSettings
+
+_EVERY_LINK_HAS = ("-lc", "-lgcc", "-lgcc_s", "-lgcc_eh")
+
+
+class Gfortran(Gcc):
+    module_flag = "-J"
+
+    def __init__(self, context: Context, identity: Identity) -> None:
+        super().__init__(context, "fortran", identity)
+        self.cacheable = False  # ccache doesn't know that modules are outputs.
+        self.runtime = self._find_runtime(context)
+
+    def file_arguments(self, source: str, output: str, depfile: str) -> list[str]:
+        """No depfile is written: the scanner finds what a source includes."""
+        return [*self.colour_flags, "-o", output, "-c", source]
+
+    def module_arguments(self, folder: str) -> list[str]:
+        return [self.module_flag, folder]
+
+    def runtime_libraries(self, linker: Compiler, separable: bool = False) -> list[str]:
+        return [] if linker.language == "fortran" else self.runtime
+
+    def _find_runtime(self, context: Context) -> list[str]:
+        """The libraries in its own link command, and the folders that hold them."""
+        done = context.run([*self.identity.command.words, "-###", os.devnull])
+        try:
+            words = shlex.split(max(done.stderr.splitlines(), key=lambda line: line.count("-l")))
+        except ValueError:
+            return []
+        libraries = [w for w in words if w.startswith("-l") and w not in _EVERY_LINK_HAS]
+        folders = [os.path.normpath(word[2:]) for word in words if word.startswith("-L")]
+        needed = [
+            folder
+            for folder in folders
+            for name in libraries
+            if context.inputs.kind(f"{folder}/lib{name[2:]}.so")
+            or context.inputs.kind(f"{folder}/lib{name[2:]}.a")
+        ]
+        flags = library_flags(needed, *dict.fromkeys(libraries))
+        # gcc's private folder holds only links to its libraries, and no program loads from it.
+        return [f for f in flags if not (f.startswith("-Wl,-rpath") and "/lib/gcc/" in f)]
+
+    def _language(self, settings: CompileSettings, force_language: bool) -> list[str]:
+        return ["-x", "f95-cpp-input", "-ffree-form"] if force_language else []
+
+    def _preprocessing(self, settings: CompileSettings) -> list[str]:
+        # Modules are not sought in the folders of -isystem.
+        folders = [*settings.includes, *settings.system_includes]
+        return super()._preprocessing(settings._replace(includes=folders, system_includes=()))
+
+    def _standard(self, settings: CompileSettings) -> list[str]:
+        return []
+
+
+class Flang(Gfortran):
+    colour_flags = ()
+    profiles: ClassVar = {**Gcc.profiles, "coverage": ["-O0", "-g"], "asan": ["-O1", "-g"]}
+
+
+class Ifx(Flang):
+    module_flag = "-module"
+    openmp_flag = "-qopenmp"
+
+
+class Nvfortran(Flang):
+    module_flag = "-module"
+    openmp_flag = "-mp"
+
+
+def examine_fortran(context: Context, identity: Identity) -> Gfortran:
+    classes = {"gcc": Gfortran, "intel-llvm": Ifx, "intel": Ifx, "nvhpc": Nvfortran}
+    return classes.get(identity.id, Flang)(context, identity)

@@ -1,0 +1,61 @@
+"""The SYCL compilers: icpx, and the clang of DPC++ that it is built on."""
+
+from __future__ import annotations
+
+import os
+
+from recipe_build.host.compilers.gnu import IntelLlvm
+from recipe_build.host.compilers.identity import Identity, Unusable, complaint
+from recipe_build.host.compilers.toolkit import Toolkit, beyond_system, library_flags
+from recipe_build.host.context import Context
+from recipe_build.host.model import Compiler, CompileSettings, LinkSettings
+
+
+class Dpcpp(IntelLlvm):
+    def __init__(self, context: Context, identity: Identity, toolkit: Toolkit) -> None:
+        super().__init__(context, "sycl", identity)
+        self.toolkit = toolkit
+        self.cacheable = False  # ccache knows nothing of the device's pass.
+        if identity.id == "clang":
+            self.openmp_flag = "-fopenmp"
+
+    def editor_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
+        # SYCL is plain C++ to a clangd that lacks -fsycl.
+        includes = [*settings.system_includes, *self.toolkit.includes]
+        flags = self._flags(settings._replace(system_includes=includes, arch=()), True)
+        dropped = ("-fsycl", "-qopenmp", "-Xs")
+        return ["clang++", *(flag for flag in flags if not flag.startswith(dropped))]
+
+    def must_link(self, separable: bool) -> bool:
+        return True
+
+    def runtime_libraries(self, linker: Compiler, separable: bool = False) -> list[str]:
+        return list(self.toolkit.link)
+
+    def _language(self, settings: CompileSettings, force_language: bool) -> list[str]:
+        return [*_offload(settings), *super()._language(settings, force_language)]
+
+    def _standard(self, settings: CompileSettings) -> list[str]:
+        return super()._standard(settings._replace(standard=max(settings.standard or 17, 17)))
+
+    def _link_flags(self, settings: LinkSettings) -> list[str]:
+        return [*_offload(settings), *super()._link_flags(settings)]
+
+
+def _offload(settings: CompileSettings | LinkSettings) -> list[str]:
+    return ["-fsycl", *([f"-fsycl-targets={','.join(settings.arch)}"] if settings.arch else ())]
+
+
+def examine_sycl(context: Context, identity: Identity) -> Dpcpp:
+    done = context.run([*identity.command.words, "-fsycl", "-print-file-name=libsycl.so"])
+    if not done.ok:
+        raise Unusable(complaint(done))
+    folder = os.path.dirname(os.path.realpath(identity.command.path))
+    for library in (done.stdout.strip(), f"{folder}/../lib/libsycl.so"):
+        if os.path.isabs(library) and context.inputs.kind(library):
+            libraries = os.path.dirname(os.path.normpath(library))
+            root = os.path.dirname(libraries)
+            includes = beyond_system([f"{root}/include", f"{root}/include/sycl"])
+            link = library_flags([libraries], "-lsycl")
+            return Dpcpp(context, identity, Toolkit(root, identity.version, includes, link))
+    raise Unusable("it has no SYCL runtime (libsycl.so)")

@@ -1,0 +1,125 @@
+"""Which GPUs to compile for: as asked, or else a default that is stated."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import os
+import re
+from collections.abc import Sequence
+
+from recipe_build.diagnostics import RecipeError
+from recipe_build.host.compilers.cuda import ClangCuda, Nvcc
+from recipe_build.host.compilers.hip import Hipcc
+from recipe_build.host.context import Context
+from recipe_build.host.model import CompileSettings, DeviceRequest
+
+Choice = tuple[list[str], str | None]  # The architectures, and a notice if they are a default.
+
+_AMD_DEFAULT = "gfx90a"
+_AMD_NODES = "/sys/class/kfd/kfd/topology/nodes"
+_ARCH_FLAG = re.compile(r"--?(arch|gencode|generate-code|(cuda-)?gpu-arch|offload-arch)")
+
+
+def nvidia_architectures(
+    context: Context, request: DeviceRequest, compiler: Nvcc | ClangCuda
+) -> Choice:
+    """The default doesn't depend on the machine, so a login node builds what a GPU node would."""
+    asked = request.arch or re.findall(r"[^;, ]+", context.getenv("CUDAARCHS") or "")
+    if not asked and any(map(_ARCH_FLAG.match, compiler.user_flags)):
+        return [], None
+    nvcc = compiler.path if isinstance(compiler, Nvcc) else f"{compiler.toolkit.root}/bin/nvcc"
+    listed = re.findall(r"compute_(\d+)", context.run([nvcc, "--list-gpu-arch"]).stdout)
+    known = sorted(set(map(int, listed)))
+    default = [f"sm_{next((number for number in known if number >= 75), 75)}"]
+    stated = f"compiling for {default[0]}, with PTX that newer GPUs compile when they load it"
+    if not asked:
+        return default, f"device `{request.name}` has no `arch`: {stated}"
+    arch, notice = [], None
+    for name in asked:
+        if name == "native":
+            found = _nvidia_gpus(context)
+            arch += found or default
+            if not found:
+                notice = f"device `{request.name}` asks for `native`, with no GPU here: {stated}"
+        elif name in ("all", "all-major"):
+            arch += [f"sm_{n}" for n in known if name == "all" or n % 10 == 0 or n == known[0]]
+        else:
+            arch.append(_nvidia_name(name))
+    for name in arch:
+        if known and int(re.sub(r"\D", "", name)) not in known:
+            raise RecipeError(
+                f"the CUDA toolkit in {compiler.toolkit.root} cannot compile for {name}",
+                help=f"it knows {', '.join(f'sm_{number}' for number in known)}; "
+                f"`-D {request.name}=off` builds without this device",
+            )
+    return list(dict.fromkeys(arch)), notice
+
+
+def _nvidia_name(name: str) -> str:
+    """Also takes CMake's `80` and `80-virtual`, and the `8.0` of data sheets."""
+    match = re.fullmatch(r"(sm_|compute_|)(\d{1,2}\.?\d[af]?)(-real|-virtual|)", name)
+    if not match:
+        raise RecipeError(
+            f"`{name}` is not an NVIDIA architecture",
+            help="write sm_80 for machine code or compute_80 for PTX, or native, all or all-major",
+        )
+    virtual = match[1] == "compute_" or match[3] == "-virtual"
+    return f"{'compute' if virtual else 'sm'}_{match[2].replace('.', '')}"
+
+
+def _nvidia_gpus(context: Context) -> list[str]:
+    query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
+    found = re.findall(r"^(\d+)\.(\d)$", context.run(query, timeout=30).stdout, re.MULTILINE)
+    if not found:  # Ask again on a node that has one. Once found, the answer stays.
+        context.inputs.kind("/dev/nvidiactl")
+    return [f"sm_{major}{minor}" for major, minor in found]
+
+
+def amd_architectures(context: Context, request: DeviceRequest, compiler: Hipcc) -> Choice:
+    """AMD has nothing like PTX, so the default is this machine's GPUs where it has any."""
+    if not request.arch and any(map(_ARCH_FLAG.match, compiler.user_flags)):
+        return [], None
+    arch, notice = [name for name in request.arch if name != "native"], None
+    if not arch or "native" in request.arch:
+        found = _amd_gpus(context)
+        arch += found or [_AMD_DEFAULT]
+        why = "asks for `native`" if request.arch else "has no `arch`"
+        if not found:
+            notice = (
+                f"device `{request.name}` {why}, with no GPU here: compiling for {_AMD_DEFAULT}"
+            )
+        elif not request.arch:
+            notice = (
+                f"device `{request.name}` {why}: compiling for this machine's {', '.join(found)}"
+            )
+    if request.arch:
+        _check_amd(context, compiler, arch)
+    return list(dict.fromkeys(arch)), notice
+
+
+def _check_amd(context: Context, compiler: Hipcc, arch: Sequence[str]) -> None:
+    help = "write names such as gfx90a or gfx942:xnack-; rocminfo shows those of a machine"
+    for name in arch:
+        if not re.fullmatch(r"gfx[\w-]+(:\w+[+-])*", name):
+            raise RecipeError(f"`{name}` is not an AMD architecture", help=help)
+    command = compiler.compile_command(CompileSettings(arch=arch), force_language=True)
+    done = context.run([*command, "-###", "-c", os.devnull])
+    if problem := re.search(r"error: (.*)", done.stderr):
+        raise RecipeError(
+            f"HIP {compiler.toolkit.version} cannot compile for {', '.join(arch)}: "
+            f"{problem[1].partition(';')[0]}",
+            help=help,
+        )
+
+
+def _amd_gpus(context: Context) -> list[str]:
+    found = []
+    for path in sorted(glob.glob(f"{_AMD_NODES}/*/properties")):
+        with contextlib.suppress(OSError), open(path) as file:
+            if match := re.search(r"^gfx_target_version ([1-9]\d*)", file.read(), re.MULTILINE):
+                number = int(match[1])  # 90010 is gfx90a.
+                found.append(f"gfx{number // 10000}{number // 100 % 100:x}{number % 100:x}")
+    if not found:
+        context.inputs.kind("/dev/kfd")
+    return list(dict.fromkeys(found))
