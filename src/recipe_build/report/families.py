@@ -35,7 +35,8 @@ def _family(results: Sequence[Result]) -> Family:
         return len(set(zip(columns[one], columns[other], strict=True))) == len(values[one])
 
     # Of two axes that determine each other, the one with the longer values goes.
-    for axis in sorted(kept[::-1], key=lambda axis: -max(map(len, values[axis]))):
+    by_length = sorted(kept, key=lambda axis: max(map(len, values[axis])))
+    for axis in reversed(by_length):
         if any(other != axis and determines(other, axis) for other in kept):
             kept.remove(axis)
     return Family(results, kept, {a: first[a] for a in first if len(values[a]) == 1})

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
 from recipe_build.diagnostics import counted
@@ -13,6 +13,8 @@ from recipe_build.run.results import Result
 
 _RANK_TAG = re.compile(rb"\[(?:rank )? *\d+\]")
 _BLOCK = 1 << 16
+_MOST_OF_A_FAILURE = 100_000
+_MOST_OF_A_PASS = 16_000
 
 
 def excerpt(result: Result, size: int, lines: int | None = None) -> str:
@@ -49,15 +51,28 @@ def whole(path: str) -> Iterator[str]:
         yield f"(cannot read the log: {error.strerror})"
 
 
-def fair_share(results: list[Result], budget: int, most: int) -> int:
-    """The largest excerpt, up to `most`, that keeps these tests' logs within a budget together."""
-    sizes = sorted(map(_size, results))
-    for index, size in enumerate(sizes):
-        share = budget // (len(sizes) - index)
-        if min(size, most) > share:
+def excerpt_sizes(results: Sequence[Result], budget: int) -> list[int]:
+    """How much of each log a report may hold. Failures are served first, and served more."""
+    sizes = [min(_size(r), _MOST_OF_A_FAILURE if r.failed else _MOST_OF_A_PASS) for r in results]
+    failed = [size for size, result in zip(sizes, results, strict=True) if result.failed]
+    others = [size for size, result in zip(sizes, results, strict=True) if not result.failed]
+    of_failed = _fair_share(failed, budget * 3 // 4)
+    of_others = _fair_share(others, budget - sum(min(size, of_failed) for size in failed))
+    return [
+        min(of_failed, _MOST_OF_A_FAILURE) if result.failed else min(of_others, _MOST_OF_A_PASS)
+        for result in results
+    ]
+
+
+def _fair_share(sizes: list[int], budget: int) -> int:
+    """The largest limit on each size that keeps their sum within the budget."""
+    left = budget
+    for index, size in enumerate(sorted(sizes)):
+        share = left // (len(sizes) - index)
+        if size > share:
             return share
-        budget -= min(size, most)
-    return most
+        left -= size
+    return budget
 
 
 def _size(result: Result) -> int:

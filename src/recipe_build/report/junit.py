@@ -1,0 +1,94 @@
+"""JUnit XML, in the subset that both GitLab and Jenkins read."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from recipe_build.files import write_atomically
+from recipe_build.report import logs
+from recipe_build.report.outcomes import (
+    ALLOWED,
+    FAILED,
+    FLAKY,
+    PASSED,
+    TIMEOUT,
+    UNBUILT,
+    findings,
+    headline,
+    outcome,
+)
+from recipe_build.report.text import clipped, harmless, one_line
+from recipe_build.run.results import Result, Run
+
+_LARGEST_FILE = 25_000_000  # GitLab refuses a file of 30 MB.
+_OUTPUT_BUDGETS = (6_000_000, 1_500_000, 0)  # Escaping can make output five times as long.
+
+
+def write_junit(run: Run, path: str) -> None:
+    for budget in _OUTPUT_BUDGETS:
+        document = tostring(_suites(run, budget), encoding="utf-8", xml_declaration=True)
+        if len(document) <= _LARGEST_FILE:
+            break
+    write_atomically(path, document + b"\n")
+
+
+def _suites(run: Run, budget: int) -> Element:
+    project = one_line(run.project)
+    room = budget // max(1, sum(result.failed for result in run.results))
+    cases = []
+    repeats: Counter[str] = Counter()
+    for result, size in zip(run.results, logs.excerpt_sizes(run.results, budget), strict=True):
+        name = one_line(result.test.name)
+        repeats[name] += 1
+        if repeats[name] > 1:
+            name += f" (repeat {repeats[name]})"  # GitLab ignores all but the first of a name.
+        # Jenkins takes what stands before the last dot for a package.
+        group = one_line(result.test.target or "tests").replace(".", "_")
+        seconds = f"{result.seconds:.3f}"
+        case = Element("testcase", name=name, classname=f"{project}.{group}", time=seconds)
+        _add_verdict(case, result, room)
+        if output := logs.excerpt(result, size):
+            SubElement(case, "system-out").text = output
+        cases.append(case)
+
+    tags = Counter(child.tag for case in cases for child in case)
+    totals = {
+        "name": project,
+        "tests": str(len(cases)),
+        "failures": str(tags["failure"]),
+        "errors": str(tags["error"]),
+        "time": f"{run.seconds:.3f}",
+    }
+    root = Element("testsuites", totals)
+    began = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(run.started_at))
+    suite = SubElement(root, "testsuite", totals, skipped=str(tags["skipped"]), timestamp=began)
+    suite.extend(cases)
+    indent(root)
+    return root
+
+
+def _add_verdict(case: Element, result: Result, room: int) -> None:
+    kind = outcome(result)
+    if kind is PASSED:
+        return
+    message = headline(result) or kind.name
+    if kind in (FAILED, TIMEOUT):
+        verdict = SubElement(case, "failure", type=result.status, message=message)
+    elif kind is UNBUILT:
+        verdict = SubElement(case, "error", type="not_built", message=message)
+    elif kind is FLAKY:
+        verdict = SubElement(case, "flakyFailure", type="flaky", message=message)
+    else:
+        # As a failure, one that is allowed would mark a Jenkins build unstable.
+        message = f"{kind.name}: {message}" if kind is ALLOWED else message
+        verdict = SubElement(case, "skipped", message=message)
+    # GitLab shows the text, and not the message.
+    lines = [message]
+    if result.failed and room:
+        details = [*findings(result), logs.excerpt(result, min(room // 2, 6000), 60)]
+        lines.append(clipped("\n".join(details).strip(), room))
+    if result.failed and result.rerun:
+        lines.append(f"rerun: {harmless(result.rerun)}")
+    verdict.text = "\n".join(filter(None, lines))

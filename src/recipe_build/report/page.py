@@ -1,0 +1,84 @@
+"""The HTML report: one file that holds its style, its script and the run as data."""
+
+from __future__ import annotations
+
+import base64
+import hashlib
+import html
+import json
+from importlib import resources
+from string import Template
+
+from recipe_build.files import write_atomically
+from recipe_build.report import logs
+from recipe_build.report.common import in_common
+from recipe_build.report.families import families
+from recipe_build.report.outcomes import BY_URGENCY, findings, headline, node_notes, outcome
+from recipe_build.report.text import clipped, harmless, one_line
+from recipe_build.run.results import Result, Run
+
+_OUTPUT_BUDGET = 4_000_000
+_SCRIPTS = ("shared.js", "grid.js", "timeline.js", "details.js", "page.js")
+
+
+def write_html(run: Run, path: str) -> None:
+    script = "\n".join(['"use strict";', *map(_asset, _SCRIPTS)])
+    data = json.dumps(_data(run), separators=(",", ":"))
+    page = Template(_asset("page.html")).substitute(
+        title=html.escape(one_line(run.project)),
+        style=_asset("page.css"),
+        script=script,
+        script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
+        data=data.replace("<", "\\u003c"),  # So no text can end the element that holds it.
+    )
+    write_atomically(path, page)
+
+
+def _asset(name: str) -> str:
+    return (resources.files(__package__) / "assets" / name).read_text(encoding="utf-8")
+
+
+def _data(run: Run) -> dict[str, object]:
+    common = in_common(run.results)
+    index = {id(result): number for number, result in enumerate(run.results)}
+    sizes = logs.excerpt_sizes(run.results, _OUTPUT_BUDGET)
+    room = _OUTPUT_BUDGET // max(1, sum(result.failed for result in run.results))
+    return {
+        "seconds": run.seconds,
+        "startedAt": run.started_at,
+        "interrupted": run.interrupted,
+        "outcomes": [{"name": kind.name, "mark": kind.mark} for kind in BY_URGENCY],
+        "common": str(common) if common else None,
+        "blamed": common.axes if common else [],
+        "notes": node_notes(run.results),
+        "families": [
+            {"axes": f.axes, "fixed": f.fixed, "tests": [index[id(r)] for r in f.results]}
+            for f in families(run.results)
+        ],
+        "tests": [_test(r, size, room) for r, size in zip(run.results, sizes, strict=True)],
+    }
+
+
+def _test(result: Result, log_size: int, room: int) -> dict[str, object]:
+    test = result.test
+    optional = {
+        "reason": headline(result),
+        "findings": clipped("\n".join(findings(result)), room),
+        "target": test.target,
+        "labels": test.labels,
+        "env": [clipped(one_line(f"{name}={value}"), 300) for name, value in test.env.items()],
+        "ranks": test.ranks,
+        "ppn": test.ppn,
+        "nodes": result.nodes,
+        "gpus": list(result.gpus),
+        "logPath": result.log,
+        "log": logs.excerpt(result, log_size),
+        "rerun": harmless(result.rerun or ""),
+    }
+    return {
+        "name": one_line(test.name),
+        "outcome": outcome(result).name,
+        "axes": list(test.axes.items()),
+        "started": round(result.started, 3),
+        "seconds": round(result.seconds, 3),
+    } | {key: value for key, value in optional.items() if value}
