@@ -181,8 +181,11 @@ def _watch_headers_sought(
     names = {"".join(groups) for groups in _NAMED_HEADER.findall(f"{request.code}\n{log}")}
     if not names:
         return
-    command = [*compiler.compile_command(request.settings, False), "-E", "-v", source]
+    command = [*compiler.compile_command(request.settings, False), "-E", "-v", "-H", source]
     report = context.run(command, cwd=os.path.dirname(source), timeout=request.timeout).stderr
+    # A failed compile leaves no depfile, but `-H` lists what it read.
+    for path in re.findall(r"^\.+ (/.*)$", report, re.MULTILINE):
+        context.inputs.watch(path)
     folders = [
         *request.settings.includes,
         *request.settings.system_includes,

@@ -73,9 +73,10 @@ def usage_from_flags(context: Context, compiling: Iterable[str], linking: Iterab
             flags.append(flag)
     link = [f for f in joined(linking) if not (f.startswith("-L") and is_system_folder(f[2:]))]
     files = linked_files(context, link)
+    standard = ("/usr/include", f"/usr/include/{multiarch()}")
     return Usage(
         # `-isystem /usr/include` breaks the C++ library's `#include_next`.
-        includes=tuple(folder for folder in dict.fromkeys(includes) if folder != "/usr/include"),
+        includes=tuple(folder for folder in dict.fromkeys(includes) if folder not in standard),
         defines=tuple(dict.fromkeys(defines)),
         flags=tuple(flags),
         language_flags={"cxx": tuple(for_cxx)} if for_cxx else {},
@@ -154,3 +155,36 @@ def run_path_flags(folder: str) -> list[str]:
     if "," in folder:
         return ["-Xlinker", "-rpath", "-Xlinker", folder]
     return [f"-Wl,-rpath,{folder}"]
+
+
+def merged(usages: Sequence[Usage]) -> Usage:
+    """What several packages give together. They are linked in this order."""
+
+    def union(lists: Iterable[Sequence[str]]) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(item for items in lists for item in items))
+
+    def chained(lists: Iterable[Sequence[str]]) -> tuple[str, ...]:
+        return tuple(item for items in dict.fromkeys(map(tuple, lists)) for item in items)
+
+    def newest(standards: Iterable[int | None]) -> int | None:
+        return max(filter(None, standards), key=lambda year: (year + 20) % 100, default=None)
+
+    languages = union([*usage.language_flags] for usage in usages)
+    return Usage(
+        includes=union(usage.includes for usage in usages),
+        defines=union(usage.defines for usage in usages),
+        flags=chained(usage.flags for usage in usages),
+        language_flags={
+            language: chained(usage.language_flags.get(language, ()) for usage in usages)
+            for language in languages
+        },
+        link=tuple(flag for usage in usages for flag in usage.link),
+        fortran_link=chained(usage.fortran_link for usage in usages),
+        c_std=newest(usage.c_std for usage in usages),
+        cxx_std=newest(usage.cxx_std for usage in usages),
+        extensions=any(usage.extensions for usage in usages) or None,
+        link_language=min(filter(None, (usage.link_language for usage in usages)), default=None),
+        devices=union(usage.devices for usage in usages),
+        openmp=any(usage.openmp for usage in usages),
+        link_inputs=union(usage.link_inputs for usage in usages),
+    )

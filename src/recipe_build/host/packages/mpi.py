@@ -209,8 +209,7 @@ def _from_pkg_config(search: Search) -> Iterator[Package]:
     from recipe_build.host.packages.pkg_config import find_modules
 
     # The version in a `.pc` file is the library's, not the standard's.
-    any_version = Search(search.context, search.request._replace(version=None))
-    any_version.tried = search.tried
+    any_version = search.changed(version=None)
     names = ["ompi-cxx", "ompi", "mpich", "impi"]
     if found := any_version.first(lambda search, tier: find_modules(search, tier, [names])):
         header = read_header(search.context, found.usage.includes)

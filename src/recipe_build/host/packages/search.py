@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from recipe_build.host.context import Context
 from recipe_build.host.model import Missing, Package, PackageRequest
@@ -26,6 +26,12 @@ class Search:
         self.tried: list[str] = []
         self.seen: set[str] = set()  # Other packages' names, for suggestions.
 
+    def changed(self, **fields: Any) -> Search:
+        """A search with another request, which adds its notes to this one's."""
+        other = Search(self.context, self.request._replace(**fields))
+        other.tried = self.tried
+        return other
+
     def tiers(self) -> list[Tier]:
         named = Tier("named", self.named_prefixes())
         if self.request.location:
@@ -33,11 +39,16 @@ class Search:
         # As in CMake, a `bin` folder on the PATH stands for its prefix.
         folders = [f for f in self.context.path_list("PATH") if os.path.basename(f) == "bin"]
         system = [*map(os.path.dirname, folders), "/usr/local", "/usr"]
+        system = [prefix for prefix in dict.fromkeys(system) if self._has_packages(prefix)]
         return [
             *([named] if named.prefixes else []),
             Tier("environment", self.context.path_list("CMAKE_PREFIX_PATH")),
-            Tier("system", [prefix for prefix in dict.fromkeys(system) if prefix != "/"]),
+            Tier("system", system),
         ]
+
+    def _has_packages(self, prefix: str) -> bool:
+        folders = [f"{prefix}/{name}" for name in ("lib", "lib64", "share", "include")]
+        return prefix != "/" and any(map(self.context.inputs.kind, folders))
 
     def named_prefixes(self, *more_variables: str) -> list[str]:
         if self.request.location:

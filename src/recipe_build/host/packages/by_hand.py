@@ -1,0 +1,79 @@
+"""Packages described by the names of their headers and libraries."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from recipe_build.host.model import CompileSettings, Package, ProbeRequest
+from recipe_build.host.packages.libraries import (
+    default_folders,
+    find_library,
+    library_folders,
+    multiarch,
+    usage_from_flags,
+)
+from recipe_build.host.packages.search import Search, Tier
+
+
+def find_files(
+    search: Search, tier: Tier, headers: Sequence[str], libs: Sequence[str]
+) -> Package | None:
+    """The first prefix that has all the headers and the first library, which is the package's own.
+
+    The other libraries, such as `m`, may also come from the system.
+    """
+    context = search.context
+    lacking: dict[str, list[str]] = {}
+    for prefix in tier.prefixes:
+        direct = [prefix] if tier.kind == "named" else []
+        places = [f"{prefix}/include", f"{prefix}/include/{multiarch()}", *direct]
+        includes = {
+            header: next((f for f in places if context.inputs.kind(f"{f}/{header}")), None)
+            for header in headers
+        }
+        own = [*library_folders(prefix), *direct]
+        files = {
+            lib: _library(search, lib, own + (default_folders(context) if index else []))
+            for index, lib in enumerate(libs)
+        }
+        absent = [header for header, folder in includes.items() if folder is None]
+        absent += [f"the library {lib}" for lib, file in files.items() if file is None]
+        if absent:
+            lacking.setdefault(absent[0], []).append(prefix)
+        elif search.accepts(prefix, None):
+            folders = dict.fromkeys(os.path.dirname(file) for file in files.values() if file)
+            link = [*(f"-L{folder}" for folder in folders), *map(_link_flag, libs)]
+            usage = usage_from_flags(context, [f"-I{f}" for f in includes.values()], link)
+            return Package(usage, f"files in {prefix}", None, prefix)
+    for what, prefixes in lacking.items():
+        search.note_absent(what, prefixes)
+    return _in_compiler_paths(search, headers, libs) if tier.kind == "system" else None
+
+
+def _link_flag(lib: str) -> str:
+    return lib if os.sep in lib or lib.startswith("-l") else f"-l{lib}"
+
+
+def _library(search: Search, lib: str, folders: Sequence[str]) -> str | None:
+    if os.sep in lib:
+        return lib if search.context.inputs.kind(lib) else None
+    return find_library(search.context, _link_flag(lib)[2:], folders)
+
+
+def _in_compiler_paths(
+    search: Search, headers: Sequence[str], libs: Sequence[str]
+) -> Package | None:
+    """Environment modules and compilers have folders of their own, such as those in CPATH."""
+    from recipe_build.host.probes import run_probe
+
+    link = tuple(map(_link_flag, libs))
+    # `__has_include` doesn't compile the header, which may be for another language.
+    tests = "".join(f"#if !__has_include(<{header}>)\n#error\n#endif\n" for header in headers)
+    request = ProbeRequest("c", tests + "int main(void) { return 0; }", CompileSettings(), (), link)
+    place = "the compiler's own folders"
+    if not run_probe(search.context, request).ok:
+        search.note_absent(", ".join([*headers, *link]), [place])
+    elif search.accepts(place, None):
+        return Package(usage_from_flags(search.context, (), link), f"files in {place}")
+    return None

@@ -1,0 +1,86 @@
+"""Packages that have a CMake config file or Find module: where they are. CMake reads them."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+
+from recipe_build.files import is_within
+from recipe_build.host.context import Context
+from recipe_build.host.model import Package
+from recipe_build.host.packages.cmake_probe import ask_cmake
+from recipe_build.host.packages.libraries import library_folders, multiarch
+from recipe_build.host.packages.search import Search, Tier
+
+
+def find_with_cmake(search: Search, tier: Tier) -> Package | None:
+    context, name = search.context, search.request.name
+    cmake = context.which(context.getenv("CMAKE") or "cmake")
+    configs = dict.fromkeys(c for prefix in tier.prefixes for c in _configs(search, tier, prefix))
+    if not configs:
+        search.note_absent(f"{name}Config.cmake", tier.prefixes)
+    if cmake is None:
+        for place in [file for _, file in configs] or [f"Find{name}.cmake"]:
+            search.note(place, "it takes cmake to read it, which is not installed")
+        return None
+    for spelling, file in configs:
+        if package := ask_cmake(search, cmake, spelling, file):
+            return package
+    # A module searches all prefixes at once, so it gets its turn with the first and the last tier.
+    if tier.kind == "environment":
+        return None
+    module = _modules(context, cmake).get(name.lower())
+    if module is None:
+        search.note(f"Find{name}.cmake", "not among CMake's modules")
+        return None
+    for prefix in [prefix for each in search.tiers() for prefix in each.prefixes]:
+        for folder in [f"{prefix}/include", f"{prefix}/include/{multiarch()}"]:
+            search.entries(folder)
+        for folder in library_folders(prefix):
+            search.entries(folder)
+    package = ask_cmake(search, cmake, module, None)
+    if package and tier.kind == "named":
+        used = [*package.usage.includes, *package.usage.link_inputs]
+        if not any(is_within(path, prefix) for path in used for prefix in tier.prefixes):
+            search.note(f"Find{module}.cmake", f"finds nothing in {', '.join(tier.prefixes)}")
+            return None
+    return package
+
+
+def _configs(search: Search, tier: Tier, prefix: str) -> Iterator[tuple[str, str]]:
+    """The name that CMake must be asked for, and the file, in `find_package`'s places."""
+    name = search.request.name.lower()
+
+    def named_like(folder: str) -> list[str]:
+        entries = search.entries(folder)
+        if folder.endswith("/cmake"):
+            search.seen.update(entry.partition("-")[0] for entry in entries)
+        like = [f"{folder}/{entry}" for entry in entries if entry.lower().startswith(name)]
+        return sorted(like, key=lambda path: [*map(int, re.findall(r"\d+", path))], reverse=True)
+
+    # A system prefix may be a home folder, whose list of entries changes all day.
+    roots = [prefix] if tier.kind == "system" else [prefix, *named_like(prefix)]
+    folders = [] if tier.kind == "system" else [f for r in roots for f in (r, f"{r}/cmake")]
+    for base in [f for root in roots for f in (*library_folders(root), f"{root}/share")]:
+        folders += named_like(f"{base}/cmake")
+        folders += [f + below for f in named_like(base) for below in ("", "/cmake", "/CMake")]
+        folders += [f"{base}/cps", *named_like(f"{base}/cps")]
+    for folder in folders:
+        for entry in search.entries(folder):
+            if entry.lower() in (f"{name}config.cmake", f"{name}.cps"):
+                yield entry[: len(name)], f"{folder}/{entry}"
+            elif entry == f"{name}-config.cmake":
+                spelt = os.path.basename(folder)[: len(name)]
+                yield spelt if spelt.lower() == name else search.request.name, f"{folder}/{entry}"
+
+
+def _modules(context: Context, cmake: str) -> dict[str, str]:
+    """The names that CMake has Find modules for, by their lower case."""
+
+    def look_up() -> dict[str, str]:
+        context.inputs.watch(cmake)
+        listing = context.run([cmake, "--help-module-list"]).stdout
+        return {name.lower(): name for name in re.findall(r"^Find(\S+)", listing, re.MULTILINE)}
+
+    return context.cached(("cmake modules", cmake), look_up)

@@ -1,0 +1,180 @@
+"""Packages that recipe installed, read from their Common Package Specification file."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Sequence
+from typing import Any
+
+from recipe_build.host.context import Context
+from recipe_build.host.model import DeviceRequest, Missing, Package, PackageRequest, Usage
+from recipe_build.host.packages import find_package
+from recipe_build.host.packages.libraries import library_folders, merged, usage_from_flags
+from recipe_build.host.packages.search import Search, Tier, read
+
+FORMAT = 1
+# Not `cps`: CMake 4.3 would prefer the file there to the config file, which offers more.
+FOLDER = "recipe"
+_reading: list[str] = []
+
+
+class _Unmet(Exception):
+    """The export is there, but can't be used."""
+
+    def __init__(self, fault: str, cause: Missing | None = None) -> None:
+        self.fault = fault
+        self.cause = cause or Missing(fault)
+
+
+def find_export(search: Search, tier: Tier) -> Package | Missing | None:
+    name = search.request.name.lower()
+    for prefix in tier.prefixes:
+        for folder in library_folders(prefix):
+            path = f"{folder}/{FOLDER}/{name}/{name}.cps"
+            if not search.context.inputs.kind(path):
+                continue
+            try:
+                if package := _load(search, path):
+                    return package
+            except _Unmet as unmet:
+                reason = f"the package {search.request.name} in {prefix} {unmet.fault}"
+                return unmet.cause._replace(reason=reason)
+            except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+                search.note(path, "it is damaged; install the package again")
+    search.note_absent(f"an export named {search.request.name}", tier.prefixes)
+    return None
+
+
+def _load(search: Search, path: str) -> Package | None:
+    text = read(search.context, path)
+    document = json.loads(text)
+    if document["x_recipe_format"] != FORMAT:
+        search.note(
+            path, f"it has format {document['x_recipe_format']}; this recipe reads {FORMAT}"
+        )
+        return None
+    if not search.accepts(path, document.get("version")):
+        return None
+    prefix = os.path.dirname(path).removesuffix(document["cps_path"].removeprefix("@prefix@"))
+    document = json.loads(text.replace("@prefix@", json.dumps(prefix)[1:-1]))
+    if path in _reading:
+        raise _Unmet("needs itself")
+    _reading.append(path)
+    try:
+        parts = _Parts(search.context, document, prefix)
+        usage = parts.usage(_chosen(document, search.request.components))
+    finally:
+        _reading.pop()
+    features = {key: tuple(values) for key, values in document["x_recipe_features"].items()}
+    compilers = document["x_recipe_compilers"]
+    version = document.get("version")
+    return Package(usage, f"export: {path}", version, prefix, features, compilers, parts.mpi)
+
+
+def _chosen(document: Any, wanted: Sequence[str]) -> list[str]:
+    """The components to use. As in CMake, a feature's value counts as one that adds nothing."""
+    own = {name.lower(): name for name in document["components"]}
+    values = [value for values in document["x_recipe_features"].values() for value in values]
+    names = [part.rpartition("::")[2].lower() for part in wanted]
+    for part, name in zip(wanted, names, strict=True):
+        if name not in own and name not in map(str.lower, values):
+            has = ", ".join([*document["default_components"], *values])
+            raise _Unmet(f"has no component `{part}`, only {has}")
+    return [own[name] for name in names if name in own] or document["default_components"]
+
+
+class _Parts:
+    """Adds up components, and the packages and devices that they need."""
+
+    def __init__(self, context: Context, document: Any, prefix: str) -> None:
+        self.context = context
+        self.document = document
+        self.prefix = prefix
+        self.mpi: Any = None
+
+    def usage(self, names: Sequence[str]) -> Usage:
+        roots = [f":{name}" for name in names]
+        public = self._reached(roots, ["requires"])
+        linked = self._reached(roots, ["requires", "link_requires"])
+        usages = {reference: self._own(reference) for reference in linked}
+        return merged([u if key in public else _link_only(u) for key, u in usages.items()])
+
+    def _reached(self, roots: Sequence[str], fields: Sequence[str]) -> list[str]:
+        """References in link order: each before all that it needs."""
+        finished: dict[str, None] = {}
+
+        def visit(reference: str) -> None:
+            if reference not in finished:
+                own = self.document["components"][reference[1:]] if reference[0] == ":" else {}
+                for needed in reversed([item for field in fields for item in own.get(field, ())]):
+                    visit(needed)
+                finished[reference] = None
+
+        for root in reversed(roots):
+            visit(root)
+        return [*reversed(finished)]
+
+    def _own(self, reference: str) -> Usage:
+        package, _, name = reference.partition(":")
+        if package:
+            return self._package(package)
+        component = self.document["components"][name]
+        if "x_recipe_device" in component:
+            return self._device(component["x_recipe_device"])
+        library = [component["location"]] if component["type"] in ("archive", "dylib") else []
+        if library and not self.context.inputs.kind(library[0]):
+            raise _Unmet(f"lacks its file {library[0]}")
+        usage = usage_from_flags(self.context, (), [*library, *component.get("link_flags", ())])
+        flags = dict(component.get("compile_flags", {}))
+        features = component.get("compile_features", ())
+        standards = {f.rstrip("0123456789"): f[-2:] for f in features if f[-2:].isdigit()}
+        definitions = component.get("definitions", {}).get("*", {})
+        return usage._replace(
+            includes=tuple(component.get("includes", ())),
+            defines=tuple(k if v is None else f"{k}={v}" for k, v in definitions.items()),
+            flags=tuple(component.get("x_recipe_flags", ())),
+            language_flags=component.get("x_recipe_language_flags", flags),
+            c_std=int(standards["c"]) if "c" in standards else None,
+            cxx_std=int(standards["c++"]) if "c++" in standards else None,
+            extensions=True if "gnu" in features else None,
+            link_language="cxx" if "cpp" in component.get("link_languages", ()) else None,
+        )
+
+    def _package(self, key: str) -> Usage:
+        requirement = self.document["requires"][key]
+        fields = _with_tuples(requirement["x_recipe_request"])
+        request = PackageRequest(**fields, hints=(self.prefix, *requirement.get("hints", ())))
+        found = find_package(self.context, request)
+        if isinstance(found, Missing):
+            raise _Unmet(f"needs another, and {found.reason}", found)
+        built_with = requirement.get("x_recipe_mpi")
+        if (
+            found.mpi
+            and built_with
+            and (found.mpi.flavor == "openmpi") != (built_with == "openmpi")
+        ):
+            fault = f"was built with {built_with}, and can't be used with {found.origin}"
+            raise _Unmet(fault, Missing(fault, (), "set MPICC to that library's wrapper"))
+        self.mpi = self.mpi or found.mpi
+        return found.usage
+
+    def _device(self, fields: Any) -> Usage:
+        from recipe_build.host.devices import find_device
+
+        found = find_device(self.context, DeviceRequest(**_with_tuples(fields)))
+        if isinstance(found, Missing):
+            raise _Unmet(f"was built for the device {fields['name']}, but {found.reason}", found)
+        return found.usage
+
+
+def _with_tuples(fields: Any) -> Any:
+    return {
+        key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()
+    }
+
+
+def _link_only(usage: Usage) -> Usage:
+    return usage._replace(
+        includes=(), defines=(), flags=(), language_flags={}, c_std=None, cxx_std=None
+    )
