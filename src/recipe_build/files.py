@@ -13,7 +13,7 @@ from recipe_build.diagnostics import RecipeError, Source, Span, shown_path
 
 def decode(data: bytes, path: str) -> str:
     """UTF-8 text without its BOM. Any other encoding is an error that names the cause."""
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data[:4]:
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in data:
         raise RecipeError(
             "this file is UTF-16 or binary, not UTF-8 text",
             Span(Source(path, ""), 0, 0),
@@ -93,7 +93,7 @@ def user_cache_folder() -> str:
 
 @contextlib.contextmanager
 def locked(path: str, shared: bool = False, wait: bool = True) -> Iterator[bool]:
-    """Hold a lock, saying so if that takes waiting. Yields False if `wait` is off and it is held."""
+    """Hold a lock, saying so if that takes waiting. Without `wait`, yields whether it got it."""
     import fcntl
 
     mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX

@@ -83,7 +83,9 @@ def _dispatch(arguments: list[str]) -> int:
     elif extra:
         flag = next(word for word in extra if word.startswith("-")).partition("=")[0]
         known = (flag for action in parser._actions for flag in action.option_strings)
-        raise unknown_name(f"unknown flag `{flag}`", flag, known, None, f"see `{parser.prog} --help`")
+        raise unknown_name(
+            f"unknown flag `{flag}`", flag, known, None, f"see `{parser.prog} --help`"
+        )
     status: int = options.run(options)
     return status
 

@@ -1,0 +1,214 @@
+"""Mistakes that show only once everything is declared, and that need no look-up."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping
+
+from recipe_build.diagnostics import Note, RecipeError, unknown_name
+from recipe_build.language.cycles import dependencies_first
+from recipe_build.language.declarations import Declaration, Project, axes_text
+from recipe_build.language.values import Path, TargetName, Value, anchored, with_article
+
+_FLAGS = ("flags", "c_flags", "cxx_flags", "cuda_flags", "hip_flags", "fortran_flags", "link_flags")
+
+
+def check_project(project: Project) -> None:
+    checker = _Checker(project)
+    for group, declarations in project.declared.items():
+        check = checker.test if group == "test" else checker.other
+        for declaration in declarations.values():
+            try:
+                check(declaration)
+            except RecipeError as error:
+                project.report(error)
+    if not project.errors:
+        checker.order()
+        checker.twin_tests()
+
+
+def parts_of(declaration: Declaration) -> list[Declaration]:
+    """A declaration, with its `public` and `source` blocks."""
+    public = [declaration.public] if declaration.public else []
+    return [declaration, *public, *declaration.source_blocks]
+
+
+def references(declaration: Declaration) -> Iterator[tuple[str, Declaration | TargetName]]:
+    """Each declaration or target that a block's attributes mention, with the attribute."""
+    for key, value in declaration.attributes.items():
+        kind = type(value)
+        for item in value if kind is list else value.values() if kind is dict else (value,):
+            kind = type(item)
+            if kind is str or kind is Path:
+                continue
+            for each in item if kind is list or kind is tuple else (item,):
+                if type(each) is Declaration or type(each) is TargetName:
+                    yield key, each
+
+
+def executed(declaration: Declaration) -> Value:
+    """What a test or command starts: a target, a program or a path."""
+    run = declaration.attributes.get("run")
+    if not run:
+        parent = declaration.parent
+        return parent if parent and parent.kind == "executable" else None
+    return TargetName(run[0]) if type(run[0]) is str else run[0]
+
+
+class _Checker:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.all_named = not (project.partial or project.lacks_names)
+        self.needs: dict[Declaration, list[Declaration]] = {}
+
+    def target(self, value: Value, owner: Declaration, key: str) -> Value:
+        """A reference, with a target's name replaced by the target. None if that can't be told."""
+        if type(value) is not TargetName:
+            return value
+        name, project = value.name, self.project
+        if name in project.targets or not self.all_named:
+            return project.targets.get(name)
+        message = f"no target is named `{name}`"
+        span = owner.span_of(key, name if key == "run" and name in owner.attributes[key] else value)
+        if name in project.options and (kind := project.options[name].declaration.kind) != "option":
+            advice = f"`{name}` is {with_article(kind)}: write it without quotes"
+            raise owner.locate(RecipeError(message, span, help=advice))
+        advice = f'for a system library write `libs = ["{name}"]`' if key == "uses" else ""
+        if key == "run":
+            advice = f'for a file write path("{name}"); declare an installed program with `program`'
+            if "/" in name or " " in name:
+                advice += "; one item is one argument"
+        raise owner.locate(unknown_name(message, name, project.targets, span, advice or None))
+
+    def other(self, declaration: Declaration) -> None:
+        needs = self.needs[declaration] = []
+        for part in parts_of(declaration):
+            for key, reference in references(part):
+                if found := self.target(reference, part, key):
+                    needs.append(found)
+            for key in _FLAGS:
+                for flag in part.attributes.get(key, ()):
+                    self.one_flag(flag, part, key)
+        if declaration.unsure:
+            return
+        if declaration.kind == "command":
+            needs += filter(None, [self.program(declaration)])
+        elif declaration.kind in ("executable", "library"):
+            self.compiled(declaration)
+
+    def one_flag(self, flag: Value, owner: Declaration, key: str) -> None:
+        if type(flag) is str and " -" in flag and re.fullmatch(r"-[^\s=]+(\s+-\S+)+", flag):
+            apart = ", ".join(f'"{word}"' for word in flag.split())
+            advice = f"one item is one argument; write {apart}"
+            self.project.warn(owner.error("this is passed as a single flag", key, flag, advice))
+
+    def compiled(self, target: Declaration) -> None:
+        profile = target.attributes.get("profile")
+        if profile is not None and profile not in self.project.profiles and self.all_named:
+            span = target.span_of("profile")
+            message = f"unknown profile `{profile}`"
+            raise target.locate(unknown_name(message, profile, self.project.profiles, span))
+        sources = target.attributes.get("sources", ())
+        for block in target.source_blocks:
+            file = anchored(block.name, block.folder)
+            if file not in sources and all(type(source) is Path for source in sources):
+                names = [os.path.relpath(source.absolute, block.folder) for source in sources]
+                message = f"`{block.name}` is not among the sources of `{target}`"
+                raise block.locate(unknown_name(message, block.name, names, block.span))
+
+    def program(self, declaration: Declaration) -> Declaration | None:
+        """Check what a test or command starts, and give it if it is declared."""
+        start = executed(declaration)
+        if start is None:
+            advice = "give it `run = [target, …]`"
+            advice += ", or put it inside an executable" if declaration.kind == "test" else ""
+            raise declaration.error(f"`{declaration}` has nothing to run", help=advice)
+        found = self.target(start, declaration, "run")
+        if type(found) is Declaration and found.kind == "library":
+            raise declaration.error(f"`{found}` is a library, and can't be run", "run")
+        return found if type(found) is Declaration else None
+
+    def test(self, test: Declaration) -> None:
+        attributes = test.attributes
+        for key, reference in references(test):
+            self.target(reference, test, key)
+        if test.unsure:
+            return
+        if "run" in attributes or not test.parent or test.parent.kind != "executable":
+            self.program(test)
+        for name in attributes.get("after", ()):
+            if name not in self.project.tests and self.all_named:
+                span = test.span_of("after", name)
+                message = f"no test is named `{name}`"
+                raise test.locate(unknown_name(message, name, self.project.tests, span))
+        if "data" in attributes and "cwd" in attributes:
+            advice = "`data` is copied into the fresh folder that `cwd` replaces"
+            raise test.error("a test can't have both `data` and `cwd`", "cwd", help=advice)
+
+    def order(self) -> None:
+        """Put the targets in an order that has each after all it needs; refuse a circle."""
+        tests = self.project.tests
+
+        def before(test: Declaration) -> Iterable[Declaration]:
+            return [tests[name] for name in test.attributes.get("after", ()) if name in tests]
+
+        waiting = [test for test in tests.values() if "after" in test.attributes]
+        self.ordered(waiting, before, "these tests wait for each other")
+        self.project.order = self.ordered(
+            self.project.targets.values(), lambda d: self.needs.get(d, ()), "these use each other"
+        )
+
+    def ordered(
+        self,
+        roots: Iterable[Declaration],
+        needs: Callable[[Declaration], Iterable[Declaration]],
+        problem: str,
+    ) -> list[Declaration]:
+        order, circle = dependencies_first(roots, needs)
+        if circle and not any(each.unsure for each in circle):
+            path = " -> ".join(each.name for each in [*circle, circle[0]])
+            notes = [Note(f"`{each}` is declared at {each.span}") for each in circle[1:6]]
+            self.project.report(circle[0].locate(RecipeError(f"{problem}: {path}", notes=notes)))
+        return order
+
+    def twin_tests(self) -> None:
+        seen: dict[object, Declaration] = {}
+        for test in self.project.tests.values():
+            if test.unsure:
+                continue
+            first = seen.setdefault(_behaviour(test), test)
+            if first is not test:
+                self.project.warn(_twins(first, test))
+
+
+def _behaviour(test: Declaration) -> object:
+    """What decides the process that a test starts."""
+    get = test.attributes.get
+    words = [*(get("run") or [test.parent]), *get("args", ())]
+    env: Mapping[str, Value] | None = get("env")
+    return (
+        "\0".join(map(str, words)),
+        env and frozenset(env.items()),
+        get("procs"),
+        get("threads"),
+        get("gpus"),
+        get("cwd"),
+        tuple(get("data", ())),
+        tuple(get("mpi_args", ())),
+        tuple(get("after", ())),
+    )
+
+
+def _twins(first: Declaration, second: Declaration) -> RecipeError:
+    differing = {k: v for k, v in second.axes.items() if first.axes.get(k, v) != v}
+    advice = None
+    if first.node is second.node and differing:
+        advice = f"`{next(iter(differing))}` changes only the name; pass it in `args` or `env`"
+    axes = f", with {axes_text(first.axes)}" if first.axes else ""
+    error = RecipeError(
+        f"`{second}` has the same command, environment and process map as `{first}`",
+        help=advice,
+        notes=[Note(f"`{first}` is declared at {first.span}{axes}")],
+    )
+    return second.locate(error)

@@ -1,0 +1,128 @@
+"""The state of an evaluation: what is shared by all of it, and what belongs to one block."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Literal, NamedTuple
+
+from recipe_build.diagnostics import Note, RecipeError, Span
+from recipe_build.inputs import Inputs
+from recipe_build.language.declarations import Declaration, Project, Trace
+from recipe_build.language.limits import Budget
+from recipe_build.language.lookups import Host
+from recipe_build.language.values import Value
+from recipe_build.syntax import tree
+
+
+class Setting(NamedTuple):
+    """The text of a `-D`, and the folder that a relative path in it starts from."""
+
+    text: str
+    folder: str
+
+
+class Request(NamedTuple):
+    """All that an evaluation takes from outside."""
+
+    host: Host
+    inputs: Inputs
+    load: Callable[[str], tree.Block]  # Reads and parses the file at an absolute path.
+    settings: Mapping[str, Setting] = {}
+    profile: str | None = None
+    build_dir: str | None = None  # Globs never enter it.
+    # For editors: go on after `error()`, and see each value that a name is bound to.
+    keep_going: bool = False
+    observe: Callable[[tree.Name, Value], None] | None = None
+
+
+class Session:
+    def __init__(self, project: Project, request: Request) -> None:
+        self.project = project
+        self.request = request
+        self.host = request.host
+        self.budget = Budget()
+        self.globals: dict[str, Value] = {}  # Predefined names, and those that headers bind.
+        self.global_places: dict[str, Span] = {}
+        self.compiled_files: dict[str, Step] = {}
+        self.open_files: list[str] = []
+        self.open_templates: list[int] = []
+        self.globs: dict[tuple[str, str], list[str]] = {}
+
+
+class Binding(NamedTuple):
+    span: Span
+    role: Literal["let", "template", "loop variable", "parameter"]
+    unit: object  # The template call or folder that bound it.
+
+
+class Frame:
+    """Where a statement runs. A block that binds names gets its own copy of the tables."""
+
+    __slots__ = (
+        "axes",
+        "bindings",
+        "defaults",
+        "folder",
+        "names",
+        "owner",
+        "session",
+        "trace",
+        "unit",
+        "unsure",
+    )
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.folder = session.project.root
+        self.names: dict[str, Value] = {}
+        self.bindings: dict[str, Binding] = {}
+        self.unit: object = None
+        self.defaults: Mapping[str, Declaration] = {}
+        self.axes: Mapping[str, str] = {}
+        self.trace: Trace = None
+        self.owner: Declaration | None = None  # Whose attributes are being set.
+        self.unsure: Span | None = None  # A condition that may not hold on the way here.
+
+    def child(self, own_names: bool = False) -> Frame:
+        child = Frame.__new__(Frame)
+        child.session = self.session
+        child.folder = self.folder
+        child.names = dict(self.names) if own_names else self.names
+        child.bindings = dict(self.bindings) if own_names else self.bindings
+        child.unit = self.unit
+        child.defaults = self.defaults
+        child.axes = self.axes
+        child.trace = self.trace
+        child.owner = self.owner
+        child.unsure = self.unsure
+        return child
+
+    def bind(self, name: tree.Name, value: Value, role: Literal["let", "template"]) -> None:
+        """A template or a folder may reuse its callers' names, but none of its own."""
+        earlier = self.bindings.get(name.text)
+        place = earlier.span if earlier and earlier.unit is self.unit else None
+        if place is None and not isinstance(self.unit, tree.Call):
+            place = self.session.global_places.get(name.text)
+        if place:
+            raise bound_twice(name, place)
+        self.names[name.text] = value
+        self.bindings[name.text] = Binding(name.span, role, self.unit)
+
+    def observe(self, name: tree.Name, value: Value) -> None:
+        if observe := self.session.request.observe:
+            observe(name, value)
+
+
+Step = Callable[[Frame], None]
+Evaluate = Callable[[Frame], Value]
+
+
+def bound_twice(name: tree.Name, first: Span, help: str | None = None) -> RecipeError:
+    if first == name.span:
+        help = "this line runs more than once; is its file included twice?"
+    return RecipeError(
+        f"`{name.text}` is bound twice",
+        name.span,
+        help=help or "bindings never change; pick another name",
+        notes=[Note("first bound here", first)] if first != name.span else [],
+    )

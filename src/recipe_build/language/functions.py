@@ -1,0 +1,225 @@
+"""The built-in functions, with the table that documents them."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+
+from recipe_build.diagnostics import RecipeError
+from recipe_build.files import read_text
+from recipe_build.language import limits, operators, schema
+from recipe_build.language import types as t
+from recipe_build.language.declarations import TARGET_KINDS, Declaration
+from recipe_build.language.frames import Frame
+from recipe_build.language.globs import matching_files
+from recipe_build.language.values import (
+    UNKNOWN,
+    Path,
+    ProcMap,
+    TargetName,
+    Value,
+    anchored,
+    is_number,
+    parse_proc_maps,
+    text_of,
+    type_name,
+)
+from recipe_build.versions import satisfies
+
+REQUIRED = object()
+
+
+class Parameter(NamedTuple):
+    name: str
+    type: t.Type
+    default: Value = REQUIRED
+
+
+class Function(NamedTuple):
+    call: Callable[..., Value]  # Takes the frame, then the converted arguments.
+    parameters: tuple[Parameter, ...]
+    help: str
+    repeats: bool = False  # Its one parameter takes any number of arguments.
+
+    def signature(self, name: str) -> str:
+        shown = [
+            p.name if p.default is REQUIRED else f"{p.name} = {text_of([p.default])[1:-1]}"
+            for p in self.parameters
+        ]
+        return f"{name}({', '.join(shown)}{', …' if self.repeats else ''})"
+
+
+def _glob(frame: Frame, *patterns: list[str]) -> list[Path]:
+    flat = [pattern for group in patterns for pattern in group]
+    found = {path for p in flat for path in matching_files(frame.session, p, frame.folder)}
+    return [Path(path) for path in sorted(found)]
+
+
+def _read(frame: Frame, file: str) -> str:
+    path = anchored(file, frame.folder).absolute
+    frame.session.request.inputs.watch(path)
+    return read_text(path, limits.FILE_BYTES).replace("\r\n", "\n")
+
+
+def _exists(frame: Frame, file: str) -> bool:
+    return bool(frame.session.request.inputs.kind(anchored(file, frame.folder).absolute))
+
+
+def _getenv(frame: Frame, name: str, default: Value) -> Value:
+    value = frame.session.request.inputs.getenv(name)
+    return default if value is None else value
+
+
+def _replace(frame: Frame, text: str, old: str, new: str) -> str:
+    if not old:
+        raise RecipeError("the text to replace is empty")
+    limits.check_string_length(len(text) + text.count(old) * (len(new) - len(old)))
+    return text.replace(old, new)
+
+
+def _split(frame: Frame, text: str, separator: str | None) -> list[str]:
+    if separator == "":
+        raise RecipeError("the separator is empty", help="leave it out to split at white space")
+    return text.split(separator) if text else []
+
+
+def _join(frame: Frame, items: list[str], separator: str) -> str:
+    limits.check_string_length(sum(map(len, items)) + len(items) * len(separator))
+    return separator.join(items)
+
+
+def _length(frame: Frame, value: Value) -> int:
+    if type(value) not in (list, dict, str):
+        raise RecipeError(f"`len` takes a list, a record or a string, not {type_name(value)}")
+    return len(value)
+
+
+def _range(frame: Frame, start: int, stop: int | None, step: int) -> list[int]:
+    if step == 0:
+        raise RecipeError("the step is 0")
+    start, stop = (0, start) if stop is None else (start, stop)
+    limits.check_list_length(-((start - stop) // step))
+    return list(range(start, stop, step))
+
+
+def _integer(frame: Frame, value: Value) -> int:
+    try:
+        if type(value) in (str, bool) or is_number(value):
+            result: int = operators.apply("+", int(value), 0, frame.session.budget)
+            return result
+    except ValueError:
+        raise RecipeError(f'"{value[:40]}" is not a whole number') from None
+    raise RecipeError(f"`int` takes a string or a number, not {type_name(value)}")
+
+
+def _target(frame: Frame, name: str) -> Value:
+    return TargetName(name)
+
+
+def _version_in(frame: Frame, version: Value, requirement: str) -> bool:
+    return version is not None and satisfies(t.TEXT.convert(version, ""), requirement)
+
+
+def _proc_map(frame: Frame, entries: list[str]) -> list[ProcMap]:
+    return [found for entry in entries for found in parse_proc_maps(entry)]
+
+
+def unmet_features(have: Value, wanted: dict[str, list[str]]) -> dict[str, list[str]]:
+    """Those of the wanted features that are lacking, without regard to case."""
+    known = {key.lower(): {v.lower() for v in values} for key, values in (have or {}).items()}
+    lacking = {
+        key: [value for value in values if value.lower() not in known.get(key.lower(), ())]
+        for key, values in wanted.items()
+    }
+    return {key: values for key, values in lacking.items() if values}
+
+
+def _provides(frame: Frame, package: Value, features: dict[str, list[str]]) -> Value:
+    if type(package) is not Declaration or package.kind != "package":
+        raise RecipeError(f"`provides` takes a package, not {type_name(package)}")
+    have = operators.field(package, "features", frame.session.host)
+    return have if have is UNKNOWN else have is not None and not unmet_features(have, features)
+
+
+def _has(what: str, default_language: str, help: str) -> Function:
+    def call(frame: Frame, name: str, language: str, uses: list[Value]) -> Value:
+        if any(type(u) is Declaration and u.unsure and u.kind not in TARGET_KINDS for u in uses):
+            return UNKNOWN
+        return frame.session.host.has(what, name, language, uses)
+
+    language = Parameter("language", t.one_of(*schema.LANGUAGES), default_language)
+    return Function(call, (Parameter(what, t.TEXT), language, Parameter("uses", t.USES, [])), help)
+
+
+def _on_text(change: Callable[[str], str], help: str) -> Function:
+    return Function(lambda frame, text: change(text), (_TEXT,), help)
+
+
+P = Parameter
+_TEXT = P("text", t.TEXT)
+_PATH = P("path", t.TEXT)
+_WHOLE = t.number("a whole number", lambda value: type(value) is int)
+
+FUNCTIONS = {
+    "glob": Function(
+        _glob,
+        (P("pattern", t.TEXT_OR_TEXTS),),
+        "The files that match, as sorted paths; `**` descends",
+        repeats=True,
+    ),
+    "path": Function(
+        lambda frame, *parts: anchored(os.path.join(*parts), frame.folder),
+        (P("part", t.TEXT),),
+        "A path that stays anchored wherever it is used",
+        repeats=True,
+    ),
+    "exists": Function(_exists, (_PATH,), "Whether a file or folder is there"),
+    "read": Function(_read, (_PATH,), "A file's text"),
+    "getenv": Function(
+        _getenv, (P("name", t.TEXT), P("default", t.ANY, None)), "An environment variable's value"
+    ),
+    "upper": _on_text(str.upper, "The text in upper case"),
+    "lower": _on_text(str.lower, "The text in lower case"),
+    "trim": _on_text(str.strip, "The text without white space at its ends"),
+    "replace": Function(
+        _replace, (_TEXT, P("old", t.TEXT), P("new", t.TEXT)), "The text with each `old` replaced"
+    ),
+    "split": Function(
+        _split,
+        (_TEXT, P("separator", t.TEXT, None)),
+        "The parts between separators, or else between white space",
+    ),
+    "join": Function(
+        _join, (P("items", t.TEXTS), P("separator", t.TEXT, " ")), "The items as one text"
+    ),
+    "matches": Function(
+        lambda frame, text, regex: bool(t.compiled_regex(regex).search(text)),
+        (_TEXT, P("regex", t.TEXT)),
+        "Whether a regular expression is found in the text",
+    ),
+    "len": Function(_length, (P("value", t.ANY),), "The size of a list, record or string"),
+    "range": Function(
+        _range,
+        (P("start", _WHOLE), P("stop", _WHOLE, None), P("step", _WHOLE, 1)),
+        "Whole numbers up to but not including `stop`; `range(3)` is `[0, 1, 2]`",
+    ),
+    "int": Function(_integer, (P("value", t.ANY),), "A whole number, from text or a number"),
+    "target": Function(_target, (P("name", t.TEXT),), "The target of this name, declared anywhere"),
+    "version_in": Function(
+        _version_in,
+        (P("version", t.ANY), P("requirement", t.REQUIREMENT)),
+        'Whether a version meets a requirement such as ">=3,<5"',
+    ),
+    "proc_map": Function(
+        _proc_map, (P("entries", t.TEXT_OR_TEXTS),), 'A list of process maps, from "2:1,2 4:2"'
+    ),
+    "provides": Function(
+        _provides,
+        (P("package", t.ANY), P("features", t.FEATURES)),
+        "Whether a package was built with these features",
+    ),
+    "has_header": _has("header", "cxx", "Whether a header can be included"),
+    "has_function": _has("function", "c", "Whether a function can be linked"),
+    "has_flag": _has("flag", "cxx", "Whether the compiler takes a flag"),
+}

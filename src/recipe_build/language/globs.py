@@ -1,0 +1,88 @@
+"""Match file patterns, and record each folder that is read."""
+
+from __future__ import annotations
+
+import fnmatch
+import os
+import re
+from collections.abc import Iterator
+
+from recipe_build.diagnostics import RecipeError, shown_path
+from recipe_build.files import is_within
+from recipe_build.language.frames import Session
+
+# A folder with this in it is a build folder, of this project or of another.
+BUILD_FOLDER_MARK = ".recipe"
+
+
+def matching_files(session: Session, pattern: str, folder: str) -> list[str]:
+    """Absolute paths. As in a shell, a wildcard doesn't match a leading dot."""
+    key = (pattern, folder)
+    if key not in session.globs:
+        start = "/" if pattern.startswith("/") else folder
+        for own in (folder, session.project.root):
+            # An interpolated path is text, even if a folder's name holds `[` or `*`.
+            if is_within(pattern, own):
+                start, pattern = own, pattern[len(own) :]
+                break
+        parts = _split_descents([part for part in pattern.split("/") if part not in ("", ".")])
+        session.globs[key] = list(_match(session, start, parts or ["."]))
+    return session.globs[key]
+
+
+def _split_descents(parts: list[str]) -> list[str]:
+    """Read `**.c` as `**/*.c`, and a final `**` as all files below."""
+    split: list[str] = []
+    for part in parts:
+        if part.startswith("**"):
+            split += [] if split[-1:] == ["**"] else ["**"]
+            split += [part[1:]] if part != "**" else []
+        else:
+            split.append(part)
+    return [*split, "*"] if split[-1:] == ["**"] else split
+
+
+def _match(session: Session, folder: str, parts: list[str]) -> Iterator[str]:
+    part, rest = parts[0], parts[1:]
+    if not re.search(r"[*?\[]", part):
+        path = os.path.normpath(os.path.join(folder, part))
+        kind = session.request.inputs.kind(path)
+        if rest and kind == "folder":
+            yield from _match(session, path, rest)
+        elif not rest and kind:
+            yield path
+        return
+    if part == "**":
+        yield from _match(session, folder, rest)
+    for entry in _entries(session, folder):
+        if entry.name.startswith(".") and not part.startswith("."):
+            continue
+        if not fnmatch.fnmatchcase(entry.name, part):
+            continue
+        if not entry.is_dir():
+            if not rest and entry.is_file():
+                yield entry.path
+        elif not rest or _is_build_folder(session, entry.path):
+            continue
+        elif part != "**":
+            yield from _match(session, entry.path, rest)
+        elif not entry.is_symlink():  # A link could lead in a circle.
+            yield from _match(session, entry.path, parts)
+
+
+def _is_build_folder(session: Session, folder: str) -> bool:
+    marks = (BUILD_FOLDER_MARK, "CMakeCache.txt")
+    return folder == session.request.build_dir or any(
+        os.path.exists(f"{folder}/{mark}") for mark in marks
+    )
+
+
+def _entries(session: Session, folder: str) -> list[os.DirEntry[str]]:
+    session.request.inputs.watch(folder)
+    try:
+        with os.scandir(folder) as listing:
+            entries = list(listing)
+    except OSError as error:
+        raise RecipeError(f"cannot list {shown_path(folder)}: {error.strerror}") from None
+    session.budget.spend(len(entries) + 10)
+    return entries

@@ -1,0 +1,228 @@
+"""What the operators, `.field` and `[index]` do. Their operands are never unknown themselves."""
+
+from __future__ import annotations
+
+import math
+import operator
+import os
+import re
+from collections.abc import Callable, Iterable
+
+from recipe_build.diagnostics import RecipeError, counted, unknown_name
+from recipe_build.language import schema
+from recipe_build.language.declarations import TARGET_KINDS, Declaration
+from recipe_build.language.limits import Budget
+from recipe_build.language.lookups import Host
+from recipe_build.language.values import (
+    UNKNOWN,
+    Lazy,
+    Path,
+    ProcMap,
+    TargetName,
+    Value,
+    is_number,
+    type_name,
+)
+
+_LARGEST = 2**64
+_NAMED = (str, Declaration, TargetName)
+_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_ARITHMETIC: dict[str, Callable[[Value, Value], Value]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": lambda a, b: a // b if type(a) is int and type(b) is int else a / b,
+    "%": operator.mod,
+}
+
+
+def apply(sign: str, left: Value, right: Value, budget: Budget) -> Value:
+    if sign in _ARITHMETIC:
+        result = _arithmetic(sign, left, right)
+        budget.spend_on(result)
+        return result
+    if sign in _ORDERINGS:
+        return _ordered(sign, left, right)
+    if sign in ("in", "not in"):
+        result = _contains(right, left, budget)
+    elif _comparable(left, right):
+        result = equal(left, right, budget)
+    else:
+        raise _incomparable(left, right)
+    return result if result is UNKNOWN or sign in ("==", "in") else not result
+
+
+def _arithmetic(sign: str, left: Value, right: Value) -> Value:
+    if is_number(left) and is_number(right):
+        if sign in "/%" and right == 0:
+            raise RecipeError("division by zero")
+        result = _ARITHMETIC[sign](left, right)
+        if abs(result) > _LARGEST if type(result) is int else not math.isfinite(result):
+            raise RecipeError("this number is too large")
+        return result
+    if sign == "+" and type(left) is type(right) and type(left) in (str, list, dict):
+        return left | right if type(left) is dict else left + right
+    advice = None
+    if sign == "-" and type(left) is list:
+        advice = "filter a list with `[x for x in xs if …]`"
+    elif sign == "+" and list in (type(left), type(right)):
+        advice = "put the single item in brackets: […]"
+    elif Path in (type(left), type(right)):
+        advice = 'make a longer path with `path("{folder}/name")`'
+    elif str in (type(left), type(right)):
+        advice = 'build text by interpolation, as in "{a}{b}"; `int(text)` reads a number'
+    raise RecipeError(f"`{sign}` can't take {type_name(left)} and {type_name(right)}", help=advice)
+
+
+def _ordered(sign: str, left: Value, right: Value) -> bool:
+    for operand in (left, right):
+        if not is_number(operand):
+            version = any(type(v) is str and re.match(r"\d", v) for v in (left, right))
+            raise RecipeError(
+                f"`{sign}` takes numbers, not {type_name(operand)}",
+                help=version_advice(sign) if version else None,
+            )
+    return bool(_ORDERINGS[sign](left, right))
+
+
+def version_advice(sign: str) -> str:
+    return f'compare versions with `version_in(version, "{sign}1.2")`'
+
+
+def _comparable(left: Value, right: Value) -> bool:
+    return (
+        type(left) is type(right)
+        or left is None
+        or right is None
+        or right is UNKNOWN
+        or (is_number(left) and is_number(right))
+        or (type(left) in _NAMED and type(right) in _NAMED)
+    )
+
+
+def _incomparable(left: Value, right: Value) -> RecipeError:
+    types = {type(left), type(right)}
+    advice = None
+    if types == {str, Path}:
+        advice = 'compare its `.name`, or compare with `path("…")`'
+    elif str in types and types & {int, ProcMap, bool}:
+        advice = 'to compare as text, interpolate: "{value}"'
+    return RecipeError(f"can't compare {type_name(left)} with {type_name(right)}", help=advice)
+
+
+def equal(left: Value, right: Value, budget: Budget) -> Value:
+    """True, false or unknown. Inside lists and records, values of different types just differ."""
+    if left is UNKNOWN or right is UNKNOWN:
+        return UNKNOWN
+    if not _comparable(left, right):
+        return False
+    if type(left) is not type(right) and type(left) in _NAMED and right is not None:
+        return str(left) == str(right)
+    if type(left) not in (list, dict) or right is None:
+        return left == right
+    if len(left) != len(right) or (type(left) is dict and left.keys() != right.keys()):
+        return False
+    budget.spend(len(left))
+    keys = range(len(left)) if type(left) is list else left
+    return _decide((equal(left[key], right[key], budget) for key in keys), deciding=False)
+
+
+def _decide(answers: Iterable[Value], deciding: bool) -> Value:
+    """`any` or `all`, where an answer may be unknown."""
+    result: Value = not deciding
+    for answer in answers:
+        if answer is deciding:
+            return deciding
+        if answer is UNKNOWN:
+            result = UNKNOWN
+    return result
+
+
+def _contains(container: Value, item: Value, budget: Budget) -> Value:
+    budget.spend_on(container)
+    if type(container) is list:
+        present = [each for each in container if each is not None]
+        if present and not any(_comparable(item, each) for each in present):
+            raise _incomparable(item, present[0])
+        return _decide((equal(item, each, budget) for each in container), deciding=True)
+    if type(container) not in (dict, str):
+        advice = "search in its `.name`" if type(container) in (Path, Declaration) else None
+        message = f"`in` takes a list, a record or a string, not {type_name(container)}"
+        raise RecipeError(message, help=advice)
+    if item is not None and type(item) not in _NAMED:
+        raise RecipeError(f"can't look for {type_name(item)} in {type_name(container)}")
+    return item is not None and str(item) in container
+
+
+def index(subject: Value, key: Value) -> Value:
+    if type(subject) is list:
+        if type(key) is not int:
+            raise RecipeError(f"a list's index is a whole number, not {type_name(key)}")
+        if not -len(subject) <= key < len(subject):
+            raise RecipeError(f"index {key} is outside a list of {counted(len(subject), 'item')}")
+        return subject[key]
+    if type(subject) not in (dict, Lazy):
+        raise RecipeError(f"`[…]` takes a list or a record, not {type_name(subject)}")
+    if type(key) not in (*_NAMED, int, ProcMap):
+        raise RecipeError(f"a record's key is a string, not {type_name(key)}")
+    return _record_field(subject, str(key))
+
+
+def field(subject: Value, name: str, host: Host) -> Value:
+    kind = type(subject)
+    if kind is Declaration:
+        return subject.name if name == "name" else _declaration_field(subject, name, host)
+    if kind is dict or kind is Lazy:
+        return _record_field(subject, name)
+    if subject is None:
+        return None  # A field of something missing.
+    if kind is Path and name in schema.PATH_FIELDS:
+        folder, file = os.path.split(subject.absolute)
+        stem, suffix = os.path.splitext(file)
+        return {"name": file, "stem": stem, "suffix": suffix, "dir": Path(folder)}[name]
+    if name in fields_of(subject):
+        return getattr(subject, name)
+    raise _no_field(subject, name)
+
+
+def fields_of(subject: Value) -> list[str]:
+    if type(subject) is Declaration:
+        return ["name", *schema.KINDS[subject.kind].fields]
+    if type(subject) is Lazy:
+        return list(subject.fields)
+    tables = {Path: schema.PATH_FIELDS, ProcMap: schema.PROC_MAP_FIELDS, TargetName: ["name"]}
+    return list(subject if type(subject) is dict else tables.get(type(subject), ()))
+
+
+def _record_field(record: Value, name: str) -> Value:
+    if name not in (record if type(record) is dict else record.fields):
+        raise _no_field(record, name)
+    return record[name] if type(record) is dict else record.read(name)
+
+
+def _declaration_field(declaration: Declaration, name: str, host: Host) -> Value:
+    if name not in schema.KINDS[declaration.kind].fields:
+        raise _no_field(declaration, name)
+    stated = declaration.attributes.get(name)
+    if declaration.kind == "project":
+        return UNKNOWN if declaration.unsure and stated is None else stated
+    if declaration.kind == "device":
+        if name == "kind":
+            return stated or (
+                declaration.name if declaration.name in schema.DEVICE_KINDS else UNKNOWN
+            )
+        if stated:
+            return stated
+    if not declaration.complete:
+        raise RecipeError(f"`.{name}` isn't known until the end of `{declaration.name}`")
+    return UNKNOWN if declaration.unsure else host.field(declaration, name)
+
+
+def _no_field(subject: Value, name: str) -> RecipeError:
+    fields = fields_of(subject)
+    advice = f"its fields are {', '.join(fields[:12])}" if fields else None
+    if type(subject) is str and name in schema.PATH_FIELDS:
+        advice = f"make it a path first: `path(…).{name}`"
+    elif type(subject) is Declaration and subject.kind in TARGET_KINDS and name == "path":
+        advice = "a target itself stands for its file"
+    return unknown_name(f"{type_name(subject)} has no field `{name}`", name, fields, None, advice)

@@ -1,0 +1,149 @@
+"""Give options and switches their values, from `-D` or from their defaults."""
+
+from __future__ import annotations
+
+import os
+import re
+
+from recipe_build.diagnostics import Note, RecipeError, unknown_name
+from recipe_build.language.declarations import Declaration, Option
+from recipe_build.language.frames import Setting
+from recipe_build.language.values import (
+    UNKNOWN,
+    Decimal,
+    Path,
+    ProcMap,
+    Value,
+    anchored,
+    parse_proc_maps,
+    text_of,
+    type_name,
+)
+
+_BOOLEANS = dict.fromkeys(("true", "on", "yes", "1"), True)
+_BOOLEANS |= dict.fromkeys(("false", "off", "no", "0"), False)
+_TYPES = {bool: "bool", int: "int", str: "string", Path: "path", list: "list", ProcMap: "proc_map"}
+_TYPES |= {float: "number", Decimal: "number"}
+
+
+def parse_boolean(text: str) -> bool | None:
+    return _BOOLEANS.get(text.strip().lower())
+
+
+def settle_option(declaration: Declaration, setting: Setting | None) -> Option:
+    attributes = declaration.attributes
+    default = attributes.get("default")
+    kind = attributes.get("type") or _type_of(default)
+    if declaration.unsure:
+        return Option(declaration, kind or "string", UNKNOWN, UNKNOWN, bool(setting))
+    try:
+        value = default = _typed_default(default, kind, declaration.folder)
+        _check_choices(default, attributes.get("choices"))
+    except RecipeError as error:
+        raise error.at(declaration.span_of("default")) from None
+    assert kind
+    if setting:
+        try:
+            value = _parse(setting.text, kind, setting.folder, default)
+            _check_choices(value, attributes.get("choices"))
+        except RecipeError as error:
+            raise _bad_setting(error, declaration, setting) from None
+    return Option(declaration, kind, value, default, bool(setting))
+
+
+def _bad_setting(error: RecipeError, declaration: Declaration, setting: Setting) -> RecipeError:
+    reset = Note(f"`-U {declaration}` forgets a remembered value")
+    found = error.diagnostics[0]
+    message = f"-D {declaration}={setting.text}: {found.message}"
+    return RecipeError(message, declaration.span, help=found.help, notes=[reset])
+
+
+def _type_of(default: Value) -> str | None:
+    if type(default) is list and default and all(type(item) is ProcMap for item in default):
+        return "proc_map"
+    return "string" if default is None else _TYPES.get(type(default))
+
+
+def _typed_default(default: Value, kind: str | None, folder: str) -> Value:
+    if kind is None:
+        raise RecipeError(f"an option's default can't be {type_name(default)}")
+    if kind == "proc_map" and type(default) in (str, int, ProcMap):
+        return parse_proc_maps(str(default))
+    if kind == "path" and type(default) is str:
+        return anchored(default, folder) if default else None
+    if default is None or _type_of(default) == kind or (type(default) is list and kind == "list"):
+        return default
+    if default == [] and kind == "proc_map":
+        return default
+    raise RecipeError(f"the default is {type_name(default)}, but the option's type is {kind}")
+
+
+def _parse(text: str, kind: str, folder: str, default: Value) -> Value:
+    if kind == "bool":
+        if (value := parse_boolean(text)) is None:
+            raise RecipeError("expected a boolean", help="write true/false, on/off, yes/no or 1/0")
+        return value
+    if kind in ("int", "number"):
+        return _number(text.strip(), whole=kind == "int")
+    if kind == "path":
+        return anchored(os.path.expanduser(text), folder) if text else None
+    if kind == "proc_map":
+        return parse_proc_maps(text)
+    if kind != "list":
+        return text
+    # The items take the type of the default's, so that `-D ranks=1,2` gives numbers.
+    kinds = {_TYPES.get(type(item)) for item in default or ()}
+    item_kind = (
+        kinds.pop() if len(kinds) == 1 and kinds <= {"int", "number", "path", "bool"} else None
+    )
+    items = [item.strip() for item in re.split("[,;]", text) if item.strip()]
+    return [_parse(item, item_kind or "string", folder, None) for item in items]
+
+
+def _number(text: str, whole: bool) -> int | float:
+    if re.fullmatch(r"[-+]?[0-9]{1,19}", text):
+        return int(text)
+    if whole or not re.fullmatch(r"[-+]?[0-9]{0,30}\.?[0-9]{1,30}([eE][-+]?[0-9]{1,2})?", text):
+        raise RecipeError(f"`{text}` is not a {'whole ' if whole else ''}number")
+    number = Decimal(text)
+    number.spelling = text
+    return number
+
+
+def _check_choices(value: Value, choices: list[Value] | None) -> None:
+    if choices is None or value is None:
+        return
+    allowed = [text_of(choice) for choice in choices]
+    for item in map(text_of, value if type(value) is list else [value]):
+        if item not in allowed:
+            raise unknown_name(f"`{item}` is not one of {', '.join(allowed)}", item, allowed)
+
+
+def settle_switch(declaration: Declaration, setting: Setting | None) -> Option:
+    """The value is "auto", "on", "off", or the path at which to look."""
+    required = declaration.kind != "device" and declaration.attributes.get("required", True)
+    value = default = declaration.attributes.get("default", "auto")
+    try:
+        if setting:
+            value = parse_switch(setting, takes_path=declaration.kind != "device")
+        if value == "off" and required and not declaration.unsure:
+            advice = "declare it with `required = false`"
+            raise RecipeError(f"`{declaration}` is required, and can't be off", help=advice)
+    except RecipeError as error:
+        if setting:
+            raise _bad_setting(error, declaration, setting) from None
+        raise error.at(declaration.span_of("default")) from None
+    return Option(declaration, "switch", value, default, bool(setting))
+
+
+def parse_switch(setting: Setting, takes_path: bool) -> str | Path:
+    if setting.text.strip().lower() == "auto":
+        return "auto"
+    if (state := parse_boolean(setting.text)) is not None:
+        return "on" if state else "off"
+    path = anchored(os.path.expanduser(setting.text), setting.folder)
+    if takes_path and setting.text and ("/" in setting.text or os.path.exists(path.absolute)):
+        return path
+    raise RecipeError(
+        "expected auto, on, off or a path" if takes_path else "expected auto, on or off"
+    )

@@ -1,0 +1,197 @@
+"""The values that Python lacks, and every value's text and type name.
+
+Lists and records are Python's own, and are never changed once made.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, Final
+
+from recipe_build.diagnostics import RecipeError
+from recipe_build.language import limits
+from recipe_build.language.declarations import Declaration
+
+Value = Any
+
+
+class Unknown:
+    """The result of a look-up that wasn't made, or of a mistake that is already reported."""
+
+
+UNKNOWN: Final = Unknown()
+UNKNOWN_NAME: Final = "<unknown>"  # The name of a declaration whose header is unknown.
+
+
+class Decimal(float):
+    """A number that keeps its spelling, so that `1.10` and `1e-9` reach programs as written."""
+
+    spelling: str
+
+
+class _Plain:
+    """Equal to another of its class that has the same text."""
+
+    __slots__ = ()
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and str(other) == str(self)
+
+    def __hash__(self) -> int:
+        return hash(str(self))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
+
+
+class Path(_Plain):
+    __slots__ = ("absolute",)
+
+    def __init__(self, absolute: str) -> None:
+        self.absolute = absolute
+
+    def __str__(self) -> str:
+        return self.absolute
+
+
+def anchored(text: str, folder: str) -> Path:
+    return Path(os.path.normpath(text if text.startswith("/") else f"{folder}/{text}"))
+
+
+class TargetName(_Plain):
+    """A target that may be declared later."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class ProcMap(_Plain):
+    __slots__ = ("ppn", "ranks")
+
+    def __init__(self, ranks: int, ppn: int) -> None:
+        self.ranks = ranks
+        self.ppn = ppn
+
+    @property
+    def nodes(self) -> int:
+        return -(-self.ranks // self.ppn)
+
+    def __str__(self) -> str:
+        return f"{self.ranks}:{self.ppn}"
+
+
+def parse_proc_maps(text: str) -> list[ProcMap]:
+    maps = []
+    for entry in text.replace(";", " ").split() or [text]:
+        valid = re.fullmatch(r"[0-9]{1,18}(:[0-9]{1,18}(,[0-9]{1,18})*)?", entry)
+        ranks, *per_node = map(int, re.split("[:,]", entry)) if valid else (0,)
+        if ranks == 0 or 0 in per_node:
+            raise RecipeError(
+                f'"{entry}" is not a process map',
+                help='write RANKS or RANKS:PPN[,PPN], counting from 1, as in "2:1,2 4:2"',
+            )
+        if ranks > limits.RANKS:
+            raise limits.LimitError("too many ranks", limits.RANKS)
+        maps += [ProcMap(ranks, ppn) for ppn in per_node or [ranks]]
+    return maps
+
+
+class Lazy:
+    """Something like `compiler`, whose fields are found only when they are read."""
+
+    def __init__(self, name: str, fields: Sequence[str], read: Callable[[str], Value]) -> None:
+        self.name = name
+        self.fields = fields
+        self.read = read
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Template:
+    """A template with the scope that it was written in. Only a call can use it."""
+
+    def __init__(self, name: str, call: Callable[..., None]) -> None:
+        self.name = name
+        self.call = call
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def is_number(value: Value) -> bool:
+    return type(value) is int or isinstance(value, float)
+
+
+def has_unknown(value: Value) -> bool:
+    """Whether a value is unknown, or holds something that is."""
+    pending, seen = [value], set()
+    while pending:
+        value = pending.pop()
+        if value is UNKNOWN:
+            return True
+        if type(value) in (list, dict) and id(value) not in seen:
+            seen.add(id(value))
+            pending += value if type(value) is list else value.values()
+    return False
+
+
+def text_of(value: Value) -> str:
+    kind = type(value)
+    if kind is str:
+        return value  # type: ignore[no-any-return]
+    if kind is bool:
+        return "true" if value else "false"
+    if kind is Decimal:
+        return value.spelling  # type: ignore[no-any-return]
+    if kind is list or kind is dict:
+        return _collection_text(value)
+    return "none" if value is None else "?" if value is UNKNOWN else str(value)
+
+
+def _collection_text(value: list[Value] | dict[str, Value]) -> str:
+    entries = value.items() if isinstance(value, dict) else (("", item) for item in value)
+    parts, length = [], 0
+    for key, item in entries:
+        text = f'"{item}"' if type(item) is str else text_of(item)
+        parts.append(f"{key} = {text}" if key else text)
+        length += len(parts[-1]) + 2
+        limits.check_string_length(length)
+    inside = ", ".join(parts)
+    return f"[{inside}]" if isinstance(value, list) else f"{{ {inside} }}" if parts else "{}"
+
+
+_TYPE_NAMES = {
+    bool: "a boolean",
+    int: "a number",
+    float: "a number",
+    Decimal: "a number",
+    str: "a string",
+    list: "a list",
+    dict: "a record",
+    Lazy: "a record",
+    Path: "a path",
+    ProcMap: "a process map",
+    TargetName: "a target",
+    Template: "a template",
+    Unknown: "unknown",
+    type(None): "none",
+}
+
+
+def type_name(value: Value) -> str:
+    """As it stands in a sentence: `a list`, `an executable`."""
+    if isinstance(value, Declaration):
+        return with_article(value.kind)
+    return _TYPE_NAMES[type(value)]
+
+
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"

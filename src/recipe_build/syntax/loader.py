@@ -1,0 +1,52 @@
+"""Read and parse recipe files, parsing each text only once."""
+
+from __future__ import annotations
+
+import pickle
+
+from recipe_build import __version__
+from recipe_build.diagnostics import Source
+from recipe_build.files import read_text, write_atomically
+from recipe_build.syntax import tree
+
+LARGEST_FILE = 4_000_000
+_FORMAT = (1, __version__)
+
+
+class Loader:
+    """Keeps each file's tree with its text, in memory and, given a file, between commands."""
+
+    def __init__(self, cache_file: str | None = None) -> None:
+        self._cache_file = cache_file
+        self._trees = self._stored()
+        self._used: dict[str, tree.Block] = {}
+        self._changed = False
+
+    def read(self, path: str) -> str:
+        """An editor overrides this to give unsaved text."""
+        return read_text(path, LARGEST_FILE)
+
+    def __call__(self, path: str) -> tree.Block:
+        text = self.read(path)
+        block = self._trees.get(path)
+        if block is None or block.span.source.text != text:
+            from recipe_build.syntax.parser import parse  # Lark is slow to import.
+
+            block = self._trees[path] = parse(Source(path, text))
+            self._changed = True
+        self._used[path] = block
+        return block
+
+    def save(self) -> None:
+        if self._cache_file and self._changed:
+            write_atomically(self._cache_file, pickle.dumps((_FORMAT, self._used), protocol=5))
+
+    def _stored(self) -> dict[str, tree.Block]:
+        if self._cache_file is None:
+            return {}
+        try:
+            with open(self._cache_file, "rb") as file:
+                written_by, trees = pickle.load(file)
+        except Exception:  # Unpickling a damaged file can raise anything.
+            return {}
+        return trees if written_by == _FORMAT else {}

@@ -1,0 +1,141 @@
+"""Turn the place where the parser stopped into an error that names the likely cause."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from typing import Any
+
+from lark import Token, UnexpectedInput
+
+from recipe_build.diagnostics import Note, RecipeError, Span
+from recipe_build.syntax.literals import USE_A_RAW_STRING
+from recipe_build.syntax.tree import RESERVED
+
+_CLOSERS = {"{": "}", "[": "]", "(": ")"}
+_FOREIGN = {
+    "&&": "write `and`",
+    "||": "write `or`",
+    "!": "write `not`",
+    ";": "statements need no separator",
+    "//": "a comment starts with `#`",
+    "/*": "a comment starts with `#`",
+    "-=": "there is only `=` and `+=`; filter with `[x for x in xs if …]`",
+    "$": "a name stands alone, without `$`; in a string, write {name}",
+    "`": "a string takes straight quotes, \"…\" or '…'",
+}
+_WORD = re.compile(r"[\w.]+|&&|\|\||//|/\*|[-+=!<>]=|\S|\s")
+
+
+def explain(error: UnexpectedInput, within: Span, embedded: bool) -> RecipeError:
+    """`within` is what was parsed; `embedded` says that it is between a string's braces."""
+    state: Any = error.state
+    expected = {name for name in state.parse_conf.states[state.position] if name.isupper()}
+    tokens = [item for item in state.value_stack if isinstance(item, Token)]
+    at_end = getattr(getattr(error, "token", None), "type", None) == "$END"
+    start = within.end if at_end else within.start + (error.pos_in_stream or 0)
+    if embedded:
+        braces = Span(within.source, within.start - 1, within.end + 1)
+        return RecipeError(f"`{braces.text}` is not an expression", braces, help=USE_A_RAW_STRING)
+    opener = _innermost_opener(tokens, within)
+    if at_end:
+        if opener:
+            return RecipeError(f"this `{opener.text}` is never closed", opener)
+        last = len(within.source.text.rstrip())
+        return RecipeError(
+            f"expected {_wanted(expected, None)}, but the file ends",
+            Span(within.source, last, last),
+        )
+    word = _WORD.match(within.source.text, start)
+    span = Span(within.source, start, word.end() if word else start)
+    return _bad_character(span) or _unexpected(span, expected, opener)
+
+
+def _innermost_opener(tokens: list[Token], within: Span) -> Span | None:
+    still_open: list[Token] = []
+    for token in tokens:
+        if token in _CLOSERS:
+            still_open.append(token)
+        elif token in _CLOSERS.values() and still_open:
+            still_open.pop()
+    if not still_open:
+        return None
+    start = within.start + (still_open[-1].start_pos or 0)
+    return Span(within.source, start, start + 1)
+
+
+def _bad_character(span: Span) -> RecipeError | None:
+    first = span.text[:1]
+    rest = span.source.text[span.start :]
+    if first and first in "\"'" and not re.match(r""""(?:[^"\\\n]|\\.)*"|'(?!'')[^'\n]*'""", rest):
+        if rest.startswith("'''") and "'''" in rest[3:]:
+            return None
+        return RecipeError("this string is never closed", span, help="only '''…''' spans lines")
+    if not first or first.isalnum() or (first.isascii() and first.isprintable()):
+        return None
+    name = unicodedata.name(first, "a control character").lower()
+    straight = {"“": '"', "”": '"', "„": '"', "‘": "'", "’": "'", "–": "-", "−": "-"}.get(first)
+    replacement = " " if first.isspace() else straight
+    advice = "a plain space" if first.isspace() else f"a plain `{straight}`"
+    return RecipeError(
+        f"unexpected character U+{ord(first):04X} ({name})",
+        span,
+        help=f"replace it with {advice}" if replacement else "it can stand only in a string",
+        replacement=replacement,
+    )
+
+
+def _unexpected(span: Span, expected: set[str], opener: Span | None) -> RecipeError:
+    word, text = span.text, span.source.text
+    line_so_far = text[text.rfind("\n", 0, span.start) + 1 : span.start]
+    found = "a string" if word in "\"'" else f"`{word}`"
+    names_only = "NAME" in expected and not expected & {"NUMBER", "KIND", "COMPARE"}
+    if word in RESERVED and (names_only or word in ("import", "as", "fn")):
+        return RecipeError(f"`{word}` is a reserved word", span, help="pick another name")
+    notes = []
+    if opener and (word in _CLOSERS.values() or opener.text != "{") and opener.line != span.line:
+        notes.append(Note(f"inside this `{opener.text}`", opener))
+    return RecipeError(
+        f"expected {_wanted(expected, opener)}, found {found}",
+        span,
+        help=_advice(word, line_so_far, expected, opener),
+        notes=notes,
+    )
+
+
+def _wanted(expected: set[str], opener: Span | None) -> str:
+    closer = _CLOSERS[opener.text] if opener else None
+    if "NUMBER" in expected:
+        return "a value"
+    if "ASSIGN" in expected and "COMPARE" not in expected:
+        return "`=`"
+    if closer in ("]", ")") and "COMMA" in expected:
+        return f"`,` or `{closer}`"
+    if "COMPARE" in expected:
+        return "an operator, `{` or the next statement"
+    if "KIND" in expected:
+        return "a statement"
+    choices = {"NAME": "a name", "IN": "`in`", "LBRACE": "`{`", "LPAREN": "`(`", "COLON": "`:`"}
+    return next((text for name, text in choices.items() if name in expected), "something else")
+
+
+def _advice(word: str, line_so_far: str, expected: set[str], opener: Span | None) -> str | None:
+    if word in _FOREIGN:
+        return _FOREIGN[word]
+    if line_so_far.endswith("/") and word in "/*":
+        return _FOREIGN["//"]
+    if word[0] in "-./+0123456789" and re.fullmatch(r"\s*\w+\s+\w*", line_so_far):
+        return "a name with other characters than letters, digits and `_` goes in quotes"
+    if word[0].isdigit() and word.count(".") > 1:
+        return f'a version is a string: "{word}"'
+    if word == ":":
+        return "attributes and record fields are written `key = value`"
+    if word == "=" and re.match(r"[\s}]*(if|else if|for)\b", line_so_far):
+        return "compare with `==`"
+    if word == "if" and opener and opener.text != "{":
+        return "a conditional value is written `condition ? a : b`"
+    if word == "for" and opener and opener.text == "[":
+        return "several axes share one `for`: `[x for a in xs, b in ys]`"
+    if word in ("<", ">", "<=", ">=", "==", "!=") and "AND" in expected:
+        return "comparisons don't chain: join them with `and`"
+    return None
