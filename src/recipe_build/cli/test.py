@@ -1,0 +1,138 @@
+"""`recipe test`: its flags, and listing. Running is in test_run.py, which a listing never loads."""
+
+from __future__ import annotations
+
+import argparse
+import math
+import sys
+
+from recipe_build.cli.arguments import add_project_arguments, build_folder, positive_integer
+from recipe_build.cli.test_choice import Suite, choose, fingerprints, only_changed, only_failed
+from recipe_build.run.selection import NoMatch
+
+EPILOG = """\
+examples:
+  recipe test --filter allreduce_ring        tests whose name has this in it
+  recipe test --where recv=cuda,hip --list   what a part of the matrix holds
+  recipe test --failed -v                    last run's failures, with their output
+  recipe test --shard 2/4 --junit tests.xml  a quarter of the tests, for CI
+
+exit status: 0 passed; 1 a build or a test failed; 2 a mistake in the recipe or the command line;
+4 no test matched, or all were skipped; 130 interrupted."""
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("selection")
+
+    def switch(flag: str, help: str) -> None:
+        group.add_argument(flag, action="store_true", help=help)
+
+    def value(flag: str, metavar: str, help: str, type: object = str) -> None:
+        group.add_argument(flag, metavar=metavar, type=type, help=help)  # type: ignore[arg-type]
+
+    def values(flag: str, metavar: str, help: str) -> None:
+        group.add_argument(flag, metavar=metavar, action="append", default=[], help=help)
+
+    values("--filter", "REGEX", "tests with a match in their name; repeats are alternatives")
+    values("--exclude", "REGEX", "leave out tests with a match in their name")
+    values("--where", "AXIS=VALUE", "tests with this value of an axis, or one of VALUE,VALUE")
+    values("--label", "NAME", "tests with this label; repeats are alternatives")
+    switch("--failed", "tests that failed, or were left unrun, last time")
+    switch("--changed", "tests whose inputs changed since they last passed")
+    switch("--pairwise", "a subset that has every pair of axis values")
+    value("--shard", "I/N", "part I of N, from 1; the same on every machine", _shard)
+    switch("--list", "print the selected names, and build and run nothing")
+
+    group = parser.add_argument_group("running")
+    group.add_argument(
+        "-j",
+        dest="jobs",
+        metavar="N",
+        type=positive_integer,
+        help="cores to fill, at ranks x threads a test (default: all that may be used)",
+    )
+    value("--timeout", "S", "seconds for each test, in place of its own; 0 for none", _seconds)
+    value("--retries", "N", "tries after a failure; a pass on one is flaky", _count)
+    value("--repeat", "N", "run the selection N times", positive_integer)
+    switch("--fail-fast", "start no test after the first failure")
+    switch("--no-build", "run what is built already")
+    switch("--no-skips", "count a skipped test as a failure")
+    group.add_argument("--launcher", choices=["local"], help="where to run (default: local)")
+    value("--hostfile", "FILE", "real nodes for MPI tests, one a line")
+    value("--wrap", "CMD", "a prefix for each rank, such as 'valgrind --error-exitcode=1'")
+
+    group = parser.add_argument_group("reports")
+    group.add_argument("-v", "--verbose", action="store_true", help="show every test's output")
+    switch("--json", "print one JSON document; progress goes to stderr")
+    value("--junit", "FILE", "write a JUnit report")
+    value("--html", "FILE", "write a self-contained page")
+    add_project_arguments(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    folder = build_folder(options)
+    folder.update()
+    return run_suite(folder, options)
+
+
+def run_suite(suite: Suite, options: argparse.Namespace) -> int:
+    """Do all that the flags ask with the tests of a build folder, or of something like one."""
+    try:
+        if options.list:
+            return _list(suite, options)
+        from recipe_build.cli.test_run import build_and_run
+
+        return build_and_run(suite, options)
+    except NoMatch as error:
+        print(error, file=sys.stderr)
+        if options.json:
+            from recipe_build.report import as_json
+
+            sys.stdout.write(as_json.listing([]))
+        return 4
+
+
+def _list(suite: Suite, options: argparse.Namespace) -> int:
+    manifest = suite.manifest()
+    tests = choose(manifest, options)
+    if options.failed or options.changed:
+        from recipe_build.run.history import History
+
+        history = History(suite.private_dir)
+        if options.failed:
+            tests = only_failed(tests, history)
+        if options.changed:
+            stale = suite.unbuilt([output for test in tests for output in test.builds])
+            unbuilt = {test.name for test in tests if not stale.isdisjoint(test.builds)}
+            tests = only_changed(
+                tests, history, fingerprints(manifest, tests, history, options), unbuilt
+            )
+    if options.json:
+        from recipe_build.report import as_json
+
+        sys.stdout.write(as_json.listing(tests))
+    else:
+        sys.stdout.write("".join([f"{test.name}\n" for test in tests]))
+    return 0
+
+
+def _shard(text: str) -> tuple[int, int]:
+    index, _, count = text.partition("/")
+    if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
+        raise argparse.ArgumentTypeError(f"expected I/N with I from 1 to N, not `{text}`")
+    return int(index), int(count)
+
+
+def _seconds(text: str) -> float:
+    try:
+        if 0 <= float(text) < math.inf:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"expected a number of seconds, not `{text}`")
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal():
+        raise argparse.ArgumentTypeError(f"expected a whole number from 0, not `{text}`")
+    return int(text)

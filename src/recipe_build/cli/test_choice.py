@@ -1,0 +1,94 @@
+"""From the flags of `recipe test` to the tests that they select."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Protocol
+
+from recipe_build.diagnostics import RecipeError
+from recipe_build.manifest import Manifest, Test
+from recipe_build.run.selection import Criteria, NoMatch, select, with_prerequisites
+
+if TYPE_CHECKING:
+    from recipe_build.run.history import History
+
+
+class Suite(Protocol):
+    """What `recipe test` needs of a build folder."""
+
+    @property
+    def private_dir(self) -> str: ...
+
+    @property
+    def arguments(self) -> Sequence[str]:
+        """The flags that name this suite again."""
+
+    def manifest(self) -> Manifest: ...
+
+    def build(
+        self,
+        outputs: Sequence[str],
+        *,
+        jobs: int | None,
+        keep_going: bool,
+        verbose: bool,
+        to_stderr: bool,
+    ) -> bool: ...
+
+    def unbuilt(self, outputs: Sequence[str]) -> set[str]: ...
+
+    def in_use(self) -> AbstractContextManager[object]: ...
+
+
+def choose(manifest: Manifest, options: argparse.Namespace) -> list[Test]:
+    """The part of the selection that depends on neither the machine nor earlier runs."""
+    where = [_condition(text) for text in options.where]
+    criteria = Criteria(options.filter, options.exclude, where, options.label, options.failed)
+    tests = select(manifest.tests, criteria)
+    if options.pairwise or options.shard:
+        from recipe_build.run import subsets
+
+        if options.pairwise:
+            tests = subsets.pairwise(tests)
+        if options.shard:
+            return subsets.shard(with_prerequisites(tests, manifest.tests), *options.shard)
+    return with_prerequisites(tests, manifest.tests)
+
+
+def only_failed(tests: Sequence[Test], history: History) -> list[Test]:
+    if not history.records:
+        raise NoMatch("--failed needs an earlier run, and this build folder has had none")
+    return with_prerequisites([test for test in tests if history.failed(test.name)], tests)
+
+
+def only_changed(
+    tests: Sequence[Test], history: History, now: Mapping[str, str], unbuilt: Collection[str]
+) -> list[Test]:
+    """A disabled test has no inputs to change."""
+    changed = [
+        test
+        for test in tests
+        if not test.disabled
+        and (test.name in unbuilt or history.passed_with(test.name) != now[test.name])
+    ]
+    return with_prerequisites(changed, tests)
+
+
+def fingerprints(
+    manifest: Manifest, tests: Sequence[Test], history: History, options: argparse.Namespace
+) -> dict[str, str]:
+    from recipe_build.run.fingerprints import Fingerprints
+
+    # A pass under one wrapper, or on one kind of node, says nothing about another.
+    context = [options.wrap, options.launcher or "local", options.hostfile is not None]
+    digests = Fingerprints(manifest, history.digests, context)
+    return {test.name: digests.of(test) for test in tests if not test.disabled}
+
+
+def _condition(text: str) -> tuple[str, str]:
+    axis, equals, values = text.partition("=")
+    if not axis or not equals:
+        raise RecipeError(f"--where takes AXIS=VALUE or AXIS=VALUE,VALUE, not `{text}`")
+    return axis, values

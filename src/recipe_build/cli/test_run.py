@@ -1,0 +1,175 @@
+"""`recipe test` without `--list`: build, run, remember and report."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import os
+import shlex
+import sys
+from collections.abc import Callable, Sequence
+from typing import TextIO
+
+from recipe_build import files
+from recipe_build.cli.test_choice import Suite, choose, fingerprints, only_changed, only_failed
+from recipe_build.diagnostics import RecipeError, shown_path, warn
+from recipe_build.manifest import Manifest, Test
+from recipe_build.report.progress import progress
+from recipe_build.report.summary import print_summary
+from recipe_build.run.history import History
+from recipe_build.run.hostfile import read_hosts
+from recipe_build.run.local import LocalLauncher
+from recipe_build.run.results import Run
+from recipe_build.run.runner import Settings, exit_status, run_tests
+from recipe_build.run.selection import exact_pattern
+from recipe_build.run.verdict import Judge, judge
+
+
+def build_and_run(suite: Suite, options: argparse.Namespace, judge: Judge = judge) -> int:
+    manifest = suite.manifest()
+    tests = choose(manifest, options)
+    wrap = _wrapper(options.wrap)
+    hosts = read_hosts(options.hostfile) if options.hostfile is not None else []
+    for path in (options.junit, options.html):
+        _check_report_path(path)
+    stream = sys.stderr if options.json else sys.stdout
+    # Each shard has a folder and a lock of its own, so that shards can run at once.
+    part = ["shard-{}-of-{}".format(*options.shard)] if options.shard else []
+    folder = os.path.join(manifest.build_dir, "testing", *part)
+    with files.locked(os.path.join(suite.private_dir, f"{os.path.basename(folder)}.lock")):
+        history = History(suite.private_dir)
+        if options.failed:
+            tests = only_failed(tests, history)
+        unbuilt = _build(suite, manifest, tests, options)
+        with suite.in_use():
+            inputs = fingerprints(manifest, tests, history, options)
+            if options.changed:
+                tests = only_changed(tests, history, inputs, unbuilt)
+            if not tests:
+                return _nothing_to_run(manifest, options, stream)
+            settings = Settings(
+                folder,
+                cores=options.jobs,
+                timeout=options.timeout,
+                retries=options.retries,
+                repeat=options.repeat or 1,
+                fail_fast=options.fail_fast,
+                no_skips=options.no_skips,
+                wrap=wrap,
+                judge=judge,
+                rerun=_rerun_command(suite, options),
+                seconds=history.seconds(),
+                unbuilt=unbuilt,
+            )
+            launcher = LocalLauncher(manifest, suite.private_dir, options.jobs, hosts)
+            if manifest.profile == "coverage":
+                from recipe_build.report import coverage
+
+                coverage.clear_counters(manifest)
+            with progress(len(tests) * settings.repeat, stream, options.verbose) as observer:
+                run = run_tests(manifest, tests, launcher, settings, observer)
+            try:
+                history.save(run.results, inputs, {test.name for test in manifest.tests})
+            except RecipeError as error:  # A full disk must not cost the results too.
+                warn(error.diagnostics[0].message)
+            with contextlib.ExitStack() as last:
+                last.callback(print_summary, run, stream, options.verbose)
+                _write_reports(run, options)
+                if manifest.profile == "coverage" and not run.interrupted:
+                    coverage.write_coverage(manifest, stream)
+    return exit_status(run)
+
+
+def _build(
+    suite: Suite, manifest: Manifest, tests: Sequence[Test], options: argparse.Namespace
+) -> set[str]:
+    """Build what the tests need. Returns the names of those that still lack something."""
+    enabled = [test for test in tests if not test.disabled]
+    outputs = list(dict.fromkeys(output for test in enabled for output in test.builds))
+    used = {test.mpi for test in enabled if test.ranks}
+    checks = [mpi.check for key, mpi in manifest.mpis.items() if key in used and mpi.check]
+    missing: set[str] = set()
+    wanted = outputs + checks
+    if options.no_build:
+        missing = {o for o in outputs if not os.path.exists(os.path.join(manifest.build_dir, o))}
+        wanted = [c for c in checks if not os.path.exists(os.path.join(manifest.build_dir, c))]
+    if wanted and not suite.build(
+        wanted, jobs=options.jobs, keep_going=True, verbose=False, to_stderr=options.json
+    ):
+        # If Ninja failed and can't say on what, nothing that it was asked for is to be trusted.
+        missing |= suite.unbuilt(wanted) or set(wanted)
+    unchecked = {key for key, mpi in manifest.mpis.items() if mpi.check in missing}
+    return {
+        test.name
+        for test in enabled
+        if not missing.isdisjoint(test.builds) or (test.ranks and test.mpi in unchecked)
+    }
+
+
+def _nothing_to_run(manifest: Manifest, options: argparse.Namespace, stream: TextIO) -> int:
+    """The selection was right, and a flag that saves work has saved it all. That is a success."""
+    import time
+
+    causes = {
+        "failed last time": options.failed,
+        "has changed since it passed": options.changed,
+        "is in this shard": options.shard,
+    }
+    cause = " and ".join(text for text, applies in causes.items() if applies)
+    print(f"nothing to run: no selected test {cause}", file=stream)
+    _write_reports(Run(manifest.project, [], 0.0, time.time()), options)
+    return 0
+
+
+def _write_reports(run: Run, options: argparse.Namespace) -> None:
+    if options.json:
+        from recipe_build.report import as_json
+
+        sys.stdout.write(as_json.results(run))
+    if options.junit:
+        from recipe_build.report.junit import write_junit
+
+        write_junit(run, options.junit)
+    if options.html:
+        from recipe_build.report.page import write_html
+
+        write_html(run, options.html)
+
+
+def _check_report_path(path: str | None) -> None:
+    """Refuse now what would fail after the tests have taken their time."""
+    if path is None:
+        return
+    folder = os.path.dirname(os.path.abspath(path))
+    while not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    if not os.path.basename(path) or os.path.isdir(path):
+        raise RecipeError(f"cannot write a report to `{path}`: give it the name of a file")
+    if not os.path.isdir(folder) or not os.access(folder, os.W_OK):
+        raise RecipeError(
+            f"cannot write a report to `{path}`: {shown_path(folder)} is not a writable folder"
+        )
+
+
+def _wrapper(text: str | None) -> list[str]:
+    if not text or not text.strip():
+        return []
+    import shutil
+
+    try:
+        program, *arguments = shlex.split(text)
+    except ValueError as error:
+        raise RecipeError(f"cannot read --wrap `{text}`: {str(error).lower()}") from None
+    found = shutil.which(program)
+    if found is None:
+        raise RecipeError(f"--wrap names the program `{program}`, which was not found")
+    return [os.path.abspath(found), *arguments]
+
+
+def _rerun_command(suite: Suite, options: argparse.Namespace) -> Callable[[Test], str]:
+    flags = list(suite.arguments)
+    for name in ("launcher", "hostfile", "wrap", "timeout"):
+        if (value := getattr(options, name)) is not None:
+            flags += [f"--{name}", f"{value:g}" if isinstance(value, float) else value]
+    flags += ["--no-skips"] * options.no_skips
+    return lambda test: shlex.join(["recipe", "test", *flags, "--filter", exact_pattern(test.name)])

@@ -1,0 +1,253 @@
+"""One execution of one test: its folders, its process, its log and its result."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import signal
+import time
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from recipe_build.diagnostics import shown_path
+from recipe_build.manifest import Manifest, Test
+from recipe_build.run import environment, folders
+from recipe_build.run.launcher import Launch, Launcher
+from recipe_build.run.pool import Seat
+from recipe_build.run.processes import LOG_FLAGS, TAG, Supervisor
+from recipe_build.run.ranks import RANK_MARK, RankFiles, append_tagged, named_ranks
+from recipe_build.run.results import Result
+from recipe_build.run.verdict import SKIP_CODE, Judge, Outcome, Verdict
+
+if TYPE_CHECKING:
+    import threading
+
+INTERRUPTED = "interrupted"
+# A launcher ends the other ranks like this when one fails.
+_ENDED_BY_LAUNCHER = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, -signal.SIGPIPE)
+
+
+class Context(NamedTuple):
+    """What all the attempts of a run share."""
+
+    manifest: Manifest
+    launcher: Launcher
+    supervisor: Supervisor
+    judge: Judge
+    folder: str  # Holds logs/, work/ and ranks/.
+    inherited: Mapping[str, str]
+    spare_folders: list[str]  # Empty temporary folders: to use one again is quicker.
+    wrap: Sequence[str] = ()
+
+
+class Attempt:
+    def __init__(
+        self,
+        context: Context,
+        test: Test,
+        seats: Sequence[Seat],
+        timeout: float,
+        serial: int,
+        suffix: str,
+    ) -> None:
+        self.test = test
+        self.seats = seats
+        self.pid = 0
+        self.started = time.monotonic()
+        self._context = context
+        self._timeout = timeout
+        self._tag = f"{context.supervisor.tag}{serial}."
+        name = folders.file_name(test.name)
+        self._log = f"{context.folder}/logs/{name}{suffix}.log"
+        self._work = test.cwd or f"{context.folder}/work/{name}"
+        self._parts = f"{context.folder}/ranks/{name}"  # Files that end up in the log or result.
+        self._has_parts = bool(test.ranks or test.framework or test.expected_output)
+        self._temporary = f"{context.supervisor.temporary_root}/{serial}"
+        self._launch = Launch()
+        self._ranks: RankFiles | None = None
+        self._stopper: threading.Thread | None = None
+        self._stacks: Sequence[str] = ()
+        self._notes = ""
+
+    def start(self) -> Result | None:
+        """Returns a result only if the test couldn't be started."""
+        try:
+            self._make_folders()
+            self._spawn()
+        except (OSError, ValueError) as error:
+            reason = f"cannot start: {error}"
+            if isinstance(error, OSError) and error.filename:
+                reason = f"cannot start: {shown_path(str(error.filename))}: {error.strerror}"
+            self._tidy(reuse=False)
+            return Result(self.test, "failed", reason)
+        return None
+
+    def time_out(self) -> None:
+        """Look at the test and end it, in a thread, since debuggers are slow."""
+        import threading
+
+        self._stopper = threading.Thread(target=self._explain_and_stop)
+        self._stopper.start()
+
+    def finish(self, code: int, now: float, interrupted: bool, keep_children: bool) -> Result:
+        """The result, once the first process has ended with `code`."""
+        test, seconds = self.test, now - self.started
+        if self._stopper:
+            self._stopper.join()
+            seconds = self._timeout
+        elif code not in (test.exit_code, SKIP_CODE) or (test.ranks and code):
+            self._context.supervisor.stop(self._tag)
+        elif not keep_children:
+            with contextlib.suppress(OSError):
+                os.killpg(self.pid, signal.SIGKILL)
+        outcome = self._outcome(code)
+        if self._stopper:
+            verdict = Verdict("timeout", f"still running after {self._timeout:g} s")
+        elif interrupted:
+            verdict = Verdict("not_run", INTERRUPTED)
+        else:
+            verdict = self._context.judge(test, outcome)
+        if test.ranks and code == 0 and outcome.unfinished:
+            self._context.supervisor.stop(self._tag)
+        self._complete_log(verdict.failed_ranks)
+        if not keep_children:
+            self._tidy(reuse=verdict.status == "passed" and not test.ranks)
+        return Result(
+            test,
+            verdict.status,
+            verdict.reason,
+            seconds,
+            log=self._log,
+            exit_code=None if self._stopper or interrupted else outcome.exit_code,
+            nodes=self._launch.nodes,
+            failed_ranks=verdict.failed_ranks,
+            stacks=self._stacks,
+            cases=outcome.cases or (),
+            gpus=[name for seat in self.seats for names in seat.gpus.values() for name in names],
+        )
+
+    def _make_folders(self) -> None:
+        if self._context.spare_folders:
+            self._temporary = self._context.spare_folders.pop()
+        else:
+            os.mkdir(self._temporary)
+        if self._has_parts:
+            folders.make_empty(self._parts)
+        if not self.test.cwd:
+            folders.make_empty(self._work)
+        elif self.test.data:
+            raise ValueError("`data` is copied only to a test's own folder, and this has `cwd`")
+        if self.test.data:
+            folders.copy_data(self.test.data, self._work)
+
+    def _spawn(self) -> None:
+        test, context = self.test, self._context
+        if not test.command:
+            raise ValueError("it has no command")
+        command = [*context.wrap, *test.command]
+        env = environment.variables(test, context.manifest, context.supervisor.temporary_root)
+        launch = self._launch = context.launcher.launch(test, self.seats, self._temporary)
+        own = env
+        if test.framework:
+            from recipe_build.run import frameworks
+
+            more, reporting = frameworks.settings(
+                test, self._parts, RANK_MARK if test.ranks else "0"
+            )
+            command, own = command + more, reporting | env
+        stdout, stderr = self._log, None
+        if test.ranks:
+            self._ranks = RankFiles(self._parts, test.ranks, bool(test.expected_output))
+            command = environment.line_buffering(test, context.manifest) + command
+            ppn = test.ppn or test.ranks
+            command = self._ranks.write_script(command, own, launch.rank_env, ppn, self._work)
+            stdout, own = self._ranks.launcher_output, environment.for_launcher(env)
+        elif test.expected_output:
+            stderr = f"{self._parts}/err"
+        env = {**context.inherited, "PWD": self._work, **launch.env, **own, TAG: self._tag}
+        streams = []
+        try:
+            streams += [os.open(stdout, LOG_FLAGS, 0o666)]
+            streams += [os.open(stderr, LOG_FLAGS, 0o666)] if stderr else []
+            self.started = time.monotonic()
+            self.pid = context.supervisor.spawn(
+                [*launch.prefix, *command], env, self._work, streams[0], streams[-1]
+            )
+        finally:
+            for stream in streams:
+                os.close(stream)
+
+    def _explain_and_stop(self) -> None:
+        try:
+            from recipe_build.run import stacks
+
+            ended = [exit.rank for exit in self._ranks.exits()] if self._ranks else []
+            found = stacks.take(self._tag, self.pid, self._ranks is not None)
+            gone = [f"{named_ranks(ended)} had already exited"] if ended else []
+            self._stacks = [*found.summary, *gone]
+            self._notes = f"recipe: stopped after {self._timeout:g} s\n{found.details}"
+        finally:
+            self._context.supervisor.stop(self._tag, [self.pid])
+
+    def _outcome(self, code: int) -> Outcome:
+        test = self.test
+        if self._ranks:
+            outcome = _outcome_of_ranks(test, self._ranks, code)
+        else:
+            errors = [f"{self._parts}/err"] if test.expected_output else []
+            outcome = Outcome(code, [self._log, *errors], [self._log])
+        if test.framework:
+            from recipe_build.run import frameworks
+
+            outcome = outcome._replace(cases=frameworks.merged_cases(self._parts, test.ranks))
+            if not outcome.exit_code and (
+                early := frameworks.left_early(self._parts, test.ranks or 1)
+            ):
+                who, ranks = (named_ranks(early), early) if test.ranks else ("it", [])
+                reason = outcome.unfinished or f"{who} exited in the middle of a case"
+                outcome = outcome._replace(unfinished=reason, failed_ranks=ranks)
+        return outcome
+
+    def _complete_log(self, failed_ranks: Sequence[int]) -> None:
+        if self._has_parts or self._notes:
+            with open(self._log, "wb" if self._ranks else "ab") as log:
+                if self._ranks:
+                    self._ranks.merge_into(log, failed_ranks)
+                elif self.test.expected_output:
+                    append_tagged(f"{self._parts}/err", log, b"")
+                log.write(self._notes.encode(errors="replace"))
+        if self._has_parts:
+            folders.remove(self._parts)
+
+    def _tidy(self, reuse: bool) -> None:
+        with contextlib.suppress(OSError):
+            if reuse and not os.listdir(self._temporary):
+                self._context.spare_folders.append(self._temporary)
+                return
+        folders.remove(self._temporary)
+
+
+def _outcome_of_ranks(test: Test, files: RankFiles, launcher_code: int) -> Outcome:
+    """Blame the rank that failed by itself, not those that were ended because it did."""
+    outcome = Outcome(launcher_code, files.outputs(), files.outputs(stdout_only=True))
+    exits = files.exits()
+    failed = [exit for exit in exits if exit.code]
+    own = [exit for exit in failed if exit.code not in _ENDED_BY_LAUNCHER]
+    # What a test may exit with must not hide another rank's real failure.
+    own.sort(key=lambda exit: (exit.code in (test.exit_code, SKIP_CODE), exit.code > 0))
+    aborted = files.aborted() if launcher_code else []
+    if aborted and (not own or (own[0].code > 0 and own[0].rank in aborted)):
+        code = own[0].code if own else launcher_code
+        return outcome._replace(
+            exit_code=code, exit_ranks=aborted, failed_ranks=aborted, aborted=True
+        )
+    if culprits := own or failed[:1]:
+        code = culprits[0].code
+        alike = sorted(exit.rank for exit in culprits if exit.code == code)
+        others = [exit.rank for exit in culprits if exit.code not in (code, SKIP_CODE)]
+        return outcome._replace(exit_code=code, exit_ranks=alike, failed_ranks=alike + others)
+    missing = sorted(set(range(test.ranks or 0)) - {exit.rank for exit in exits})
+    if missing and not launcher_code:
+        reason = f"the launcher reported success, but {named_ranks(missing)} never finished"
+        return outcome._replace(unfinished=reason, failed_ranks=missing)
+    return outcome

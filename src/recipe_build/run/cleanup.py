@@ -1,0 +1,97 @@
+"""End all the processes of a test, and delete the shared memory that they leave.
+
+Ranks leave their process group, and daemons their parent, so each also carries a tag in its
+environment. Run as a program, this cleans up after a runner that was killed.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import time
+from collections.abc import Collection, Iterable
+
+import psutil
+
+from recipe_build.run import folders
+from recipe_build.run.processes import SHARED_MEMORY, TAG
+
+_GRACE_SECONDS = 2.0  # For a launcher to end its ranks on other machines.
+_KILL_SECONDS = 5.0
+
+
+def find(tag: str, roots: Collection[int], everywhere: bool) -> list[psutil.Process]:
+    """The live processes whose tag starts with `tag`, `roots`, and the descendants of both."""
+    me = psutil.Process()
+    candidates = list(psutil.process_iter()) if everywhere else me.children(recursive=True)
+    children: dict[int, list[psutil.Process]] = {}
+    found = []
+    for process in candidates:
+        with contextlib.suppress(psutil.Error, OSError):
+            if process != me and process.uids().real == os.getuid() and _is_alive(process):
+                children.setdefault(process.ppid(), []).append(process)
+                if process.pid in roots or process.environ().get(TAG, "").startswith(tag):
+                    found.append(process)
+    for process in found:
+        found += children.pop(process.pid, [])
+    return list(dict.fromkeys(found))
+
+
+def stop(
+    tag: str, roots: Collection[int], everywhere: bool, older_memory: Collection[str] | None
+) -> None:
+    """Ask those processes to end, then make them. Files in `older_memory` aren't theirs."""
+    processes = find(tag, roots, everywhere)
+    memory = set() if older_memory is None else _shared_memory(processes) - set(older_memory)
+    for process in processes:
+        with contextlib.suppress(psutil.Error):
+            process.terminate()
+    _wait(processes, _GRACE_SECONDS)
+    deadline = time.monotonic() + _KILL_SECONDS
+    while processes and time.monotonic() < deadline:  # Again, for those forked meanwhile.
+        survivors = [process.pid for process in processes if _is_alive(process)]
+        processes = find(tag, survivors, everywhere)
+        for process in processes:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+        _wait(processes, 1)
+    for name in memory:
+        with contextlib.suppress(OSError):
+            os.unlink(os.path.join(SHARED_MEMORY, name))
+
+
+def _wait(processes: list[psutil.Process], seconds: float) -> None:
+    # psutil's own wait would reap them, and take their exit status from the supervisor.
+    deadline = time.monotonic() + seconds
+    while any(map(_is_alive, processes)) and time.monotonic() < deadline:
+        time.sleep(0.02)
+
+
+def _is_alive(process: psutil.Process) -> bool:
+    try:
+        if not process.is_running():
+            return False
+        return process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1
+    except psutil.Error:
+        return False
+
+
+def _shared_memory(processes: Iterable[psutil.Process]) -> set[str]:
+    paths = set()
+    for process in processes:
+        with contextlib.suppress(psutil.Error, OSError, AttributeError):
+            paths |= {file.path for file in process.open_files()}
+            paths |= {mapping.path for mapping in process.memory_maps()}
+    return {os.path.basename(path) for path in paths if os.path.dirname(path) == SHARED_MEMORY}
+
+
+if __name__ == "__main__":
+    run_tag, temporary_root = sys.argv[1:]
+    try:
+        with open(os.path.join(temporary_root, "older-memory"), errors="surrogateescape") as names:
+            older: list[str] | None = names.read().split("\0")
+    except OSError:
+        older = None
+    stop(run_tag, (), everywhere=True, older_memory=older)
+    folders.remove(temporary_root)

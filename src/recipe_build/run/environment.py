@@ -1,0 +1,62 @@
+"""What a test's command and variables need besides those that the recipe gives them."""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Mapping
+
+from recipe_build.manifest import Manifest, Test
+
+# MPI libraries keep memory until the process ends. Leaks in the test's own code still count.
+_MPI_LEAKS = (
+    *("libmpi", "libopen-pal", "libopen-rte", "libpmix", "libevent", "libhwloc", "libmca_"),
+    *("libucp", "libucs", "libuct", "libfabric", "mca_", "<unknown module>"),
+)
+
+
+def variables(test: Test, manifest: Manifest, temporary_root: str) -> dict[str, str]:
+    """The variables of each of a test's processes, beyond those that it inherits."""
+    env = {"OMP_NUM_THREADS": str(test.threads)} if test.threads else {}
+    env.update(test.env)
+    if test.ranks and (test.profile or manifest.profile) == "asan":
+        suppressions = _suppressions(temporary_root)
+        _add_options(env, "LSAN_OPTIONS", f'suppressions="{suppressions}":print_suppressions=0')
+    if line_buffering(test, manifest):
+        _add_options(env, "ASAN_OPTIONS", "verify_asan_link_order=0")  # stdbuf is preloaded.
+    return env
+
+
+def line_buffering(test: Test, manifest: Manifest) -> list[str]:
+    """A prefix that keeps the last lines of a rank that is killed.
+
+    Open MPI would give each rank a terminal to that end. MPICH turns buffering off by itself.
+    """
+    mpi = manifest.mpis.get(test.mpi or "")
+    return _stdbuf() if test.ranks and mpi and mpi.flavor == "openmpi" else []
+
+
+def for_launcher(env: Mapping[str, str]) -> dict[str, str]:
+    """A test's variables may be meant for its launcher too, but not those that load code."""
+    return {name: value for name, value in env.items() if name not in ("LD_PRELOAD", "PATH")}
+
+
+def _add_options(env: dict[str, str], name: str, options: str) -> None:
+    """The user's own options come last, and so win."""
+    env[name] = ":".join(filter(None, [options, env.get(name, os.environ.get(name))]))
+
+
+@functools.cache
+def _suppressions(folder: str) -> str:
+    path = os.path.join(folder, "mpi-leaks.supp")
+    with open(path, "w") as file:
+        file.writelines(f"leak:{name}\n" for name in _MPI_LEAKS)
+    return path
+
+
+@functools.cache
+def _stdbuf() -> list[str]:
+    import shutil
+
+    path = shutil.which("stdbuf")
+    return [path, "-oL"] if path else []

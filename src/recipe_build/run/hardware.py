@@ -1,0 +1,132 @@
+"""The cores and devices that this process may use. Each look-up is made only when asked for."""
+
+from __future__ import annotations
+
+import contextlib
+import glob
+import math
+import os
+import re
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+
+VISIBLE_DEVICES = {"cuda": "CUDA_VISIBLE_DEVICES", "hip": "HIP_VISIBLE_DEVICES"}
+
+# Runs in a process of its own, because a broken driver can crash or hang its caller.
+_COUNT_OPENCL_DEVICES = """
+import ctypes as c, sys
+mac = "/System/Library/Frameworks/OpenCL.framework/OpenCL"
+cl = c.CDLL(mac if sys.platform == "darwin" else "libOpenCL.so.1")
+platforms, found, total = (c.c_void_p * 64)(), c.c_uint(), 0
+cl.clGetPlatformIDs(64, platforms, c.byref(found))
+for platform in platforms[: found.value]:
+    count = c.c_uint()
+    cl.clGetDeviceIDs(c.c_void_p(platform), c.c_uint64(0xFFFFFFFF), 0, None, c.byref(count))
+    total += count.value
+print("devices", total)
+"""
+
+
+def usable_cores(root: str = "/") -> int:
+    """The cores of this process's CPU set, or its control group's quota if that is less."""
+    affinity = getattr(os, "sched_getaffinity", None)
+    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
+    return max(1, min([cores, *map(math.ceil, _cpu_quotas(root))]))
+
+
+def gpus(kind: str, environment: Mapping[str, str], root: str = "/") -> list[str]:
+    """The `cuda` or `hip` (AMD) GPUs, each as its visible-devices variable would name it."""
+    if kind == "cuda":
+        chosen = environment.get("CUDA_VISIBLE_DEVICES")
+        return [] if chosen == "" else _visible(chosen, *_nvidia_gpus(root))
+    # The ROCm runtime's variable applies first, and HIP numbers what is left from 0.
+    count = len(_visible(environment.get("ROCR_VISIBLE_DEVICES"), _amd_gpus(root), None))
+    chosen = environment.get("HIP_VISIBLE_DEVICES", environment.get("CUDA_VISIBLE_DEVICES"))
+    return _visible(chosen, [str(index) for index in range(count)], None)
+
+
+def has_opencl_device() -> bool:
+    output = output_of([sys.executable, "-I", "-S", "-c", _COUNT_OPENCL_DEVICES])
+    return bool(output and re.search(r"^devices [1-9]", output, re.MULTILINE))
+
+
+def has_sycl_device(compiler: str | None) -> bool:
+    """Asks `sycl-ls`. Other implementations have none, and always offer the host as a device."""
+    beside = [os.path.join(os.path.dirname(compiler), "sycl-ls")] if compiler else []
+    for program in [*beside, "sycl-ls"]:
+        if (output := output_of([program])) is not None:
+            return bool(re.search(r"^\[", output, re.MULTILINE))
+    return True
+
+
+def _cpu_quotas(root: str) -> Iterator[float]:
+    for line in _text(os.path.join(root, "proc/self/cgroup")).splitlines():
+        controllers, _, group = line.partition(":")[2].partition(":")
+        if controllers and "cpu" not in controllers.split(","):
+            continue
+        parts = [part for part in group.split("/") if part]
+        for depth in range(len(parts) + 1):  # The limit of any ancestor holds too.
+            folder = os.path.join(root, "sys/fs/cgroup", controllers, *parts[:depth])
+            names = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
+            words = " ".join(_text(os.path.join(folder, name)) for name in names).split()
+            if len(words) == 2 and all(word.isdecimal() and int(word) for word in words):
+                yield int(words[0]) / int(words[1])
+
+
+def _nvidia_gpus(root: str) -> tuple[list[str], list[str] | None]:
+    """The devices, and their UUIDs if those are known."""
+    listing = output_of(["nvidia-smi", "-L"])
+    if listing is None:
+        files = glob.glob(os.path.join(glob.escape(root), "dev/nvidia[0-9]*"))
+        return [str(index) for index in range(len(files))], None
+    uuids = re.findall(r"UUID: ([^)\s]+)", listing)
+    instances = [uuid for uuid in uuids if uuid.startswith("MIG-")]
+    return instances or re.findall(r"^GPU (\d+):", listing, re.MULTILINE), uuids
+
+
+def _amd_gpus(root: str) -> list[str]:
+    if not os.access(os.path.join(root, "dev/kfd"), os.R_OK | os.W_OK):
+        return []
+    count = 0
+    nodes = os.path.join(glob.escape(root), "sys/class/kfd/kfd/topology/nodes/*/properties")
+    for text in map(_text, glob.glob(nodes)):
+        minor = re.search(r"^drm_render_minor (\d+)", text, re.MULTILINE)
+        if minor and re.search(r"^simd_count [1-9]", text, re.MULTILINE):
+            # A container lists all of the host's GPUs, and has the files of only its own.
+            count += os.access(os.path.join(root, f"dev/dri/renderD{minor[1]}"), os.R_OK | os.W_OK)
+    return [str(index) for index in range(count)]
+
+
+def _visible(chosen: str | None, devices: list[str], uuids: Sequence[str] | None) -> list[str]:
+    """Like the runtimes, take the entries of a visible-devices list up to its first bad one."""
+    if chosen is None or not devices:
+        return devices
+    visible = []
+    for entry in map(str.strip, chosen.split(",")):
+        is_index = entry.isdecimal() and int(entry) < len(devices)
+        is_uuid = entry.startswith(("GPU-", "MIG-")) and (
+            uuids is None or any(uuid.startswith(entry) for uuid in uuids)
+        )
+        if not (is_index or is_uuid) or entry in visible:
+            break
+        visible.append(entry)
+    return visible
+
+
+def _text(path: str) -> str:
+    with contextlib.suppress(OSError), open(path, errors="replace") as file:
+        return file.read()
+    return ""
+
+
+def output_of(command: list[str]) -> str | None:
+    """What a program prints, or None if there is no such program."""
+    import subprocess
+
+    try:
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
+    except subprocess.TimeoutExpired:
+        return ""
+    except OSError:
+        return None
+    return done.stdout.decode(errors="replace")

@@ -1,0 +1,79 @@
+"""What earlier runs found: each test's time, its last status, and what it last passed with."""
+
+from __future__ import annotations
+
+import json
+import os
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from recipe_build import files
+from recipe_build.run.results import Result
+
+VERSION = 1
+_UNFINISHED = ("failed", "timeout", "not_run")
+_BAD_FILE = (OSError, ValueError, TypeError, KeyError, AttributeError, RecursionError)
+
+
+class Record(NamedTuple):
+    status: str
+    seconds: float | None = None
+    passed_with: str | None = None  # The fingerprint of its inputs.
+
+
+class History:
+    """A missing or damaged file is an empty history."""
+
+    def __init__(self, folder: str) -> None:
+        self._path = os.path.join(folder, "test-history.json")
+        self.records, self.digests = self._read()
+
+    def seconds(self) -> dict[str, float]:
+        return {name: r.seconds for name, r in self.records.items() if r.seconds is not None}
+
+    def failed(self, name: str) -> bool:
+        """Whether the test failed, or was left unrun, the last time that it was selected."""
+        return name in self.records and self.records[name].status in _UNFINISHED
+
+    def passed_with(self, name: str) -> str | None:
+        return self.records[name].passed_with if name in self.records else None
+
+    def save(
+        self, results: Iterable[Result], fingerprints: Mapping[str, str], names: Collection[str]
+    ) -> None:
+        """Merge a run into the file, which others may have changed. Keep only tests in `names`."""
+        worst: dict[str, Result] = {}
+        for result in results:
+            earlier = worst.get(result.test.name)
+            if earlier is None or not earlier.failed:
+                worst[result.test.name] = result
+        with files.locked(self._path + ".lock"):
+            records, digests = self._read()
+            for name, result in worst.items():
+                records[name] = _updated(records.get(name), result, fingerprints.get(name))
+            tests = {name: record for name, record in records.items() if name in names}
+            document = {"version": VERSION, "tests": tests, "files": digests | self.digests}
+            files.write_atomically(self._path, json.dumps(document, separators=(",", ":")))
+
+    def _read(self) -> tuple[dict[str, Record], dict[str, tuple[str, str]]]:
+        try:
+            with open(self._path, "rb") as file:
+                document = json.load(file)
+            if document["version"] == VERSION:
+                return {
+                    name: Record(status, None if seconds is None else float(seconds), passed_with)
+                    for name, (status, seconds, passed_with) in document["tests"].items()
+                }, {path: (stamp, digest) for path, (stamp, digest) in document["files"].items()}
+        except _BAD_FILE:
+            pass
+        return {}, {}
+
+
+def _updated(old: Record | None, result: Result, fingerprint: str | None) -> Record:
+    old = old or Record(result.status)
+    if result.status in ("skipped", "not_run"):
+        return old._replace(status=result.status)
+    seconds = round(result.seconds, 3)
+    if result.failed:  # A test that stopped early says little about how long it takes.
+        return Record(result.status, max(seconds, old.seconds or 0))
+    return Record(result.status, seconds, fingerprint)

@@ -1,0 +1,65 @@
+"""What the runner asks of a place where tests run: this machine, some hosts, or a cluster."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from typing import Literal, NamedTuple, Protocol
+
+from recipe_build.manifest import Test
+from recipe_build.run.pool import WHOLE_GPU, Demand, GpuDemand, Node, Seat
+from recipe_build.run.results import Result
+
+Trial = Callable[[Test], Result]  # Runs one test through the launcher, outside the reports.
+_GPU_KINDS = {"cuda": "cuda", "hip-nvidia": "cuda", "hip": "hip"}
+
+
+class Launch(NamedTuple):
+    """How to start a test. Its command, or for MPI the command of each rank, follows `prefix`."""
+
+    prefix: Sequence[str] = ()
+    env: Mapping[str, str] = {}  # For the first process. The test's own `env` wins.
+    rank_env: Sequence[Mapping[str, str]] = ()  # For the ranks on each seat, in order.
+    nodes: Literal["real", "simulated", "unavailable"] | None = None
+
+
+class Launcher(Protocol):
+    def open(self, tests: Sequence[Test]) -> AbstractContextManager[Sequence[Node]]:
+        """Get nodes for these tests, and hold them. Ranks must see the build folder."""
+
+    def check(self, tests: Sequence[Test], trial: Trial) -> None:
+        """Raise a RecipeError if these tests would be started wrongly."""
+
+    def demand(self, test: Test) -> Demand | str:
+        """What a test needs of the nodes, or why it must be skipped."""
+
+    def launch(self, test: Test, seats: Sequence[Seat], temporary: str) -> Launch:
+        """`temporary` is an empty folder on this machine, with a short path, deleted afterwards.
+
+        SIGTERM to the first process must end the test on other machines too.
+        """
+
+
+def ranks_by_node(test: Test) -> list[int]:
+    """`5:2` is 2, 2 and 1."""
+    ranks = test.ranks or 1
+    full, rest = divmod(ranks, min(ranks, test.ppn or ranks))
+    return [(ranks - rest) // full] * full + [rest] * bool(rest)
+
+
+def gpu_kinds(test: Test) -> list[str]:
+    """The kinds of GPU that a test names. It may want `gpus` and name none."""
+    kinds = {_GPU_KINDS[device] for device in test.devices if device in _GPU_KINDS}
+    return sorted(kinds) if test.gpus else []
+
+
+def demand_of(test: Test, remote: bool, usual_gpu: str) -> Demand:
+    """A test's demand on real nodes if `remote`, or else with all its ranks on this machine."""
+    layout = ranks_by_node(test) if remote else [test.ranks or 1]
+    gpus: tuple[GpuDemand, ...] = ()
+    if test.gpus:
+        devices = math.ceil(test.gpus / len(layout))
+        share = max(1, int(min(test.gpus, 1) * WHOLE_GPU))
+        gpus = tuple(GpuDemand(kind, devices, share) for kind in gpu_kinds(test) or [usual_gpu])
+    return Demand(len(layout), layout[0] * (test.threads or 1), gpus, remote, test.exclusive)

@@ -1,0 +1,152 @@
+"""The local launcher: the library's own mpiexec, on this machine or on the hosts of a file."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import shlex
+from collections.abc import Iterator, Sequence
+
+from recipe_build.diagnostics import RecipeError, warn
+from recipe_build.manifest import Manifest, Test
+from recipe_build.run import hardware, mpi_check
+from recipe_build.run.hostfile import Host
+from recipe_build.run.launcher import Launch, Trial, demand_of, gpu_kinds, ranks_by_node
+from recipe_build.run.mpiexec import Identity, identify, mpiexec_for
+from recipe_build.run.pool import Demand, Node, Seat
+
+
+class LocalLauncher:
+    def __init__(
+        self, manifest: Manifest, state_dir: str, cores: int | None, hosts: Sequence[Host] = ()
+    ) -> None:
+        self._manifest = manifest
+        self._state_dir = state_dir
+        self._cores = cores
+        self._hosts = hosts
+        self._usual_gpu = "cuda"
+        self._owners: dict[str, Identity] = {}
+        self._cannot_simulate: set[str] = set()
+
+    @contextlib.contextmanager
+    def open(self, tests: Sequence[Test]) -> Iterator[Sequence[Node]]:
+        kinds = {k for t in tests if t.gpus for k in gpu_kinds(t) or hardware.VISIBLE_DEVICES}
+        gpus = {kind: hardware.gpus(kind, os.environ) for kind in sorted(kinds)}
+        self._usual_gpu = next((kind for kind in gpus if gpus[kind]), "cuda")
+        usable = hardware.usable_cores()
+        nodes = [Node("localhost", usable if self._hosts else self._cores or usable, gpus)]
+        for host in self._hosts:  # What a line leaves out is taken to be as on this machine.
+            stated = {kind: [str(n) for n in range(host.gpus or 0)] for kind in gpus}
+            its_gpus = gpus if host.gpus is None else stated
+            nodes.append(Node(host.name, host.cores or usable, its_gpus, remote=True))
+        yield nodes
+
+    def check(self, tests: Sequence[Test], trial: Trial) -> None:
+        spread: dict[str, bool] = {}
+        for test in tests:
+            if test.ranks and test.mpi:
+                spread[test.mpi] = spread.get(test.mpi, False) or len(ranks_by_node(test)) > 1
+        for key, several_nodes in spread.items():
+            self._check(key, several_nodes and len(self._hosts) != 1, trial)
+
+    def demand(self, test: Test) -> Demand | str:
+        if test.ranks and not self._launcher(test.mpi):
+            return "needs an MPI launcher; none found (set MPIEXEC)"
+        if "opencl" in test.devices and not self._has_opencl:
+            return "needs an OpenCL device; none found"
+        if "sycl" in test.devices and not self._has_sycl:
+            return "needs a SYCL device; none found"
+        return demand_of(test, bool(self._hosts and test.ranks), self._usual_gpu)
+
+    def launch(self, test: Test, seats: Sequence[Seat], temporary: str) -> Launch:
+        gpus = [
+            {hardware.VISIBLE_DEVICES[kind]: ",".join(names) for kind, names in seat.gpus.items()}
+            for seat in seats
+        ]
+        if not test.ranks:
+            return Launch(env={"TMPDIR": temporary, **gpus[0]})
+        if self._hosts:
+            launch = self._on_hosts(test, seats)
+        else:
+            launch = self._here(test, temporary)
+            launch = launch._replace(env={**launch.env, "TMPDIR": temporary})
+        prefix = [*self._launcher(test.mpi), *launch.prefix, *test.mpi_args]
+        return launch._replace(prefix=prefix, rank_env=gpus)
+
+    def _on_hosts(self, test: Test, seats: Sequence[Seat]) -> Launch:
+        names = [seat.node.name for seat in seats]
+        hosts = dict(zip(names, ranks_by_node(test), strict=True))
+        launch = mpiexec_for(self._owner(test.mpi)).real(hosts)
+        if launch is None:
+            raise RecipeError(
+                f"--hostfile needs the launcher of MPICH, Intel MPI or Open MPI, "
+                f"and `{shlex.join(self._launcher(test.mpi))}` is none of them"
+            )
+        return launch._replace(nodes="real" if len(hosts) > 1 else None)
+
+    def _here(self, test: Test, temporary: str) -> Launch:
+        mpiexec, layout = mpiexec_for(self._owner(test.mpi)), ranks_by_node(test)
+        if len(layout) == 1:
+            return mpiexec.one_node(layout[0], temporary)
+        if test.mpi not in self._cannot_simulate and (both := mpiexec.simulated(layout, temporary)):
+            return both._replace(nodes="simulated")
+        return mpiexec.one_node(sum(layout), temporary)._replace(nodes="unavailable")
+
+    def _check(self, key: str, several_nodes: bool, trial: Trial) -> None:
+        mpi = self._manifest.mpis[key]
+        if not mpi.check:
+            return
+        program = os.path.join(self._manifest.build_dir, mpi.check)
+        launcher = shlex.join(mpi.launcher)
+        paths = [program, _located(mpi.launcher[0])]
+        question = f"{launcher} starts {program} on {[host.name for host in self._hosts[:2]]}"
+        known = self._cache.get(question, paths)
+        if known == "two nodes" or (known and not several_nodes):
+            return
+        seen = mpi_check.start_two_ranks(trial, key, program, ppn=1 if several_nodes else 2)
+        if several_nodes and not self._hosts and not seen.two_nodes:
+            self._cannot_simulate.add(key)
+            if not seen.one_job:
+                seen = mpi_check.start_two_ranks(trial, key, program, ppn=2)
+            if seen.one_job:
+                warn(f"`{launcher}` cannot simulate nodes here; each test will run on one node")
+        if not seen.one_job:
+            raise mpi_check.refusal(mpi, launcher, self._owner(key), seen)
+        self._cache.put(question, paths, "two nodes" if seen.two_nodes else "one node")
+
+    def _launcher(self, key: str | None) -> Sequence[str]:
+        mpi = self._manifest.mpis.get(key or "")
+        return mpi.launcher if mpi else ()
+
+    def _owner(self, key: str | None) -> Identity:
+        """Arguments must suit the launcher, whichever library the tests are linked with."""
+        launcher = self._launcher(key)
+        question = f"{shlex.join(launcher)} --version"
+        if question not in self._owners:
+            paths = [_located(launcher[0])]
+            output = self._cache.get(question, paths)
+            if output is None:
+                output = hardware.output_of([*launcher, "--version"]) or ""
+                if identify(output).flavor != "unknown":
+                    self._cache.put(question, paths, output[:1000])
+            self._owners[question] = identify(output)
+        return self._owners[question]
+
+    @functools.cached_property
+    def _cache(self) -> mpi_check.CheckCache:
+        return mpi_check.CheckCache(self._state_dir)
+
+    @functools.cached_property
+    def _has_opencl(self) -> bool:
+        return hardware.has_opencl_device()
+
+    @functools.cached_property
+    def _has_sycl(self) -> bool:
+        return hardware.has_sycl_device(self._manifest.compilers.get("sycl", {}).get("path"))
+
+
+def _located(program: str) -> str:
+    import shutil
+
+    return shutil.which(program) or program

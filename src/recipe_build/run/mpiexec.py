@@ -1,0 +1,204 @@
+"""The command lines of MPI launchers: one class for each family.
+
+On one machine they use loopback only and pin nothing, so that tests can run side by side.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from recipe_build.run.launcher import Launch
+
+LIBRARY_NAMES = {"mpich": "MPICH", "intel": "Intel MPI", "openmpi": "Open MPI"}
+
+
+class Identity(NamedTuple):
+    """Whose launcher it is."""
+
+    flavor: str  # As in `Mpi.flavor`.
+    version: str | None = None
+
+    def __str__(self) -> str:
+        name = LIBRARY_NAMES.get(self.flavor, "an unknown MPI")
+        return f"{name} {self.version}" if self.version else name
+
+
+def identify(version_output: str) -> Identity:
+    """Read what a launcher prints for `--version`."""
+    for flavor, pattern in [
+        ("intel", r"Intel\(R\) MPI.*?Version (\S+)"),
+        ("mpich", r"HYDRA.*?Version:\s*(\S+)"),
+        ("openmpi", r"\((?:OpenRTE|Open MPI|IBM Spectrum MPI)\) (\S+)"),
+    ]:
+        if match := re.search(pattern, version_output, re.DOTALL):
+            return Identity(flavor, match[1])
+    return Identity("unknown")
+
+
+class Mpiexec:
+    """A launcher of which only the standard's `-n` is known. Methods give its arguments."""
+
+    def one_node(self, ranks: int, temporary: str) -> Launch:
+        return Launch(["-n", str(ranks)])
+
+    def simulated(self, layout: Sequence[int], temporary: str) -> Launch | None:
+        return None
+
+    def real(self, hosts: Mapping[str, int]) -> Launch | None:
+        return None
+
+
+class Hydra(Mpiexec):
+    """MPICH's, and that of the libraries derived from it."""
+
+    def one_node(self, ranks: int, temporary: str) -> Launch:
+        return self.simulated([ranks], temporary)
+
+    def simulated(self, layout: Sequence[int], temporary: str) -> Launch:
+        hosts = dict(zip(_loopback_addresses(len(layout), first=1), layout, strict=True))
+        arguments = ["-launcher", "fork", "-localhost", "127.0.0.1", *self.real(hosts).prefix]
+        return Launch(arguments, _unless_set(self._local_settings()))
+
+    def real(self, hosts: Mapping[str, int]) -> Launch:
+        ranks, ppn = sum(hosts.values()), max(hosts.values())
+        return Launch(["-hosts", ",".join(hosts), "-ppn", str(ppn), "-n", str(ranks)])
+
+    def _local_settings(self) -> dict[str, str]:
+        return {
+            "UCX_NET_DEVICES": "lo",
+            "FI_TCP_IFACE": "lo",
+            "FI_SOCKETS_IFACE": "lo",
+            "MPIR_CVAR_NEMESIS_TCP_NETWORK_IFACE": "lo",
+            "MV2_ENABLE_AFFINITY": "0",
+        }
+
+
+class IntelHydra(Hydra):
+    def real(self, hosts: Mapping[str, int]) -> Launch:
+        # Inside a batch job it would otherwise ignore -ppn.
+        settings = {"I_MPI_PIN": "off", "I_MPI_JOB_RESPECT_PROCESS_PLACEMENT": "off"}
+        return super().real(hosts)._replace(env=_unless_set(settings))
+
+    def _local_settings(self) -> dict[str, str]:
+        return {
+            **super()._local_settings(),
+            **self.real({"": 1}).env,
+            "I_MPI_HYDRA_IFACE": "lo",
+            "FI_PROVIDER": "tcp",
+        }
+
+
+class OpenMpi4(Mpiexec):
+    """Settings go in variables, so that the same setting in `mpi_args` is no conflict."""
+
+    _RUNTIME = "OMPI_MCA_"
+    _REMOTE_START = "rsh"
+    _ONE_SIDED = "^ucx,rdma"
+    _SEGMENT_FOLDERS: Sequence[str] = ("btl_vader", "osc_sm", "osc_rdma")
+    _SESSION_FOLDER = "OMPI_MCA_orte_tmpdir_base"
+
+    def one_node(self, ranks: int, temporary: str) -> Launch:
+        folders = dict.fromkeys(self._folder_variables(), temporary)
+        launch = self._on({"localhost": ranks})
+        return launch._replace(env={**launch.env, **self._local_settings(), **folders})
+
+    def simulated(self, layout: Sequence[int], temporary: str) -> Launch:
+        # Stands in for ssh. Nodes that shared their folders would take each other's files.
+        agent = os.path.join(temporary, "agent")
+        folders = " ".join(f'{name}="$TMPDIR"' for name in self._folder_variables())
+        with open(agent, "w") as file:
+            file.write(
+                f'export TMPDIR={shlex.quote(temporary)}/"$1"\nshift\nmkdir -p "$TMPDIR"\n'
+                f'export {folders}\nexec /bin/sh -c "$*"\n'
+            )
+        hosts = dict(zip(_loopback_addresses(len(layout), first=2), layout, strict=True))
+        launch = self._on(hosts)
+        plm = f"{self._RUNTIME}plm"
+        start = {
+            plm: self._REMOTE_START,
+            f"{plm}_{self._REMOTE_START}_agent": f"/bin/sh {agent}",
+            f"{plm}_{self._REMOTE_START}_no_tree_spawn": "1",
+        }
+        return launch._replace(env={**launch.env, **self._local_settings(), **start})
+
+    def real(self, hosts: Mapping[str, int]) -> Launch:
+        launch = self._on(hosts)
+        paths = [name for name in ("PATH", "LD_LIBRARY_PATH") if name in os.environ]
+        forwarded = [word for name in paths for word in ("-x", name)]
+        return launch._replace(prefix=[*forwarded, *launch.prefix])
+
+    def _on(self, hosts: Mapping[str, int]) -> Launch:
+        slots = ",".join(f"{host}:{ranks}" for host, ranks in hosts.items())
+        root = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
+        return Launch(["--host", slots, "-n", str(sum(hosts.values()))], root | self._placement())
+
+    def _placement(self) -> dict[str, str]:
+        return {
+            "OMPI_MCA_rmaps_base_mapping_policy": "slot",
+            "OMPI_MCA_rmaps_base_oversubscribe": "1",
+            "OMPI_MCA_hwloc_base_binding_policy": "none",
+        }
+
+    def _folder_variables(self) -> list[str]:
+        segments = [f"OMPI_MCA_{part}_backing_directory" for part in self._SEGMENT_FOLDERS]
+        return [self._SESSION_FOLDER, *segments]
+
+    def _local_settings(self) -> dict[str, str]:
+        loopback = {
+            f"{self._RUNTIME}ras": "^slurm,tm,lsf,gridengine,pbs",  # Not the batch job's nodes.
+            **_loopback_for(f"{self._RUNTIME}oob_tcp"),
+            **_loopback_for("OMPI_MCA_btl_tcp"),
+        }
+        # Looking for fast networks takes a third of the start-up time.
+        transports = {
+            "OMPI_MCA_pml": "ob1",
+            "OMPI_MCA_btl": "^openib,ofi,uct,usnic,ugni,portals4",
+            "OMPI_MCA_osc": self._ONE_SIDED,
+            "OMPI_MCA_mpi_yield_when_idle": "1",
+            "UCX_NET_DEVICES": "lo",
+        }
+        return loopback | _unless_set(transports)
+
+
+class OpenMpi5(OpenMpi4):
+    """Its runtime is PRRTE, which has other names for the same things."""
+
+    _RUNTIME = "PRTE_MCA_"
+    _REMOTE_START = "ssh"
+    _ONE_SIDED = "^ucx"
+    _SEGMENT_FOLDERS = ("btl_sm", "osc_sm", "osc_rdma")
+    _SESSION_FOLDER = "PRTE_MCA_prte_tmpdir_base"
+
+    def _placement(self) -> dict[str, str]:
+        return {
+            "PRTE_MCA_rmaps_default_mapping_policy": "slot:oversubscribe",
+            "PRTE_MCA_hwloc_default_binding_policy": "none",
+        }
+
+    def _local_settings(self) -> dict[str, str]:
+        return super()._local_settings() | _loopback_for("PRTE_MCA_prte")
+
+
+def mpiexec_for(identity: Identity) -> Mpiexec:
+    if identity.flavor == "openmpi":
+        return OpenMpi4() if re.match(r"([1-4]|10)\.", identity.version or "") else OpenMpi5()
+    return {"mpich": Hydra, "intel": IntelHydra}.get(identity.flavor, Mpiexec)()
+
+
+def _loopback_addresses(count: int, first: int) -> list[str]:
+    return [f"127.0.{n // 254}.{n % 254 + 1}" for n in range(first - 1, first - 1 + count)]
+
+
+def _loopback_for(component: str) -> dict[str, str]:
+    """Open MPI refuses a list of interfaces to include beside one to exclude."""
+    if f"{component}_if_exclude" in os.environ:
+        return {f"{component}_if_include": "127.0.0.0/8", f"{component}_if_exclude": ""}
+    return {f"{component}_if_include": "127.0.0.0/8"}
+
+
+def _unless_set(settings: Mapping[str, str]) -> dict[str, str]:
+    return {name: value for name, value in settings.items() if name not in os.environ}

@@ -1,0 +1,158 @@
+"""Nodes with cores and GPUs, and which of them are free. Starts no process."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from recipe_build.diagnostics import counted
+
+WHOLE_GPU = 1000  # Shares are whole numbers, so that they add up exactly.
+_VENDORS = {"cuda": "CUDA", "hip": "AMD"}
+
+
+class Node(NamedTuple):
+    name: str
+    cores: int
+    gpus: Mapping[str, Sequence[str]] = {}  # `cuda` or `hip` -> the names that select each one.
+    remote: bool = False  # Reached through a launcher.
+
+
+class GpuDemand(NamedTuple):
+    kind: str
+    devices: int
+    share: int  # Of each device.
+
+
+class Demand(NamedTuple):
+    """What a test needs on each of its nodes."""
+
+    nodes: int = 1
+    cores: int = 1
+    gpus: tuple[GpuDemand, ...] = ()
+    remote: bool = False
+    exclusive: bool = False
+
+
+class Seat(NamedTuple):
+    """A test's part of one node."""
+
+    node: Node
+    gpus: Mapping[str, Sequence[str]]
+
+
+class _Free:
+    """What is left of a node. Nodes with equal `state` are interchangeable."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.cores = node.cores
+        self.shares = {kind: dict.fromkeys(names, WHOLE_GPU) for kind, names in node.gpus.items()}
+
+    def state(self) -> tuple[object, ...]:
+        shares = [(kind, *sorted(left.values())) for kind, left in self.shares.items()]
+        return (self.node.remote, *shares)
+
+    def has_gpus(self, demand: Demand) -> bool:
+        return all(
+            sum(left >= need.share for left in self.shares.get(need.kind, {}).values())
+            >= need.devices
+            for need in demand.gpus
+        )
+
+
+class Pool:
+    """Hands out seats, best fit first. Its cost depends on the kinds of node, not their number."""
+
+    def __init__(self, nodes: Sequence[Node], budget: int | None = None) -> None:
+        self._nodes = nodes
+        self._free = {(node.name, node.remote): _Free(node) for node in nodes}
+        cores = sum(node.cores for node in nodes)
+        self.budget = self.idle = min(budget or cores, cores)
+        self._by_cores: dict[int, dict[tuple[object, ...], dict[_Free, None]]] = {}
+        self._fitted: dict[Demand, Demand | str] = {}
+        for free in self._free.values():
+            self._file(free)
+
+    def fit(self, demand: Demand) -> Demand | str:
+        """The demand, cut down to the cores that nodes have; or why it can never be met."""
+        if demand not in self._fitted:
+            self._fitted[demand] = self._fit(demand)
+        return self._fitted[demand]
+
+    def cost(self, demand: Demand) -> int:
+        """Cores of the budget. One that is over the budget takes it all, and so runs alone."""
+        return self.budget if demand.exclusive else min(self.budget, demand.nodes * demand.cores)
+
+    def find(self, demand: Demand) -> list[Node] | None:
+        """Nodes that have room for a fitted demand now."""
+        if self.cost(demand) > self.idle:
+            return None
+        found: list[Node] = []
+        for cores in sorted(self._by_cores):
+            if cores < demand.cores:
+                continue
+            for alike in self._by_cores[cores].values():
+                sample = next(iter(alike))
+                if sample.node.remote == demand.remote and sample.has_gpus(demand):
+                    found += [f.node for f in itertools.islice(alike, demand.nodes - len(found))]
+                    if len(found) == demand.nodes:
+                        return found
+        return None
+
+    def take(self, demand: Demand, nodes: Sequence[Node]) -> list[Seat]:
+        seats = []
+        for node in nodes:
+            gpus = {}
+            for need in demand.gpus:
+                left = self._free[node.name, node.remote].shares[need.kind]
+                # The fullest that has room, which keeps whole devices for tests that need them.
+                roomy = sorted((n for n in left if left[n] >= need.share), key=left.__getitem__)
+                gpus[need.kind] = roomy[: need.devices]
+            seats.append(Seat(node, gpus))
+        self._change(demand, seats, -1)
+        return seats
+
+    def give_back(self, demand: Demand, seats: Sequence[Seat]) -> None:
+        self._change(demand, seats, +1)
+
+    def _change(self, demand: Demand, seats: Sequence[Seat], sign: int) -> None:
+        self.idle += sign * self.cost(demand)
+        for seat in seats:
+            free = self._free[seat.node.name, seat.node.remote]
+            self._unfile(free)
+            free.cores += sign * demand.cores
+            for need in demand.gpus:
+                for name in seat.gpus[need.kind]:
+                    free.shares[need.kind][name] += sign * need.share
+            self._file(free)
+
+    def _file(self, free: _Free) -> None:
+        self._by_cores.setdefault(free.cores, {}).setdefault(free.state(), {})[free] = None
+
+    def _unfile(self, free: _Free) -> None:
+        groups, state = self._by_cores[free.cores], free.state()
+        del groups[state][free]
+        if not groups[state]:
+            del groups[state]
+            if not groups:
+                del self._by_cores[free.cores]
+
+    def _fit(self, demand: Demand) -> Demand | str:
+        nodes = [node for node in self._nodes if node.remote == demand.remote]
+        if len(nodes) < demand.nodes:
+            return f"needs {counted(demand.nodes, 'node')}; only {len(nodes)} to be had"
+        for need in demand.gpus:
+            most = max(len(node.gpus.get(need.kind, ())) for node in nodes)
+            nodes = [node for node in nodes if len(node.gpus.get(need.kind, ())) >= need.devices]
+            if len(nodes) < demand.nodes:
+                vendor = _VENDORS[need.kind]
+                article = "an" if vendor == "AMD" else "a"
+                gpus = f"{need.devices} {vendor} GPUs"
+                wanted = gpus if need.devices > 1 else f"{article} {vendor} GPU"
+                if nodes:
+                    return f"needs {wanted} on each of {demand.nodes} nodes; {len(nodes)} have that"
+                return f"needs {wanted}; {f'only {most}' if most else 'none'} found"
+        cores = sorted((node.cores for node in nodes), reverse=True)[demand.nodes - 1]
+        return demand._replace(cores=min(demand.cores, cores))

@@ -1,0 +1,151 @@
+"""Decide which tests start when, and where. It is told the time, and starts no process.
+
+The longest test goes first. While that one waits for room, others may start only if they should
+end before the tests that are running do, so a wide test is never starved by narrow ones.
+"""
+
+from __future__ import annotations
+
+import bisect
+import graphlib
+import heapq
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from recipe_build.diagnostics import RecipeError
+from recipe_build.run.pool import Demand, Pool, Seat
+
+
+class Job(NamedTuple):
+    name: str
+    demand: Demand = Demand()  # As `Pool.fit` returned it.
+    seconds: float = 1.0  # An estimate.
+    after: Sequence[str] = ()  # Names of other jobs.
+    locks: Sequence[str] = ()
+
+
+class _Entry(NamedTuple):
+    """A job's place in a queue: the greatest goes first."""
+
+    chain_seconds: float  # Its own, and those of the longest chain that waits for it.
+    cost: int
+    order: int
+    job: Job
+
+
+class Scheduler:
+    def __init__(self, pool: Pool, jobs: Sequence[Job]) -> None:
+        self._pool = pool
+        self._followers: dict[str, list[str]] = {}
+        self._unmet: dict[str, int] = {}
+        for job in jobs:
+            for name in set(job.after):
+                self._followers.setdefault(name, []).append(job.name)
+                self._unmet[job.name] = self._unmet.get(job.name, 0) + 1
+        chains = self._chain_seconds(jobs)
+        self._entries = {
+            job.name: _Entry(chains[job.name], pool.cost(job.demand), -index, job)
+            for index, job in enumerate(jobs)
+        }
+        self._ready: dict[Demand, list[_Entry]] = {}  # Each sorted, and never empty.
+        for entry in sorted(self._entries.values()):
+            if entry.job.name not in self._unmet:
+                self._ready.setdefault(entry.job.demand, []).append(entry)
+        self._held: set[str] = set()
+        self._parked: dict[str, list[_Entry]] = {}  # By the lock that they wait for.
+        self._running: dict[str, list[Seat]] = {}
+        self._ends: list[tuple[float, str]] = []  # A heap, latest first; holds stale entries.
+
+    def start(self, now: float) -> Iterator[tuple[str, list[Seat]]]:
+        """Each job that should start now, with its seats, which it keeps until `finish`."""
+        blocked: set[Demand] = set()
+        longest = longest_on_gpus = math.inf
+        while self._pool.idle:
+            best: tuple[_Entry, int] | None = None
+            for demand, queue in self._ready.items():
+                if demand not in blocked:
+                    limit = min(longest, longest_on_gpus) if demand.gpus else longest
+                    index = bisect.bisect_right(queue, (limit, math.inf)) - 1
+                    if index >= 0 and (best is None or queue[index] > best[0]):
+                        best = queue[index], index
+            if best is None:
+                return
+            entry, index = best
+            job = entry.job
+            if not self._held.isdisjoint(job.locks):
+                self._dequeue(job.demand, index)
+                self._park(entry)
+            elif nodes := self._pool.find(job.demand):
+                self._dequeue(job.demand, index)
+                self._held.update(job.locks)
+                self._running[job.name] = seats = self._pool.take(job.demand, nodes)
+                heapq.heappush(self._ends, (-(now + job.seconds), job.name))
+                yield job.name, seats
+            else:
+                blocked.add(job.demand)
+                if job.demand.gpus and self._pool.find(job.demand._replace(gpus=())):
+                    longest_on_gpus = min(longest_on_gpus, self._busy_until() - now)
+                else:
+                    longest = min(longest, self._busy_until() - now)
+
+    def finish(self, name: str, passed: bool) -> list[tuple[str, str]]:
+        """Free a job's seats. Returns each job that now can't run, with the one that it needed."""
+        job = self._entries[name].job
+        self._pool.give_back(job.demand, self._running.pop(name))
+        self._held.difference_update(job.locks)
+        self._wake(job.locks)
+        if passed:
+            for follower in self._followers.get(name, ()):
+                if follower in self._unmet:
+                    self._unmet[follower] -= 1
+                    if not self._unmet[follower]:
+                        self._enqueue(self._entries[follower])
+            return []
+        return self.abandon_followers(name)
+
+    def abandon_followers(self, name: str) -> list[tuple[str, str]]:
+        """Give up all that come after `name`, which need not be one of the jobs."""
+        lost = []
+        pending = [name]
+        while pending:
+            needed = pending.pop()
+            for follower in self._followers.get(needed, ()):
+                if self._unmet.pop(follower, None):
+                    lost.append((follower, needed))
+                    pending.append(follower)
+        return lost
+
+    def _chain_seconds(self, jobs: Sequence[Job]) -> dict[str, float]:
+        seconds = {job.name: job.seconds for job in jobs}
+        try:
+            for name in graphlib.TopologicalSorter(self._followers).static_order():
+                if name in seconds and name in self._followers:
+                    seconds[name] += max(seconds[follower] for follower in self._followers[name])
+        except graphlib.CycleError as error:
+            cycle = " after ".join(error.args[1])
+            raise RecipeError(f"tests wait for each other: {cycle}") from None
+        return seconds
+
+    def _busy_until(self) -> float:
+        while self._ends and self._ends[0][1] not in self._running:
+            heapq.heappop(self._ends)
+        return -self._ends[0][0] if self._ends else math.inf
+
+    def _enqueue(self, entry: _Entry) -> None:
+        bisect.insort(self._ready.setdefault(entry.job.demand, []), entry)
+
+    def _dequeue(self, demand: Demand, index: int) -> None:
+        del self._ready[demand][index]
+        if not self._ready[demand]:
+            del self._ready[demand]
+
+    def _park(self, entry: _Entry) -> None:
+        lock = next(lock for lock in entry.job.locks if lock in self._held)
+        bisect.insort(self._parked.setdefault(lock, []), entry)
+        self._wake(entry.job.locks)  # It may have been woken for a lock that it now leaves free.
+
+    def _wake(self, locks: Sequence[str]) -> None:
+        for lock in locks:
+            if lock not in self._held and self._parked.get(lock):
+                self._enqueue(self._parked[lock].pop())

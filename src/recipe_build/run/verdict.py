@@ -1,0 +1,106 @@
+"""Decide whether a test that ran to its end has passed, and if not, say why and on which rank."""
+
+from __future__ import annotations
+
+import re
+import signal
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from recipe_build.diagnostics import counted, shown_path
+from recipe_build.manifest import Test
+from recipe_build.run import output
+from recipe_build.run.ranks import named_ranks
+from recipe_build.run.results import Case, Status
+
+SKIP_CODE = 77
+_CATCH2_SKIP_CODE = 4
+
+
+class Outcome(NamedTuple):
+    """What a test did. Files hold its own output, untagged, in the order of the ranks."""
+
+    exit_code: int  # Of the rank that failed first, or else of the process. Negative for a signal.
+    outputs: Sequence[str]
+    stdouts: Sequence[str]  # Free of stderr only if the test has `expected_output`.
+    exit_ranks: Sequence[int] = ()  # The ranks that ended with `exit_code`, unless that is 0.
+    failed_ranks: Sequence[int] = ()  # Those, and then any others that failed by themselves.
+    aborted: bool = False  # Whether `exit_ranks` called MPI_Abort.
+    unfinished: str | None = None  # Why an exit code of 0 is not to be believed.
+    cases: Sequence[Case] | None = None
+
+
+class Verdict(NamedTuple):
+    status: Status
+    reason: str | None = None
+    failed_ranks: Sequence[int] = ()
+
+
+Judge = Callable[[Test, Outcome], Verdict]
+
+
+def judge(test: Test, outcome: Outcome) -> Verdict:
+    """The rules of a recipe's `test`: all of its conditions must hold."""
+    code, cases = outcome.exit_code, outcome.cases
+    # A shell gives 139 for SIGSEGV, and that is how a recipe can expect it.
+    as_expected = test.exit_code in (code, 128 - code if code < 0 else code)
+    if cases and test.exit_code == 0 and (failed := [c for c in cases if c.status == "failed"]):
+        return _failed_cases(failed, outcome)
+    all_skipped = cases is not None and all(case.status == "skipped" for case in cases)
+    if code == SKIP_CODE and not as_expected:
+        said = output.last_line(outcome.outputs[0]) if outcome.outputs else ""
+        return Verdict("skipped", f"exit code {SKIP_CODE}" + (f": {said}" if said else ""))
+    if not as_expected and not (cases and all_skipped and code == _CATCH2_SKIP_CODE):
+        wanted = f", not {test.exit_code}" if test.exit_code else ""
+        return Verdict("failed", describe_exit(outcome) + wanted, outcome.failed_ranks)
+    if outcome.unfinished:
+        return Verdict("failed", outcome.unfinished, outcome.failed_ranks)
+    if all_skipped and test.exit_code == 0:
+        return Verdict("skipped", "all of its cases were skipped" if cases else "it has no cases")
+    try:
+        reason = _wrong_output(test, outcome)
+    except re.error as error:
+        reason = f"`{error.pattern!s}` is not a regular expression: {error}"
+    except OSError as error:
+        reason = f"cannot read {shown_path(str(error.filename))}: {error.strerror}"
+    return Verdict("failed" if reason else "passed", reason)
+
+
+def describe_exit(outcome: Outcome) -> str:
+    """`exit code 3`, or `rank 2 was killed by SIGSEGV (segmentation fault)`."""
+    code, ranks = outcome.exit_code, outcome.exit_ranks
+    if outcome.aborted:
+        return f"{named_ranks(ranks)} aborted the job with code {code}"
+    if code >= 0:
+        return f"{named_ranks(ranks)} exited with code {code}" if ranks else f"exit code {code}"
+    try:
+        cause = f"{signal.Signals(-code).name} ({(signal.strsignal(-code) or '').lower()})"
+    except ValueError:
+        cause = f"signal {-code}"
+    who = f"{named_ranks(ranks)} {'were' if len(ranks) > 1 else 'was'} " if ranks else ""
+    return f"{who}killed by {cause}"
+
+
+def _failed_cases(failed: Sequence[Case], outcome: Outcome) -> Verdict:
+    ranks = sorted({rank for case in failed for rank in case.failed_ranks})
+    first = ".".join(filter(None, failed[0][:2]))
+    reason = first + (f" and {counted(len(failed) - 1, 'other case')}" if failed[1:] else "")
+    reason += f" failed on {named_ranks(ranks)}" if ranks else " failed"
+    if outcome.exit_code < 0:
+        reason = f"{describe_exit(outcome)}; {reason}"
+        ranks = list(dict.fromkeys([*outcome.exit_ranks, *ranks]))
+    return Verdict("failed", reason, ranks)
+
+
+def _wrong_output(test: Test, outcome: Outcome) -> str | None:
+    if test.pass_regex or test.fail_regex:
+        found = output.search([*test.fail_regex, *test.pass_regex], outcome.outputs)
+        for pattern in test.fail_regex:
+            if pattern in found:
+                return f"output matches fail_regex `{pattern}`: {found[pattern]}"
+        for pattern in test.pass_regex:
+            if pattern not in found:
+                return f"output does not match pass_regex `{pattern}`"
+    if test.expected_output:
+        return output.first_difference(test.expected_output, outcome.stdouts, test.tolerance)
+    return None
