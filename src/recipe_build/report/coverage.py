@@ -35,7 +35,7 @@ def clear_counters(manifest: Manifest) -> None:
 
 
 def write_coverage(manifest: Manifest, stream: TextIO) -> None:
-    """Write BUILD/coverage and print a summary. Trouble here is no fault of the tests: a warning."""
+    """Write BUILD/coverage and print a summary. Trouble is a warning: no test is at fault."""
     folder = os.path.join(manifest.build_dir, "coverage")
     try:
         summary = _report(manifest, folder)
@@ -149,8 +149,9 @@ def _run(command: Sequence[str], folder: str) -> None:
     done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
     if done.returncode:
         said = harmless(done.stderr.decode(errors="replace")).strip().split("\n")
-        errors = [line for line in said if "(ERROR)" in line or "error:" in line]
-        raise RecipeError("\n  ".join(["gcovr failed:", *(errors[:5] or said[-1:])]))
+        # Its own traceback is indented, and ends in the line that matters.
+        said = [line for line in said if not line.startswith((" ", "(INFO)", "Traceback"))]
+        raise RecipeError("\n  ".join(["gcovr failed:", *filter(None, said[-8:])]))
 
 
 def _print_summary(summary: Mapping[str, Any], folder: str, console: Console) -> None:

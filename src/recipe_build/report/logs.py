@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
 from recipe_build.diagnostics import counted
-from recipe_build.report.text import clipped, harmless
+from recipe_build.report.text import harmless
 from recipe_build.run.results import Result
 
 _RANK_TAG = re.compile(rb"\[(?:rank )? *\d+\]")
@@ -121,7 +121,8 @@ def _both_ends(file: BinaryIO, start: int, end: int, size: int, count: int) -> l
         tail = b"".join((tail_lines[1:] or tail_lines)[-tail_count:])
         gap = counted(end - start - len(head) - len(tail), "byte")
         lines = [*_lines(head), f"... {gap} left out ...", *_lines(tail)]
-    return [clipped(line, max(400, size // 8)) for line in lines]
+    half = max(200, size // 16)
+    return [f"{s[:half]} ... {s[-half:]}" if len(s) > 2 * half + 5 else s for s in lines]
 
 
 def _lines(data: bytes) -> list[str]:

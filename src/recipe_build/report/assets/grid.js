@@ -27,7 +27,7 @@ class Grid {
     return [...new Set(this.tests.map((test) => test.axes.get(axis)))];
   }
 
-  // The axes that explain the failures if two are enough, else the first; the longer runs down.
+  // The axes that explain the failures in a large matrix, else the first two. The longer runs down.
   firstChoice() {
     const blamed = this.axes.filter((axis) => run.blamed.includes(axis));
     const preferred = this.axes.length > 3 ? [...blamed, ...this.axes] : this.axes;
@@ -82,7 +82,7 @@ class Grid {
     return countOutcomes(tests).map(([outcome, count]) => {
       const members = tests.filter((test) => test.outcome === outcome);
       const label = `${place.map((pair) => pair.join("=")).join(" ")}: ${count} ${outcome}`;
-      return this.button(members, `×${count}`, label, () => this.narrow(place, outcome));
+      return this.button(members, counted(count, "test"), label, () => this.narrow(place, outcome));
     });
   }
 
@@ -90,7 +90,7 @@ class Grid {
     const { outcome } = tests[0];
     const attributes = { class: "mark", "data-outcome": outcome, title: label, "aria-label": label };
     const node = element("button", { ...attributes, type: "button", tabindex: -1, onclick },
-      outcomes.get(outcome).mark, text && element("small", {}, text));
+      element("span", {}, outcomes.get(outcome).mark), text && element("small", {}, text));
     this.buttons.set(node, tests);
     return node;
   }

@@ -133,6 +133,7 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
+byId("no-script").remove();
 followSystem();
 drawHeading();
 drawFilters();

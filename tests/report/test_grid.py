@@ -1,0 +1,142 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from recipe_build.report.common import in_common
+from recipe_build.report.text import width
+
+
+def grids(summary):
+    """What stands between the failures and the closing lines."""
+    sections = summary.strip("\n").split("\n\n")[:-1]
+    return "\n\n".join(s for s in sections if not s.startswith("FAILED") and not s[0].isdigit())
+
+
+def test_ranks_stand_inside_the_cells_of_send_and_recv(sample):
+    summary = sample.summary(sample.halo(lambda send, recv, ranks: (recv, ranks) == ("cuda", "4")))
+    assert summary.endswith(
+        """
+send × recv × ranks  48 tests
+ recv   cpu     cuda    hip     ocl
+ranks   1 2 4   1 2 4   1 2 4   1 2 4
+cpu     ✓ ✓ ✓   ✓ ✓ ✗   ○ ○ ○   ✓ ✓ ✓
+cuda    ✓ ✓ ✓   ✓ ✓ ✗   ○ ○ ○   ✓ ✓ ✓
+hip     ○ ○ ○   ○ ○ ○   ○ ○ ○   ○ ○ ○
+ocl     ✓ ✓ ✓   ✓ ✓ ✗   ○ ○ ○   ✓ ✓ ✓
+
+✗ failed   ✓ passed   ○ skipped
+
+all 3 failures have recv=cuda and ranks=4
+24 passed, 3 failed, 21 skipped in 1.2 s
+"""
+    )
+
+
+def test_each_family_has_a_grid_without_the_axes_that_others_determine(sample):
+    tables = grids(sample.summary(sample.collectives())).split("\n\n")
+    titles = [table.split("\n")[0] for table in tables]
+    assert titles == ["algo × op × map  26 tests", "op × algo  6 tests", "source  5 tests"]
+
+
+def test_axes_that_a_filter_fixed_move_to_the_caption(sample):
+    ring = [result for result in sample.collectives() if "allreduce_ring" in result.test.name]
+    assert sample.summary(ring) == (
+        "\nalgo × map  4 tests, op=allreduce, source=functional/allreduce_test.cpp\n"
+        "     map   2:1  2:2\n"
+        "ring       ✓    ✓\n"
+        "ring_rma   ✓    ✓\n"
+        "\n1 other test  ✓\n"
+        "\n5 passed, 0 failed in 1.2 s\n"
+    )
+
+
+def test_tests_without_axes_have_no_grid(sample):
+    assert sample.summary([sample.result("a"), sample.result("b")]) == (
+        "\n2 passed, 0 failed in 1.2 s\n"
+    )
+
+
+def test_every_outcome_has_its_own_mark_in_ascii(sample):
+    statuses = ["passed", "failed", "timeout", "skipped", "flaky", "not_run"]
+    results = sample.matrix(lambda n: statuses[int(n)], n=range(6))
+    results.append(sample.result("6", "not_run", {"n": "6"}, reason="not built"))
+    results.append(sample.result("7", "failed", {"n": "7"}, test={"allow_failure": True}))
+    summary = sample.summary(results, encoding="ascii")
+    assert "n   0  1  2  3  4  5  6  7\n    +  X  T  -  ~  ?  B  !\n" in summary
+    assert summary.endswith(
+        "1 passed, 2 failed, 1 flaky, 1 allowed to fail, 1 skipped, 1 not built, 1 not run"
+        " in 1.2 s\n"
+    )
+
+
+@pytest.mark.parametrize("columns", [40, 80, 200])
+def test_a_huge_matrix_stays_short_and_shows_where_it_fails(sample, monkeypatch, columns):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    results = sample.matrix(
+        lambda module, **rest: "failed" if module == "77" else "passed",
+        module=range(100),
+        send="abcd",
+        recv="abcd",
+        ranks=[1, 2, 4],
+        type=["i8", "i32", "f32", "f64"],
+    )
+    summary = sample.summary(results)
+    lines = grids(summary).split("\nmodule", 1)[1].split("\n")
+    assert len(lines) <= 27
+    assert max(map(width, lines)) <= columns
+    assert [line.split()[0] for line in lines if "✗" in line] == ["77", "✗"]
+    assert "all 192 failures have module=77\n" in summary
+    assert summary.count("\n") < 200
+
+
+VALUES = st.lists(st.text("a日 \x1b\n", max_size=40), min_size=1, max_size=5, unique=True)
+
+
+@given(st.lists(VALUES, min_size=1, max_size=3), st.integers(40, 120))
+def test_any_matrix_fits_the_terminal(sample, monkeypatch, values, columns):
+    monkeypatch.setenv("COLUMNS", str(columns))
+    summary = sample.summary(sample.matrix(**{f"axis{n}": v for n, v in enumerate(values)}))
+    assert max(map(width, summary.split("\n"))) <= columns
+    assert "\x1b" not in summary
+
+
+@pytest.mark.parametrize(
+    ("fails", "expected"),
+    [
+        (lambda s, r, n: n == "2", "all 9 failures have ranks=2"),
+        (lambda s, r, n: n != "1", "all 18 failures have ranks=2 or 4"),
+        (lambda s, r, n: "ocl" in (s, r), "all 15 failures have send=ocl or recv=ocl"),
+        (
+            lambda s, r, n: "ocl" in (s, r) and n == "4",
+            "all 5 failures have (send=ocl or recv=ocl) and ranks=4",
+        ),
+        (lambda s, r, n: (r, n) == ("cuda", "4") and s != "cpu", "None"),
+        (lambda s, r, n: (s, r, n) in [("cpu", "ocl", "1"), ("cuda", "cpu", "2")], "None"),
+        (lambda s, r, n: (s, r, n) == ("cpu", "cpu", "1"), "None"),
+        (lambda s, r, n: True, "None"),
+    ],
+)
+def test_what_failures_share_is_named_only_when_no_pass_shares_it(sample, fails, expected):
+    assert str(in_common(sample.halo(fails))) == expected
+
+
+def test_the_shorter_of_two_equal_explanations_is_given(sample):
+    results = sample.collectives(lambda name: name.startswith("allreduce_ring_2"))
+    assert in_common(results) is None  # allreduce_ring, of another family, passes.
+    results = sample.collectives(lambda name: "allreduce_ring" in name and "rma" not in name)
+    assert str(in_common(results)) == "all 3 failures have op=allreduce and algo=ring"
+
+
+def test_passes_that_lack_an_axis_do_not_incriminate_it(sample):
+    failures = sample.matrix(lambda **axes: "failed", map=["2:1"], algo=["ring", "tree"])
+    assert in_common([*failures, sample.result("unit")]) is None
+
+
+@given(st.lists(st.sampled_from(["passed", "failed", "skipped"]), min_size=12, max_size=12))
+def test_an_explanation_always_separates_failures_from_passes(sample, statuses):
+    remaining = iter(statuses)
+    results = sample.matrix(lambda **axes: next(remaining), a="xy", b="xy", c="123")
+    if common := in_common(results):
+        for result in results:
+            meets = all(condition.holds(result.test.axes) for condition in common.conditions)
+            assert result.status == "skipped" or meets == result.failed

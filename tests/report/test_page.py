@@ -1,0 +1,144 @@
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from recipe_build.report.page import write_html
+from support import tool
+
+expect.set_options(timeout=60_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        flags = ["--disable-gpu", "--disable-quic"]
+        yield playwright.chromium.launch(executable_path=tool("chromium"), args=flags)
+
+
+@pytest.fixture
+def show(browser, sample):
+    """Opens a report. It must raise no error, and load nothing but itself."""
+    page = browser.new_page()
+    page.set_default_timeout(120_000)
+    path = sample.folder / "report.html"
+    trouble = []
+    page.on("pageerror", lambda error: trouble.append(error))
+    page.on("console", lambda message: trouble.append(message.text))
+    page.on("request", lambda request: request.url == path.as_uri() or trouble.append(request.url))
+
+    def show(results, **fields):
+        write_html(sample.run(results, **fields), str(path))
+        page.goto(path.as_uri())
+        return page
+
+    yield show
+    page.close()
+    assert trouble == []
+
+
+@pytest.fixture
+def halo(sample):
+    results = sample.halo(lambda send, recv, ranks: (recv, ranks) == ("cuda", "4"))
+    log = sample.result(output="[2] wrong corner\n").log
+    return [r._replace(log=log, rerun="recipe test") if r.failed else r for r in results]
+
+
+def listed(page):
+    return page.locator("#tests .name").all_text_contents()
+
+
+def test_the_grid_follows_the_chosen_axes(show, halo):
+    page = show(halo)
+    rows, columns = page.locator("tbody th"), page.locator("th[scope=col]")
+    expect(page.locator("#common")).to_have_text("all 3 failures have recv=cuda and ranks=4")
+    expect(page.locator("tbody tr").first.locator("td").nth(1)).to_have_text("✓1✓2✗4")
+    page.get_by_label("Rows").select_option("ranks")
+    expect(rows).to_have_text(["1", "2", "4"])
+    expect(page.locator("tbody tr").last.locator("td").nth(1)).to_have_text("✗cpu✗cuda○hip✗ocl")
+    page.get_by_label("Columns").select_option("ranks")  # Taken, so the two change places.
+    expect(rows).to_have_text(["cpu", "cuda", "hip", "ocl"])
+    expect(columns).to_have_text(["1", "2", "4"])
+
+
+def test_filters_combine_and_clear(show, halo):
+    page = show(halo)
+    page.get_by_role("button", name="3 failed").click()
+    assert listed(page) == ["cpu_cuda_4", "cuda_cuda_4", "ocl_cuda_4"]
+    page.get_by_label("send", exact=True).select_option("ocl")
+    assert listed(page) == ["ocl_cuda_4"]
+    expect(page.locator("td button:not(.faded)")).to_have_count(1)
+    page.get_by_role("button", name="Clear filters").click()
+    assert len(listed(page)) == 48
+    expect(page.get_by_label("send", exact=True)).to_have_value("any")
+    page.get_by_role("searchbox").fill("WRONG corner")
+    assert len(listed(page)) == 3
+
+
+def test_the_keyboard_alone_reaches_a_log(show, halo):
+    page = show(halo)
+    page.keyboard.press("/")
+    expect(page.get_by_role("searchbox")).to_be_focused()
+    for key in ["Tab"] * 6 + ["ArrowRight"] * 5 + ["ArrowDown", "Enter"]:
+        page.keyboard.press(key)
+    expect(page.locator("#details-title")).to_have_text("✗cuda_cuda_4")
+    expect(page.locator("#log")).to_have_text("[2] wrong corner")
+    expect(page.locator("#rerun")).to_have_text("recipe test")
+    page.keyboard.press("Escape")
+    expect(page.get_by_role("button", name="cuda_cuda_4: failed")).to_be_focused()
+
+
+def test_the_timeline_puts_overlapping_tests_in_different_lanes(show, sample):
+    times = {"a": (0, 0.5), "b": (0.1, 1), "c": (0.5, 0.25)}
+    page = show([sample.result(n, started=t[0], seconds=t[1]) for n, t in times.items()])
+    a, b, c = (page.get_by_title(f"{name}: passed").bounding_box() for name in "abc")
+    assert a["y"] == c["y"] < b["y"]
+    assert b["width"] == pytest.approx(2 * a["width"], abs=3)
+    page.get_by_label("Order").select_option("slowest")
+    assert listed(page) == ["b", "a", "c"]
+    page.get_by_title("c: passed").click()
+    expect(page.locator("#details-title")).to_have_text("✓c")
+
+
+def test_the_theme_follows_the_system_and_the_button(show, halo):
+    page = show(halo)
+    page.emulate_media(color_scheme="dark")
+    expect(page.locator("body")).to_have_css("background-color", "rgb(16, 19, 24)")
+    page.get_by_role("button", name="Light / dark").click()
+    expect(page.locator("body")).to_have_css("background-color", "rgb(245, 246, 248)")
+
+
+def test_markup_in_names_and_logs_stays_text(show, sample):
+    text = "</script></title><!--<script><img src=x onerror=alert(1)> $data \"'&amp;"
+    fields = {"reason": text, "rerun": text, "output": text.encode() + b"\xff\0"}
+    results = [
+        sample.result(text, "failed", {"__proto__": text, text: "1"}, **fields),
+        sample.result("b", "passed", {"__proto__": "constructor", text: "1"}),
+    ]
+    page = show(results, project=text)
+    assert page.title() == f"{text}: test results"
+    assert listed(page) == [text, "b"]
+    expect(page.locator("tbody th")).to_have_text([text, "constructor"])
+    page.locator("#tests button").first.click()
+    expect(page.locator("#log")).to_have_text(text + "\\xff\\x00")
+    expect(page.locator("img")).to_have_count(0)
+
+
+def test_a_large_run_is_bounded_and_its_cells_filter_the_list(show, sample):
+    log = sample.result(output="a line of output\n" * 10_000).log
+    results = sample.matrix(
+        lambda a, b, **rest: "failed" if (a, b) == ("x", "y") else "passed",
+        n=range(75),
+        m=range(2),
+        a="xy",
+        b="xy",
+    )
+    page = show([result._replace(log=log) for result in results])
+    assert (sample.folder / "report.html").stat().st_size < 6_000_000
+    page.get_by_role("button", name="a=x b=y: 150 failed").click()
+    expect(page.locator("#shown")).to_have_text("150 of 600")
+    assert len(listed(page)) == 100
+    page.get_by_role("button", name="Show more").click()
+    assert len(listed(page)) == 150
+
+
+def test_a_run_without_tests_is_a_page(show):
+    expect(show([]).locator("#verdict")).to_have_text("none passed")
