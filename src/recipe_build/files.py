@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import contextlib
 import os
+import stat
 import sys
 from collections.abc import Iterable, Iterator
 
@@ -32,15 +33,22 @@ def decode(data: bytes, path: str) -> str:
 
 
 def read_text(path: str, limit: int | None = None) -> str:
-    """The text of a user's file, of at most `limit` bytes."""
+    """The text of a user's file. With a `limit` in bytes, it is also never waited for."""
     try:
-        with open(path, "rb") as file:
-            data = file.read(-1 if limit is None else limit + 1)
+        with open(path, "rb", opener=None if limit is None else _open_plain_file) as file:
+            data = file.read(-1 if limit is None else limit + 1) or b""
     except OSError as error:
         raise RecipeError(f"cannot read {shown_path(path)}: {error.strerror}") from None
     if limit is not None and len(data) > limit:
         raise RecipeError(f"{shown_path(path)} is larger than the limit of {limit:,} bytes")
     return decode(data, path)
+
+
+def _open_plain_file(path: str, flags: int) -> int:
+    mode = os.stat(path).st_mode
+    if not stat.S_ISREG(mode) and not stat.S_ISDIR(mode):
+        raise OSError(0, "it is a pipe, socket or device, not a file")
+    return os.open(path, flags | os.O_NONBLOCK)
 
 
 def write_atomically(path: str, content: str | bytes | Iterable[str], sync: bool = False) -> None:

@@ -6,8 +6,7 @@ import re
 
 from recipe_build import __version__
 from recipe_build.diagnostics import RecipeError, Source, Span, unknown_name
-from recipe_build.files import read_text
-from recipe_build.language import limits, schema
+from recipe_build.language import schema
 from recipe_build.language.checks import check_project
 from recipe_build.language.declarations import Declaration, Project
 from recipe_build.language.frames import Frame, Request, Session
@@ -32,8 +31,7 @@ def evaluate(project: Project, request: Request) -> Project:
     path = f"{project.root}/{FILE_NAME}"
     try:
         request.inputs.watch(path)
-        _check_tool_version(path)
-        _check_first_declaration(request.load(path))
+        _check_first_declaration(_load_root(path, request))
         run_file(path, Frame(session))
         _check_requirement(
             project.header.attributes.get("recipe"), project.header.span_of("recipe")
@@ -67,12 +65,22 @@ def _predefined(session: Session) -> dict[str, Value]:
     }
 
 
-def _check_tool_version(path: str) -> None:
+def _load_root(path: str, request: Request) -> tree.Block:
+    try:
+        file = request.load(path)
+    except RecipeError as error:
+        if span := error.diagnostics[0].span:
+            _check_tool_version(span.source)
+        raise
+    _check_tool_version(file.span.source)
+    return file
+
+
+def _check_tool_version(source: Source) -> None:
     """Read `recipe = "…"` without the parser: a newer recipe may have newer syntax."""
-    text = read_text(path, limits.FILE_BYTES)
-    without_comments = re.sub(r"#.*", lambda comment: " " * len(comment[0]), text[:20_000])
+    without_comments = re.sub(r"#.*", lambda comment: " " * len(comment[0]), source.text[:20_000])
     if match := _NEEDED_VERSION.match(without_comments):
-        span = Span(Source(path, text), match.start("quote"), match.end())
+        span = Span(source, match.start("quote"), match.end())
         _check_requirement(match["requirement"], span)
 
 

@@ -30,9 +30,11 @@ class Request(NamedTuple):
     settings: Mapping[str, Setting] = {}
     profile: str | None = None
     build_dir: str | None = None  # Globs never enter it.
-    # For editors: go on after `error()`, and see each value that a name is bound to.
+    # For editors: go on after `error()`, see each value that a name is bound to, and supply the
+    # step that runs a file, so that work can be kept between keystrokes.
     keep_going: bool = False
     observe: Callable[[tree.Name, Value], None] | None = None
+    compile: Callable[[tree.Block], Step] | None = None
 
 
 class Session:

@@ -41,7 +41,8 @@ def run_file(path: str, frame: Frame) -> None:
             session.request.inputs.watch(path)
             block = session.request.load(path)
             session.project.sources[path] = block.span.source
-            session.compiled_files[path] = compile_block(block, 0)
+            supply = session.request.compile
+            session.compiled_files[path] = supply(block) if supply else compile_block(block, 0)
     except RecipeError:
         session.project.partial = True
         raise

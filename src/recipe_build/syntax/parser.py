@@ -22,7 +22,12 @@ _CONSTANTS = {"true": True, "false": False, "none": None}
 
 def parse(source: Source) -> tree.Block:
     """The statements of a file. Raises a `RecipeError` at the first syntax error."""
-    block: tree.Block = _parse(Span(source, 0, len(source.text)), "file")
+    return parse_part(Span(source, 0, len(source.text)))
+
+
+def parse_part(span: Span) -> tree.Block:
+    """The statements in a stretch of a file."""
+    block: tree.Block = _parse(span, "file")
     return block
 
 

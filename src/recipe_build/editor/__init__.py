@@ -1,0 +1,1 @@
+"""What `recipe check` and the language server know about a project."""
