@@ -61,6 +61,11 @@ class Test(NamedTuple):
     locks: Sequence[str] = ()
     exclusive: bool = False
     profile: str | None = None  # Its target's profile, where that isn't the manifest's.
+    # For what a CTest suite can say, and a recipe can't.
+    follows: Sequence[str] = ()  # If they are in the run, they end first, with any verdict.
+    cleanup: Sequence[str] = ()  # Tests that are selected along with it.
+    cores: int = 1  # The least that it costs on one machine.
+    may_skip: bool = False  # Tests that come `after` it also run if it skips itself.
 
 
 class Manifest(NamedTuple):

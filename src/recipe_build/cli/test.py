@@ -5,10 +5,14 @@ from __future__ import annotations
 import argparse
 import math
 import sys
+from typing import TYPE_CHECKING
 
 from recipe_build.cli.arguments import add_project_arguments, build_folder, positive_integer
 from recipe_build.cli.test_choice import Suite, choose, fingerprints, only_changed, only_failed
 from recipe_build.run.selection import NoMatch
+
+if TYPE_CHECKING:
+    from recipe_build.run.verdict import Judge
 
 EPILOG = """\
 examples:
@@ -66,23 +70,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
     switch("--json", "print one JSON document; progress goes to stderr")
     value("--junit", "FILE", "write a JUnit report")
     value("--html", "FILE", "write a self-contained page")
+
+    group = parser.add_argument_group("with no recipe")
+    value("--ctest", "BUILD_DIR", "run the CTest suite of a CMake build folder that is built")
+    value("--ctest-config", "NAME", "its configuration, as for `ctest -C` (default: its build type)")
     add_project_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> int:
+    if options.ctest is not None or options.ctest_config is not None:
+        from recipe_build.cli.test_ctest import run_ctest_suite
+
+        return run_ctest_suite(options)
     folder = build_folder(options)
     folder.update()
     return run_suite(folder, options)
 
 
-def run_suite(suite: Suite, options: argparse.Namespace) -> int:
+def run_suite(suite: Suite, options: argparse.Namespace, judge: Judge | None = None) -> int:
     """Do all that the flags ask with the tests of a build folder, or of something like one."""
     try:
         if options.list:
             return _list(suite, options)
         from recipe_build.cli.test_run import build_and_run
 
-        return build_and_run(suite, options)
+        return build_and_run(suite, options, judge) if judge else build_and_run(suite, options)
     except NoMatch as error:
         print(error, file=sys.stderr)
         if options.json:

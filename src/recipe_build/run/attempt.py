@@ -230,6 +230,7 @@ class Attempt:
 def _outcome_of_ranks(test: Test, files: RankFiles, launcher_code: int) -> Outcome:
     """Blame the rank that failed by itself, not those that were ended because it did."""
     outcome = Outcome(launcher_code, files.outputs(), files.outputs(stdout_only=True))
+    outcome = outcome._replace(launcher_output=files.launcher_output)
     exits = files.exits()
     failed = [exit for exit in exits if exit.code]
     own = [exit for exit in failed if exit.code not in _ENDED_BY_LAUNCHER]

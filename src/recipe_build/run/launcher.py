@@ -62,4 +62,5 @@ def demand_of(test: Test, remote: bool, usual_gpu: str) -> Demand:
         devices = math.ceil(test.gpus / len(layout))
         share = max(1, int(min(test.gpus, 1) * WHOLE_GPU))
         gpus = tuple(GpuDemand(kind, devices, share) for kind in gpu_kinds(test) or [usual_gpu])
-    return Demand(len(layout), layout[0] * (test.threads or 1), gpus, remote, test.exclusive)
+    cores = max(layout[0] * (test.threads or 1), test.cores // len(layout))
+    return Demand(len(layout), cores, gpus, remote, test.exclusive)

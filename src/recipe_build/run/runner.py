@@ -141,6 +141,7 @@ class _Round:
         self._suffix = suffix
         self._tests = {test.name: test for test in tests}
         self._prerequisites = {name for test in tests for name in test.after}
+        self._awaited = self._prerequisites.union(*(test.follows for test in tests))
         self._results: dict[str, Result] = {}
         self._failures: dict[str, list[Result]] = {}
         self._running: dict[int, Attempt] = {}
@@ -148,8 +149,8 @@ class _Round:
         # A test that has never run may be long, so it goes early.
         unknown = max(settings.seconds.values(), default=1.0)
         jobs = [
-            Job(test.name, plan, settings.seconds.get(test.name, unknown), test.after, test.locks)
-            for test in tests
+            Job(name, plan, settings.seconds.get(name, unknown), test.after, test.locks, test.follows)
+            for name, test in self._tests.items()
             if isinstance(plan := runner.plan(test), Demand)
         ]
         self._scheduler = Scheduler(runner.pool, jobs)
@@ -212,7 +213,7 @@ class _Round:
                 late.time_out()
         for attempt, code in finished:
             # What a prerequisite leaves running may be a server for the tests after it.
-            keep_children = attempt.test.name in self._prerequisites
+            keep_children = attempt.test.name in self._awaited
             self._conclude(attempt, attempt.finish(code, now, interrupted, keep_children))
 
     def _conclude(self, attempt: Attempt, result: Result) -> None:
@@ -230,7 +231,8 @@ class _Round:
             result = earlier[-1]
         started = attempt.started - self._runner.origin
         self._record(result._replace(started=started, attempts=len(earlier) + 1))
-        self._give_up(self._scheduler.finish(test.name, result.status in ("passed", "flaky")))
+        met = result.status in ("passed", "flaky") or (test.may_skip and result.status == "skipped")
+        self._give_up(self._scheduler.finish(test.name, met))
 
     def _give_up(self, lost: Sequence[tuple[str, str]]) -> None:
         for name, needed in lost:

@@ -23,6 +23,7 @@ class Job(NamedTuple):
     seconds: float = 1.0  # An estimate.
     after: Sequence[str] = ()  # Names of other jobs.
     locks: Sequence[str] = ()
+    follows: Sequence[str] = ()  # Jobs that must end first, if there are such, but needn't pass.
 
 
 class _Entry(NamedTuple):
@@ -39,8 +40,9 @@ class Scheduler:
         self._pool = pool
         self._followers: dict[str, list[str]] = {}
         self._unmet: dict[str, int] = {}
+        names = {job.name for job in jobs}
         for job in jobs:
-            for name in set(job.after):
+            for name in {*job.after, *names.intersection(job.follows)}:
                 self._followers.setdefault(name, []).append(job.name)
                 self._unmet[job.name] = self._unmet.get(job.name, 0) + 1
         chains = self._chain_seconds(jobs)
@@ -97,10 +99,7 @@ class Scheduler:
         self._wake(job.locks)
         if passed:
             for follower in self._followers.get(name, ()):
-                if follower in self._unmet:
-                    self._unmet[follower] -= 1
-                    if not self._unmet[follower]:
-                        self._enqueue(self._entries[follower])
+                self._release(follower)
             return []
         return self.abandon_followers(name)
 
@@ -111,10 +110,18 @@ class Scheduler:
         while pending:
             needed = pending.pop()
             for follower in self._followers.get(needed, ()):
-                if self._unmet.pop(follower, None):
+                if needed not in self._entries[follower].job.after:
+                    self._release(follower)
+                elif self._unmet.pop(follower, None):
                     lost.append((follower, needed))
                     pending.append(follower)
         return lost
+
+    def _release(self, name: str) -> None:
+        if name in self._unmet:
+            self._unmet[name] -= 1
+            if not self._unmet[name]:
+                self._enqueue(self._entries[name])
 
     def _chain_seconds(self, jobs: Sequence[Job]) -> dict[str, float]:
         seconds = {job.name: job.seconds for job in jobs}

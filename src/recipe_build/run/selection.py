@@ -59,14 +59,14 @@ def select(tests: Sequence[Test], criteria: Criteria) -> list[Test]:
 
 def with_prerequisites(chosen: Sequence[Test], tests: Sequence[Test]) -> list[Test]:
     """`chosen` and all that they come `after`, in the order of `tests`."""
-    pending = [test for test in chosen if test.after]
+    pending = [test for test in chosen if test.after or test.cleanup]
     if not pending:
         return list(chosen)
     by_name = {test.name: test for test in tests}
     names = {test.name for test in chosen}
     while pending:
         test = pending.pop()
-        for name in test.after:
+        for name in (*test.after, *test.cleanup):
             if name not in by_name:
                 raise RecipeError(f"the test `{test.name}` comes after `{name}`, which is no test")
             if name not in names:

@@ -25,7 +25,7 @@ def shard(tests: Sequence[Test], index: int, count: int) -> list[Test]:
         return name
 
     for test in tests:
-        for earlier in test.after:
+        for earlier in (*test.after, *test.cleanup):
             first, second = sorted([leader(test.name), leader(earlier)])
             leaders[second] = first
     weights: Counter[str] = Counter()

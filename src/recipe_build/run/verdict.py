@@ -28,6 +28,7 @@ class Outcome(NamedTuple):
     aborted: bool = False  # Whether `exit_ranks` called MPI_Abort.
     unfinished: str | None = None  # Why an exit code of 0 is not to be believed.
     cases: Sequence[Case] | None = None
+    launcher_output: str | None = None
 
 
 class Verdict(NamedTuple):

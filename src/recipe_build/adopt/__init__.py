@@ -1,0 +1,1 @@
+"""Starting out: from nothing, from a CTest suite, or from a CMake project."""

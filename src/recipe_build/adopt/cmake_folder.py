@@ -1,0 +1,75 @@
+"""A build folder that CMake configured: its cache, and the programs that made it."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Sequence
+
+from recipe_build.diagnostics import RecipeError, shown_path
+
+_ENTRY = re.compile(r'^(?!//|#)"?([^:"\n]+)"?:[A-Z]+=(.*)$', re.MULTILINE)
+
+
+class CMakeFolder:
+    """`path` may also be a subfolder of the build folder, as for `ctest --test-dir`."""
+
+    def __init__(self, given: str, marker: str, config: str | None = None) -> None:
+        self.path = self.top = os.path.abspath(given)
+        if not os.path.isfile(f"{self.path}/{marker}"):
+            raise _not_a_build_folder(given, marker)
+        while not os.path.isfile(f"{self.top}/CMakeCache.txt") and self.top != "/":
+            self.top = os.path.dirname(self.top)
+        self.cache = dict(_ENTRY.findall(text_of(f"{self.top}/CMakeCache.txt")))
+        if not self.cache:  # CTestTestfile.cmake can be written by hand.
+            self.top = self.path
+        several = self.cache.get("CMAKE_CONFIGURATION_TYPES", "").split(";")
+        usual = self.cache.get("CMAKE_DEFAULT_BUILD_TYPE") or several[0]
+        single = "Multi-Config" not in self.cache.get("CMAKE_GENERATOR", "")
+        self.config = config or (self.cache.get("CMAKE_BUILD_TYPE", "") if single else usual)
+        self.source_dir = self.cache.get("CMAKE_HOME_DIRECTORY", self.path)
+        self.project = self.cache.get("CMAKE_PROJECT_NAME") or os.path.basename(self.path)
+
+    def run(self, program: str, arguments: Sequence[str], cwd: str) -> str:
+        """Run `cmake` or `ctest`, of the version that made this folder if that is still there."""
+        variable = "CMAKE_COMMAND" if program == "cmake" else "CMAKE_CTEST_COMMAND"
+        path = shutil.which(self.cache.get(variable, program)) or shutil.which(program)
+        if path is None:
+            raise RecipeError(f"`{program}` was not found", help="install CMake 3.18 or later")
+        done = subprocess.run(
+            [path, *arguments], cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True
+        )
+        if done.returncode:
+            said = (done.stderr or done.stdout).decode(errors="replace").strip().splitlines()
+            raise RecipeError(
+                "\n  ".join([f"{program} failed on {shown_path(self.path)}:", *said[-20:]])
+            )
+        return os.fsdecode(done.stdout)
+
+
+def text_of(path: str) -> str:
+    """A file's text, whatever its bytes; empty if it can't be read."""
+    try:
+        with open(path, encoding="utf-8", errors="surrogateescape") as file:
+            return file.read()
+    except OSError:
+        return ""
+
+
+def is_true(value: str) -> bool:
+    """As `if()` reads a constant."""
+    false = ("", "0", "OFF", "NO", "FALSE", "N", "IGNORE", "NOTFOUND")
+    return value.upper() not in false and not value.endswith("-NOTFOUND")
+
+
+def _not_a_build_folder(given: str, marker: str) -> RecipeError:
+    if not os.path.isdir(given):
+        return RecipeError(f"`{given}` is not a folder", help="name a CMake build folder")
+    advice = "name the folder that was given to `cmake -B`"
+    if os.path.isfile(f"{given}/CMakeCache.txt"):
+        advice = "the project needs enable_testing() at its top, and maybe an option for its tests"
+    elif os.path.isfile(f"{given}/CMakeLists.txt"):
+        advice = f"this is a source folder; configure it first: `cmake -S {given} -B cmake-build`"
+    return RecipeError(f"`{given}` has no {marker}", help=advice)

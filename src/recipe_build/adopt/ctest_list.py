@@ -1,0 +1,108 @@
+"""Ask ctest for a suite's tests, without letting it write in the build folder."""
+
+from __future__ import annotations
+
+import json
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from recipe_build.adopt.cmake_folder import CMakeFolder
+from recipe_build.diagnostics import RecipeError, shown_path
+
+# ctest leaves out a command whose program isn't built, so each gets a program put before it.
+_KEEP_COMMANDS = r"""
+function(add_test)
+  set(call "_add_test(\"\${ARGV0}\" /bin/sh")
+  math(EXPR last "${ARGC} - 1")
+  foreach(index RANGE 1 ${last})
+    string(APPEND call " \"\${ARGV${index}}\"")
+  endforeach()
+  cmake_language(EVAL CODE "${call})")
+endfunction()
+"""
+_NOT_IN_THIS_CONFIGURATION = "NOT_AVAILABLE"
+
+
+class Listed(NamedTuple):
+    name: str
+    command: Sequence[str]
+    properties: Mapping[str, Any]
+
+    @property
+    def folder(self) -> str:
+        return str(self.properties.get("WORKING_DIRECTORY", ""))
+
+    def items(self, name: str) -> list[str]:
+        return list(self.properties.get(name, ()))
+
+
+def list_tests(folder: CMakeFolder) -> list[Listed]:
+    """The tests, under distinct names, and with their commands even if they aren't built."""
+    tests = _ask(folder, "")
+    if not all(test.command for test in tests):
+        written = _ask(folder, _KEEP_COMMANDS)
+        tests = [
+            test if test.command else test._replace(command=again.command[1:])
+            for test, again in zip(tests, written, strict=False)
+        ]
+    named: dict[str, Listed] = {}
+    for test in tests:
+        name, count = test.name, 1
+        while name in named:  # Names need be distinct only within a folder.
+            count += 1
+            name = f"{test.name}#{count}"
+        if list(test.command) != [_NOT_IN_THIS_CONFIGURATION]:
+            named[name] = test._replace(name=name)
+    return list(named.values())
+
+
+def located(program: str, folder: str) -> str:
+    """The file that a test in `folder` starts; a bare name is sought there before the PATH."""
+    beside = os.path.normpath(os.path.join(folder, program))
+    if "/" in program or (os.path.isfile(beside) and os.access(beside, os.X_OK)):
+        return beside
+    return shutil.which(program) or beside
+
+
+def fixture_tests(tests: Sequence[Listed], role: str) -> dict[str, list[str]]:
+    """By fixture, the enabled tests that have a property such as FIXTURES_SETUP for it."""
+    found: dict[str, list[str]] = {}
+    for test in tests:
+        for fixture in () if test.properties.get("DISABLED") else test.items(role):
+            found.setdefault(fixture, []).append(test.name)
+    return found
+
+
+def _ask(folder: CMakeFolder, preamble: str) -> list[Listed]:
+    with tempfile.TemporaryDirectory(prefix="recipe-") as scratch:
+        for name, text in {
+            "CTestTestfile.cmake": f"{preamble}subdirs({_quoted(folder.path)})\n",
+            "CTestCustom.cmake": f"include({_quoted(folder.path + '/CTestCustom.cmake')} OPTIONAL)\n",
+        }.items():
+            with open(f"{scratch}/{name}", "wb") as file:
+                file.write(os.fsencode(text))
+        config = ["-C", folder.config] if folder.config else []
+        output = folder.run("ctest", ["--show-only=json-v1", *config], scratch)
+    try:
+        # Scripts that discover tests may print before the document.
+        document, _ = json.JSONDecoder().raw_decode(output, output.find("\n{\n") + 1)
+        return [
+            Listed(
+                test["name"],
+                test.get("command", ()),
+                {each["name"]: each["value"] for each in test.get("properties", ())},
+            )
+            for test in document["tests"]
+        ]
+    except (ValueError, KeyError, TypeError) as error:
+        raise RecipeError(
+            f"cannot read ctest's list of the tests in {shown_path(folder.path)}: {error}",
+            help="it takes CMake 3.18 or later",
+        ) from None
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("$", "\\$") + '"'

@@ -1,0 +1,139 @@
+"""Find the loops behind a list of names: `cpu2cuda_4` and its like are `{}2{}_{}`."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+Words = tuple[str, ...]
+
+_WORD = re.compile(r"[0-9]+|[^\W\d_]+|.", re.DOTALL)
+_LEAST_DENSITY = 0.6  # Of a matrix with cells missing.
+
+
+class Family(NamedTuple):
+    """Names that are `texts[0]`, a value, `texts[1]`, … , `texts[-1]`."""
+
+    texts: Sequence[str]
+    cells: Mapping[str, Words]  # Each name's values, one for each axis.
+
+    @property
+    def axis_count(self) -> int:
+        return len(self.texts) - 1
+
+    def column(self, axis: int) -> list[str]:
+        return [cell[axis] for cell in self.cells.values()]
+
+    def values(self, axis: int) -> list[str]:
+        """In the order of their first use, or rising if they are numbers."""
+        values = list(dict.fromkeys(self.column(axis)))
+        return sorted(values, key=int) if all(map(is_number, values)) else values
+
+
+def is_number(text: str) -> bool:
+    return re.fullmatch(r"0|[1-9][0-9]{0,15}", text) is not None
+
+
+def words_of(name: str) -> Words:
+    return tuple(_WORD.findall(name))
+
+
+def family_of(names: Sequence[str]) -> Family:
+    """The pattern of two or more distinct names, with as many axes as fit them all."""
+    rows = [words_of(name) for name in names]
+    texts, values = _factor(list(dict.fromkeys(rows)))
+    return Family(texts, {name: values[row] for name, row in zip(names, rows, strict=True)})
+
+
+def matrices(names: Iterable[str]) -> Iterator[Family]:
+    """The families with two or more axes. No name is in two."""
+    pending = {words_of(name): name for name in names}
+    while len(pending) >= 4:
+        blocks = max(
+            (_dense_blocks(pending, cut) for cut in _cuts(pending)),
+            key=lambda blocks: sum(map(len, blocks)),
+            default=[],
+        )
+        if not blocks:
+            return
+        for block in blocks:
+            yield family_of([pending.pop(row) for row in block])
+
+
+def grouped(names: Iterable[str], key: Callable[[str], Hashable]) -> list[list[str]]:
+    """The groups of two or more names that have one key."""
+    groups: dict[Hashable, list[str]] = {}
+    for name in names:
+        groups.setdefault(key(name), []).append(name)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def first_word(name: str) -> str:
+    return "".join(words_of(name)[:1])
+
+
+def last_word(name: str) -> str:
+    return "".join(words_of(name)[-1:])
+
+
+def _factor(rows: Sequence[Words]) -> tuple[list[str], dict[Words, Words]]:
+    head = _shared(rows)
+    tail = _shared([row[head:][::-1] for row in rows])
+    middles = {row: row[head : len(row) - tail] for row in rows}
+    texts, cells = ["", ""], {middle: ("".join(middle),) for middle in middles.values()}
+    values: dict[Words, Words] = dict(cells)
+    for cut in _cuts(values):
+        if [len(block) for block in _dense_blocks(values, cut)] == [len(rows)]:
+            left_texts, left = _factor(list(dict.fromkeys(row[:cut] for row in values)))
+            right_texts, right = _factor(list(dict.fromkeys(row[cut:] for row in values)))
+            texts = [*left_texts[:-1], left_texts[-1] + right_texts[0], *right_texts[1:]]
+            values = {row: left[row[:cut]] + right[row[cut:]] for row in values}
+            break
+    texts[0] = "".join(rows[0][:head]) + texts[0]
+    texts[-1] += "".join(rows[0][len(rows[0]) - tail :])
+    return texts, {row: values[middle] for row, middle in middles.items()}
+
+
+def _shared(rows: Sequence[Words]) -> int:
+    """How many words all rows start with. Each keeps at least one, so that no value is empty."""
+    count, most = 0, min(map(len, rows)) - 1
+    while count < most and len({row[count] for row in rows}) == 1:
+        count += 1
+    return count
+
+
+def _cuts(rows: Collection[Words]) -> list[int]:
+    """Places to part names in two, from the front and from the back: values may be several words."""
+    return [sign * count for count in range(1, min(max(map(len, rows)), 24)) for sign in (1, -1)]
+
+
+def _dense_blocks(rows: Collection[Words], cut: int) -> list[list[Words]]:
+    """Groups of rows that are most of a cross product of what is before and after the cut."""
+    halves = {row: (row[:cut], row[cut:]) for row in rows if len(row) > abs(cut)}
+    while True:
+        lefts = Counter(left for left, _ in halves.values())
+        rights = Counter(right for _, right in halves.values())
+        kept = {row: (a, b) for row, (a, b) in halves.items() if lefts[a] > 1 and rights[b] > 1}
+        if len(kept) == len(halves):
+            break
+        halves = kept
+    leaders: dict[Words, Words] = {}
+    firsts: dict[Words, Words] = {}
+
+    def leader(left: Words) -> Words:
+        while (above := leaders.setdefault(left, left)) != left:
+            leaders[left] = left = leaders[above]
+        return left
+
+    for left, right in halves.values():
+        leaders[leader(left)] = leader(firsts.setdefault(right, left))
+    blocks: dict[Words, list[Words]] = {}
+    for row, (left, _) in halves.items():
+        blocks.setdefault(leader(left), []).append(row)
+
+    def density(block: Sequence[Words]) -> float:
+        return len(block) / len({r[:cut] for r in block}) / len({r[cut:] for r in block})
+
+    return [block for block in blocks.values() if density(block) >= _LEAST_DENSITY]

@@ -1,0 +1,29 @@
+"""`recipe test --ctest`: the same command, on a CMake build folder."""
+
+from __future__ import annotations
+
+import argparse
+
+from recipe_build.adopt.ctest_suite import CTestSuite
+from recipe_build.cli.test import run_suite
+from recipe_build.diagnostics import RecipeError
+
+
+def run_ctest_suite(options: argparse.Namespace) -> int:
+    if options.ctest is None:
+        raise RecipeError("--ctest-config needs --ctest BUILD_DIR")
+    for flag, given in [
+        ("-C", options.project),
+        ("-B", options.build_dir),
+        ("-D", options.define),
+        ("-U", options.reset),
+        ("--profile", options.profile),
+        ("--affected-by", getattr(options, "affected_by", None)),
+    ]:
+        if given:
+            raise RecipeError(
+                f"{flag} is for a project with a recipe, and doesn't go with --ctest",
+                help="CTest's -C is --ctest-config here" if flag == "-C" else None,
+            )
+    suite = CTestSuite(options.ctest, options.ctest_config)
+    return run_suite(suite, options, suite.judge)
