@@ -45,11 +45,11 @@ def test_a_pipe_gets_one_plain_line_for_each_test_that_ran(sample):
     results = [
         sample.result("gpu", "skipped", reason="needs a GPU"),
         sample.result("a", seconds=0.123, output="hello\n"),
-        sample.result("b", "failed", reason="exit\ncode 1", failed_ranks=[0, 1, 2, 3, 7]),
+        sample.result("b", "failed", reason="exit\ncode 1", failed_ranks=[0, 1, 2, 3, 4, 7]),
     ]
     assert lines_for(results) == [
         "[2/3] passed  a (0.12 s)",
-        "[3/3] failed  b (0.00 s) ranks 0-3, 7: exit code 1",
+        "[3/3] failed  b (0.00 s) ranks 0-4, 7: exit code 1",
     ]
     assert lines_for(results, verbose=True)[:3] == [
         "[1/3] skipped gpu needs a GPU",

@@ -78,6 +78,12 @@ def test_the_excerpt_of_a_long_log_has_the_failing_ranks_last_words(sample):
     assert peak < 1_000_000
 
 
+def test_whole_stacks_do_not_push_a_hung_tests_output_from_the_excerpt(sample):
+    output = "[0] step\n" * 50 + "[1] last words\nBAD TERMINATION\nrecipe: stopped after 8 s\n"
+    summary = sample.summary([sample.result(status="timeout", output=output + "  frame\n" * 50)])
+    assert "  │ [1] last words\n  log:" in summary
+
+
 def test_one_endless_line_is_cut_and_keeps_its_end(sample):
     summary = sample.summary([sample.result(status="failed", output="x" * 3_000_000 + "the end")])
     assert len(summary) < 3000

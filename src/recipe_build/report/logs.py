@@ -11,7 +11,8 @@ from recipe_build.diagnostics import counted
 from recipe_build.report.text import harmless
 from recipe_build.run.results import Result
 
-_RANK_TAG = re.compile(rb"\[(?:rank )? *\d+\]")
+_RANK_TAG = re.compile(rb"\[\d+\]")
+_STOPPED = b"recipe: stopped after "
 _BLOCK = 1 << 16
 _MOST_OF_A_FAILURE = 100_000
 _MOST_OF_A_PASS = 16_000
@@ -25,10 +26,12 @@ def excerpt(result: Result, size: int, lines: int | None = None) -> str:
     """
     if result.log is None or size <= 0:
         return ""
-    lines = lines or size
+    brief, lines = lines is not None, lines or size
     try:
         with open(result.log, "rb") as file:
             end = file.seek(0, os.SEEK_END)
+            if brief and result.status == "timeout":
+                end = _end_of_own_output(file, end)
             file.seek(0)
             fits = end <= size and file.read(end).count(b"\n") <= lines
             split = end if fits or not result.failed_ranks else _end_of_first_rank(file, end)
@@ -80,6 +83,16 @@ def _size(result: Result) -> int:
         return os.path.getsize(result.log) if result.log else 0
     except OSError:
         return 0
+
+
+def _end_of_own_output(file: BinaryIO, end: int) -> int:
+    """Before the whole stacks of a timeout, and the launcher's complaint at being stopped."""
+    start = file.seek(max(0, end - 4 * _BLOCK))
+    output, stopped, _ = file.read(end - start).rpartition(_STOPPED)
+    if not stopped:
+        return end
+    tagged = [line.end() for line in re.finditer(rb"(?m)^%s.*\n" % _RANK_TAG.pattern, output)]
+    return start + (tagged[-1] if tagged else len(output))
 
 
 def _end_of_first_rank(file: BinaryIO, end: int) -> int:

@@ -83,7 +83,9 @@ def findings(result: Result) -> list[str]:
     for case in cases[:_MOST_CASES]:
         name = clipped(one_line(".".join(filter(None, [case.suite, case.name]))), 300)
         where = f" on {named_ranks(case.failed_ranks)}" if case.failed_ranks else ""
-        lines += [f"{name} failed{where}", *(f"  {line}" for line in _first_lines(case.message))]
+        if lines or cases[1:] or f"{name} failed{where}" != result.reason:
+            lines.append(f"{name} failed{where}")
+        lines += [f"  {line}" for line in _first_lines(case.message)]
     if len(cases) > _MOST_CASES:
         lines.append(f"and {counted(len(cases) - _MOST_CASES, 'more failed case')}")
     return lines
