@@ -96,3 +96,11 @@ def test_a_failure_of_gcovr_is_a_warning_with_its_words(sample, capsys):
     error = capsys.readouterr().err
     assert error.startswith("warning: gcovr failed:")
     assert "no-such-setting" in error
+
+
+def test_the_projects_gcovr_settings_apply(sample):
+    built = Built(sample.folder, main="gcc", vendored="gcc")
+    built.run("./program")
+    (built.source / "gcovr.cfg").write_text("exclude = vendored\n")
+    built.report()
+    assert set(built.hits()) == {"main.c"}
