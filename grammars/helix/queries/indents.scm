@@ -1,0 +1,2 @@
+[(block) (record) (list) (comprehension) (arguments) (parameters) (group)] @indent
+["}" "]" ")"] @outdent

@@ -1,0 +1,1 @@
+[(block) (record) (list) (comprehension) (arguments) (raw_string)] @fold

@@ -1,0 +1,17 @@
+-- The language server, for `vim.lsp.enable("recipe")`.
+return {
+  cmd = { vim.fn["recipe#program"](), "lsp" },
+  filetypes = { "recipe" },
+  root_markers = { ".git", "build.recipe" },
+  commands = {
+    ["recipe.runTests"] = function(command)
+      vim.fn["recipe#run_tests"](command.arguments[1])
+    end,
+  },
+  on_attach = function(_, buffer)
+    vim.lsp.inlay_hint.enable(true, { bufnr = buffer })
+    if vim.lsp.codelens.enable then
+      vim.lsp.codelens.enable(true, { bufnr = buffer })
+    end
+  end,
+}

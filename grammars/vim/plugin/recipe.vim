@@ -1,0 +1,13 @@
+" Register the language server and its code lens's command with vim-lsp, if that is installed.
+
+function! s:register() abort
+  call lsp#register_server({
+        \ 'name': 'recipe', 'cmd': {_ -> [recipe#program(), 'lsp']}, 'allowlist': ['recipe']})
+  call lsp#register_command('recipe.runTests',
+        \ {context -> recipe#run_tests(context.command.arguments[0])})
+endfunction
+
+augroup recipe_lsp
+  autocmd!
+  autocmd User lsp_setup call s:register()
+augroup END

@@ -1,0 +1,85 @@
+// Start `recipe lsp`, offer build and test tasks, and run the tests that a code lens names.
+
+const fs = require("fs");
+const path = require("path");
+const vscode = require("vscode");
+const { LanguageClient } = require("vscode-languageclient/node");
+
+const MATCHERS = ["$recipe", "$recipe-compiler", "$recipe-nvcc"];
+const TASKS = [
+  [["build"], vscode.TaskGroup.Build],
+  [["test"], vscode.TaskGroup.Test],
+  [["test", "--failed"], vscode.TaskGroup.Test],
+  [["clean"], vscode.TaskGroup.Clean],
+];
+
+let client;
+
+function program(folder = vscode.workspace.workspaceFolders?.[0]) {
+  const name = vscode.workspace.getConfiguration("recipe", folder?.uri).get("path") || "recipe";
+  return folder && path.basename(name) !== name ? path.resolve(folder.uri.fsPath, name) : name;
+}
+
+function task(definition, scope, name = definition.arguments.join(" ")) {
+  const folder = scope?.uri ? scope : undefined;
+  const cwd = definition.cwd ?? folder?.uri.fsPath;
+  const build = vscode.workspace.getConfiguration("recipe", folder?.uri).get("buildFolder");
+  const words = [...definition.arguments];
+  const usesBuildFolder = ["build", "test", "clean", "install", "generate"].includes(words[0]);
+  if (usesBuildFolder && build !== "build" && !words.includes("-B")) words.push("-B", build);
+  // A process, not a shell: a filter such as `a|b` stays one argument.
+  const execution = new vscode.ProcessExecution(program(folder), words, { cwd });
+  const owner = folder ?? vscode.TaskScope.Workspace;
+  return new vscode.Task(definition, owner, name, "recipe", execution, MATCHERS);
+}
+
+const taskProvider = {
+  provideTasks: () =>
+    (vscode.workspace.workspaceFolders ?? [])
+      .filter((folder) => fs.existsSync(path.join(folder.uri.fsPath, "build.recipe")))
+      .flatMap((folder) =>
+        TASKS.map(([words, group]) =>
+          Object.assign(task({ type: "recipe", arguments: words }, folder), { group }),
+        ),
+      ),
+  resolveTask: (given) => task(given.definition, given.scope, given.name),
+};
+
+function runTests({ cwd, arguments: words }) {
+  const folder = vscode.workspace.getWorkspaceFolder(vscode.Uri.file(cwd));
+  return vscode.tasks.executeTask(task({ type: "recipe", arguments: words, cwd }, folder));
+}
+
+async function deactivate() {
+  const running = client;
+  client = undefined;
+  if (running?.isRunning()) await running.dispose();
+}
+
+async function startServer() {
+  await deactivate();
+  const command = program();
+  const documentSelector = [{ scheme: "file", language: "recipe" }];
+  client = new LanguageClient("recipe", "Recipe", { command, args: ["lsp"] }, { documentSelector });
+  try {
+    await client.start();
+  } catch {
+    vscode.window.showErrorMessage(
+      `Cannot start "${command} lsp". Install recipe-build, or set recipe.path.`,
+    );
+  }
+}
+
+function activate(context) {
+  context.subscriptions.push(
+    vscode.tasks.registerTaskProvider("recipe", taskProvider),
+    vscode.commands.registerCommand("recipe.runTests", runTests),
+    vscode.commands.registerCommand("recipe.restartServer", startServer),
+    vscode.workspace.onDidChangeConfiguration((change) => {
+      if (change.affectsConfiguration("recipe.path")) startServer();
+    }),
+  );
+  return startServer();
+}
+
+module.exports = { activate, deactivate };
