@@ -1,0 +1,115 @@
+"""Write `build.ninja`."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+
+from recipe_build.emit import ninja_text as text
+from recipe_build.graph.model import INPUTS, OUTPUT, Action, Graph, Rule, Shell
+
+FILE_NAME = "build.ninja"
+DEPFILE = ".recipe/inputs.d"
+_LONGEST_COMMAND = 30_000  # A shell's command line ends at 128 kB.
+
+
+def ninja_file(graph: Graph, regenerate: Sequence[str]) -> Iterator[str]:
+    """The file's text, in pieces. `regenerate` is the command that writes it again."""
+    yield f"""\
+# Written by recipe from build.recipe. Edits here are lost.
+ninja_required_version = 1.10
+{text.PRELUDE}
+rule regenerate
+  command = {text.command(map(text.word, regenerate))}
+  description = regenerate
+  depfile = {DEPFILE}
+  generator = 1
+  restat = 1
+  pool = console
+build {FILE_NAME}: regenerate
+
+"""
+    rules = _Rules()
+    lines: list[str] = []
+    for action in graph.actions:
+        inputs = text.paths(action.inputs)
+        name = rules.name(action.rule, len(inputs) > _LONGEST_COMMAND, lines)
+        lines.append(f"build {_outputs(action)}: {name} {inputs}{_other_inputs(action)}\n")
+        if len(lines) > 1000:
+            yield "".join(lines)
+            lines.clear()
+    yield "".join(lines)
+    yield from _aliases(graph)
+
+
+def _outputs(action: Action) -> str:
+    outputs = text.paths(action.outputs)
+    return (
+        f"{outputs} | {text.paths(action.implicit_outputs)}" if action.implicit_outputs else outputs
+    )
+
+
+def _other_inputs(action: Action) -> str:
+    line = f" | {text.paths(action.implicit)}" if action.implicit else ""
+    if action.order_only:
+        line += f" || {text.paths(action.order_only)}"
+    if action.dyndep:
+        line += f"\n  dyndep = {text.path(action.dyndep)}"
+    return line
+
+
+class _Rules:
+    """Names each rule, and writes it before its first use."""
+
+    def __init__(self) -> None:
+        self._names: dict[tuple[int, bool], str] = {}
+
+    def name(self, rule: Rule, many_inputs: bool, lines: list[str]) -> str:
+        key = (id(rule), many_inputs)
+        name = self._names.get(key)
+        if name is None:
+            name = self._names[key] = f"{rule.verb.replace(' ', '_')}{len(self._names)}"
+            lines.append(_rule(name, rule, many_inputs))
+        return name
+
+
+def _rule(name: str, rule: Rule, many_inputs: bool) -> str:
+    command = text.command(map(_word, rule.words))
+    settings = ""
+    if many_inputs and rule.takes_response_file and len(command) <= _LONGEST_COMMAND:
+        command = text.command("@$out.rsp" if w == INPUTS else _word(w) for w in rule.words)
+        settings = "  rspfile = $out.rsp\n  rspfile_content = $in\n"
+    elif many_inputs or len(command) > _LONGEST_COMMAND:
+        settings = f"  rspfile = $out.sh\n  rspfile_content = {command}\n"
+        command = "sh $out.sh"
+    if rule.depfile:
+        depfile = rule.depfile.replace("$", "$$").replace(OUTPUT, "$out")
+        settings += f"  depfile = {depfile}\n  deps = gcc\n"
+    if rule.restat:
+        settings += "  restat = 1\n"
+    subject = "$in" if rule.verb == "compile" else "$out"
+    return f"rule {name}\n  command = {command}\n  description = {rule.verb} {subject}\n{settings}"
+
+
+def _word(word: str) -> str:
+    if type(word) is Shell:
+        return word.replace("$", "$$")
+    if "\0" not in word:
+        return text.word(word)
+    # Ninja quotes $in and $out itself, and the shell joins them to what is quoted beside them.
+    marker, variable = (INPUTS, "${in}") if INPUTS in word else (OUTPUT, "${out}")
+    return variable.join(text.word(part) if part else "" for part in word.split(marker))
+
+
+def _aliases(graph: Graph) -> Iterator[str]:
+    """Let plain `ninja NAME` build a target, unless its name is that of a file."""
+    goals = dict.fromkeys(mpi.check for mpi in graph.mpis.values() if mpi.check)
+    lines = ["\n"]
+    for name, target in graph.targets.items():
+        if target.disabled:
+            continue
+        if target.by_default:
+            goals.update(dict.fromkeys(target.goals))
+        if "/" not in name and name not in ("all", FILE_NAME, ".", ".."):
+            lines.append(f"build {text.path(name)}: phony {text.paths(target.goals)}\n")
+    yield "".join(lines)
+    yield f"build all: phony {text.paths(goals)}\ndefault all\n"

@@ -1,0 +1,44 @@
+"""The list of targets that `recipe targets` shows and `recipe build` picks from."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from recipe_build.diagnostics import counted
+from recipe_build.graph.model import Graph
+
+VERSION = 1
+
+
+def target_list(graph: Graph, tests: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
+    test_counts = Counter(test.get("target") for test in tests)
+    targets = [
+        {
+            "name": name,
+            "kind": target.declaration.kind,
+            "linkage": target.linkage,
+            "axes": target.declaration.axes,
+            "enabled": not target.disabled,
+            "reason": target.disabled,
+            "by_default": target.by_default,
+            "files": [*target.files, *target.symlinks],
+            "tests": test_counts[name],
+        }
+        for name, target in graph.targets.items()
+    ]
+    return {"version": VERSION, "targets": targets}
+
+
+def disabled_summary(graph: Graph) -> list[str]:
+    """One line for each cause."""
+    by_reason: dict[str, list[str]] = {}
+    for name, target in graph.targets.items():
+        if target.disabled:
+            by_reason.setdefault(target.disabled, []).append(name)
+    lines = []
+    for reason, names in by_reason.items():
+        shown = ", ".join(names[:3]) + (", …" if len(names) > 3 else "")
+        lines.append(f"{counted(len(names), 'target')} disabled ({shown}): {reason}")
+    return lines

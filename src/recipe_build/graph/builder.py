@@ -1,0 +1,168 @@
+"""Turn a project's targets into actions, in one pass with each after all that it needs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from recipe_build.diagnostics import RecipeError
+from recipe_build.graph.compiles import DEVICE_LANGUAGES, Compiles, device_for
+from recipe_build.graph.context import Context, missing_reason
+from recipe_build.graph.generators import add_command, add_configure
+from recipe_build.graph.links import Links
+from recipe_build.graph.lookups import LOOKED_UP, Lookups, missing_error
+from recipe_build.graph.model import Graph, Target
+from recipe_build.graph.sources import SourceFile, generators_of, sort_sources
+from recipe_build.host.model import Missing
+from recipe_build.language.checks import executed
+from recipe_build.language.declarations import TARGET_KINDS, Declaration
+from recipe_build.language.values import Path
+
+
+class Builder:
+    def __init__(self, graph: Graph, lookups: Lookups, ccache: Sequence[str]) -> None:
+        self.graph = graph
+        self.context = Context(graph, lookups)
+        self.compiles = Compiles(self.context, ccache)
+        self.links = Links(self.context)
+        self._undeclared_devices: dict[str, Declaration] = {}
+
+    def add_targets(self) -> None:
+        """Mistakes go to the project's diagnostics."""
+        project, lookups = self.graph.project, self.context.lookups
+        self.graph.targets = {name: Target(each) for name, each in project.targets.items()}
+        for option in project.options.values():
+            if option.declaration.kind in LOOKED_UP and option.value not in ("auto", "off"):
+                lookups.find(option.declaration)
+        for profile in project.profiles.values():
+            for used in self.context.mentioned(profile):
+                if used.kind in TARGET_KINDS:
+                    advice = f"put it in `defaults target`, under `if profile == {profile}`"
+                    raise profile.error(f"a profile can't use the target `{used}`", help=advice)
+        for declaration in project.order:
+            if declaration.kind not in TARGET_KINDS:
+                continue
+            target = self.graph.targets[declaration.name]
+            try:
+                self.add(target)
+            except RecipeError as error:
+                project.report(declaration.locate(error) if _lacks_place(error) else error)
+                target.disabled = "it has a mistake"
+
+    def add(self, target: Target, output: str | None = None) -> None:
+        context, declaration = self.context, target.declaration
+        needs = context.mentioned(declaration)
+        if declaration.kind in ("command", "configure"):
+            if declaration.kind == "command" and type(start := executed(declaration)) is not Path:
+                needs.append(context.requirements.resolve(start))
+            target.disabled = context.why_disabled(needs)
+            if not target.disabled:
+                (add_command if declaration.kind == "command" else add_configure)(context, target)
+            return
+        project = self.graph.project
+        chosen = declaration.attributes.get("profile")
+        target.profile = target.profile or (project.profiles[chosen] if chosen else project.profile)
+        if declaration.kind == "library":
+            target.linkage = declaration.attributes.get("linkage", "static")
+        needs += context.mentioned(target.profile) if target.profile.attributes else ()
+        target.disabled = declaration.attributes.get("skip") or context.why_disabled(needs)
+        if target.disabled:
+            return
+        sources = self._settle_sources(target)
+        if target.disabled:
+            return
+        for source in declaration.attributes.get("sources", ()):
+            if type(source) is Path:
+                context.expect_file(source, declaration, "sources")
+        self._inherit(target)
+        self.compiles.add(target, sources)
+        if not sources and not target.link_inputs:
+            self._settle_empty(target)
+        self.links.add(target, output)
+
+    def _settle_sources(self, target: Target) -> list[SourceFile]:
+        """Find its layers and sources, and disable it if a source's toolchain is missing."""
+        context, declaration = self.context, target.declaration
+        requirements = context.requirements
+        used = [
+            *generators_of(context, declaration),
+            *requirements.uses(declaration),
+            *requirements.uses(target.profile),
+        ]
+        layers = list(
+            dict.fromkeys([*requirements.interface(declaration), *requirements.layers(used)])
+        )
+        sources, linked = sort_sources(context, declaration, layers)
+        for language in dict.fromkeys(source.language for source in sources):
+            if language in DEVICE_LANGUAGES:
+                if not device_for(language, layers):
+                    device = self._implied_device(language)
+                    target.disabled = target.disabled or context.why_disabled([device])
+                    layers += [d for d in requirements.interface(device) if d not in layers]
+            elif isinstance(compiler := context.lookups.default_compiler(language), Missing):
+                if language != "fortran":
+                    raise missing_error(compiler.reason, compiler)
+                target.disabled = missing_reason("Fortran", compiler)
+        target.layers = layers
+        target.link_inputs = [self.graph.located(path) for path in linked]
+        return sources
+
+    def _implied_device(self, language: str) -> Declaration:
+        """A source in a device's language needs that device, even if `uses` doesn't say so."""
+        declared = device_for(language, list(self.graph.project.named("device").values()))
+        if declared is None and language not in self._undeclared_devices:
+            self._undeclared_devices[language] = Declaration("device", language)
+            self._undeclared_devices[language].attributes["kind"] = language
+        return declared or self._undeclared_devices[language]
+
+    def _inherit(self, target: Target) -> None:
+        """What running it takes, through private uses too."""
+        context, declaration = self.context, target.declaration
+        uses = context.requirements.uses
+        for used in (*uses(declaration), *uses(declaration.public), *target.layers):
+            if used.kind in ("device", "package"):
+                found = context.lookups.find(used)
+                target.hardware = target.hardware.union(found.usage.devices)
+                target.mpi = target.mpi or (used if used.kind == "package" and found.mpi else None)
+            elif used.kind in ("library", "executable"):
+                other = context.target(used)
+                target.hardware |= other.hardware
+                target.mpi = target.mpi or other.mpi
+                loaded = other.goals if other.linkage == "shared" else ()
+                if loaded or other.shared_libraries:
+                    target.shared_libraries = target.shared_libraries.union(
+                        other.shared_libraries, loaded
+                    )
+
+    def _settle_empty(self, target: Target) -> None:
+        declaration, uses = target.declaration, self.context.requirements.uses
+        libraries = [
+            self.context.target(used)
+            for used in (*uses(declaration), *uses(declaration.public))
+            if used.kind == "library"
+        ]
+        if declaration.kind == "executable":
+            if all(library.linkage == "headers" for library in libraries):
+                error = declaration.error(f"`{declaration}` has no source to compile", "sources")
+                self.graph.unbuildable.append(error)
+        elif "linkage" not in declaration.attributes or all(
+            e.linkage != "object" for e in libraries
+        ):
+            target.linkage = "headers"
+            self._warn_of_idle_settings(declaration)
+
+    def _warn_of_idle_settings(self, library: Declaration) -> None:
+        project = self.graph.project
+        body = library.node.body.statements if library.node and library.node.body else ()
+        for key in ("sources", "includes", "defines"):
+            for node, value in library.assignments(key):
+                if not any(node is statement for statement in body):
+                    continue
+                if key != "sources":
+                    message = f"`{library}` has no sources, so its private `{key}` do nothing"
+                    project.warn(library.error(message, key, help="put them in `public { … }`"))
+                elif value == [] and "glob(" in node.span.text:
+                    project.warn(library.error("this matches no file", key))
+
+
+def _lacks_place(error: RecipeError) -> bool:
+    return error.diagnostics[0].span is None

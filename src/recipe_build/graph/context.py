@@ -1,0 +1,158 @@
+"""What all parts of the graph builder share: the graph so far, and what values stand for."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+
+from recipe_build.diagnostics import RecipeError, shown_path, unknown_name
+from recipe_build.graph.lookups import LOOKED_UP, Lookups
+from recipe_build.graph.model import Graph, Target
+from recipe_build.graph.requirements import GENERATORS, Requirements
+from recipe_build.host.model import Missing
+from recipe_build.language.checks import parts_of, references
+from recipe_build.language.declarations import TARGET_KINDS, Declaration
+from recipe_build.language.values import Path, Value
+
+_UNUSUAL = re.compile(r"[\n\r\t;|*<>`^]")
+_LONGEST_FILE_NAME = 240
+
+
+class Context:
+    def __init__(self, graph: Graph, lookups: Lookups) -> None:
+        self.graph = graph
+        self.project = graph.project
+        self.lookups = lookups
+        self.requirements = Requirements(graph.project)
+        self._present: set[str] = set()
+        self._reasons: dict[Declaration, str | None] = {}
+
+    def target(self, declaration: Declaration) -> Target:
+        return self.graph.targets[declaration.name]
+
+    def mentioned(self, declaration: Declaration) -> list[Declaration]:
+        """All declarations that its attributes name."""
+        resolve = self.requirements.resolve
+        return [resolve(each) for part in parts_of(declaration) for _, each in references(part)]
+
+    def why_disabled(self, needs: Iterable[Declaration]) -> str | None:
+        """Optional things come first, so that what only a disabled target requires isn't sought."""
+        required = []
+        for need in needs:
+            if need.kind in TARGET_KINDS:
+                reason = self.target(need).disabled
+            elif need.kind != "device" and self.lookups.is_required(need):
+                required.append(need)
+                continue
+            else:
+                reason = self._why_missing(need)
+            if reason:
+                return reason
+        for need in required:
+            self.lookups.find(need)
+        return None
+
+    def _why_missing(self, need: Declaration) -> str | None:
+        if need not in self._reasons:
+            assert need.kind in LOOKED_UP
+            found = self.lookups.find(need)
+            if isinstance(found, Missing):
+                self._reasons[need] = missing_reason(f"{need.kind} {need}", found)
+            else:
+                self._reasons[need] = self.why_disabled(self.mentioned(need))
+        return self._reasons[need]
+
+    def words(self, item: Value, block: Declaration, key: str) -> Sequence[str]:
+        """What a path, program or target stands for in a command run in the build folder."""
+        if type(item) is Path:
+            located = self.graph.located(item.absolute)
+            if _UNUSUAL.search(located):
+                self._unusual_path(located, item, block, key)
+            return (located,)
+        declaration = self.requirements.resolve(item)
+        if declaration.kind == "program":
+            return (self.lookups.find(declaration).path,)
+        if key == "includes" and declaration.kind in GENERATORS:
+            return (generated_folder(declaration),)
+        return self.target(declaration).files
+
+    def _unusual_path(self, located: str, item: Path, block: Declaration, key: str) -> None:
+        if re.search(r"[\n\r\t]", located):
+            message = f"Ninja can't take a path with a line break or a tab: {item.absolute!r}"
+            raise block.error(message, key, item)
+        if key in ("sources", "includes"):
+            character = _UNUSUAL.findall(located)[0]
+            message = f"Ninja can't track a path with `{character}`, so this may always rebuild"
+            self.project.warn(block.error(message, key, item))
+
+    def absolute_words(self, item: Value, block: Declaration, key: str) -> Sequence[str]:
+        if type(item) in (str, Path):
+            return (str(item),)
+        return [self.graph.absolute(word) for word in self.words(item, block, key)]
+
+    def prerequisites(self, blocks: Iterable[Declaration], *keys: str) -> list[str]:
+        """The files that these attributes name, and whose change must redo the command."""
+        files: list[str] = []
+        for block in blocks:
+            for key in keys:
+                value = block.attributes.get(key, ())
+                for item in value.values() if type(value) is dict else value:
+                    files += self.prerequisites_of(item, block, key)
+        return files
+
+    def prerequisites_of(self, item: Value, block: Declaration, key: str) -> Sequence[str]:
+        if item is None or type(item) is str:
+            return ()
+        if type(item) is Path:
+            is_file = self.lookups.context.inputs.kind(item.absolute) in ("file", "program")
+            return self.words(item, block, key) if is_file else ()
+        declaration = self.requirements.resolve(item)
+        if declaration.kind == "program":
+            return self.words(declaration, block, key)
+        target = self.target(declaration)
+        return [*target.goals, *sorted(target.shared_libraries)]
+
+    def assume_file(self, path: str) -> None:
+        """Take a file that generation is about to write as present."""
+        self._present.add(path)
+
+    def expect_file(self, file: Path, block: Declaration, key: str) -> None:
+        """A missing file is watched, so that making it regenerates. Ninja watches the others."""
+        path = file.absolute
+        if path in self._present or os.path.exists(path):
+            self._present.add(path)
+            return
+        self.lookups.context.inputs.kind(path)
+        folder, name = os.path.split(path)
+        others = os.listdir(folder) if os.path.isdir(folder) else []
+        advice = 'patterns go in `glob("…")`' if "*" in path else None
+        span = block.span_of(key, file)
+        error = unknown_name(f"{shown_path(path)} doesn't exist", name, others, span, advice)
+        self.graph.unbuildable.append(block.locate(error))
+
+
+def missing_reason(subject: str, missing: Missing) -> str:
+    places = "; ".join(missing.tried)
+    if len(places) > 240:
+        places = f"{places[:200]}…; `recipe doctor` lists all"
+    return f"{subject}: {missing.reason}" + (f" (tried {places})" if places else "")
+
+
+def generated_folder(generator: Declaration) -> str:
+    return f"gen/{generator.name}"
+
+
+def checked_name(name: str, owner: Declaration, key: str = "", item: object = None) -> str:
+    """A relative path that stays below the folder that it is put in."""
+    parts = name.split("/")
+    problem = None
+    if name.startswith("/") or ".." in parts:
+        problem = "would lead out of its folder"
+    elif "" in parts or "." in parts or not name.isprintable():
+        problem = "can't be the name of a file"
+    elif any(len(os.fsencode(part)) > _LONGEST_FILE_NAME for part in parts):
+        problem = "is too long for the name of a file"
+    if problem:
+        raise owner.locate(RecipeError(f"{name[:80]!r} {problem}"), key, item)
+    return name

@@ -1,0 +1,91 @@
+"""Make the actions of `command` and `configure`."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from recipe_build.graph.context import Context, checked_name, generated_folder
+from recipe_build.graph.model import OUTPUT, Action, Rule, Shell, Target
+from recipe_build.graph.settings import gathered
+from recipe_build.language.checks import executed
+from recipe_build.language.declarations import Declaration
+from recipe_build.language.values import Path, Value
+from recipe_build.tools import tool_command
+
+_AND = Shell("&&")
+
+
+def add_command(context: Context, target: Target) -> None:
+    command = target.declaration
+    get = command.attributes.get
+    folder = _folder(command)
+    if not get("outputs"):
+        raise command.error("a command needs at least one output", "outputs")
+    names = [checked_name(os.path.normpath(n), command, "outputs", n) for n in get("outputs", ())]
+    target.files = [f"{folder}/{name}" for name in dict.fromkeys(names)]
+    for output in target.files:
+        context.graph.claim(output, command, "outputs")
+
+    start = executed(command)
+    for file in filter(lambda item: type(item) is Path, [start, *get("inputs", ())]):
+        context.expect_file(file, command, "run" if file is start else "inputs")
+    arguments = [start, *command.attributes["run"][1:]]
+    words = [w for item in arguments for w in context.absolute_words(item, command, "run")]
+    inputs = [f for item in arguments for f in context.prerequisites_of(item, command, "run")]
+    inputs += gathered([command], "inputs", context.words) + context.prerequisites([command], "env")
+
+    variables = [
+        f"{name}={' '.join(context.absolute_words(value, command, 'env'))}"
+        for name, value in get("env", {}).items()
+        if value is not None
+    ]
+    words = ["env", "--", *variables, *words] if variables else words
+    words += [Shell(">"), f"./{names[0]}"] if get("capture") else []
+    # Ninja would take a missing output for success, and run the command again on every build.
+    for name in names:
+        missing = f"command `{command}` did not write {name}"
+        words += [_AND, Shell("{"), "test", "-e", f"./{name}", Shell("||"), Shell("!")]
+        words += ["printf", "%s\\n", missing, Shell("; }")]
+    depfile = None
+    if get("depfile"):
+        written = checked_name(os.path.normpath(get("depfile", "")), command, "depfile")
+        depfile = f"{target.files[0]}.inputs"
+        words += [_AND, *tool_command("depfile"), written, context.graph.absolute(depfile)]
+    rule = Rule("run", ("cd", folder, _AND, *words), depfile, restat=True)
+    first, *others = target.files
+    unique_inputs = list(dict.fromkeys(inputs))
+    context.graph.actions.append(Action(rule, (first,), (), unique_inputs, implicit_outputs=others))
+
+
+def add_configure(context: Context, target: Target) -> None:
+    configure = target.declaration
+    template = configure.attributes["input"]
+    if type(template) is Path:
+        context.expect_file(template, configure, "input")
+    inputs = context.words(template, configure, "input")
+    if len(inputs) != 1:
+        raise configure.error(f"`input` is one file, but `{template}` has {len(inputs)}", "input")
+    name = configure.attributes.get("output") or os.path.basename(inputs[0]).removesuffix(".in")
+    output = f"{_folder(configure)}/{checked_name(os.path.normpath(name), configure, 'output')}"
+    context.graph.claim(output, configure, "output")
+    target.files = (output,)
+
+    def plain(value: Value) -> Value:
+        if value is None or type(value) is bool:
+            return value
+        items = value if type(value) is list else [value]
+        return ";".join(w for i in items for w in context.absolute_words(i, configure, "values"))
+
+    values = {key: plain(value) for key, value in configure.attributes.get("values", {}).items()}
+    values_file = f".recipe/values/{configure.name}.json"
+    context.graph.written_files[values_file] = json.dumps(values)
+    rule = Rule(
+        "configure", (*tool_command("configure"), inputs[0], values_file, OUTPUT), restat=True
+    )
+    context.graph.actions.append(Action(rule, (output,), (), (inputs[0], values_file)))
+
+
+def _folder(generator: Declaration) -> str:
+    checked_name(generator.name, generator)
+    return generated_folder(generator)

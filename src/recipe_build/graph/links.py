@@ -1,0 +1,255 @@
+"""Make the actions that archive and link, with libraries in an order that resolves."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
+
+from recipe_build.graph.compiles import setting_blocks
+from recipe_build.graph.context import Context, checked_name
+from recipe_build.graph.lookups import missing_error
+from recipe_build.graph.model import INPUTS, OUTPUT, Action, Compilation, Rule, Shell, Target
+from recipe_build.graph.settings import gathered, nearest, usages
+from recipe_build.host.compilers import find_archiver
+from recipe_build.host.model import Compiler, LinkSettings, Missing, Usage
+from recipe_build.language.cycles import dependencies_first
+from recipe_build.language.declarations import Declaration
+from recipe_build.language.values import Path
+
+# Objects that were compiled with one of these don't link without it.
+_ALSO_FOR_THE_LINK = re.compile(
+    r"-f(no-)?sanitize.*|-flto.*|-fopenmp(=.*)?|--coverage|-fprofile-(arcs|generate.*)"
+    r"|-pthread|-pg|-m32|-stdlib=.*"
+)
+
+
+def library_word(word: str) -> str:
+    """An item of `libs` as the linker takes it."""
+    return word if word.startswith("-") or "/" in word else f"-l{word}"
+
+
+class Links:
+    def __init__(self, context: Context) -> None:
+        self._context = context
+        self._rules: dict[object, Rule] = {}
+
+    def add(self, target: Target, output: str | None = None) -> None:
+        declaration = target.declaration
+        if target.linkage == "headers":
+            return
+        objects = self._objects(target)
+        if target.linkage == "object":
+            target.files = objects
+            return
+        output = output or self._output(target)
+        target.files = (output,)
+        if target.linkage == "static":
+            action = Action(self._archive_rule(declaration), (output,), _only_objects(objects))
+        else:
+            action = self._link(target, output, objects)
+        self._context.graph.actions.append(action)
+
+    def _output(self, target: Target) -> str:
+        declaration, graph = target.declaration, self._context.graph
+        key = "output_name" if "output_name" in declaration.attributes else ""
+        name = checked_name(declaration.attributes.get(key, declaration.name), declaration, key)
+        folder, slash, base = name.rpartition("/")
+        stem = f"lib/{folder}{slash}lib{base}"
+        names = {"static": [f"{stem}.a"], "shared": [f"{stem}.so"]}.get(
+            target.linkage or "", [f"bin/{name}"]
+        )
+        version = declaration.attributes.get("version")
+        if target.linkage == "shared" and version:
+            if not re.fullmatch(r"[0-9][\w.+-]{0,40}", version):
+                raise declaration.error('a library\'s version looks like "1.2.3"', "version")
+            versions = dict.fromkeys([version, version.partition(".")[0]])
+            names = [*(f"{stem}.so.{each}" for each in versions), *names]
+        for real, link in pairwise(names):
+            rule = Rule("symlink", ("ln", "-sf", os.path.basename(real), OUTPUT))
+            graph.actions.append(Action(rule, (link,), (real,)))
+        for each in names:
+            graph.claim(each, declaration, key)
+        target.symlinks = names[1:]
+        return names[0]
+
+    def _archive_rule(self, library: Declaration) -> Rule:
+        if "archive" not in self._rules:
+            archiver = find_archiver(self._context.lookups.context)
+            if isinstance(archiver, Missing):
+                raise library.locate(missing_error(archiver.reason, archiver))
+            # A fresh archive drops old members; `q` keeps two members of one name.
+            words = ("rm", "-f", OUTPUT, Shell("&&"), archiver, "qcs", OUTPUT, INPUTS)
+            self._rules["archive"] = Rule("archive", words, takes_response_file=True)
+        return self._rules["archive"]
+
+    def _direct(self, user: Declaration) -> list[Declaration]:
+        """All that a declaration uses, privately or not."""
+        uses = self._context.requirements.uses
+        return uses(user) + uses(user.public) if user.public else uses(user)
+
+    def _library(self, declaration: Declaration) -> Target | None:
+        return self._context.target(declaration) if declaration.kind == "library" else None
+
+    def _objects(self, target: Target) -> list[str]:
+        """Its own, and those of the object libraries that no other library has taken in."""
+
+        def loose(user: Declaration) -> list[Declaration]:
+            libraries = filter(None, map(self._library, self._direct(user)))
+            return [each.declaration for each in libraries if each.linkage in ("object", "headers")]
+
+        objects = [*target.objects, *target.link_inputs]
+        if first := loose(target.declaration):
+            for library in dependencies_first(first, loose)[0]:
+                objects += self._context.target(library).files
+        return list(dict.fromkeys(objects))
+
+    def link_order(self, target: Target) -> list[Declaration]:
+        """All that its link needs, each before what it needs itself, otherwise as written."""
+        requirements = self._context.requirements
+
+        def needs(user: Declaration) -> list[Declaration]:
+            sealed = self._is_sealed(user)
+            return (requirements.uses(user.public) if sealed else self._direct(user))[::-1]
+
+        # Its layers also hold what its profile and its sources' languages bring.
+        implied = [layer for layer in target.layers if layer.kind in ("device", "package")]
+        first = dict.fromkeys([*self._direct(target.declaration), *implied])
+        return dependencies_first(reversed(first), needs)[0][::-1] if first else []
+
+    def _link(self, target: Target, output: str, objects: list[str]) -> Action:
+        context = self._context
+        order = self.link_order(target)
+        libraries = [library for library in map(self._library, order) if library]
+        inside = [target, *(each for each in libraries if each.linkage != "shared")]
+        for source in target.declaration.attributes.get("sources", ()):
+            if type(source) is not Path and (
+                loose := self._library(context.requirements.resolve(source))
+            ):
+                inside.append(loose)
+        compilations = list({id(c): c for each in inside for c in each.compilations}.values())
+        outside = usages(context.lookups, order)
+        linker = self._linker(target, compilations, outside)
+
+        profiles = list(dict.fromkeys(each.profile for each in inside if each.profile))
+        shared_blocks = [each if each.kind == "device" else each.public for each in order]
+        own = [target.declaration, *filter(None, [target.declaration.public])]
+        flag_blocks = [*profiles, *filter(None, shared_blocks[::-1]), *own[::-1]]
+        flags = gathered(flag_blocks, "link_flags", context.words)
+        late = [flag for flag in flags if flag.startswith("-l")]
+        flags = [*carried_flags(compilations), *(f for f in flags if f not in late)]
+        flags += self._own_flags(target, output)
+
+        settings = LinkSettings(
+            tuple(dict.fromkeys(c.settings.profile for c in compilations if c.settings.profile)),
+            any(u.openmp for u in outside) or any(c.settings.openmp for c in compilations),
+            tuple(dict.fromkeys(arch for c in compilations for arch in c.settings.arch)),
+            tuple(flags),
+            any(c.settings.separable for c in compilations),
+        )
+        launchers = list(filter(None, [nearest(setting_blocks(target), "linker_launcher")[1]]))
+        head = gathered(launchers, "linker_launcher", context.words)
+        givers = [*own, *(part for each in order for part in self._linked_parts(each)), *profiles]
+        tail = self._outside_libraries(givers, compilations)
+        compilers = {id(c.compiler): c.compiler for c in compilations}.values()
+        tail += late + [
+            w for c in compilers for w in c.runtime_libraries(linker, settings.separable)
+        ]
+        key = (id(linker), settings, tuple(head), tuple(tail))
+        if key not in self._rules:
+            words = (*head, *linker.link_command(settings), "-o", OUTPUT, INPUTS, *tail)
+            self._rules[key] = Rule("link", words, takes_response_file=True)
+
+        inputs = _only_objects(objects)
+        for each in inside:
+            inputs += [file for file in each.link_inputs if not file.endswith(".o")]
+        inputs += [e.goals[0] for e in libraries if e.linkage in ("static", "shared")]
+        implicit = context.prerequisites(flag_blocks, "link_flags")
+        implicit += context.prerequisites(launchers, "linker_launcher")
+        implicit += context.prerequisites((g for g in givers if g.kind != "package"), "libs")
+        implicit += [file for usage in outside for file in usage.link_inputs]
+        # An executable in `uses` is wanted when this one runs.
+        wanted = [f for e in order if e.kind == "executable" for f in context.target(e).files]
+        return Action(self._rules[key], (output,), inputs, list(dict.fromkeys(implicit)), wanted)
+
+    def _own_flags(self, target: Target, output: str) -> list[str]:
+        """Run paths are relative to the file, so they also hold once it is installed or moved."""
+        flags = []
+        if target.linkage == "shared":
+            soname = target.symlinks[0] if len(target.symlinks) == 2 else output
+            flags += ["-shared", "-Xlinker", f"-soname={os.path.basename(soname)}"]
+        for folder in sorted({os.path.dirname(file) for file in target.shared_libraries}):
+            way = os.path.relpath(folder, os.path.dirname(output))
+            origin = "$ORIGIN" if way == "." else f"$ORIGIN/{way}"
+            flags += [f"-Wl,-rpath,{origin}", f"-Wl,-rpath-link,{folder}"]
+        return flags
+
+    def _is_sealed(self, used: Declaration) -> bool:
+        """Whether it is linked already, so that its private needs are no concern of its users."""
+        library = self._library(used)
+        return library.linkage == "shared" if library else used.kind == "executable"
+
+    def _linked_parts(self, used: Declaration) -> list[Declaration]:
+        public = [used.public] if used.public else []
+        return public if self._is_sealed(used) else [used, *public]
+
+    def _outside_libraries(
+        self, givers: Iterable[Declaration], compilations: Sequence[Compilation]
+    ) -> list[str]:
+        """The words for `libs`, packages and devices."""
+        with_fortran = any(c.compiler.language == "fortran" for c in compilations)
+        groups: list[tuple[str, ...]] = []
+        for giver in givers:
+            if "libs" in giver.attributes and giver.kind != "package":
+                groups.append(self._libs(giver))
+            for usage in usages(self._context.lookups, [giver]):
+                groups.append((*(usage.fortran_link if with_fortran else ()), *usage.link))
+        # Within a group, order and repeats are kept. Of equal groups, the last serves all.
+        last_of_each = reversed(dict.fromkeys(reversed(groups)))
+        return [word for group in last_of_each for word in group]
+
+    def _libs(self, block: Declaration) -> tuple[str, ...]:
+        words = []
+        for item in block.attributes["libs"]:
+            if type(item) is str:
+                words.append(library_word(item))
+                continue
+            if type(item) is Path:
+                self._context.expect_file(item, block, "libs")
+            for file in self._context.absolute_words(item, block, "libs"):
+                words.append(file)
+                if re.search(r"\.so(\.\d+)*$", file):
+                    words += ["-Xlinker", f"-rpath={os.path.dirname(file)}"]
+        return tuple(words)
+
+    def _linker(
+        self, target: Target, compilations: Sequence[Compilation], outside: Sequence[Usage]
+    ) -> Compiler:
+        separable = any(c.settings.separable for c in compilations)
+        for compilation in compilations:
+            if compilation.compiler.must_link(separable):
+                return compilation.compiler
+        languages = {c.compiler.language for c in compilations}
+        languages.update(usage.link_language for usage in outside if usage.link_language)
+        only_c_or_fortran = languages <= {"c", "fortran"} and languages
+        language = "cxx" if not only_c_or_fortran else "fortran" if "fortran" in languages else "c"
+        linker = self._context.lookups.default_compiler(language)
+        if isinstance(linker, Missing):
+            raise target.declaration.locate(missing_error(linker.reason, linker))
+        return linker
+
+
+def _only_objects(files: Iterable[str]) -> list[str]:
+    return [file for file in files if file.endswith(".o")]
+
+
+def carried_flags(compilations: Iterable[Compilation]) -> list[str]:
+    flags: dict[str, None] = {}
+    for compilation in compilations:
+        settings = compilation.settings
+        on_host = compilation.compiler.language in ("c", "cxx", "fortran")
+        flags.update(
+            dict.fromkeys((*settings.flags, *(settings.language_flags if on_host else ())))
+        )
+    return [flag for flag in flags if _ALSO_FOR_THE_LINK.fullmatch(flag)]

@@ -1,0 +1,155 @@
+"""The build graph: targets, and the actions that make their files.
+
+Paths are as commands see them: relative to the build folder, or absolute.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from recipe_build.diagnostics import RecipeError
+from recipe_build.files import is_within
+from recipe_build.host.model import Compiler, CompileSettings
+from recipe_build.language.declarations import Declaration, Project
+from recipe_build.manifest import Mpi
+
+# In a rule's words, these stand for an action's inputs and for its one output. No user's text can
+# hold a NUL.
+INPUTS = "\0in"
+OUTPUT = "\0out"
+
+
+class Shell(str):
+    """A word of a command that is the shell's own syntax, and so is not quoted."""
+
+    __slots__ = ()
+
+
+class Rule(NamedTuple):
+    """A command, which any number of actions share."""
+
+    verb: str
+    words: tuple[str, ...]
+    depfile: str | None = None  # In gcc's form. May hold OUTPUT.
+    restat: bool = False  # It may leave an output untouched, which then rebuilds nothing more.
+    takes_response_file: bool = False  # INPUTS may be given as `@file`.
+
+
+class Action(NamedTuple):
+    rule: Rule
+    outputs: Sequence[str]
+    inputs: Sequence[str]
+    implicit: Sequence[str] = ()  # Inputs that aren't part of INPUTS.
+    order_only: Sequence[str] = ()
+    implicit_outputs: Sequence[str] = ()
+    dyndep: str | None = None
+
+
+class Compilation(NamedTuple):
+    """One way to compile, shared by all targets that ask for the same command."""
+
+    compiler: Compiler
+    settings: CompileSettings
+    force_language: bool
+    rule: Rule
+    folder: str
+    implicit: tuple[str, ...]
+    order_only: tuple[str, ...]
+    objects: dict[str, str]  # By the source's absolute path.
+
+
+class Target:
+    """An executable, library, command or configure."""
+
+    __slots__ = (
+        "compilations",
+        "declaration",
+        "disabled",
+        "files",
+        "hardware",
+        "layers",
+        "link_inputs",
+        "linkage",
+        "mpi",
+        "objects",
+        "profile",
+        "shared_libraries",
+        "sources",
+        "symlinks",
+    )
+
+    def __init__(self, declaration: Declaration) -> None:
+        self.declaration = declaration
+        self.disabled: str | None = None  # The reason.
+        self.linkage: str | None = None  # A library's: static, shared, object or headers.
+        self.profile: Declaration | None = None
+        self.files: Sequence[str] = ()  # What it stands for. A shared library's is the real file.
+        self.symlinks: Sequence[str] = ()  # Its soname, then the name that linkers use.
+        self.layers: Sequence[Declaration] = ()  # What its `uses` give to its compiles.
+        self.sources: Sequence[tuple[str, Compilation]] = ()  # By absolute path.
+        self.compilations: Sequence[Compilation] = ()
+        self.objects: Sequence[str] = ()  # Its own.
+        self.link_inputs: Sequence[str] = ()  # Objects and archives that are among its sources.
+        self.shared_libraries: frozenset[str] = frozenset()  # The project's, loaded when it runs.
+        self.hardware: frozenset[str] = frozenset()
+        self.mpi: Declaration | None = None
+
+    @property
+    def name(self) -> str:
+        return self.declaration.name
+
+    @property
+    def goals(self) -> Sequence[str]:
+        """What to ask Ninja for."""
+        return self.symlinks[-1:] or self.files
+
+    @property
+    def by_default(self) -> bool:
+        compiled = self.declaration.kind in ("executable", "library")
+        return bool(self.declaration.attributes.get("by_default", compiled))
+
+
+class Graph:
+    def __init__(self, project: Project, build_dir: str) -> None:
+        self.project = project
+        self.build_dir = build_dir
+        self.targets: dict[str, Target] = {}
+        self.actions: list[Action] = []
+        self.written_files: dict[str, str] = {}  # Text that generation puts in the build folder.
+        self.mpis: dict[str, Mpi] = {}
+        self.notices: list[str] = []
+        # Mistakes that stop a build but not a listing, such as a source that isn't there.
+        self.unbuildable: list[RecipeError] = []
+        self._makers: dict[str, Declaration] = {}
+        # Relative paths keep the project's own path, however odd, out of commands and depfiles.
+        inside = is_within(build_dir, project.root)
+        self._root = f"{project.root}/" if inside else "\0"
+        self._to_root = f"{os.path.relpath(project.root, build_dir)}/"
+        self._build = f"{build_dir}/"
+
+    def located(self, absolute: str) -> str:
+        """A path as commands in the build folder see it."""
+        if absolute.startswith(self._build):
+            return absolute[len(self._build) :]
+        if absolute.startswith(self._root):
+            return self._to_root + absolute[len(self._root) :]
+        return self._to_root[:-1] if absolute == self._root[:-1] else absolute
+
+    def absolute(self, located: str) -> str:
+        return os.path.normpath(os.path.join(self.build_dir, located))
+
+    def claim(self, output: str, maker: Declaration, key: str = "") -> None:
+        """Refuse a file that something else makes too, or that another needs as a folder."""
+        claims = [output]
+        while "/" in claims[-1].rstrip("/"):
+            claims.append(claims[-1].rstrip("/").rpartition("/")[0] + "/")
+        for claim in claims:
+            as_other = claim[:-1] if claim.endswith("/") else f"{claim}/"
+            other = self._makers.get(as_other) or (claim == output and self._makers.get(claim))
+            if other:
+                advice = "give one of them another name or `output_name`"
+                message = f"`{maker}` and `{other}` would both make {claim.rstrip('/')}"
+                raise maker.error(message, key, help=advice)
+            self._makers[claim] = maker

@@ -1,0 +1,210 @@
+"""Turn `test` declarations into the manifest's entries."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from recipe_build.diagnostics import RecipeError
+from recipe_build.graph.builder import Builder
+from recipe_build.graph.context import checked_name, missing_reason
+from recipe_build.graph.model import Target
+from recipe_build.host.model import Missing
+from recipe_build.language.checks import executed, references
+from recipe_build.language.declarations import Declaration
+from recipe_build.language.values import Path, Value, anchored
+
+Entry = dict[str, Any]
+
+_NOT_COPIED = frozenset(
+    ("run", "args", "env", "procs", "mpi_args", "skip", "data", "cwd", "expected_output")
+)
+_GPUS = frozenset(("cuda", "hip", "hip-nvidia"))
+_MPI_CHECK = r"""#include <mpi.h>
+#include <stdio.h>
+
+int main(int argc, char** argv) {
+  int rank, size, on_node;
+  MPI_Comm node;
+  MPI_Init(&argc, &argv);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &size);
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  MPI_Comm_size(node, &on_node);
+  printf("recipe-mpi-check %d %d %d\n", rank, size, on_node);
+  MPI_Comm_free(&node);
+  return MPI_Finalize();
+}
+"""
+
+
+class Tests:
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+        self._context = builder.context
+        self._graph = builder.graph
+        self._bases: dict[object, Entry] = {}
+        self._files: dict[Value, Sequence[str]] = {}
+        self._undeclared_mpi = Declaration("package", "mpi")
+        self._undeclared_mpi.attributes["required"] = False
+
+    def entries(self) -> Iterator[Entry]:
+        """Fields of `manifest.Test`. Mistakes go to the project's diagnostics."""
+        for test in self._graph.project.tests.values():
+            try:
+                yield self._entry(test)
+            except RecipeError as error:
+                self._graph.project.report(error)
+
+    def _entry(self, test: Declaration) -> Entry:
+        attributes, resolve = test.attributes, self._context.requirements.resolve
+        start = resolve(executed(test))
+        needs: tuple[Declaration, ...] = () if type(start) is Path else (start,)
+        for _, reference in references(test):
+            needs += (resolve(reference),)
+        if test.parent is not start and test.parent and test.parent.kind == "executable":
+            needs += (test.parent,)
+        key = (needs, "skip" in attributes)
+        base = self._bases.get(key) or self._bases.setdefault(key, self._base(*key))
+        entry = {"name": test.name, **base}
+        if test.axes:
+            entry["axes"] = {**base["axes"], **test.axes} if "axes" in base else test.axes
+        for name in attributes:
+            if name not in _NOT_COPIED:
+                entry[name] = attributes[name]
+        if "skip" in attributes:
+            entry["disabled"] = attributes["skip"]
+        if attributes.get("gpus") == 0:
+            entry.pop("devices", None)
+        if procs := attributes.get("procs"):
+            entry["ranks"], entry["ppn"] = procs.ranks, procs.ppn
+            if "disabled" not in entry:
+                self._add_launcher(entry, test)
+        self._add_command(entry, test, start)
+        return entry
+
+    def _base(self, needs: Sequence[Declaration], skipped: bool) -> Entry:
+        """What follows from the targets and programs that a test names."""
+        context = self._context
+        targets = [context.target(need) for need in dict.fromkeys(needs) if need.kind != "program"]
+        executables = [each for each in targets if each.declaration.kind == "executable"]
+        base: Entry = {}
+        if executables:
+            base["target"] = executables[0].name
+            if executables[0].declaration.axes:
+                base["axes"] = executables[0].declaration.axes
+        reason = "skipped" if skipped else context.why_disabled(needs)
+        if reason:
+            return base | {"disabled": reason}
+        loaded = sorted({file for target in targets for file in target.shared_libraries})
+        hardware = frozenset(kind for target in targets for kind in target.hardware)
+        profile = executables[0].profile if executables else None
+        optional = {
+            "builds": [goal for target in targets for goal in target.goals],
+            "inputs": [self._graph.absolute(file) for file in loaded],
+            "devices": sorted(hardware),
+            "gpus": 1 if hardware & _GPUS else 0,
+            "profile": profile and profile is not self._graph.project.profile and profile.name,
+        }
+        return base | {name: value for name, value in optional.items() if value}
+
+    def _add_command(self, entry: Entry, test: Declaration, start: Value) -> None:
+        attributes = test.attributes
+        disabled = "disabled" in entry
+        files: list[str] = []
+
+        def words(item: Value) -> Sequence[str]:
+            if type(item) is Path:
+                files.append(item.absolute)
+                return (item.absolute,)
+            return (str(item),) if disabled else self._files_of(item, test)
+
+        command = list(words(start))
+        for item in (*attributes.get("run", ())[1:], *attributes.get("args", ())):
+            command += (item,) if type(item) is str else words(item)
+        entry["command"] = command
+        if "env" in attributes:
+            entry["env"] = {
+                name: value if type(value) is str else " ".join(words(value))
+                for name, value in attributes["env"].items()
+                if value is not None
+            }
+        if "mpi_args" in attributes:
+            entry["mpi_args"] = [
+                w for i in attributes["mpi_args"] for w in ((i,) if type(i) is str else words(i))
+            ]
+        if files:
+            entry["inputs"] = [*entry.get("inputs", ()), *files]
+        if not disabled and not attributes.keys().isdisjoint(("data", "cwd", "expected_output")):
+            self._add_files(entry, test)
+
+    def _files_of(self, item: Value, test: Declaration) -> Sequence[str]:
+        if item not in self._files:
+            self._files[item] = self._context.absolute_words(item, test, "run")
+        return self._files[item]
+
+    def _add_files(self, entry: Entry, test: Declaration) -> None:
+        attributes, words = test.attributes, self._context.absolute_words
+        if "expected_output" in attributes:
+            entry["expected_output"] = self._one_file(
+                attributes["expected_output"], test, "expected_output"
+            )
+        if folder := attributes.get("cwd"):
+            entry["cwd"] = (
+                folder.absolute
+                if type(folder) is Path
+                else os.path.dirname(self._one_file(folder, test, "cwd", first=True))
+            )
+        data: dict[str, str] = {}
+        for name, item in attributes.get("data", ()):
+            for file in [self._one_file(item, test, "data")] if name else words(item, test, "data"):
+                new_name = checked_name(
+                    os.path.normpath(name or os.path.basename(file)), test, "data"
+                )
+                if data.setdefault(new_name, file) != file:
+                    advice = 'rename one with a record: data = { "new name" = "file" }'
+                    raise test.error(
+                        f"two files would be copied to {new_name}", "data", help=advice
+                    )
+            missing = type(item) is Path and not os.path.exists(item.absolute)
+            if name and missing and os.path.exists(anchored(name, test.folder).absolute):
+                advice = 'the key is the new name: { "new name" = "file" }'
+                raise test.error(f"`{name}` exists, but its value doesn't", "data", help=advice)
+        if data:
+            entry["data"] = data
+
+    def _one_file(self, item: Value, test: Declaration, key: str, first: bool = False) -> str:
+        files = self._context.absolute_words(item, test, key)
+        if not files or (len(files) > 1 and not first):
+            raise test.error(f"`{key}` takes one file here, but `{item}` has {len(files)}", key)
+        return files[0]
+
+    def _add_launcher(self, entry: Entry, test: Declaration) -> None:
+        """The launcher is that of the MPI that the program was linked with."""
+        graph, lookups = self._graph, self._context.lookups
+        linked = graph.targets[entry["target"]].mpi if "target" in entry else None
+        package = linked or graph.project.named("package").get("mpi", self._undeclared_mpi)
+        found = lookups.find(package)
+        if isinstance(found, Missing):
+            entry["disabled"] = missing_reason(f"package {package}", found)
+            return
+        if found.mpi is None:
+            raise test.error(f"`procs` needs MPI, but the package `{package}` is not one", "procs")
+        if package.name not in graph.mpis:
+            graph.mpis[package.name] = found.mpi._replace(check=self._add_check(package))
+        entry["mpi"] = package.name
+
+    def _add_check(self, mpi: Declaration) -> str:
+        source = ".recipe/mpi_check.c"
+        self._graph.written_files[source] = _MPI_CHECK
+        self._context.assume_file(self._graph.absolute(source))
+        check = Target(Declaration("executable", "the MPI check", mpi.node))
+        check.declaration.attributes = {
+            "sources": [Path(self._graph.absolute(source))],
+            "uses": [mpi],
+        }
+        check.profile = Declaration("profile", "")
+        output = f".recipe/mpi_check_{len(self._graph.mpis)}"
+        self._builder.add(check, output)
+        return output

@@ -1,0 +1,39 @@
+"""`depfile WRITTEN RESULT`: make the paths in a command's depfile absolute.
+
+A command runs in its own folder, but Ninja would read its paths from the build folder.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+
+
+def dependencies(text: str) -> list[str]:
+    """The prerequisites of all rules in a depfile."""
+    found = []
+    for rule in re.sub(r"\\\r?\n", " ", text).splitlines():
+        *_, after_colon = re.split(r":(?:\s|$)", rule, maxsplit=1)
+        for word in re.findall(r"(?:\\[ #]|\S)+", after_colon):
+            found.append(re.sub(r"\\([ #:])", r"\1", word).replace("$$", "$"))
+    return found
+
+
+def main(written: str, result: str) -> None:
+    with open(written, encoding="utf-8", errors="surrogateescape") as file:
+        paths = [os.path.abspath(path) for path in dependencies(file.read())]
+    with open(result, "w", encoding="utf-8", errors="surrogateescape") as file:
+        file.write(depfile_text("output", paths))
+
+
+def depfile_text(target: str, paths: list[str]) -> str:
+    escaped = (re.sub(r"([ #])", r"\\\1", path).replace("$", "$$") for path in paths)
+    return " \\\n  ".join([f"{target}:", *escaped]) + "\n"
+
+
+if __name__ == "__main__":
+    try:
+        main(*sys.argv[1:])
+    except OSError as error:
+        sys.exit(f"error: the command's depfile {error.filename}: {error.strerror}")

@@ -1,0 +1,205 @@
+"""Generation: evaluate the recipe, build the graph, and write the build files."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import json
+import os
+import sys
+import time
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from recipe_build import manifest
+from recipe_build.diagnostics import shown_path, warn
+from recipe_build.emit import compile_database, ninja
+from recipe_build.emit.target_list import disabled_summary, target_list
+from recipe_build.files import is_within, write_atomically, write_if_changed
+from recipe_build.graph.builder import Builder
+from recipe_build.graph.lookups import Lookups
+from recipe_build.graph.model import Graph
+from recipe_build.graph.tests import Entry, Tests
+from recipe_build.host.context import Context
+from recipe_build.inputs import Inputs, stamp
+from recipe_build.language.declarations import Project
+from recipe_build.language.evaluator import evaluate
+from recipe_build.language.frames import Request
+from recipe_build.syntax.loader import Loader
+from recipe_build.tools.depfile import depfile_text
+from recipe_build.workspace import builtin_options, choices, generation
+from recipe_build.workspace.choices import Choices
+from recipe_build.workspace.generation import Generation
+from recipe_build.workspace.leftovers import dead_outputs, remove_outputs
+from recipe_build.workspace.ninja_runner import Ninja, find_ninja
+from recipe_build.workspace.offline import settings_of
+
+if TYPE_CHECKING:
+    from recipe_build.workspace.folder import BuildFolder
+
+_UNREADABLE_IN_DEPFILES = frozenset(";|*<>`^'\"&?\\\n\r\t")
+
+
+class Generator:
+    def __init__(self, folder: BuildFolder, chosen: Choices) -> None:
+        self.folder = folder
+        self.choices = chosen
+        environment = chosen.process_environment()
+        self.inputs = Inputs(environment)
+        self.project = Project(folder.source_dir)
+        self.lookups = Lookups(self.project, Context(Inputs(environment), folder.private_dir))
+        self.graph = Graph(self.project, folder.build_dir)
+        self.tests: list[Entry] = []
+
+    def evaluate(self) -> Project:
+        """Only the declarations, with the look-ups that the recipe itself reads."""
+        folder, project, settings = self.folder, self.project, settings_of(self.choices)
+        loader = Loader(f"{folder.private_dir}/trees")
+        request = Request(
+            self.lookups, self.inputs, loader, settings, self.choices.profile, folder.build_dir
+        )
+        with self._stage():
+            evaluate(project, request)
+            loader.save()
+            for line in project.printed:
+                print(line, file=folder.messages)
+            project.raise_errors()
+            builtin_options.add_builtin_options(project, settings)
+            self._check_names()
+        return project
+
+    def _check_names(self) -> None:
+        """A remembered option that the recipe has dropped is kept, in case it comes back."""
+        remembered = self.folder.remembered()
+        known = {*self.project.options, *remembered.options}
+        for name in self.folder.define.keys() - self.project.options.keys():
+            raise builtin_options.unknown_option("-D", name, self.project)
+        for name in (
+            set(self.folder.reset) - known - choices.VARIABLES - set(remembered.environment)
+        ):
+            raise builtin_options.unknown_option("-U", name, self.project)
+
+    def build_graph(self) -> Graph:
+        self.evaluate()
+        with self._stage():
+            ccache = builtin_options.ccache_launcher(self.lookups)
+            self.builder = Builder(self.graph, self.lookups, ccache)
+            self.builder.add_targets()
+            self.project.raise_errors()
+            self.tests = list(Tests(self.builder).entries())
+            self.project.raise_errors()
+        return self.graph
+
+    @contextlib.contextmanager
+    def _stage(self) -> Iterator[None]:
+        """Look-ups are kept even if a mistake follows. The collector would find no garbage."""
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            gc.freeze()
+            if collecting:
+                gc.enable()
+            self.lookups.context.save()
+
+    def remember(self) -> None:
+        """Keep this command's choices. Call it only once they have proved valid."""
+        chosen = self.choices.with_roots(self.lookups.context.inputs.variables)
+        self.choices = chosen._replace(ninja=find_ninja(chosen.ninja, self.inputs.environment))
+        path = f"{self.folder.private_dir}/choices.json"
+        if self.choices != self.folder.remembered() or not os.path.exists(path):
+            choices.save(self.choices, path)
+
+    def generate(self) -> Generation:
+        graph, folder = self.build_graph(), self.folder
+        preferred = builtin_options.editor_targets(self.project)
+        self.remember()
+        record_file = f"{folder.private_dir}/generation.json"
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(record_file)  # Until all is written, the folder counts as stale.
+        self.inputs.merge(self.lookups.context.inputs.record())
+        with self._stage():
+            written = self._write_files(preferred)
+            self._remove_dead_outputs()
+        record = self.inputs.record()
+        stamps = {**record["stamps"], **{path: stamp(path) for path in written}}
+        done = Generation(
+            generation.identity(folder.build_dir, self.choices),
+            {**record, "stamps": stamps},
+            self.project.printed,
+            [*map(str, self.project.warnings), *(f"note: {text}" for text in graph.notices)],
+            disabled_summary(graph),
+            list({str(e.diagnostics[0].span): str(e) for e in graph.unbuildable[::-1]}.values())[
+                ::-1
+            ],
+        )
+        generation.save(done, record_file)
+        for warning in done.warnings:
+            print(warning, file=sys.stderr)
+        return done
+
+    def _write_files(self, preferred: list[str]) -> list[str]:
+        graph, folder = self.graph, self.folder
+        header = manifest.Manifest(
+            self.project.header.name,
+            folder.source_dir,
+            folder.build_dir,
+            self.project.profile.name,
+            (),
+            graph.mpis,
+            {
+                c.language: {"id": c.id, "version": c.version, "path": c.path}
+                for c in self.lookups.compilers_found()
+            },
+        )
+        # Relative, so that a copy of the project never regenerates the original.
+        regenerate = [sys.executable, "-P", "-m", "recipe_build", "generate"]
+        regenerate += ["-C", graph.located(folder.source_dir), "-B", "."]
+        for name, text in graph.written_files.items():
+            write_if_changed(graph.absolute(name), text)
+        files = {
+            manifest.FILE_NAME: manifest.serialize(header, self.tests),
+            compile_database.FILE_NAME: compile_database.compile_database(graph, preferred),
+            ".recipe/targets.json": [json.dumps(target_list(graph, self.tests))],
+            ninja.DEPFILE: [depfile_text(ninja.FILE_NAME, self._inputs_for_ninja())],
+            ninja.FILE_NAME: ninja.ninja_file(graph, regenerate),
+        }
+        for name, pieces in files.items():
+            write_atomically(graph.absolute(name), pieces)
+        # Ninja itself is the parent if it runs in the build folder, and has its log open.
+        if os.path.exists(f"{folder.build_dir}/.ninja_log") and os.getcwd() != folder.build_dir:
+            Ninja(self.choices.ninja or "", folder.build_dir).accept(ninja.FILE_NAME)
+        return [graph.absolute(name) for name in (*files, *graph.written_files)]
+
+    def _inputs_for_ninja(self) -> list[str]:
+        """What a plain `ninja` can watch: files and folders that exist, and aren't its own."""
+        root, paths = self.folder.source_dir, list(self.inputs.stamps)
+        for path, kind in self.inputs.kinds.items():
+            if is_within(path, root) and not (
+                kind == "folder" and f"{path}/build.recipe" in self.inputs.stamps
+            ):
+                while not os.path.isdir(path := os.path.dirname(path)):
+                    pass
+                paths.append(path)
+        watched, now, early = [], time.time(), None
+        for path in dict.fromkeys(paths):
+            located = self.graph.located(path)
+            if is_within(path, self.folder.build_dir) or _UNREADABLE_IN_DEPFILES & set(located):
+                continue
+            with contextlib.suppress(OSError, ValueError):
+                if os.stat(path).st_mtime <= now + 2:
+                    watched.append(located)
+                else:
+                    early = early or path
+        if early:
+            warn(
+                f"{shown_path(early)} is dated in the future, so a plain `ninja` won't see it "
+                "change; is this machine's clock behind the file server's?"
+            )
+        return watched
+
+    def _remove_dead_outputs(self) -> None:
+        if dead := dead_outputs(self.graph):
+            with self.folder.unused():
+                remove_outputs(self.folder.build_dir, dead)

@@ -1,0 +1,79 @@
+"""Find the project, and make sure that a folder may serve as its build folder."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+
+from recipe_build.diagnostics import RecipeError, shown_path
+from recipe_build.files import is_within
+
+PRIVATE = ".recipe"  # Marks a build folder, and holds its state.
+# All else that recipe puts at the top of a build folder.
+OWN_FOLDERS = ("obj", "gen", "testing", "coverage")
+OWN_FILES = ("build.ninja", "tests.json", "compile_commands.json", ".ninja_log", ".ninja_deps")
+
+
+def find_project(start: str | None = None) -> str:
+    """The nearest folder, from `start` upwards, whose build.recipe declares a project."""
+    if start is not None and os.path.basename(start) == "build.recipe":
+        start = os.path.dirname(start) or "."
+    if start is not None and not os.path.isdir(start):
+        raise RecipeError(f"there is no folder {start}")
+    first = folder = os.path.realpath(start or ".")
+    outermost = None
+    while True:
+        if os.path.isfile(file := os.path.join(folder, "build.recipe")):
+            if _declares_project(file):
+                return folder
+            outermost = folder
+        if folder == (folder := os.path.dirname(folder)):
+            break
+    if outermost:
+        return outermost  # Evaluation says what is wrong with it.
+    advice = "start one with `recipe init`, or name the project with -C"
+    if os.path.exists(f"{first}/CMakeLists.txt"):
+        advice = "`recipe import BUILD_DIR` writes one for a configured CMake project"
+    raise RecipeError(f"no build.recipe in {first} or above it", help=advice)
+
+
+def _declares_project(file: str) -> bool:
+    with contextlib.suppress(OSError), open(file, "rb") as stream:
+        text = stream.read(100_000).replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe")
+        return bool(re.search(rb"""(?m)^[ \t]*project(?:[ \t]+[^\s=+#]|["'])""", text))
+    return True
+
+
+def enclosing_build_folder() -> str | None:
+    """The build folder that holds the working folder, if one does."""
+    folder = os.path.realpath(".")
+    while not os.path.isfile(os.path.join(folder, "build.recipe")):
+        if os.path.isfile(os.path.join(folder, PRIVATE, "choices.json")):
+            return folder
+        if folder == (folder := os.path.dirname(folder)):
+            break
+    return None
+
+
+def adopt(build_dir: str, source_dir: str) -> None:
+    """Make a build folder, unless that could overwrite what somebody else made."""
+    if os.path.isdir(f"{build_dir}/{PRIVATE}"):
+        return
+    shown, advice = shown_path(build_dir), "name another build folder with -B"
+    if is_within(source_dir, build_dir):
+        raise RecipeError(f"{shown} holds the sources, and can't be the build folder", help=advice)
+    if re.search(r"[\n\r\t]", build_dir):
+        raise RecipeError(f"Ninja can't take a path with a line break or a tab: {build_dir!r}")
+    entries = os.listdir(build_dir) if os.path.isdir(build_dir) else []
+    for name in ("CMakeCache.txt", "build.recipe", *OWN_FILES, *OWN_FOLDERS, "bin", "lib"):
+        if name in entries:
+            raise RecipeError(f"{shown} is not recipe's: it already holds {name}", help=advice)
+    try:
+        os.makedirs(f"{build_dir}/{PRIVATE}", exist_ok=True)
+        if not entries:
+            with open(f"{build_dir}/.gitignore", "w") as file:
+                file.write("*\n")
+    except OSError as error:
+        message = f"cannot make the build folder {shown}: {error.strerror}"
+        raise RecipeError(message, help=advice) from None
