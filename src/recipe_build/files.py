@@ -32,10 +32,10 @@ def decode(data: bytes, path: str) -> str:
         ) from None
 
 
-def read_text(path: str, limit: int | None = None) -> str:
-    """The text of a user's file. With a `limit` in bytes, it is also never waited for."""
+def read_text(path: str, limit: int | None = None, wait: bool = True) -> str:
+    """The text of a user's file, of at most `limit` bytes. Without `wait`, a pipe is refused."""
     try:
-        with open(path, "rb", opener=None if limit is None else _open_plain_file) as file:
+        with open(path, "rb", opener=None if wait else _open_plain_file) as file:
             data = file.read(-1 if limit is None else limit + 1) or b""
     except OSError as error:
         raise RecipeError(f"cannot read {shown_path(path)}: {error.strerror}") from None

@@ -59,7 +59,7 @@ def _glob(frame: Frame, *patterns: list[str]) -> list[Path]:
 def _read(frame: Frame, file: str) -> str:
     path = anchored(file, frame.folder).absolute
     frame.session.request.inputs.watch(path)
-    return read_text(path, limits.FILE_BYTES).replace("\r\n", "\n")
+    return read_text(path, limits.FILE_BYTES, wait=False).replace("\r\n", "\n")
 
 
 def _exists(frame: Frame, file: str) -> bool:

@@ -24,7 +24,7 @@ class Loader:
 
     def read(self, path: str) -> str:
         """An editor overrides this to give unsaved text."""
-        return read_text(path, LARGEST_FILE)
+        return read_text(path, LARGEST_FILE, wait=False)
 
     def __call__(self, path: str) -> tree.Block:
         text = self.read(path)
