@@ -7,6 +7,7 @@ import os
 from collections.abc import Sequence
 
 from recipe_build.graph.context import Context, generated_folder
+from recipe_build.graph.fortran import Modules
 from recipe_build.graph.model import INPUTS, OUTPUT, Action, Compilation, Rule, Target
 from recipe_build.graph.requirements import GENERATORS
 from recipe_build.graph.settings import WITH_SETTINGS, compile_settings, gathered, nearest, usages
@@ -29,18 +30,25 @@ class Compiles:
     def add(self, target: Target, sources: Sequence[SourceFile]) -> None:
         ways: dict[object, Compilation] = {}
         compiled, objects = [], []
+        has_fortran = any(source.language == "fortran" for source in sources)
+        target_modules = Modules(self._context, target) if has_fortran else None
         for source in sources:
             way = source[1:]
+            modules = target_modules if source.language == "fortran" else None
             if way not in ways:
-                ways[way] = self._compilation(target, source)
+                ways[way] = self._compilation(target, source, modules)
             compilation = ways[way]
             compiled.append((source.path, compilation))
             known = compilation.objects.get(source.path)
-            objects.append(known or self._add_object(compilation, source.path))
+            objects.append(known or self._add_object(compilation, source.path, modules))
         target.sources, target.objects = compiled, objects
         target.compilations = list(ways.values())
+        if target_modules:
+            target_modules.collate()
 
-    def _compilation(self, target: Target, source: SourceFile) -> Compilation:
+    def _compilation(
+        self, target: Target, source: SourceFile, modules: Modules | None
+    ) -> Compilation:
         context, language = self._context, source.language
         blocks = [*source.blocks, *setting_blocks(target)]
         compiler, arch = self._toolchain(target, language)
@@ -55,6 +63,9 @@ class Compiles:
             arch=arch,
             includes=(*settings.includes, *map(generated_folder, generators)),
         )
+        if modules:
+            includes = (*modules.search_path, *settings.includes)
+            settings = settings._replace(includes=includes, module_folder=modules.folder)
         launcher_block = nearest(blocks, "compiler_launcher")[1]
         launchers = [launcher_block] if launcher_block else []
         words = gathered(launchers, "compiler_launcher", context.words)
@@ -102,26 +113,25 @@ class Compiles:
             if launcher is None:
                 launcher = self._ccache if compiler.cacheable else ()
             files = compiler.file_arguments(INPUTS, OUTPUT, f"{OUTPUT}.d")
-            rule = Rule("compile", (*launcher, *command, *files), depfile=f"{OUTPUT}.d")
+            words = (*launcher, *command, *files)
+            if settings.module_folder:  # A module that is unchanged is left untouched.
+                rule = Rule("compile", words, restat=True)
+            else:
+                rule = Rule("compile", words, depfile=f"{OUTPUT}.d")
             self._by_folder[folder] = Compilation(
                 compiler, settings, forced, rule, folder, implicit, order_only, {}
             )
         return self._by_folder[folder]
 
-    def _add_object(self, compilation: Compilation, source: str) -> str:
+    def _add_object(self, compilation: Compilation, source: str, modules: Modules | None) -> str:
         graph = self._context.graph
         located = graph.located(source)
         output = f"{compilation.folder}/{self._object_name(source, located)}.o"
         compilation.objects[source] = output
-        graph.actions.append(
-            Action(
-                compilation.rule,
-                (output,),
-                (located,),
-                compilation.implicit,
-                compilation.order_only,
-            )
+        action = Action(
+            compilation.rule, (output,), (located,), compilation.implicit, compilation.order_only
         )
+        graph.actions.append(modules.ordered(action, compilation) if modules else action)
         return output
 
     def _object_name(self, source: str, located: str) -> str:

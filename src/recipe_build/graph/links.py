@@ -9,6 +9,7 @@ from itertools import pairwise
 
 from recipe_build.graph.compiles import setting_blocks
 from recipe_build.graph.context import Context, checked_name
+from recipe_build.graph.device_link import add_device_links, device_code, required_linker
 from recipe_build.graph.lookups import missing_error
 from recipe_build.graph.model import INPUTS, OUTPUT, Action, Compilation, Rule, Shell, Target
 from recipe_build.graph.settings import gathered, nearest, usages
@@ -130,7 +131,11 @@ class Links:
                 inside.append(loose)
         compilations = list({id(c): c for each in inside for c in each.compilations}.values())
         outside = usages(context.lookups, order)
-        linker = self._linker(target, compilations, outside)
+        code = device_code(compilations)
+        linker, for_device = required_linker(target, code) or (
+            self._linker(target, compilations, outside),
+            LinkSettings(),
+        )
 
         profiles = list(dict.fromkeys(each.profile for each in inside if each.profile))
         shared_blocks = [each if each.kind == "device" else each.public for each in order]
@@ -144,18 +149,17 @@ class Links:
         settings = LinkSettings(
             tuple(dict.fromkeys(c.settings.profile for c in compilations if c.settings.profile)),
             any(u.openmp for u in outside) or any(c.settings.openmp for c in compilations),
-            tuple(dict.fromkeys(arch for c in compilations for arch in c.settings.arch)),
+            for_device.arch,
             tuple(flags),
-            any(c.settings.separable for c in compilations),
+            for_device.separable,
         )
         launchers = list(filter(None, [nearest(setting_blocks(target), "linker_launcher")[1]]))
         head = gathered(launchers, "linker_launcher", context.words)
         givers = [*own, *(part for each in order for part in self._linked_parts(each)), *profiles]
         tail = self._outside_libraries(givers, compilations)
-        compilers = {id(c.compiler): c.compiler for c in compilations}.values()
-        tail += late + [
-            w for c in compilers for w in c.runtime_libraries(linker, settings.separable)
-        ]
+        tail += late
+        for compiler, its in code:
+            tail += compiler.runtime_libraries(linker, its.separable)
         key = (id(linker), settings, tuple(head), tuple(tail))
         if key not in self._rules:
             words = (*head, *linker.link_command(settings), "-o", OUTPUT, INPUTS, *tail)
@@ -165,6 +169,8 @@ class Links:
         for each in inside:
             inputs += [file for file in each.link_inputs if not file.endswith(".o")]
         inputs += [e.goals[0] for e in libraries if e.linkage in ("static", "shared")]
+        archives = [word for word in tail if word.endswith(".a") and not word.startswith("-")]
+        inputs = add_device_links(context.graph, output, code, inputs + archives) + inputs
         implicit = context.prerequisites(flag_blocks, "link_flags")
         implicit += context.prerequisites(launchers, "linker_launcher")
         implicit += context.prerequisites((g for g in givers if g.kind != "package"), "libs")
@@ -182,6 +188,8 @@ class Links:
         for folder in sorted({os.path.dirname(file) for file in target.shared_libraries}):
             way = os.path.relpath(folder, os.path.dirname(output))
             origin = "$ORIGIN" if way == "." else f"$ORIGIN/{way}"
+            if self._context.installs:
+                origin += "/" * 64  # Room for the longer path that an install may write over it.
             flags += [f"-Wl,-rpath,{origin}", f"-Wl,-rpath-link,{folder}"]
         return flags
 
@@ -226,10 +234,6 @@ class Links:
     def _linker(
         self, target: Target, compilations: Sequence[Compilation], outside: Sequence[Usage]
     ) -> Compiler:
-        separable = any(c.settings.separable for c in compilations)
-        for compilation in compilations:
-            if compilation.compiler.must_link(separable):
-                return compilation.compiler
         languages = {c.compiler.language for c in compilations}
         languages.update(usage.link_language for usage in outside if usage.link_language)
         only_c_or_fortran = languages <= {"c", "fortran"} and languages

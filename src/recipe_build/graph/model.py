@@ -72,6 +72,7 @@ class Target:
         "layers",
         "link_inputs",
         "linkage",
+        "module_folder",
         "mpi",
         "objects",
         "profile",
@@ -95,6 +96,7 @@ class Target:
         self.shared_libraries: frozenset[str] = frozenset()  # The project's, loaded when it runs.
         self.hardware: frozenset[str] = frozenset()
         self.mpi: Declaration | None = None
+        self.module_folder: str | None = None  # Holds its Fortran modules, if it has Fortran.
 
     @property
     def name(self) -> str:

@@ -38,6 +38,7 @@ def sort_sources(
     own = target.attributes.get("language")
     inherited = nearest((b for b in layers if b.kind in WITH_SETTINGS), "language")[0]
     kinds = {layer.attributes.get("kind") for layer in layers if layer.kind == "device"}
+    inherited = inherited or ("sycl" in kinds and "sycl")  # It has no suffix of its own.
     compiled, linked = [], []
     unmatched = set(target.source_blocks)
     for path, file in dict(_files(context, target)).items():

@@ -49,6 +49,7 @@ class CompileSettings(NamedTuple):
     system_includes: Sequence[str] = ()
     flags: Sequence[str] = ()  # For the host compiler, where there is one.
     language_flags: Sequence[str] = ()  # For this compiler itself, as they are.
+    module_folder: str | None = None  # Where Fortran modules are written.
 
 
 class LinkSettings(NamedTuple):
@@ -103,9 +104,6 @@ class Compiler(Protocol):
     def runtime_libraries(self, linker: Compiler, separable: bool = False) -> list[str]:
         """What its objects need at the end of a link that `linker` runs."""
 
-    def module_arguments(self, folder: str) -> list[str]:
-        """The flags that send Fortran modules to a folder, and seek them there."""
-
 
 class DeviceRequest(NamedTuple):
     name: str
@@ -145,6 +143,8 @@ class Package(NamedTuple):
     features: Mapping[str, Sequence[str]] = {}
     compilers: Mapping[str, Mapping[str, str]] = {}  # Built with: language -> id, version, path.
     mpi: Mpi | None = None
+    name: str | None = None  # An export's own spelling of its name.
+    components: Sequence[str] = ()  # The targets of an export that are used.
 
 
 class ProgramRequest(NamedTuple):

@@ -14,8 +14,9 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from recipe_build.diagnostics import RecipeError
+from recipe_build.diagnostics import RecipeError, warn
 from recipe_build.files import write_atomically, write_if_changed
+from recipe_build.tools.depfile import depfile_text
 from recipe_build.tools.fortran_source import Contents, Dialect
 
 _FIXED_SUFFIXES = (".f", ".for", ".ftn", ".fpp", ".f77")
@@ -116,10 +117,10 @@ def collate(plan_path: str) -> None:
     for unit, found in zip(plan["units"], scans, strict=True):
         inputs = [known[name] for name in found["requires"] if name in known]
         # Other modules are a package's. Those of the compiler are not found, and don't change.
-        elsewhere = [f for f in found["folders"] if f not in plan["built_folders"]]
-        others = (_first_file(name, elsewhere) for name in found["requires"] if name not in known)
+        others = (_first_file(n, found["folders"]) for n in found["requires"] if n not in known)
         packaged = list(filter(None, others))
         prebuilt += packaged
+        _warn_of_strays(found["source"], [name for name in found["requires"] if name in known])
         inputs += [*packaged, *found["includes"]]
         outputs = [index[name] for name in found["provides"]]
         lines.append(
@@ -143,6 +144,13 @@ def _providers(scans: Sequence[dict[str, Any]], target: str) -> dict[str, str]:
                     f"in {os.path.abspath(sources[name])} and {os.path.abspath(found['source'])}"
                 )
     return sources
+
+
+def _warn_of_strays(source: str, modules: Iterable[str]) -> None:
+    """A compiler looks beside the source first, where a compile by hand may have left a module."""
+    for name in modules:
+        if stray := _first_file(name, [os.path.dirname(source)]):
+            warn(f"{os.path.abspath(stray)} hides the module that this build makes; delete it")
 
 
 def _remove_stale(folder: str, provided: Iterable[str]) -> None:
@@ -174,8 +182,7 @@ def _escaped(paths: Sequence[str]) -> str:
 
 
 def _write_depfile(output: str, inputs: Iterable[str]) -> None:
-    names = [re.sub(r"[ #]", r"\\\g<0>", path).replace("$", "$$") for path in (output, *inputs)]
-    write_atomically(f"{output}.d", f"{names[0]}: {' '.join(names[1:])}\n")
+    write_atomically(f"{output}.d", depfile_text("output", list(inputs)))
 
 
 def main(arguments: Sequence[str]) -> int:

@@ -27,9 +27,6 @@ class Gfortran(Gcc):
         """No depfile is written: the scanner finds what a source includes."""
         return [*self.colour_flags, "-o", output, "-c", source]
 
-    def module_arguments(self, folder: str) -> list[str]:
-        return [self.module_flag, folder]
-
     def runtime_libraries(self, linker: Compiler, separable: bool = False) -> list[str]:
         return [] if linker.language == "fortran" else self.runtime
 
@@ -59,7 +56,10 @@ class Gfortran(Gcc):
     def _preprocessing(self, settings: CompileSettings) -> list[str]:
         # Modules are not sought in the folders of -isystem.
         folders = [*settings.includes, *settings.system_includes]
-        return super()._preprocessing(settings._replace(includes=folders, system_includes=()))
+        flags = super()._preprocessing(settings._replace(includes=folders, system_includes=()))
+        return (
+            [*flags, self.module_flag, settings.module_folder] if settings.module_folder else flags
+        )
 
     def _standard(self, settings: CompileSettings) -> list[str]:
         return []

@@ -14,7 +14,7 @@ _FLAG_VARIABLES = {
     "cxx": ["CXXFLAGS"],
     "cuda": ["CUDAFLAGS"],
     "hip": ["HIPFLAGS"],
-    "sycl": ["CXXFLAGS"],
+    "sycl": ["CXXFLAGS", "SYCLFLAGS"],
     "fortran": ["FFLAGS", "FCFLAGS"],
 }
 
@@ -80,9 +80,6 @@ class Gcc:
         return None
 
     def runtime_libraries(self, linker: Compiler, separable: bool = False) -> list[str]:
-        return []
-
-    def module_arguments(self, folder: str) -> list[str]:
         return []
 
     def _link_flags(self, settings: LinkSettings) -> list[str]:

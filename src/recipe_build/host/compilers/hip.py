@@ -63,7 +63,10 @@ class Hipcc(Clang):
 
     def _link_flags(self, settings: LinkSettings) -> list[str]:
         flags = [f"--offload-arch={arch}" for arch in settings.arch] or [_ANY_ARCH]
-        flags += ["-fgpu-rdc", "--hip-link"] if settings.separable else []
+        if (
+            settings.separable
+        ):  # The object that holds the device code asks for an executable stack.
+            flags += ["-fgpu-rdc", "--hip-link", "-Wl,-z,noexecstack"]
         return [*super()._link_flags(settings), *flags]
 
 

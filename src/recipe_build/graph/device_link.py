@@ -1,0 +1,58 @@
+"""Link device code: once for each executable or shared library, by the compiler that made it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from recipe_build.graph.model import INPUTS, OUTPUT, Action, Compilation, Graph, Rule, Target
+from recipe_build.host.model import Compiler, LinkSettings
+
+
+class DeviceCode(NamedTuple):
+    """What one compiler has put into a link."""
+
+    compiler: Compiler
+    settings: LinkSettings  # Only `arch` and `separable` are set.
+
+
+def device_code(compilations: Sequence[Compilation]) -> list[DeviceCode]:
+    by_compiler: dict[tuple[str, str], list[Compilation]] = {}
+    for way in compilations:
+        by_compiler.setdefault((way.compiler.language, way.compiler.fingerprint), []).append(way)
+    code = []
+    for ways in by_compiler.values():
+        relocatable = [way for way in ways if way.settings.separable]
+        arch = dict.fromkeys(each for way in relocatable or ways for each in way.settings.arch)
+        settings = LinkSettings(arch=tuple(arch), separable=bool(relocatable))
+        code.append(DeviceCode(ways[0].compiler, settings))
+    return code
+
+
+def required_linker(target: Target, code: Sequence[DeviceCode]) -> DeviceCode | None:
+    """The code whose compiler has to run the whole link, if there is any."""
+    first, *others = [c for c in code if c.compiler.must_link(c.settings.separable)] or [None]
+    if first and others:
+        names = " and ".join(c.compiler.path for c in (first, *others) if c)
+        raise target.declaration.error(
+            f"`{target.name}` holds device code of both {names}, and each must do the link",
+            help='put one kind in a library with `linkage = "shared"`',
+        )
+    return first
+
+
+def add_device_links(
+    graph: Graph, output: str, code: Sequence[DeviceCode], inputs: Sequence[str]
+) -> list[str]:
+    """Add the links that come before the host's, and give their objects."""
+    commands = {}
+    for compiler, settings in code:
+        if settings.separable and (command := compiler.device_link_command(settings)):
+            commands[tuple(command)] = compiler.language
+    relocatable = list(dict.fromkeys(file for file in inputs if file.endswith((".o", ".a"))))
+    objects = []
+    for words, language in commands.items():
+        objects.append(f"obj/device/{output}.{language}{len(objects) or ''}.o")
+        rule = Rule("link device code", (*words, "-o", OUTPUT, INPUTS))
+        graph.actions.append(Action(rule, objects[-1:], relocatable))
+    return objects
