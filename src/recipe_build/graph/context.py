@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 from collections.abc import Iterable, Sequence
@@ -27,6 +28,12 @@ class Context:
         self.requirements = Requirements(graph.project)
         self._present: set[str] = set()
         self._reasons: dict[Declaration, str | None] = {}
+
+    @functools.cached_property
+    def installs(self) -> bool:
+        """Whether `recipe install` has anything to do."""
+        marked = any(target.attributes.get("install") for target in self.project.targets.values())
+        return marked or bool(self.project.named("install") or self.project.named("export"))
 
     def target(self, declaration: Declaration) -> Target:
         return self.graph.targets[declaration.name]

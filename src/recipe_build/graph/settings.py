@@ -72,5 +72,8 @@ def _standard(language: str, blocks: Sequence[Declaration], outside: Sequence[Us
         return None
     if block and block.kind == "source":
         return int(standard)
-    asked = [block.attributes.get(key) for block in blocks] + [getattr(u, key) for u in outside]
+    least = [getattr(usage, key) for usage in outside]
+    if block is None:  # A package's least standard mustn't lower the compiler's default.
+        least = [year for year in least if year not in (89, 90, 98, 99, 11, 14)]
+    asked = [block.attributes.get(key) for block in blocks] + least
     return max(filter(None, asked), key=lambda year: (year + 20) % 100, default=None)

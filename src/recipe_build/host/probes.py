@@ -155,6 +155,7 @@ def _commands(
         language_flags=(*request.settings.language_flags, *attempt)
     )
     files = compiler.file_arguments(source, "probe.o", "probe.d")
+    files = [word for word in files if "color" not in word]  # Logs are plain text.
     commands = [[*request.launcher, *compiler.compile_command(settings, False), *files]]
     if request.link is not None:
         profiles = (settings.profile,) if settings.profile else ()

@@ -86,6 +86,10 @@ class Generator:
             self.builder = Builder(self.graph, self.lookups, ccache)
             self.builder.add_targets()
             self.project.raise_errors()
+            if self.builder.context.installs:
+                from recipe_build.graph.install import check_install
+
+                check_install(self.builder.context)
             self.tests = list(Tests(self.builder).entries())
             self.project.raise_errors()
         return self.graph

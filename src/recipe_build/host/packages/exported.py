@@ -63,13 +63,16 @@ def _load(search: Search, path: str) -> Package | None:
     _reading.append(path)
     try:
         parts = _Parts(search.context, document, prefix)
-        usage = parts.usage(_chosen(document, search.request.components))
+        chosen = _chosen(document, search.request.components)
+        usage = parts.usage(chosen)
     finally:
         _reading.pop()
     features = {key: tuple(values) for key, values in document["x_recipe_features"].items()}
     compilers = document["x_recipe_compilers"]
     version = document.get("version")
-    return Package(usage, f"export: {path}", version, prefix, features, compilers, parts.mpi)
+    found = Package(usage, f"export: {path}", version, prefix, features, compilers, parts.mpi)
+    libraries = [name for name in chosen if document["components"][name]["type"] != "executable"]
+    return found._replace(name=document["name"], components=tuple(libraries))
 
 
 def _chosen(document: Any, wanted: Sequence[str]) -> list[str]:
@@ -98,6 +101,9 @@ class _Parts:
         public = self._reached(roots, ["requires"])
         linked = self._reached(roots, ["requires", "link_requires"])
         usages = {reference: self._own(reference) for reference in linked}
+        components = [self.document["components"][r[1:]] for r in linked if r[0] == ":"]
+        if any("fortran" in component.get("x_recipe_languages", ()) for component in components):
+            usages = {k: u._replace(link=(*u.fortran_link, *u.link)) for k, u in usages.items()}
         return merged([u if key in public else _link_only(u) for key, u in usages.items()])
 
     def _reached(self, roots: Sequence[str], fields: Sequence[str]) -> list[str]:
@@ -126,7 +132,6 @@ class _Parts:
         if library and not self.context.inputs.kind(library[0]):
             raise _Unmet(f"lacks its file {library[0]}")
         usage = usage_from_flags(self.context, (), [*library, *component.get("link_flags", ())])
-        flags = dict(component.get("compile_flags", {}))
         features = component.get("compile_features", ())
         standards = {f.rstrip("0123456789"): f[-2:] for f in features if f[-2:].isdigit()}
         definitions = component.get("definitions", {}).get("*", {})
@@ -134,7 +139,7 @@ class _Parts:
             includes=tuple(component.get("includes", ())),
             defines=tuple(k if v is None else f"{k}={v}" for k, v in definitions.items()),
             flags=tuple(component.get("x_recipe_flags", ())),
-            language_flags=component.get("x_recipe_language_flags", flags),
+            language_flags=component.get("x_recipe_language_flags", {}),
             c_std=int(standards["c"]) if "c" in standards else None,
             cxx_std=int(standards["c++"]) if "c++" in standards else None,
             extensions=True if "gnu" in features else None,

@@ -171,7 +171,12 @@ def _from_wrappers(context: Context, given: dict[str, _Wrapper]) -> Package:
         flags = (*(f"-I{f}" for f in folders), *filter(_NEEDED_BY_FORTRAN.match, fortran.flags))
         linking = usage_from_flags(context, (), _link_flags(fortran)).link
         usage = usage._replace(language_flags={"fortran": flags}, fortran_link=linking)
-    return _package(context, usage, main.header, main.path, main.path)
+    # The name at the end of Debian's alternatives stays with this library if they are switched.
+    paths = {
+        key: next(siblings(context, w.path, WRAPPERS[key]), w.path) for key, w in wrappers.items()
+    }
+    compilers = {key: {"id": "", "version": "", "path": path} for key, path in paths.items()}
+    return _package(context, usage, main.header, main.path, main.path)._replace(compilers=compilers)
 
 
 def _same_library(one: _Wrapper, other: _Wrapper) -> bool:

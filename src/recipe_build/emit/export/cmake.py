@@ -1,0 +1,226 @@
+"""An export's CMake package. The parts that are the same for all are in `templates/`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from recipe_build.graph.installed import PREFIX, Component, Dependency, Export
+from recipe_build.host.model import Device, Package, Usage
+from recipe_build.host.packages.cmake_probe import COMPILER_IDS, LANGUAGES
+
+_TYPES = {"archive": "STATIC", "dylib": "SHARED", "interface": "INTERFACE"}
+_USUAL_FEATURES = ("DEVICES", "ARCH", "OPTIONS", "TPLS")
+
+
+def config(export: Export, folder: str) -> str:
+    name = export.name
+    features: dict[str, Sequence[str]] = dict.fromkeys(_USUAL_FEATURES, ())
+    features |= {re.sub(r"\W", "_", key).upper(): v for key, v in export.features.items()}
+    variables = [f"set({name}_{key} {_quoted(values)})" for key, values in features.items()]
+    for language, compiler in export.compilers.items():
+        stem = f"{name}_{LANGUAGES.get(language, language.upper())}_COMPILER"
+        variables += [
+            f"set({stem} {_quoted([compiler['path']])})",
+            f"set({stem}_ID {_quoted([COMPILER_IDS.get(compiler['id'], compiler['id'])])})",
+            f"set({stem}_VERSION {_quoted([compiler['version']])})",
+        ]
+    public = export.reached(False)
+    usages = [export.components[each].usage for each in public if each in export.components]
+    strict = [u.cxx_std for u in usages if u.cxx_std not in (None, 98) and not u.extensions]
+    values = {
+        "UP": os.path.relpath(".", folder),
+        "FOLDER": _escaped(folder),
+        "FEATURE_LIST": ";".join(features),
+        "VARIABLES": "\n".join(variables),
+        "FEATURES": " ".join(features),
+        "COMPONENTS": _quoted(export.default_components),
+        "LIBRARIES": _quoted(
+            f"{name}::{each}"
+            for each in export.default_components
+            if export.components[each].type != "executable"
+        ),
+        "DEPENDENCIES": "\n".join(_finding(d, d.name in public) for d in _found_again(export)),
+        "TARGETS": _indented(line for block in _targets(export) for line in block),
+        "FIRST_TARGET": f"{name}::{next(iter(export.components))}",
+        "STANDARD": _template("standard", {"LEAST": str(max(filter(None, strict)))})
+        if strict
+        else "",
+        "HELPERS": "".join(
+            f'include("${{CMAKE_CURRENT_LIST_DIR}}/{_escaped(file)}")\n'
+            for file in export.cmake_files
+            if file.endswith(".cmake") and not file.startswith("Find")
+        ),
+    }
+    text = _template("config", values).replace("@NAME@", name)
+    text = text.replace("@name@", re.sub(r"\W", "_", name.lower()))
+    return re.sub(r"\n{3,}", "\n\n", text).replace(PREFIX, f"${{{name}_PREFIX}}").strip() + "\n"
+
+
+def version_file(export: Export) -> str:
+    return _template("version", {"VERSION": _quoted([export.version or ""])})
+
+
+def _template(name: str, values: Mapping[str, str]) -> str:
+    text = (Path(__file__).with_name("templates") / f"{name}.cmake").read_text(encoding="utf-8")
+    return re.sub(r"@([A-Z_]+)@", lambda match: values.get(match[1], match[0]), text)
+
+
+def _found_again(export: Export) -> list[Dependency]:
+    """What users find on their own machine. Exports go first, as they may choose the MPI."""
+    kinds = ("export", "mpi", "threads", "openmp", "cuda")
+    return [d for kind in kinds for d in export.dependencies.values() if d.kind == kind]
+
+
+def _finding(dependency: Dependency, public: bool) -> str:
+    found = dependency.found
+    if isinstance(found, Device):
+        if found.compiler is None:
+            return _template("openmp", {})
+        includes = [f for f in found.usage.includes if f.endswith("/include")] or ["/usr/include"]
+        root = re.sub(r"(/targets/[^/]+)?/include$", "", includes[0])
+        major = (found.version or "0").partition(".")[0]
+        values = {
+            "ROOT": _quoted([root]),
+            "MAJOR": major,
+            "DEVICE": dependency.request.name.upper(),
+        }
+        return _template("cuda", values) + (_template("cuda_compiler", values) if public else "")
+    if dependency.kind == "export":
+        hints = " ".join(_quoted([folder]) for folder in (PREFIX, found.prefix or PREFIX))
+        return f"find_dependency({dependency.export_name} CONFIG HINTS {hints})\n"
+    if found.mpi is None:
+        return "find_dependency(Threads)\n"
+    programs = {f"MPI_{LANGUAGES[k]}_COMPILER": c["path"] for k, c in found.compilers.items()}
+    if found.mpi.launcher:
+        programs["MPIEXEC_EXECUTABLE"] = found.mpi.launcher[0]
+    choices = [f"_@name@_prefer({key} {_quoted([path])})" for key, path in programs.items()]
+    is_open_mpi = "TRUE" if found.mpi.flavor == "openmpi" else "FALSE"
+    built_with = _escaped(found.origin.partition(":")[0])
+    values = {"CHOICES": _indented(choices), "OPEN_MPI": is_open_mpi, "BUILT_WITH": built_with}
+    return _template("mpi", values)
+
+
+def _targets(export: Export) -> list[list[str]]:
+    blocks = [_dependency(export, dependency) for dependency in export.dependencies.values()]
+    return blocks + [_component(export, component) for component in export.components.values()]
+
+
+def _dependency(export: Export, dependency: Dependency) -> list[str]:
+    target = f"{export.name}::{dependency.name}"
+    lines = [f"add_library({target} INTERFACE IMPORTED)"]
+    if dependency not in _found_again(export):
+        return [*lines, *_usage(target, dependency.usage), ""]
+    if dependency.kind == "export":
+        assert isinstance(dependency.found, Package)
+        other = dependency.export_name
+        own = [f"{other}::{part}" for part in dependency.found.components]
+        return [*lines, *_append(target, "INTERFACE_LINK_LIBRARIES", own), ""]
+    targets = {
+        "mpi": "${_@NAME@_mpi}",
+        "threads": "Threads::Threads",
+        "openmp": "${_@NAME@_openmp}",
+        "cuda": "CUDA::cudart",
+    }
+    return [*lines, f"target_link_libraries({target} INTERFACE {targets[dependency.kind]})", ""]
+
+
+def _component(export: Export, component: Component) -> list[str]:
+    target = f"{export.name}::{component.name}"
+    if component.type == "executable":
+        lines = [f"add_executable({target} IMPORTED)"]
+    else:
+        lines = [f"add_library({target} {_TYPES[component.type]} IMPORTED)"]
+    for key, value in {"LOCATION": component.location, "SONAME": component.soname}.items():
+        if value:
+            lines.append(
+                f"set_property(TARGET {target} PROPERTY IMPORTED_{key} {_quoted([value])})"
+            )
+    needs = [f"{export.name}::{name}" for name in component.requires]
+    needs += [f"$<LINK_ONLY:{export.name}::{name}>" for name in component.link_requires]
+    lines += _append(target, "INTERFACE_LINK_LIBRARIES", needs) + _usage(target, component.usage)
+    languages = "IMPORTED_LINK_INTERFACE_LANGUAGES"
+    if component.cxx_runtime:
+        runtime = _append(target, "INTERFACE_LINK_LIBRARIES", _link_items(component.cxx_runtime))
+        lines += _if("CMAKE_CXX_COMPILER_LOADED", _append(target, languages, ["CXX"]), runtime)
+    if component.separable:
+        lines += _append(target, languages, ["CUDA"])
+        lines.append(f"set_property(TARGET {target} PROPERTY CUDA_SEPARABLE_COMPILATION ON)")
+    return [*lines, ""]
+
+
+def _usage(target: str, usage: Usage) -> list[str]:
+    by_languages = {"C,CXX,CUDA,HIP": [*usage.flags, *(["-fopenmp"] if usage.openmp else [])]}
+    by_languages |= {LANGUAGES[k]: [*f] for k, f in usage.language_flags.items() if k in LANGUAGES}
+    # `SHELL:` keeps CMake from dropping the second `-include` of two.
+    options = [
+        f"$<$<COMPILE_LANGUAGE:{languages}>:SHELL:{_literal(' '.join(map(_for_shell, flags)))}>"
+        for languages, flags in by_languages.items()
+        if flags
+    ]
+    link = [*usage.link, *(["-fopenmp"] if usage.openmp else [])]
+    lines = [
+        *_append(target, "INTERFACE_INCLUDE_DIRECTORIES", [*map(_literal, usage.includes)]),
+        *_append(target, "INTERFACE_COMPILE_DEFINITIONS", [*map(_literal, usage.defines)]),
+        *_append(target, "INTERFACE_COMPILE_OPTIONS", options),
+        *_append(target, "INTERFACE_LINK_LIBRARIES", _link_items(link)),
+    ]
+    c_std = 90 if usage.c_std == 89 else usage.c_std
+    for language, year in {"C": c_std, "CXX": usage.cxx_std, "CUDA": usage.cxx_std}.items():
+        if year and year != 98:
+            feature = _append(
+                target, "INTERFACE_COMPILE_FEATURES", [f"{language}_std_{year}".lower()]
+            )
+            lines += _if(f"CMAKE_{language}_COMPILER_LOADED", feature)
+    return lines
+
+
+def _link_items(link: Sequence[str]) -> list[str]:
+    """CMake quotes paths but not flags, and may reorder or merge separate items."""
+    words = [word if re.fullmatch(r"-[-\w,=+./:]*", word) else _for_linker(word) for word in link]
+    is_plain = all(re.match(rf"-[lL]|-pthread|-Wl,-rpath,|[/{PREFIX}]", word) for word in link)
+    if is_plain and len(set(link)) == len(link):
+        return [_literal(w if w[0] == "-" else as_is) for w, as_is in zip(words, link, strict=True)]
+    as_flag = [] if words[0][0] == "-" else [f"-L{_for_shell(PREFIX)}"]
+    return [_literal(" ".join([*as_flag, *words]))]
+
+
+def _for_linker(word: str) -> str:
+    return word[:2] + _for_shell(word[2:]) if word.startswith("-") else _for_shell(word)
+
+
+def _for_shell(word: str) -> str:
+    if re.fullmatch(r"[-\w,=+./:]+", word):
+        return word
+    return '"' + re.sub(r'([\\"$`])', r"\\\1", word) + '"'
+
+
+def _append(target: str, name: str, items: Sequence[str]) -> list[str]:
+    start = f"set_property(TARGET {target} APPEND PROPERTY {name}"
+    return [start, f"  {' '.join(_quoted([item]) for item in items)})"] if items else []
+
+
+def _if(condition: str, then: Sequence[str], otherwise: Sequence[str] = ()) -> list[str]:
+    lines = [f"if({condition})", *(f"  {line}" for line in then)]
+    lines += ["else()", *(f"  {line}" for line in otherwise)] if otherwise else []
+    return [*lines, "endif()"]
+
+
+def _indented(lines: Iterable[str]) -> str:
+    return "\n".join(f"  {line}".rstrip() for line in lines).rstrip()
+
+
+def _literal(text: str) -> str:
+    """Text that generator expressions leave as it is."""
+    spellings = {">": "$<ANGLE-R>", "$<": "$<1:$><", ";": "\\;"}
+    return re.sub(r">|\$<|;", lambda match: spellings[match[0]], text)
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r'["@]|\\(?!;)|\$(?!<)', r"\\\g<0>", text)
+
+
+def _quoted(items: Iterable[str]) -> str:
+    return '"' + ";".join(map(_escaped, items)) + '"'

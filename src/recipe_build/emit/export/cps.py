@@ -1,0 +1,111 @@
+"""An export in the Common Package Specification, which `host.packages.exported` reads.
+
+What the specification has no attribute for goes in its extensions, named `x_recipe_…`.
+"""
+
+from __future__ import annotations
+
+import json
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from recipe_build.graph.installed import PREFIX, Component, Dependency, Export
+from recipe_build.host.model import DeviceRequest, Package, Usage
+from recipe_build.host.packages.exported import FORMAT
+
+_LANGUAGES = {"c": "c", "cxx": "cpp", "fortran": "fortran"}
+
+
+def document(export: Export, folder: str) -> str:
+    components = {name: _component(export, own) for name, own in export.components.items()}
+    requires = {}
+    for name, dependency in export.dependencies.items():
+        if isinstance(dependency.request, DeviceRequest):
+            device = dependency.request._asdict() | {"compiler": None}
+            components[name] = {"type": "interface", "x_recipe_device": device}
+            components[name] |= _present(_attributes(dependency.usage))
+        else:
+            requires[name] = _requirement(dependency)
+    major = re.match(r"\d+(?=\.)", export.version or "")
+    fields = {
+        "cps_version": "0.14.0",
+        "name": export.name,
+        "version": export.version,
+        "compat_version": major and f"{major[0]}.0",
+        "cps_path": f"{PREFIX}/{folder}",
+        "requires": requires,
+        "default_components": export.default_components,
+        "components": components,
+    }
+    extensions = {
+        "x_recipe_format": FORMAT,
+        "x_recipe_features": export.features,
+        "x_recipe_compilers": export.compilers,
+    }
+    return json.dumps(_with_prefix(_present(fields) | extensions), indent=2) + "\n"
+
+
+def _component(export: Export, component: Component) -> dict[str, Any]:
+    def references(names: Sequence[str]) -> list[str]:
+        found = {name: export.dependencies[name].found for name in export.dependencies}
+        return [f"{n}:{n}" if isinstance(found.get(n), Package) else f":{n}" for n in names]
+
+    has_cxx = bool(component.cxx_runtime)
+    fields = {
+        "type": component.type,
+        "location": component.location,
+        **_attributes(component.usage),
+        "link_languages": ["cpp"] if has_cxx else [],
+        "requires": references(component.requires),
+        "link_requires": references(component.link_requires),
+        "x_recipe_languages": component.languages,
+        "x_recipe_separable": component.separable,
+    }
+    return _present(fields)
+
+
+def _attributes(usage: Usage) -> dict[str, Any]:
+    flags = {
+        theirs: [*(() if ours == "fortran" else usage.flags), *usage.language_flags.get(ours, ())]
+        for ours, theirs in _LANGUAGES.items()
+    }
+    pairs = (define.partition("=") for define in usage.defines)
+    definitions = {name: value if sign else None for name, sign, value in pairs}
+    return {
+        "includes": usage.includes,
+        "definitions": definitions and {"*": definitions},
+        "compile_flags": _present(flags),
+        "compile_features": [
+            *([f"c{usage.c_std}"] if usage.c_std else []),
+            *([f"c++{usage.cxx_std}"] if usage.cxx_std else []),
+            *(["gnu"] if usage.extensions else []),
+        ],
+        "link_flags": usage.link,
+        # The specification has no word for all of the C family, nor for the GPU languages.
+        "x_recipe_flags": usage.flags,
+        "x_recipe_language_flags": usage.language_flags,
+    }
+
+
+def _requirement(dependency: Dependency) -> dict[str, Any]:
+    found = dependency.found
+    assert isinstance(found, Package)
+    request = dependency.request._asdict()
+    del request["hints"], request["location"]
+    wrappers = [found.compilers["c"]["path"]] if found.mpi and "c" in found.compilers else []
+    hints = wrappers or ([found.prefix] if found.prefix not in (None, "/usr") else [])
+    flavor = found.mpi.flavor if found.mpi and dependency.kind == "mpi" else None
+    return _present({"hints": hints, "x_recipe_request": _present(request), "x_recipe_mpi": flavor})
+
+
+def _present(fields: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value}
+
+
+def _with_prefix(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {key: _with_prefix(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_prefix(item) for item in value]
+    return value.replace(PREFIX, "@prefix@") if isinstance(value, str) else value

@@ -1,0 +1,76 @@
+"""An export's `.pc` file."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable
+
+from recipe_build.graph.installed import PREFIX, Export, Layout
+from recipe_build.host.model import Usage
+from recipe_build.host.packages.libraries import merged
+
+
+def pc_file(export: Export, layout: Layout) -> str:
+    """Other exports are named in `Requires`. All else is given as the flags that were found."""
+    public, linked = export.reached(False), export.reached(True)
+    exports = [n for n, dependency in export.dependencies.items() if dependency.kind == "export"]
+    compiling = merged([_usage(export, name) for name in public if name not in exports])
+    linking = merged([_usage(export, name) for name in linked if name not in exports])
+    components = [export.components[name] for name in linked if name in export.components]
+    # A distribution's own library folder needs no run path, and its policy forbids one.
+    needs_run_path = any(c.type == "dylib" for c in components) and layout.prefix != "/usr"
+    libs = [
+        *(["-L${libdir}"] if any(c.type in ("archive", "dylib") for c in components) else []),
+        *(["-Wl,-rpath,${libdir}"] if needs_run_path else []),
+        *_escaped(linking.link),
+        *_escaped(dict.fromkeys(flag for c in components for flag in c.cxx_runtime)),
+        *(["-fopenmp"] if linking.openmp else []),
+    ]
+    cflags = [
+        *(f"-I{folder}" for folder in compiling.includes),
+        *(f"-D{define}" for define in compiling.defines),
+        *compiling.flags,
+        *(["-fopenmp"] if compiling.openmp else []),
+    ]
+    variables = {
+        "prefix": "${pcfiledir}/" + os.path.relpath(".", f"{layout.libdir}/pkgconfig"),
+        "libdir": "${prefix}/" + " ".join(_escaped([layout.libdir])),
+        "includedir": "${prefix}/include",
+        "c_std": compiling.c_std or "",
+        "cxx_std": compiling.cxx_std or "",
+    }
+    lists = {f"{key}_flags": flags for key, flags in compiling.language_flags.items()}
+    for key, words in (lists | dict(export.features)).items():
+        variables.setdefault(re.sub(r"\W", "_", key, flags=re.ASCII), " ".join(_escaped(words)))
+    required = [export.dependencies[name].export_name.lower() for name in linked if name in exports]
+    fields = {
+        "Name": export.name,
+        "Description": f"The {export.name} library",
+        "Version": export.version or "0",
+        "Requires": ", ".join(required),
+        "Cflags": " ".join(_escaped(cflags)),
+        "Libs": " ".join(libs),
+    }
+    lines = [f"{key}={value}" for key, value in variables.items() if value]
+    lines += ["", *(f"{key}: {value}" for key, value in fields.items() if value)]
+    return "\n".join(lines) + "\n"
+
+
+def _usage(export: Export, name: str) -> Usage:
+    if dependency := export.dependencies.get(name):
+        usage = dependency.usage
+        has_fortran = any("fortran" in c.languages for c in export.components.values())
+        return usage._replace(link=(*usage.fortran_link, *usage.link)) if has_fortran else usage
+    component = export.components[name]
+    if component.type not in ("archive", "dylib"):
+        return component.usage
+    file = os.path.basename(component.location or "")
+    plain = re.fullmatch(r"lib(.+?)\.(a|dylib|so[.\w]*)", file)
+    flag = f"-l{plain[1]}" if plain else f"-l:{file}"
+    return component.usage._replace(link=(flag, *component.usage.link))
+
+
+def _escaped(words: Iterable[str]) -> list[str]:
+    quoted = (re.sub(r"""([\s\\"'#{])""", r"\\\1", word) for word in words)
+    return [word.replace(PREFIX, "${prefix}") for word in quoted]

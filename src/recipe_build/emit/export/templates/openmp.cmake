@@ -1,0 +1,5 @@
+set(_@NAME@_openmp "")
+if(_@NAME@_languages)
+  find_dependency(OpenMP COMPONENTS ${_@NAME@_languages})
+  list(TRANSFORM _@NAME@_languages PREPEND OpenMP::OpenMP_ OUTPUT_VARIABLE _@NAME@_openmp)
+endif()

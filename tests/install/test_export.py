@@ -1,0 +1,271 @@
+"""Exports, used from a moved prefix by recipe, CMake, Meson and plain pkg-config."""
+
+import os
+import shlex
+import shutil
+import subprocess
+
+import pytest
+
+from support import REPOSITORY, Project, tool
+
+CONSUMER = REPOSITORY / "recipes/consumer"
+SOURCES = [CONSUMER / "main.cpp", CONSUMER / "kernels.cpp"]
+OLD_CMAKE = "/usr/bin/cmake"
+
+
+def run(*command, env=None, status=0):
+    path = f"{os.path.dirname(tool('ninja'))}:{os.environ['PATH']}"
+    env = os.environ | {"PATH": path} | {key: str(value) for key, value in (env or {}).items()}
+    done = subprocess.run(list(map(str, command)), env=env, capture_output=True, text=True)
+    assert done.returncode == status, done.stdout + done.stderr
+    return " ".join((done.stdout + done.stderr).split())
+
+
+def install_and_move(project, *arguments, env=None):
+    """Install, then delete the project with its build folder and move the prefix."""
+    first = project.root.with_name("first")
+    project.run("install", "--prefix", first, *arguments, env=env)
+    shutil.rmtree(project.root)
+    return first.rename(project.root.with_name(f"{project.root.name} moved"))
+
+
+def configure(user, prefix, text, *settings, cmake=OLD_CMAKE, languages="CXX", status=0):
+    header = f"cmake_minimum_required(VERSION 3.18)\nproject(user {languages})\n"
+    user.write("CMakeLists.txt", header + text)
+    where = ["-S", user.root, "-B", user.root / "cmake", f"-DCMAKE_PREFIX_PATH={prefix}"]
+    return run(cmake, "-GNinja", *where, *settings, status=status)
+
+
+def with_cmake(user, prefix, find, target, sources, **keywords):
+    files = " ".join(f'"{source}"' for source in sources)
+    text = f"{find}\nadd_executable(app {files})\ntarget_link_libraries(app {target})\n"
+    configure(user, prefix, text, **keywords)
+    return run(tool("ninja"), "-vC", user.root / "cmake") + " " + run(user.root / "cmake/app")
+
+
+def with_pkg_config(user, prefix, name, compiler, sources, *options):
+    env = {"PKG_CONFIG_PATH": f"{prefix}/lib/pkgconfig:{prefix}/lib64/pkgconfig"}
+    flags = shlex.split(run("pkg-config", "--cflags", "--libs", *options, name, env=env))
+    run(compiler, *sources, "-o", user.root / "app", *flags)
+    return run(user.root / "app")
+
+
+def installed_portable(folder, linkage, *arguments):
+    project = Project(folder / "portable").copy_example("portable")
+    text = (project.root / "build.recipe").read_text()
+    shared = f'library core {{\n  linkage = "{linkage}"\n  version = project.version'
+    project.write("build.recipe", text.replace("library core {", shared, linkage == "shared"))
+    return install_and_move(project, *arguments)
+
+
+@pytest.fixture(scope="module")
+def static(tmp_path_factory):
+    return installed_portable(tmp_path_factory.mktemp("static"), "static", "-D", "cuda=off")
+
+
+@pytest.fixture(scope="module")
+def shared(tmp_path_factory):
+    return installed_portable(tmp_path_factory.mktemp("shared"), "shared", "-D", "cuda=off")
+
+
+@pytest.fixture(params=["static", "shared"])
+def portable(request):
+    return request.getfixturevalue(request.param)
+
+
+def test_recipe_user(project, portable):
+    project.copy_example("consumer").run("test", env={"CMAKE_PREFIX_PATH": str(portable)})
+    assert "backend = openmp" in project.output_of("app")
+
+
+@pytest.mark.parametrize("newest", [False, True])
+def test_cmake_user(project, portable, newest):
+    find = "find_package(Portable 3.4 REQUIRED COMPONENTS OpenMP)\nportable_check(DEVICES OPENMP)"
+    cmake = tool("cmake") if newest else OLD_CMAKE
+    output = with_cmake(project, portable, find, "Portable::core", SOURCES, cmake=cmake)
+    assert "-std=c++17" in output
+    assert "sum = 4950" in output
+
+
+def test_pkg_config_user(project, portable):
+    assert "sum = 4950" in with_pkg_config(
+        project, portable, "portable", "c++", SOURCES, "--static"
+    )
+
+
+def test_meson_user(project, portable):
+    project.copy_example("consumer")
+    project.write(
+        "meson.build",
+        """
+        project('user', 'cpp')
+        portable = dependency('portable', version: '>=3.4')
+        assert(portable.get_variable('devices') == 'serial openmp')
+        executable('app', 'main.cpp', 'kernels.cpp', dependencies: portable)
+        """,
+    )
+    env = {"PKG_CONFIG_PATH": portable / "lib/pkgconfig"}
+    run(tool("meson"), "setup", project.build, project.root, env=env)
+    run(tool("ninja"), "-C", project.build)
+    assert "sum = 4950" in run(project.build / "app")
+
+
+def test_no_installed_text_names_the_build_or_the_first_prefix(static):
+    for path in static.rglob("*"):
+        if path.is_file() and path.suffix != ".a":
+            assert str(static.parent) not in path.read_text(), path
+
+
+def test_recipe_user_sees_features_and_is_refused_what_is_lacking(project, static):
+    project.env = {"Portable_ROOT": str(static)}
+    project.recipe("""
+        package portable
+        print("{portable.version} {portable.compiler.cxx.id} {join(portable.features.tpls, '')}")
+        let threaded = provides(portable, { devices = ["OPENMP"] })
+        print("{threaded} {provides(portable, { devices = ['Cuda'] })}")
+    """)
+    done = project.run("generate")
+    assert "3.4.0 gcc hwloc\ntrue false\n" in done.stdout + done.stderr
+    for setting, message in {
+        'features = { devices = ["Cuda"] }': "lacks devices: Cuda; it has devices: serial, openmp",
+        'components = ["cuda"]': "has no component `cuda`, only core, serial, openmp",
+        'version = ">=4"': "version 3.4.0 is not >=4",
+    }.items():
+        project.recipe(f"package portable {{ {setting} }}\nlibrary a {{ uses = [portable] }}")
+        assert message in project.run("generate", status=2).stderr
+
+
+def test_cmake_user_sees_features_and_is_refused_what_is_lacking(project, static):
+    text = """
+        foreach(version 3 3.4.0 3.5 2 2...4)
+          find_package(Portable ${version} QUIET)
+          string(APPEND found ${Portable_FOUND})
+        endforeach()
+        portable_check(DEVICES Serial TPLS HWLOC RETURN_VALUE yes)
+        portable_check(DEVICES serial OPTIONS tuning RETURN_VALUE no)
+        message("${found} ${yes} ${no} ${Portable_DEVICES} ${Portable_CXX_COMPILER_ID}")
+    """
+    assert "11001 TRUE FALSE serial;openmp GNU" in configure(project, static, text)
+    text = "find_package(Portable)\nportable_check(DEVICES Cuda)"
+    assert "lacks Cuda; its DEVICES are: serial, openmp" in configure(
+        project, static, text, status=1
+    )
+    text = "find_package(Portable REQUIRED COMPONENTS Cuda)"
+    assert "lacks Cuda; it has: core, serial, openmp" in configure(project, static, text, status=1)
+
+
+def test_cuda_build_serves_its_users_or_tells_them_why_not(project, tmp_path):
+    prefix = installed_portable(tmp_path, "static", "-D", "cuda=on")
+    project.copy_example("consumer").run("test", env={"CMAKE_PREFIX_PATH": str(prefix)})
+    find = "find_package(Portable REQUIRED COMPONENTS Cuda)\nportable_check(ARCH SM_80)"
+    assert "sum = 4950" in with_cmake(project, prefix, find, "Portable::core", SOURCES)
+    # nvcc refuses a host compiler that is newer than it knows.
+    other = Project(tmp_path / "other")
+    future = other.write("c++", '#!/bin/sh\nexec g++ -U__GNUC__ -D__GNUC__=99 -w "$@"\n')
+    future.chmod(0o755)
+    said = configure(other, prefix, find, f"-DCMAKE_CXX_COMPILER={future}", status=1)
+    assert "Portable was built for CUDA, but" in said
+    assert "unsupported GNU version" in said
+
+
+def test_mixed_languages_mpi_and_awkward_text_reach_a_c_user(project, tmp_path):
+    library = Project(tmp_path / "solver")
+    library.recipe(r"""
+        project solver { version = "1.0" }
+        package mpi
+        configure settings { input = "settings.h.in", values = { N = 40 } }
+        library inner { sources = ["inner.f90"] }
+        library loose { sources = ["loose.cpp"], linkage = "object" }
+        library solver {
+          sources = ["solver.c"]
+          uses = [inner, loose]
+          public {
+            includes = ["include"]
+            uses = [mpi, settings]
+            defines = ['TEXT="a b;c>#@x@"']
+            flags = ["-include", "stdio.h", "-include", "string.h"]
+          }
+        }
+        export Solver { targets = [solver], cmake_files = ["helpers.cmake"] }
+    """)
+    library.write("settings.h.in", "#define N @N@\n")
+    library.write("helpers.cmake", "set(HELPED yes)")
+    library.write("include/solver.h", '#include <mpi.h>\n#include "settings.h"\nint solve(void);')
+    library.write(
+        "inner.f90",
+        """
+        module inner
+        contains
+          integer function one() bind(c)
+            character(8) :: text = "1"
+            read (text, *) one
+          end function
+        end module
+        """,
+    )
+    library.write(
+        "loose.cpp", 'extern "C" int two() { try { throw 2; } catch (int n) { return n; } }'
+    )
+    library.write(
+        "solver.c", "int one(void), two(void);\nint solve(void) { return one() * two(); }"
+    )
+    prefix = install_and_move(library, "--libdir", "lib64", env={"MPICC": "mpicc.mpich"})
+    assert (prefix / "include/inner.mod").exists()
+
+    main = project.write(
+        "main.c",
+        """
+        #include <solver.h>
+        int main(void) {
+          int started;
+          MPI_Initialized(&started);
+          printf("%d %s %d", N + solve(), TEXT, !strlen(MPICH_VERSION));
+        }
+        """,
+    )
+    expected = "42 a b;c>#@x@ 0"
+    assert with_pkg_config(project, prefix, "solver", "cc", [main]) == expected
+    find = f'set(Solver_DIR "{prefix}/lib64/cmake/Solver")\nfind_package(Solver REQUIRED)'
+    helped = f"{find}\nmessage(${{HELPED}})"
+    output = with_cmake(project, prefix, helped, "Solver::solver", [main], languages="C")
+    assert output.endswith(expected)
+    project.env = {"CMAKE_PREFIX_PATH": str(prefix)}
+    project.recipe('package solver\nexecutable app { sources = ["main.c"], uses = [solver] }')
+    project.run("build")
+    assert project.output_of("app") == expected
+
+    refused = project.run("build", env={"MPICC": "mpicc.openmpi"}, status=2).stderr
+    assert "was built with mpich, and can't be used with Open MPI" in refused
+    other, choice = Project(tmp_path / "other"), "-DMPI_C_COMPILER=mpicc.openmpi"
+    said = configure(other, prefix, find, choice, languages="C", status=1)
+    assert "Solver was built with MPICH" in said
+
+
+def test_export_that_needs_another_in_its_prefix(project, tmp_path):
+    first = tmp_path / "first"
+    base, top = Project(tmp_path / "base"), Project(tmp_path / "top")
+    base.recipe("""
+        library base { sources = ["base.c"], linkage = "shared" }
+        export Base { targets = [base] }
+    """)
+    base.write("base.c", "int base(void) { return 0; }")
+    base.run("install", "--prefix", first)
+    top.recipe("""
+        package base
+        library top { sources = ["top.c"], uses = [base] }
+        executable tool { sources = ["main.c"], uses = [top] }
+        export Top { targets = [top, tool] }
+    """)
+    top.write("top.c", "int base(void);\nint top(void) { return base(); }")
+    code = '#include <stdio.h>\nint top(void);\nint main(void) { printf("got %d", top()); }'
+    top.write("main.c", code)
+    prefix = install_and_move(top, env={"CMAKE_PREFIX_PATH": str(first)})
+    assert run(prefix / "bin/tool") == "got 0"
+    main = project.write("main.c", code)
+    assert with_pkg_config(project, prefix, "top", "cc", [main]) == "got 0"
+    find = "find_package(Top REQUIRED)"
+    assert with_cmake(project, prefix, find, "Top::top", [main], languages="C").endswith("got 0")
+    project.recipe('package top\nexecutable app { sources = ["main.c"], uses = [top] }')
+    project.run("build", "-D", "top=" + str(prefix))
+    assert project.output_of("app") == "got 0"
