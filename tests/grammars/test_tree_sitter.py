@@ -14,6 +14,11 @@ from recipe_build.syntax.parser import parse
 from support import REPOSITORY, tool
 from support.programs import Programs
 
+SAME_NAME = [
+    *(tree.Argument, tree.Axis, tree.Binary, tree.Call, tree.Comprehension, tree.Conditional),
+    *(tree.Entry, tree.Field, tree.Group, tree.Index, tree.List, tree.Parameter, tree.Record),
+    tree.Unary,
+]
 NODES = {
     "declaration": tree.Declare,
     "assignment": tree.Assign,
@@ -21,11 +26,7 @@ NODES = {
     "for_statement": tree.For,
     "if_statement": tree.If,
     "template_definition": tree.Template,
-    **{
-        name: getattr(tree, name.title())
-        for name in "argument axis binary call comprehension conditional entry field group".split()
-        + "index list parameter record unary".split()
-    },
+    **{node.__name__.lower(): node for node in SAME_NAME},
 }
 VALID = [
     "",

@@ -118,9 +118,10 @@ def _joined(items: Sequence[Item], separator: str) -> str | None:
 
 
 def _chain(first: Phrase, rest: list[Item], step: int) -> Phrase:
-    items = [Item((), False, False, first), *rest]
+    start = next(n for n, piece in enumerate(first) if not isinstance(piece, Comment))
+    items = [Item((), False, False, first[start:]), *rest]
     text = None if is_broken(rest) else _joined(items, " ")
-    return [Chain(items, step, text)] if rest else first
+    return [*first[:start], Chain(items, step, text)] if rest else first
 
 
 class _Reader:

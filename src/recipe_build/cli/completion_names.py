@@ -1,0 +1,75 @@
+"""A project's names for shell completion, found with no program run and no lock taken."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
+
+from recipe_build.diagnostics import RecipeError
+from recipe_build.manifest import Test
+from recipe_build.workspace import generation
+from recipe_build.workspace.folder import BuildFolder
+
+if TYPE_CHECKING:
+    from recipe_build.language.declarations import Project
+
+
+class Names:
+    """From the build folder if that is up to date, as it knows the look-ups; else from the recipe.
+
+    `given` holds the values already on the line, by the destination of their flag.
+    """
+
+    def __init__(self, given: Mapping[str, Sequence[str]]) -> None:
+        def last(name: str) -> str | None:
+            return os.path.expanduser(given[name][-1]) if name in given else None
+
+        settings = dict(text.partition("=")[::2] for text in given.get("define", ()))
+        self._folder: BuildFolder | None = None
+        with contextlib.suppress(RecipeError):
+            self._folder = BuildFolder.locate(
+                last("project"),
+                last("build_dir"),
+                settings,
+                given.get("reset", ()),
+                last("profile"),
+            )
+
+    def declared(self) -> Project:
+        from recipe_build.language.declarations import Project
+        from recipe_build.language.values import UNKNOWN_NAME
+
+        project = Project("")
+        with contextlib.suppress(RecipeError):
+            project = self._folder.declarations() if self._folder else project
+        for group in project.declared.values():
+            group.pop(UNKNOWN_NAME, None)
+        return project
+
+    def targets(self) -> dict[str, str]:
+        """Each with its kind."""
+        if folder := self._generated():
+            return {target["name"]: target["kind"] for target in folder.targets()}
+        return {name: target.kind for name, target in self.declared().targets.items()}
+
+    def tests(self) -> Sequence[Test]:
+        if folder := self._generated():
+            return folder.manifest().tests
+        project = self.declared()
+        tests = []
+        for name, test in project.tests.items():
+            program = next(iter(test.attributes.get("run", ())), None)
+            target = project.targets.get(str(program))
+            axes = {**(target.axes if target else {}), **test.axes}
+            tests.append(Test(name, axes=axes, labels=test.attributes.get("labels", ())))
+        return tests
+
+    def _generated(self) -> BuildFolder | None:
+        folder = self._folder
+        last = folder and generation.load(f"{folder.private_dir}/generation.json")
+        with contextlib.suppress(RecipeError):
+            if folder and last and last.holds_for(folder.build_dir, folder.choices()):
+                return folder
+        return None

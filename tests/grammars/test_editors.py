@@ -1,0 +1,147 @@
+"""The Vim, Neovim and Emacs files, in the real editors and with the real server."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import REPOSITORY, tool
+
+GRAMMARS = REPOSITORY / "grammars"
+SAMPLE = Path(__file__).with_name("sample.recipe").read_text()
+CONTINUED = 'let a = [\n  "[",  # (\n]\nlet b = a\n  + a\nif a {\n  f()\n} else {\n  g()\n}\n'
+MATRIX = """
+    for word in ["a", "b"] {
+      test "echo_{word}" { run = [path("/bin/echo"), word] }
+    }
+    test other { run = [path("/bin/false")] }
+"""
+
+
+def launch(project, command):
+    path = os.pathsep.join([os.path.dirname(sys.executable), os.environ["PATH"]])
+    done = subprocess.run(
+        command,
+        cwd=project.root,
+        env=os.environ | {"PATH": path, "HOME": str(project.root.parent)},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+def vim(editor, project, script, setup=""):
+    """Run a script on build.recipe, and return the value that it leaves in `g:answer`."""
+    path = project.write(
+        "../script.vim",
+        f"""
+        set runtimepath^={GRAMMARS}/vim
+        {setup}
+        filetype plugin indent on
+        syntax on
+        function! Await(condition)
+          for _ in range(1200)
+            if eval(a:condition) | return | endif
+            sleep 100m
+          endfor
+          cquit
+        endfunction
+        edit build.recipe
+        {script}
+        call writefile([json_encode(g:answer)], '{project.root}/answer.json')
+        """,
+    )
+    launch(project, [tool(editor), "-Nu", "NONE", "-i", "NONE", "-nesV1", "-S", path, "+qa!"])
+    return json.loads((project.root / "answer.json").read_text())
+
+
+def without_indents(text):
+    before, raw, after = text.split("'''")
+    return "'''".join([re.sub(r"(?m)^ +", "", before), raw, re.sub(r"(?m)^ +", "", after)])
+
+
+@pytest.mark.parametrize("editor", ["vim", "nvim"])
+def test_vim_indents_as_the_formatter_does(editor, project):
+    project.write("build.recipe", without_indents(SAMPLE + CONTINUED))
+    lines = vim(editor, project, "normal gg=G\nlet g:answer = getline(1, '$')")
+    assert lines == (SAMPLE + CONTINUED).splitlines()
+
+
+@pytest.mark.parametrize("editor", ["vim", "nvim"])
+def test_make_fills_the_quickfix_list(editor, project):
+    project.recipe('library a { sources = ["src/a.c"] }')
+    source = project.write("src/a.c", "int x;\nint y = missing;\n")
+    script = """
+        silent make! build
+        let found = filter(getqflist(), 'v:val.valid')
+        let g:answer = map(found, {_, it -> [fnamemodify(bufname(it.bufnr), ':p'), it.lnum]})
+    """
+    assert vim(editor, project, script) == [[str(source), 2]]
+
+
+def test_neovim_starts_the_server_and_runs_a_code_lens(project):
+    project.recipe(MATRIX)
+    script = """
+        call Await('luaeval("#vim.lsp.codelens.get({ bufnr = 0 })")')
+        call cursor(2, 1)
+        lua vim.ui.select = function(items, _, choose) choose(items[1], 1) end
+        lua vim.lsp.codelens.run()
+        call Await('join(getline(1, "$"), "") =~ "failed"')
+        let g:answer = join(getline(1, '$'), '')
+    """
+    assert "2 passed, 0 failed" in vim("nvim", project, script, "lua vim.lsp.enable('recipe')")
+
+
+def test_vim_runs_the_lenses_command_without_a_shell(project):
+    project.recipe(MATRIX)
+    request = {"cwd": str(project.root), "arguments": ["test", "--filter", "^echo_(a|b)$"]}
+    script = f"""
+        cd /
+        call recipe#run_tests({json.dumps(request)})
+        call Await('term_getstatus("") == "finished"')
+        call term_wait('')
+        let g:answer = join(getline(1, '$'), '')
+    """
+    assert "2 passed, 0 failed" in vim("vim", project, script)
+
+
+def test_vim_shows_the_servers_diagnostics_through_ale(project):
+    project.recipe("library a { sorces = [] }")
+    script = """
+        ALELint
+        call Await('len(ale#engine#GetLoclist(bufnr()))')
+        let g:answer = ale#engine#GetLoclist(bufnr())[0]
+    """
+    setup = "set runtimepath+=/usr/share/vim-ale\nruntime plugin/ale.vim"
+    problem = vim("vim", project, script, setup)
+    assert (problem["lnum"], problem["col"], "sorces" in problem["text"]) == (2, 13, True)
+
+
+def emacs(project, form):
+    mode = GRAMMARS / "emacs/recipe-mode.el"
+    return launch(
+        project, [tool("emacs"), "-Q", "--batch", "-l", mode, "build.recipe", "--eval", form]
+    )
+
+
+def test_emacs_indents_as_the_formatter_does(project):
+    project.write("build.recipe", without_indents(SAMPLE + CONTINUED))
+    form = "(progn (indent-region (point-min) (point-max)) (princ (buffer-string)))"
+    assert emacs(project, form) == SAMPLE + CONTINUED
+
+
+def test_emacs_highlights(project):
+    project.write("build.recipe", SAMPLE)
+    faces = {"isn't": "comment", "executable": "keyword", "solver": "type", "glob": "builtin"}
+    faces |= {"# \\'": "string", "#include": "string", "int f": "string", "link": "variable-name"}
+    places = " ".join(str(SAMPLE.index(text) + 1) for text in faces)
+    form = (
+        f"(progn (font-lock-ensure) (dolist (at '({places})) (print (get-text-property at 'face))))"
+    )
+    assert emacs(project, form).split() == [f"font-lock-{face}-face" for face in faces.values()]
