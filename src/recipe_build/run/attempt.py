@@ -15,8 +15,8 @@ from recipe_build.run import environment, folders
 from recipe_build.run.launcher import Launch, Launcher
 from recipe_build.run.pool import Seat
 from recipe_build.run.processes import LOG_FLAGS, TAG, Supervisor
-from recipe_build.run.ranks import RANK_MARK, RankFiles, append_tagged, named_ranks
-from recipe_build.run.results import Result
+from recipe_build.run.ranks import RANK_MARK, RankFiles, append_tagged
+from recipe_build.run.results import Result, named_ranks
 from recipe_build.run.verdict import SKIP_CODE, Judge, Outcome, Verdict
 
 if TYPE_CHECKING:

@@ -10,8 +10,8 @@ from recipe_build.manifest import Manifest, Test
 
 # MPI libraries keep memory until the process ends. Leaks in the test's own code still count.
 _MPI_LEAKS = (
-    *("libmpi", "libopen-pal", "libopen-rte", "libpmix", "libevent", "libhwloc", "libmca_"),
-    *("libucp", "libucs", "libuct", "libfabric", "mca_", "<unknown module>"),
+    *("libmpi.so", "libmpi_", "libmpich", "libopen-pal", "libopen-rte", "libpmix"),
+    *("libucp.so", "libucs.so", "libuct.so", "libfabric.so"),
 )
 
 
@@ -19,7 +19,9 @@ def variables(test: Test, manifest: Manifest, temporary_root: str) -> dict[str, 
     """The variables of each of a test's processes, beyond those that it inherits."""
     env = {"OMP_NUM_THREADS": str(test.threads)} if test.threads else {}
     env.update(test.env)
-    if test.ranks and (test.profile or manifest.profile) == "asan":
+    if test.ranks and (test.profile or manifest.profile) == "asan" and _seeks_leaks(env):
+        # The quick way stops short of the library's frames, which the suppressions must see.
+        _add_options(env, "ASAN_OPTIONS", "fast_unwind_on_malloc=0:malloc_context_size=64")
         suppressions = _suppressions(temporary_root)
         _add_options(env, "LSAN_OPTIONS", f'suppressions="{suppressions}":print_suppressions=0')
     if line_buffering(test, manifest):
@@ -39,6 +41,11 @@ def line_buffering(test: Test, manifest: Manifest) -> list[str]:
 def for_launcher(env: Mapping[str, str]) -> dict[str, str]:
     """A test's variables may be meant for its launcher too, but not those that load code."""
     return {name: value for name, value in env.items() if name not in ("LD_PRELOAD", "PATH")}
+
+
+def _seeks_leaks(env: Mapping[str, str]) -> bool:
+    options = [env.get(name, os.environ.get(name, "")) for name in ("ASAN_OPTIONS", "LSAN_OPTIONS")]
+    return not any(f"detect_leaks={off}" in text for text in options for off in ("0", "false"))
 
 
 def _add_options(env: dict[str, str], name: str, options: str) -> None:

@@ -11,7 +11,7 @@ import os
 import re
 import shlex
 import signal
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import BinaryIO, NamedTuple
 
 RANK = "_RECIPE_RANK"  # A variable that every process of a rank has.
@@ -113,19 +113,6 @@ def append_tagged(path: str, log: BinaryIO, tag: bytes) -> None:
             at_line_start = block.endswith(b"\n")
     if not at_line_start:
         log.write(b"\n")
-
-
-def named_ranks(ranks: Iterable[int]) -> str:
-    """`rank 1`, `ranks 0, 2, 3` or `ranks 0-6, 9`."""
-    ordered = sorted(ranks)
-    runs: list[list[int]] = []
-    for rank in ordered:
-        if runs and runs[-1][-1] == rank - 1:
-            runs[-1].append(rank)
-        else:
-            runs.append([rank])
-    parts = [f"{run[0]}-{run[-1]}" if len(run) > 4 else ", ".join(map(str, run)) for run in runs]
-    return f"rank{'s' * (len(ordered) > 1)} {', '.join(parts)}"
 
 
 def _exports(env: Mapping[str, str]) -> list[str]:

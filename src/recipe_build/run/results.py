@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple, Protocol
 
 from recipe_build.manifest import Test
@@ -61,3 +61,16 @@ class Observer(Protocol):
     def started(self, test: Test) -> None: ...
 
     def finished(self, result: Result) -> None: ...
+
+
+def named_ranks(ranks: Iterable[int]) -> str:
+    """`rank 1`, `ranks 0, 2, 3` or `ranks 0-6, 9`."""
+    ordered = sorted(set(ranks))
+    runs: list[list[int]] = []
+    for rank in ordered:
+        if runs and runs[-1][-1] == rank - 1:
+            runs[-1].append(rank)
+        else:
+            runs.append([rank])
+    parts = [f"{run[0]}-{run[-1]}" if len(run) > 4 else ", ".join(map(str, run)) for run in runs]
+    return f"rank{'s' * (len(ordered) > 1)} {', '.join(parts)}"

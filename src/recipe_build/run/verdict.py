@@ -10,8 +10,7 @@ from typing import NamedTuple
 from recipe_build.diagnostics import counted, shown_path
 from recipe_build.manifest import Test
 from recipe_build.run import output
-from recipe_build.run.ranks import named_ranks
-from recipe_build.run.results import Case, Status
+from recipe_build.run.results import Case, Status, named_ranks
 
 SKIP_CODE = 77
 _CATCH2_SKIP_CODE = 4
