@@ -149,7 +149,14 @@ class _Round:
         # A test that has never run may be long, so it goes early.
         unknown = max(settings.seconds.values(), default=1.0)
         jobs = [
-            Job(name, plan, settings.seconds.get(name, unknown), test.after, test.locks, test.follows)
+            Job(
+                name,
+                plan,
+                settings.seconds.get(name, unknown),
+                test.after,
+                test.locks,
+                test.follows,
+            )
             for name, test in self._tests.items()
             if isinstance(plan := runner.plan(test), Demand)
         ]

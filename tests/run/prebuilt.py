@@ -1,0 +1,33 @@
+"""`recipe test` on a manifest whose programs exist already: `prebuilt.py MANIFEST [FLAG...]`."""
+
+import contextlib
+import os
+import sys
+
+from recipe_build import manifest
+from recipe_build.cli import main, test
+
+
+class Prebuilt:
+    arguments = ()
+
+    def __init__(self, path):
+        self._manifest = manifest.load(path)
+        self.private_dir = os.path.join(self._manifest.build_dir, ".recipe")
+
+    def manifest(self):
+        return self._manifest
+
+    def build(self, outputs, **_):
+        return True
+
+    def unbuilt(self, outputs):
+        return set()
+
+    def in_use(self):
+        return contextlib.nullcontext()
+
+
+if __name__ == "__main__":
+    test.run = lambda options: test.run_suite(Prebuilt(sys.argv[1]), options)
+    sys.exit(main.main(["test", *sys.argv[2:]]))

@@ -1,0 +1,102 @@
+"""What makes a test pass or fail."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+from run.harness import compiled, log_of, shell
+
+from recipe_build.run import output
+from support import CONDA
+
+
+def test_all_conditions_must_hold(suite):
+    expected = str(suite.write("expected", "one\n"))
+    cases = {
+        "word-then-1": ("echo OK; exit 1", {"pass_regex": ["OK"]}, "exit code 1"),
+        "no-word": ("echo a", {"pass_regex": ["a", "b"]}, "output does not match pass_regex `b`"),
+        "bad-word": (
+            "echo got NaN >&2",
+            {"fail_regex": ["NaN$"]},
+            "output matches fail_regex `NaN$`: `got NaN`",
+        ),
+        "wanted-3": ("true", {"exit_code": 3}, "exit code 0, not 3"),
+        "got-3": ("exit 3", {"exit_code": 3}, None),
+        "got-77": ("exit 77", {"exit_code": 77}, None),
+        "skip": ("echo no network; exit 77", {}, "exit code 77: no network"),
+        "crash": ("kill -ABRT $$", {}, "killed by SIGABRT (aborted)"),
+        "stdout": ("echo one; echo noise >&2", {"expected_output": expected}, None),
+        "no-file": (
+            "true",
+            {"expected_output": expected + "2"},
+            "cannot read expected2: No such file or directory",
+        ),
+        "no-program": (
+            "",
+            {"command": ["/no/such"]},
+            "cannot start: /no/such: No such file or directory",
+        ),
+        "stdin": ("! read line", {}, None),
+        "sigpipe": ("yes | head -1", {"fail_regex": ["Broken"]}, None),
+    }
+    suite.declare(*(shell(name, script) | fields for name, (script, fields, _) in cases.items()))
+    results = suite.results(status=1, input="typed\n")
+    assert {name: r["reason"] for name, r in results.items()} == {n: c[2] for n, c in cases.items()}
+    assert results["skip"]["status"] == "skipped"
+    assert log_of(results["stdout"]) == "one\nnoise\n"
+
+
+@pytest.mark.parametrize(
+    ("expected", "printed", "tolerance", "difference"),
+    [
+        (b"\xef\xbb\xbfa\r\nb", b"a\nb\n", None, None),
+        (b"a\n\n", b"a", None, None),
+        (b"x = 1.000 1.0D+02\n", b"x =  1.0004 100\n", 1e-3, None),
+        (b"a\nx = 1.0\n", b"a\nx = 1.1\n", 1e-3, "want:2: expected `x = 1.0`, got `x = 1.1`"),
+        (b"x = 1.0\n", b"x = nan\n", 1e-3, "want:1: expected"),
+        (b"x = 1.0\n", b"x = 1.00\n", None, "want:1: expected"),
+        (b"a\nb\n", b"a\n", None, "output ends before want:2, which has `b`"),
+        (b"a\n", b"a\n\nb\n", None, "output goes on after the end of want, with `b`"),
+        ("a\n".encode("utf-16"), b"a\n", None, "want is UTF-16"),
+    ],
+)
+def test_expected_output(tmp_path, monkeypatch, expected, printed, tolerance, difference):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "want").write_bytes(expected)
+    (tmp_path / "got").write_bytes(printed)
+    found = output.first_difference("want", ["got"], tolerance)
+    assert found is None if difference is None else difference in found
+
+
+@pytest.mark.parametrize("filler", [b"x", b"a line\n"])
+def test_a_match_is_found_across_the_edge_of_a_window(tmp_path, filler):
+    start = (filler * output._WINDOW)[: output._WINDOW - 7]
+    (tmp_path / "log").write_bytes(start + b"first\nsecond" + filler * 100_000)
+    found = output.search(["first\nsecond", "^line", "^$^ine"], [str(tmp_path / "log")])
+    assert list(found) == ["first\nsecond"]
+
+
+def test_output_larger_than_the_runners_memory(suite):
+    size = 300 << 20
+    script = f"head -c {size} /dev/zero; echo done"
+    suite.declare(shell("loud", script, pass_regex=["done"], fail_regex=["error"]))
+    capped = ["/bin/sh", "-c", 'ulimit -d 100000; exec "$@"', "sh", *suite.command("test")]
+    subprocess.run(capped, stdout=sys.stderr, check=True)
+    log = suite.build / "testing/logs/loud.log"
+    assert os.path.getsize(log) == size + 5
+    log.unlink()
+
+
+def test_catch2_cases(suite, programs):
+    flags = [f"-I{CONDA}/include", f"{CONDA}/lib/libCatch2Main.a", f"{CONDA}/lib/libCatch2.a"]
+    program = compiled(programs, "g++", "catch2.cpp", *flags)
+    suite.declare(
+        {"name": "all", "command": [program], "framework": "catch2"},
+        {"name": "skips", "command": [program, "skips"], "framework": "catch2"},
+    )
+    results = suite.results(status=1)
+    cases = [(case["name"], case["status"]) for case in results["all"]["cases"]]
+    assert cases == [("passes", "passed"), ("fails", "failed"), ("skips", "skipped")]
+    assert "1 == 2" in log_of(results["all"])
+    assert results["skips"]["status"] == "skipped"
