@@ -104,3 +104,12 @@ def test_the_projects_gcovr_settings_apply(sample):
     (built.source / "gcovr.cfg").write_text("exclude = vendored\n")
     built.report()
     assert set(built.hits()) == {"main.c"}
+
+
+def test_a_run_with_the_coverage_profile_ends_in_a_report(project):
+    project.write("src/main.c", SOURCE.replace("NAME(int argc)", "main(int argc, char **argv)"))
+    project.recipe('executable app { sources = ["src/main.c"], test "plain" }')
+    output = project.run("test", "--profile", "coverage").stdout
+    assert "75.0%  src/main.c (1 line not run)" in output
+    assert output.splitlines()[-1].startswith("1 passed, 0 failed in ")
+    assert (project.build / "coverage/index.html").exists()

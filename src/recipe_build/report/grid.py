@@ -123,7 +123,7 @@ class _Grid:
         notes = [counted(len(self._outcomes), "test")]
         if folded := [axis for axis in self._family.axes if axis not in shown]:
             notes.append(f"each cell over {in_words(folded)}")
-        notes += [f"{axis}={value}" for axis, value in self._family.fixed.items()]
+        notes += sorted(map("=".join, self._family.fixed.items()), key=len)
         title = _shortened(title, self._width)
         while notes and width(console.label(f"{title}  {', '.join(notes)}")) > self._width:
             notes.pop()
