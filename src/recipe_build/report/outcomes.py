@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from recipe_build.diagnostics import counted
-from recipe_build.report.text import clipped, harmless, named_ranks, one_line
-from recipe_build.run.results import NOT_BUILT, Result
+from recipe_build.report.text import clipped, harmless, one_line
+from recipe_build.run.results import NOT_BUILT, Result, named_ranks
 
 _MOST_CASES = 5
 _MOST_MESSAGE_LINES = 8
