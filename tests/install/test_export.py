@@ -157,7 +157,9 @@ def test_cmake_user_sees_features_and_is_refused_what_is_lacking(project, static
 
 def test_cuda_build_serves_its_users_or_tells_them_why_not(project, tmp_path):
     prefix = installed_portable(tmp_path, "static", "-D", "cuda=on")
-    project.copy_example("consumer").run("test", env={"CMAKE_PREFIX_PATH": str(prefix)})
+    project.copy_example("consumer").run("build", env={"CMAKE_PREFIX_PATH": str(prefix)})
+    assert "sum = 4950" in project.output_of("app")
+    assert '"devices":["cuda"]' in (project.build / "tests.json").read_text()
     find = "find_package(Portable REQUIRED COMPONENTS Cuda)\nportable_check(ARCH SM_80)"
     assert "sum = 4950" in with_cmake(project, prefix, find, "Portable::core", SOURCES)
     # nvcc refuses a host compiler that is newer than it knows.
@@ -183,7 +185,7 @@ def test_mixed_languages_mpi_and_awkward_text_reach_a_c_user(project, tmp_path):
           public {
             includes = ["include"]
             uses = [mpi, settings]
-            defines = ['TEXT="a b;c>#@x@"']
+            defines = ['TEXT="a b;c>@x@"', 'QUOTED(x)=#x";"']
             flags = ["-include", "stdio.h", "-include", "string.h"]
           }
         }
@@ -220,11 +222,11 @@ def test_mixed_languages_mpi_and_awkward_text_reach_a_c_user(project, tmp_path):
         int main(void) {
           int started;
           MPI_Initialized(&started);
-          printf("%d %s %d", N + solve(), TEXT, !strlen(MPICH_VERSION));
+          printf("%d %s %d", N + solve(), TEXT QUOTED(q), !strlen(MPICH_VERSION));
         }
         """,
     )
-    expected = "42 a b;c>#@x@ 0"
+    expected = "42 a b;c>@x@q; 0"
     assert with_pkg_config(project, prefix, "solver", "cc", [main]) == expected
     find = f'set(Solver_DIR "{prefix}/lib64/cmake/Solver")\nfind_package(Solver REQUIRED)'
     helped = f"{find}\nmessage(${{HELPED}})"
@@ -269,3 +271,18 @@ def test_export_that_needs_another_in_its_prefix(project, tmp_path):
     project.recipe('package top\nexecutable app { sources = ["main.c"], uses = [top] }')
     project.run("build", "-D", "top=" + str(prefix))
     assert project.output_of("app") == "got 0"
+
+
+def test_relocatable_device_code_in_an_archive_is_linked_by_its_user(project, tmp_path):
+    library = Project(tmp_path / "kernels")
+    library.recipe("""
+        device cuda { arch = ["sm_80"] }
+        library kernels { sources = ["kernels.cu"], separable = true }
+        export Kernels { targets = [kernels] }
+    """)
+    library.write("kernels.cu", "__global__ void kernel() {}\nint answer() { return 0; }")
+    prefix = install_and_move(library)
+    project.write("main.cpp", "int answer();\nint main() { return answer(); }")
+    project.recipe('package kernels\nexecutable app { sources = ["main.cpp"], uses = [kernels] }')
+    project.run("build", env={"Kernels_ROOT": str(prefix)})
+    assert project.output_of("app") == ""

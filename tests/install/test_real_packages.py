@@ -64,3 +64,25 @@ def test_probes_in_a_recipe(project):
     """)
     done = project.run("generate")
     assert "true -DN=1 true\n" + "true false\n" * 3 in done.stdout + done.stderr
+
+
+def test_package_built_with_another_mpi_is_refused(project):
+    project.recipe("""
+        package mpi
+        package hdf5 { package_name = "hdf5-openmpi" }
+        executable app { sources = ["main.c"], uses = [hdf5, mpi] }
+    """)
+    error = project.run("generate", env={"MPICC": "mpicc.mpich"}, status=2).stderr
+    assert error.startswith("build.recipe:4:47: error: `app` would link two different MPI")
+
+
+def test_least_standard_of_a_package_does_not_lower_the_default(project):
+    project.write(
+        "old/lib/pkgconfig/old.pc", "Name: old\nDescription:\nVersion: 1\nCflags: -std=c++11"
+    )
+    project.write("main.cpp", "auto main() -> int { return [](auto zero) { return zero; }(0); }")
+    project.recipe("""
+        package old { hints = ["old"] }
+        executable app { sources = ["main.cpp"], uses = [old] }
+    """)
+    project.run("build")

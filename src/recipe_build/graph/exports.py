@@ -167,7 +167,11 @@ class ExportBuilder:
 
     def _with_runtimes(self, component: Component, target: Target) -> Component:
         """Add what any link of its objects needs, even one that a C compiler runs."""
-        compilations = target.compilations
+        sources = map(
+            self._context.requirements.resolve, target.declaration.attributes.get("sources", ())
+        )
+        loose = [self._context.target(each) for each in sources if type(each) is Declaration]
+        compilations = [way for each in [target, *loose] for way in each.compilations]
         link = [
             *component.usage.link,
             *self._libs(target.declaration),

@@ -12,6 +12,7 @@ from recipe_build.graph.context import Context, checked_name
 from recipe_build.graph.device_link import add_device_links, device_code, required_linker
 from recipe_build.graph.lookups import missing_error
 from recipe_build.graph.model import INPUTS, OUTPUT, Action, Compilation, Rule, Shell, Target
+from recipe_build.graph.packaged import refuse_two_mpis, with_packaged_code
 from recipe_build.graph.settings import gathered, nearest, usages
 from recipe_build.host.compilers import find_archiver
 from recipe_build.host.model import Compiler, LinkSettings, Missing, Usage
@@ -131,7 +132,8 @@ class Links:
                 inside.append(loose)
         compilations = list({id(c): c for each in inside for c in each.compilations}.values())
         outside = usages(context.lookups, order)
-        code = device_code(compilations)
+        refuse_two_mpis(context.lookups, target.declaration, order)
+        code = with_packaged_code(context.lookups, device_code(compilations), outside)
         linker, for_device = required_linker(target, code) or (
             self._linker(target, compilations, outside),
             LinkSettings(),

@@ -32,6 +32,7 @@ class Usage(NamedTuple):
     devices: Sequence[str] = ()  # Hardware that tests then need, as in `Test.devices`.
     openmp: bool = False  # Each compiler adds its own flag.
     link_inputs: Sequence[str] = ()  # The files that `link` names; a change to one must relink.
+    relocatable_for: Sequence[DeviceRequest] = ()  # Its archives need these devices' link step.
 
 
 class CompileSettings(NamedTuple):

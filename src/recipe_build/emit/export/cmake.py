@@ -144,7 +144,8 @@ def _component(export: Export, component: Component) -> list[str]:
     languages = "IMPORTED_LINK_INTERFACE_LANGUAGES"
     if component.cxx_runtime:
         runtime = _append(target, "INTERFACE_LINK_LIBRARIES", _link_items(component.cxx_runtime))
-        lines += _if("CMAKE_CXX_COMPILER_LOADED", _append(target, languages, ["CXX"]), runtime)
+        by_language = _if("CMAKE_CXX_COMPILER_LOADED", _append(target, languages, ["CXX"]), runtime)
+        lines += by_language if component.type == "archive" else runtime
     if component.separable:
         lines += _append(target, languages, ["CUDA"])
         lines.append(f"set_property(TARGET {target} PROPERTY CUDA_SEPARABLE_COMPILATION ON)")
@@ -152,7 +153,10 @@ def _component(export: Export, component: Component) -> list[str]:
 
 
 def _usage(target: str, usage: Usage) -> list[str]:
-    by_languages = {"C,CXX,CUDA,HIP": [*usage.flags, *(["-fopenmp"] if usage.openmp else [])]}
+    # CMake drops a definition that has a `#` or parameters, but takes it as an option.
+    defines = [define for define in usage.defines if not re.search(r"#|^\w+\(", define)]
+    family = [*(f"-D{define}" for define in usage.defines if define not in defines), *usage.flags]
+    by_languages = {"C,CXX,CUDA,HIP": [*family, *(["-fopenmp"] if usage.openmp else [])]}
     by_languages |= {LANGUAGES[k]: [*f] for k, f in usage.language_flags.items() if k in LANGUAGES}
     # `SHELL:` keeps CMake from dropping the second `-include` of two.
     options = [
@@ -163,7 +167,7 @@ def _usage(target: str, usage: Usage) -> list[str]:
     link = [*usage.link, *(["-fopenmp"] if usage.openmp else [])]
     lines = [
         *_append(target, "INTERFACE_INCLUDE_DIRECTORIES", [*map(_literal, usage.includes)]),
-        *_append(target, "INTERFACE_COMPILE_DEFINITIONS", [*map(_literal, usage.defines)]),
+        *_append(target, "INTERFACE_COMPILE_DEFINITIONS", [*map(_literal, defines)]),
         *_append(target, "INTERFACE_COMPILE_OPTIONS", options),
         *_append(target, "INTERFACE_LINK_LIBRARIES", _link_items(link)),
     ]

@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from recipe_build.graph.installed import PREFIX, Component, Dependency, Export
-from recipe_build.host.model import DeviceRequest, Package, Usage
+from recipe_build.host.model import Device, Package, Usage
 from recipe_build.host.packages.exported import FORMAT
 
 _LANGUAGES = {"c": "c", "cxx": "cpp", "fortran": "fortran"}
@@ -21,8 +21,11 @@ def document(export: Export, folder: str) -> str:
     components = {name: _component(export, own) for name, own in export.components.items()}
     requires = {}
     for name, dependency in export.dependencies.items():
-        if isinstance(dependency.request, DeviceRequest):
-            device = dependency.request._asdict() | {"compiler": None}
+        if isinstance(dependency.found, Device):
+            device = dependency.request._asdict() | {
+                "compiler": None,
+                "arch": dependency.found.arch,
+            }
             components[name] = {"type": "interface", "x_recipe_device": device}
             components[name] |= _present(_attributes(dependency.usage))
         else:

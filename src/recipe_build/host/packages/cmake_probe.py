@@ -61,8 +61,6 @@ def ask_cmake(search: Search, cmake: str, name: str, config: str | None) -> Pack
 
 
 def _settings(search: Search, name: str, config: str | None) -> dict[str, str]:
-    import ninja
-
     context, request = search.context, search.request
     context.getenv("CMAKE_TOOLCHAIN_FILE")
     parts = [part for part in request.components if "::" not in part]
@@ -73,7 +71,7 @@ def _settings(search: Search, name: str, config: str | None) -> dict[str, str]:
         "RECIPE_COMPONENTS": ";".join(parts),
         "RECIPE_TARGETS": ";".join(part for part in request.components if "::" in part),
         "CMAKE_BUILD_TYPE": "Release",
-        "CMAKE_MAKE_PROGRAM": shutil.which("ninja", path=ninja.BIN_DIR) or "ninja",
+        "CMAKE_MAKE_PROGRAM": _ninja(),
         "CMAKE_PREFIX_PATH": ";".join([*([prefix_of(config)] if config else []), *prefixes]),
         "CMAKE_POLICY_VERSION_MINIMUM": "3.5",  # CMake 4 refuses older packages otherwise.
     }
@@ -86,6 +84,15 @@ def _settings(search: Search, name: str, config: str | None) -> dict[str, str]:
             settings[f"CMAKE_{LANGUAGES[language]}_COMPILER"] = compiler.path
     enabled = [language for language in wanted if f"CMAKE_{language}_COMPILER" in settings]
     return settings | {"RECIPE_LANGUAGES": ";".join(enabled)} | _mpi_settings(context)
+
+
+def _ninja() -> str:
+    """The bundled one, where recipe was installed with it."""
+    try:
+        import ninja
+    except ImportError:
+        return "ninja"
+    return shutil.which("ninja", path=ninja.BIN_DIR) or "ninja"
 
 
 def _mpi_settings(context: Context) -> dict[str, str]:

@@ -104,7 +104,12 @@ class _Parts:
         components = [self.document["components"][r[1:]] for r in linked if r[0] == ":"]
         if any("fortran" in component.get("x_recipe_languages", ()) for component in components):
             usages = {k: u._replace(link=(*u.fortran_link, *u.link)) for k, u in usages.items()}
-        return merged([u if key in public else _link_only(u) for key, u in usages.items()])
+        parts = [usage if key in public else _link_only(usage) for key, usage in usages.items()]
+        if any(component.get("x_recipe_separable") for component in components):
+            devices = filter(None, (component.get("x_recipe_device") for component in components))
+            gpus = [DeviceRequest(**_with_tuples(device)) for device in devices if device["arch"]]
+            parts.append(Usage(relocatable_for=gpus))
+        return merged(parts)
 
     def _reached(self, roots: Sequence[str], fields: Sequence[str]) -> list[str]:
         """References in link order: each before all that it needs."""

@@ -187,4 +187,5 @@ def merged(usages: Sequence[Usage]) -> Usage:
         devices=union(usage.devices for usage in usages),
         openmp=any(usage.openmp for usage in usages),
         link_inputs=union(usage.link_inputs for usage in usages),
+        relocatable_for=tuple(device for usage in usages for device in usage.relocatable_for),
     )
