@@ -52,6 +52,8 @@ def add_command(context: Context, target: Target) -> None:
         written = checked_name(os.path.normpath(get("depfile", "")), command, "depfile")
         depfile = f"{target.files[0]}.inputs"
         words += [_AND, *tool_command("depfile"), written, context.graph.absolute(depfile)]
+    # Ninja's log may still vouch for an output that a failed run has half rewritten.
+    words += [Shell("|| {"), "rm", "-f", *(f"./{name}" for name in names), Shell("; false; }")]
     rule = Rule("run", ("cd", folder, _AND, *words), depfile, restat=True)
     first, *others = target.files
     unique_inputs = list(dict.fromkeys(inputs))
