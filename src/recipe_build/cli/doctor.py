@@ -1,0 +1,240 @@
+"""`recipe doctor`: what this machine has, and how to get what it lacks."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import re
+import shlex
+import tempfile
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+from recipe_build.cli.arguments import add_project_arguments, build_folder
+from recipe_build.diagnostics import RecipeError, counted
+from recipe_build.graph.lookups import Lookups
+from recipe_build.host.compilers import find_archiver, find_compiler
+from recipe_build.host.context import Context
+from recipe_build.host.devices import KINDS, find_device
+from recipe_build.host.model import (
+    Compiler,
+    Device,
+    DeviceRequest,
+    Missing,
+    Package,
+    PackageRequest,
+    Program,
+    ProgramRequest,
+)
+from recipe_build.host.packages import find_package
+from recipe_build.host.programs import find_program
+from recipe_build.inputs import Inputs
+from recipe_build.language.declarations import Declaration, Project
+from recipe_build.run import hardware
+from recipe_build.workspace.folder import BuildFolder
+from recipe_build.workspace.ninja_runner import find_ninja
+
+EPILOG = """\
+Works outside a project too. Inside one, it also seeks what the recipe declares, with the build
+folder's options and variables. What is missing doesn't change the exit status."""
+
+_TITLES = {"mpi": "MPI"}
+
+
+class Row(NamedTuple):
+    name: str
+    found: bool = True
+    id: str | None = None  # Which compiler, or which MPI.
+    version: str | None = None
+    path: str | None = None
+    details: Sequence[str] = ()
+    hardware: bool | None = None  # Whether a device that needs hardware has it here.
+    declared: bool = False
+    required: bool = False
+    reason: str | None = None
+    tried: Sequence[str] = ()
+    help: str | None = None
+
+
+Report = dict[str, list[Row]]
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print one JSON document")
+    add_project_arguments(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    folder = _folder(options)
+    if folder is None:
+        context = Context(Inputs(os.environ), None)
+        _print(_examine(Lookups(Project(""), context), None), None, options.json)
+        return 0
+    mistake = None
+    with folder.locked():
+        generator = folder.generator()
+        try:
+            generator.evaluate()
+            if options.define or options.reset or options.profile:
+                generator.remember()
+        except RecipeError as error:  # The report may be what explains it.
+            mistake = error
+        report = _examine(generator.lookups, generator.choices.ninja)
+        generator.lookups.context.save()
+    _print(report, generator.project.header.name or None, options.json)
+    if mistake:
+        raise mistake
+    return 0
+
+
+def _folder(options: argparse.Namespace) -> BuildFolder | None:
+    try:
+        return build_folder(options)
+    except RecipeError:
+        if options.project or options.build_dir or options.define or options.reset:
+            raise
+        return None
+
+
+def _examine(lookups: Lookups, ninja: str | None) -> Report:
+    context = lookups.context
+
+    def declarations(kind: str) -> list[Declaration]:
+        return [each for each in lookups.project.named(kind).values() if each.complete]
+
+    def declared(each: Declaration) -> Row:
+        row = _row(context, each.name, partial(lookups.seek, each))
+        return row._replace(declared=True, required=lookups.is_required(each))
+
+    def usual(name: str, finder: Callable[..., Any], *arguments: object) -> Row:
+        return _row(context, name, partial(finder, context, *arguments))
+
+    devices, packages = declarations("device"), declarations("package")
+    mpis = [p for p in packages if p.attributes.get("package_name", p.name).lower() == "mpi"]
+    kinds = {"cpu", *(device.attributes.get("kind") for device in devices)}
+    others = [DeviceRequest(kind, kind) for kind in KINDS if kind not in kinds]
+    return {
+        "compilers": [usual(name, find_compiler, name) for name in ("c", "cxx", "fortran")],
+        "tools": [
+            usual("ninja", _find_ninja, ninja),
+            usual("ar", find_archiver),
+            usual("ccache", _find_ccache),
+        ],
+        "mpi": [*map(declared, mpis)] or [usual("mpi", find_package, PackageRequest("mpi"))],
+        "devices": [*map(declared, devices), *(usual(r.name, find_device, r) for r in others)],
+        "packages": [declared(package) for package in packages if package not in mpis],
+        "programs": [*map(declared, declarations("program"))],
+    }
+
+
+def _find_ninja(context: Context, remembered: str | None) -> Program:
+    return Program(find_ninja(remembered, context.inputs.environment))
+
+
+def _find_ccache(context: Context) -> Program | Missing:
+    found = find_program(context, ProgramRequest(("ccache",)))
+    if isinstance(found, Missing):
+        return Missing("it is not on the PATH", help="install it, and rebuilds become faster")
+    return found
+
+
+def _row(context: Context, name: str, look_up: Callable[[], Any]) -> Row:
+    try:
+        found = look_up()
+    except RecipeError as error:
+        found = Missing(error.diagnostics[0].message, help=error.diagnostics[0].help)
+    if isinstance(found, Missing):
+        return Row(name, False, reason=found.reason, tried=found.tried, help=found.help)
+    if isinstance(found, Device):
+        return _device_row(name, found)
+    if isinstance(found, Package):
+        return _package_row(name, found)
+    if isinstance(found, str | Program):
+        path, version = Program(found) if isinstance(found, str) else found
+        return Row(name, version=version or _stated_version(context, path), path=path)
+    return Row(name, version=found.version, path=found.path, id=found.id)
+
+
+def _stated_version(context: Context, path: str) -> str | None:
+    # In an empty folder, in case the program takes no flags and sets to work.
+    with tempfile.TemporaryDirectory(prefix="recipe-") as folder:
+        done = context.run([path, "--version"], cwd=folder, timeout=10)
+    match = re.search(r"\d+(\.\d+)+", done.stdout + done.stderr)
+    return match[0] if match and done.ok else None
+
+
+def _described(compiler: Compiler) -> str:
+    host = getattr(compiler, "host", None)
+    return f"{compiler.id} {compiler.version}" + (f" with {host.path}" if host else "")
+
+
+def _package_row(name: str, package: Package) -> Row:
+    if not package.mpi:
+        return Row(name, version=package.version, path=package.prefix, details=[package.origin])
+    launcher = shlex.join(package.mpi.launcher) or "none was found; set MPIEXEC"
+    details = [f"{package.origin}, for MPI {package.version}", f"launcher: {launcher}"]
+    return Row(name, True, package.mpi.flavor, package.mpi.version, package.prefix, details)
+
+
+def _device_row(name: str, device: Device) -> Row:
+    path = device.compiler.path if device.compiler else None
+    details = []
+    if device.compiler:
+        arch = f", for {' '.join(device.arch)}" if device.arch else ""
+        details.append(f"{_described(device.compiler)}{arch}{' by default' * bool(device.notice)}")
+    present = None
+    for need in device.usage.devices:
+        if need in ("opencl", "sycl"):
+            noun = "OpenCL device" if need == "opencl" else "SYCL device"
+            count = (
+                hardware.has_opencl_device() if need == "opencl" else hardware.has_sycl_device(path)
+            )
+            seen = f"at least one {noun}"
+        else:
+            noun = "AMD GPU" if need == "hip" else "NVIDIA GPU"
+            gpus = hardware.gpus("hip" if need == "hip" else "cuda", os.environ)
+            count, seen = bool(gpus), counted(len(gpus), noun)
+        present = count
+        details.append(f"{seen} here" if present else f"no {noun} here, so its tests are skipped")
+    return Row(name, version=device.version, path=path, details=details, hardware=present)
+
+
+def _print(report: Report, project: str | None, as_json: bool) -> None:
+    if as_json:
+        sections = {title: [row._asdict() for row in rows] for title, rows in report.items()}
+        print(json.dumps({"version": 1, "project": project, **sections}, indent=2))
+    else:
+        print("\n".join(_lines(report, project)))
+
+
+def _lines(report: Report, project: str | None) -> Iterator[str]:
+    rows = [row for section in report.values() for row in section]
+    width = max(len(row.name) for row in rows)
+    status_width = max(len(_status(row)) for row in rows)
+    for title, section in report.items():
+        if section:
+            yield _TITLES.get(title, title.capitalize())
+        for row in section:
+            if row.found:
+                notes = [*filter(None, [row.path]), *row.details] or [""]
+            else:
+                notes = [str(row.reason), *(f"tried {place}" for place in row.tried)]
+                notes += [f"help: {row.help}"] if row.help else []
+            head = f"  {row.name:{width}}  {_status(row):{status_width}}  "
+            yield f"{head}{notes[0]}".rstrip()
+            yield from (" " * len(head) + note for note in notes[1:])
+    if project:
+        missing = [row for row in rows if row.declared and not row.found]
+        names = [f"{row.name} (required)" if row.required else row.name for row in missing]
+        yield ""
+        yield (
+            f"{project} lacks {', '.join(names)}."
+            if names
+            else f"All that {project} declares is here."
+        )
+
+
+def _status(row: Row) -> str:
+    return " ".join(filter(None, [row.id, row.version])) or ("found" if row.found else "missing")

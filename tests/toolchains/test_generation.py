@@ -1,0 +1,158 @@
+"""Generated files, settings of one source, and launchers."""
+
+import os
+import subprocess
+
+from recipe_build.workspace.ninja_runner import find_ninja
+from support import MAIN
+
+PRINT = '#include <stdio.h>\nint main(void) { printf("%s", TEXT); }\n'
+
+
+def script(project, name, body):
+    path = project.write(name, f"#!/bin/sh\n{body}\n")
+    path.chmod(0o755)
+    return path
+
+
+def test_a_slow_header_is_awaited_through_two_libraries(project):
+    project.recipe("""
+        command slow { run = [path("slow.sh")], outputs = ["slow.h"] }
+        library base { public { uses = [slow] } }
+        library middle { sources = ["middle.c"], public { uses = [base] } }
+        executable leaf { sources = ["leaf.c"], uses = [middle] }
+    """)
+    script(project, "slow.sh", """sleep 1; echo '#define TEXT "made"' > slow.h""")
+    project.write("middle.c", '#include "slow.h"\nconst char *middle = TEXT;\n')
+    project.write("leaf.c", '#include "slow.h"\n' + PRINT)
+    project.run("build", "leaf", "-j", "4")
+    assert project.output_of("leaf") == "made"
+    ninja = [find_ninja(None, os.environ), "-C", project.build]
+    assert "No missing dependencies" in subprocess.check_output(
+        [*ninja, "-t", "missingdeps"], text=True
+    )
+
+
+def test_a_built_generator_reruns_when_what_it_read_changes(project):
+    project.recipe("""
+        executable maker { sources = ["maker.c"] }
+        command text {
+          run = [maker, path("word.txt"), "a b; $c"]
+          env = { GREETING = "it's" }
+          outputs = ["text.c"]
+          depfile = "text.d"
+          capture = true
+        }
+        executable app { sources = ["main.c", text] }
+    """)
+    project.write(
+        "maker.c",
+        r"""
+        #include <stdio.h>
+        #include <stdlib.h>
+        int main(int argc, char **argv) {
+          char other[4096], word[99];
+          if (fscanf(fopen(argv[1], "r"), "%s", other) != 1) return 1;
+          if (fscanf(fopen(other, "r"), "%s", word) != 1) return 1;
+          fprintf(fopen("text.d", "w"), "text.c: %s\n", other);
+          printf("const char *text = \"%s %s %s\";\n", getenv("GREETING"), word, argv[2]);
+        }
+        """,
+    )
+    project.write("word.txt", str(project.write("hidden.txt", "one")))
+    project.write("main.c", "extern const char *text;\n#define TEXT text\n" + PRINT)
+    project.run("build")
+    assert project.output_of("app") == "it's one a b; $c"
+    assert "maker" not in project.run("build", "-v").stdout
+    project.write("hidden.txt", "two")
+    project.run("build")
+    assert project.output_of("app") == "it's two a b; $c"
+
+
+def test_a_failed_command_leaves_no_half_written_output(project):
+    project.recipe("""
+        command half { run = [path("half.sh")], outputs = ["half.h"], capture = true }
+    """)
+    script(project, "half.sh", "echo half; exit 3")
+    for _ in range(2):
+        project.run("build", "half", status=1)
+    assert not (project.build / "gen/half/half.h").exists()
+
+
+def test_configure_follows_its_template_and_its_values(project):
+    project.recipe("""
+        option fast { default = false }
+        configure config {
+          input = "config.h.in"
+          output = "config.h"
+          values = { NAME = project.name, FAST = fast }
+        }
+        executable app { sources = ["main.c"], uses = [config] }
+    """)
+    template = '#cmakedefine01 FAST\n#define TEXT (FAST ? "fast @NAME@" : "{} @NAME@")\n'
+    project.write("config.h.in", template.format("slow"))
+    project.write("main.c", '#include "config.h"\n' + PRINT)
+    project.run("build")
+    assert project.output_of("app") == "slow demo"
+    project.write("config.h.in", template.format("calm"))
+    project.run("build")
+    assert project.output_of("app") == "calm demo"
+    project.run("build", "-D", "fast=on")
+    assert project.output_of("app") == "fast demo"
+
+
+def test_the_settings_of_one_source_reach_no_other(project):
+    project.recipe("""
+        executable app {
+          sources = ["main.c", "other.c"]
+          defines = ["BOTH"]
+          source "other.c" { defines += ["OWN"], language = "cxx", cxx_std = 20 }
+        }
+    """)
+    project.write("main.c", "#if !BOTH || OWN || __cplusplus\n#error\n#endif\n" + MAIN)
+    project.write("other.c", "#if !BOTH || !OWN || __cplusplus != 202002\n#error\n#endif\n")
+    project.run("build")
+    assert project.output_of("app") == ""
+
+
+def test_launchers_apply_at_every_scope(project):
+    log = project.root / "log"
+    script(
+        project,
+        "log.sh",
+        "tag=$1; shift; for word; do\n"
+        '[ "$last" = -o ] && echo "$tag ${word##*/}"; last=$word; '
+        f"done >> {log}\n"
+        'exec "$@"',
+    )
+    project.recipe("""
+        let log = path("log.sh")
+        device cuda { compiler_launcher = [log, "device"], linker_launcher = [log, "device"] }
+        profile logged { compiler_launcher = [log, "profile"] }
+        executable plain { sources = ["plain.c"] }
+        executable profiled { sources = ["profiled.c"], profile = logged }
+        executable gpu { sources = ["gpu.cu"], uses = [cuda] }
+        executable own {
+          sources = ["own.c", "special.c", "module.f90"]
+          compiler_launcher = [log, "target"]
+          linker_launcher = [log, "link"]
+          source "special.c" { compiler_launcher = [log, "source"] }
+        }
+        defaults target { compiler_launcher = [log, "defaults"] }
+        executable later { sources = ["later.c"] }
+    """)
+    for name in ["plain.c", "profiled.c", "gpu.cu", "own.c", "later.c"]:
+        project.write(name, MAIN)
+    project.write("special.c", "int special;\n")
+    project.write("module.f90", "module m\nend\n")
+    project.run("build")
+    assert sorted(line.partition(".")[0] for line in log.read_text().splitlines()) == [
+        "defaults later",
+        "device gpu",
+        "device gpu",
+        "link own",
+        "profile profiled",
+        "source special",
+        "target module",
+        "target own",
+    ]
