@@ -93,7 +93,7 @@ class RecipeError(Exception):
         """Give a place to an error that was raised without one, and add context."""
         context = tuple(notes)
         self.diagnostics = [
-            d._replace(span=d.span or span, notes=d.notes + context) for d in self.diagnostics
+            d._replace(span=d.span or span, notes=context + d.notes) for d in self.diagnostics
         ]
         return self
 

@@ -83,7 +83,7 @@ def misplaced(node: tree.Declare, owner: Declaration | None) -> RecipeError:
         return RecipeError(f"`{kind}` needs a name on the same line", span)
     if node.name and not row.named:
         return RecipeError(f"`{kind}` takes no name", node.name.span)
-    places = " or ".join(f"in {with_article(k)}" if k else "at the top level" for k in row.inside)
+    places = " or ".join(f"in `{k}`" if k else "at the top level" for k in row.inside)
     here = f"in {with_article(owner.kind)}" if owner else "at the top level"
     return RecipeError(f"`{kind}` can't stand {here}", span, help=f"it goes {places}")
 

@@ -131,6 +131,8 @@ def _procs(value: Value, folder: str) -> ProcMap:
     if type(value) is int and 0 < value <= limits.RANKS:
         return ProcMap(value, value)
     maps = parse_proc_maps(str(value)) if type(value) in (int, str) else value
+    if type(value) is str and len(maps) > 1:
+        raise RecipeError(f'"{value}" is {len(maps)} process maps', help=several)
     if type(maps) is not list or len(maps) != 1 or type(maps[0]) is not ProcMap:
         raise Mismatch(value, several if type(maps) is list else None)
     return maps[0]

@@ -28,6 +28,8 @@ def main(written: str, result: str) -> None:
 
 
 def depfile_text(target: str, paths: list[str]) -> str:
+    # A word that ends in a colon would be read as a target.
+    paths = [f"{path}/." if path.endswith(":") else path for path in paths]
     escaped = (re.sub(r"([ #])", r"\\\1", path).replace("$", "$$") for path in paths)
     return " \\\n  ".join([f"{target}:", *escaped]) + "\n"
 
