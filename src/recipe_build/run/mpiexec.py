@@ -60,12 +60,17 @@ class Hydra(Mpiexec):
 
     def simulated(self, layout: Sequence[int], temporary: str) -> Launch:
         hosts = dict(zip(_loopback_addresses(len(layout), first=1), layout, strict=True))
-        arguments = ["-launcher", "fork", "-localhost", "127.0.0.1", *self.real(hosts).prefix]
-        return Launch(arguments, _unless_set(self._local_settings()))
+        start = self._start_here(len(hosts), temporary)
+        launch = self.real(hosts)
+        arguments = [*start, "-localhost", "127.0.0.1", *launch.prefix]
+        return Launch(arguments, {**launch.env, **_unless_set(self._local_settings())})
 
     def real(self, hosts: Mapping[str, int]) -> Launch:
         ranks, ppn = sum(hosts.values()), max(hosts.values())
         return Launch(["-hosts", ",".join(hosts), "-ppn", str(ppn), "-n", str(ranks)])
+
+    def _start_here(self, nodes: int, temporary: str) -> list[str]:
+        return ["-launcher", "fork"]
 
     def _local_settings(self) -> dict[str, str]:
         return {
@@ -84,12 +89,20 @@ class IntelHydra(Hydra):
         return super().real(hosts)._replace(env=_unless_set(settings))
 
     def _local_settings(self) -> dict[str, str]:
-        return {
-            **super()._local_settings(),
-            **self.real({"": 1}).env,
-            "I_MPI_HYDRA_IFACE": "lo",
-            "FI_PROVIDER": "tcp",
-        }
+        return super()._local_settings() | {"I_MPI_HYDRA_IFACE": "lo", "FI_PROVIDER": "tcp"}
+
+    def _start_here(self, nodes: int, temporary: str) -> list[str]:
+        if nodes == 1:
+            return super()._start_here(nodes, temporary)
+        # Its `fork` starts the first host only, and then waits. This stands in for ssh.
+        agent = os.path.join(temporary, "agent")
+        with open(agent, "w") as file:
+            file.write(
+                '#!/bin/sh\nwhile [ "${1#-}" != "$1" ]; do shift; done\n'
+                'shift\nexec /bin/sh -c "$*"\n'
+            )
+        os.chmod(agent, 0o700)
+        return ["-launcher", "ssh", "-launcher-exec", agent]
 
 
 class OpenMpi4(Mpiexec):
