@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from recipe_build.cli.arguments import add_project_arguments, build_folder, positive_integer
 from recipe_build.cli.test_choice import Suite, choose, fingerprints, only_changed, only_failed
+from recipe_build.diagnostics import RecipeError
 from recipe_build.run.selection import NoMatch
 
 if TYPE_CHECKING:
@@ -43,6 +44,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     values("--label", "NAME", "tests with this label; repeats are alternatives")
     switch("--failed", "tests that failed, or were left unrun, last time")
     switch("--changed", "tests whose inputs changed since they last passed")
+    group.add_argument(
+        "--affected-by",
+        metavar="FILE",
+        nargs="+",
+        action="extend",
+        help="tests that depend on these files or folders",
+    )
     switch("--pairwise", "a subset that has every pair of axis values")
     value("--shard", "I/N", "part I of N, from 1; the same on every machine", _shard)
     switch("--list", "print the selected names, and build and run nothing")
@@ -73,17 +81,26 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     group = parser.add_argument_group("with no recipe")
     value("--ctest", "BUILD_DIR", "run the CTest suite of a CMake build folder that is built")
-    value("--ctest-config", "NAME", "its configuration, as for `ctest -C` (default: its build type)")
+    value(
+        "--ctest-config", "NAME", "its configuration, as for `ctest -C` (default: its build type)"
+    )
     add_project_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> int:
     if options.ctest is not None or options.ctest_config is not None:
+        if options.affected_by:
+            raise RecipeError("--affected-by needs a recipe; a CTest suite doesn't list its inputs")
         from recipe_build.cli.test_ctest import run_ctest_suite
 
         return run_ctest_suite(options)
     folder = build_folder(options)
-    folder.update()
+    if options.affected_by:
+        from recipe_build.cli.test_affected import affected_names
+
+        options.affected = affected_names(folder, options.affected_by)
+    else:
+        folder.update()
     return run_suite(folder, options)
 
 

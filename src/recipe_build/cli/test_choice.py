@@ -47,6 +47,10 @@ def choose(manifest: Manifest, options: argparse.Namespace) -> list[Test]:
     where = [_condition(text) for text in options.where]
     criteria = Criteria(options.filter, options.exclude, where, options.label, options.failed)
     tests = select(manifest.tests, criteria)
+    if options.affected_by:
+        tests = [test for test in tests if test.name in options.affected]
+        if not tests:
+            raise NoMatch("no selected test depends on these files")
     if options.pairwise or options.shard:
         from recipe_build.run import subsets
 

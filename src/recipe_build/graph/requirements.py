@@ -49,13 +49,3 @@ class Requirements:
             if block and block.kind != "program":
                 self._interfaces[used] = (block, *self.layers(self.uses(block)))
         return self._interfaces[used]
-
-    def chain(self, start: Sequence[Declaration], layer: Declaration) -> list[Declaration]:
-        """The `uses` that lead from one of `start` to a layer."""
-        chain: list[Declaration] = []
-        while step := next((each for each in start if layer in self.interface(each)), None):
-            chain.append(step)
-            if self.interface(step)[0] is layer:
-                break
-            start = self.uses(self.interface(step)[0])
-        return chain

@@ -49,7 +49,7 @@ class Ninja:
         self._program = program
         self._build_dir = build_dir
 
-    def _command(self, outputs: Sequence[str] | None) -> list[str]:
+    def _command(self, outputs: Sequence[str] | None, flags: Sequence[str]) -> list[str]:
         """Ninja regenerates only the file that it is given, and recipe has done that already."""
         file, text, goal = f"{PRIVATE}/all.ninja", "include build.ninja\n", []
         if outputs is not None:
@@ -58,14 +58,14 @@ class Ninja:
             file, goal = f"{_GOAL}.ninja", [_GOAL]
             text += f"build {_GOAL}: phony {paths(outputs)}\n"
         write_if_changed(f"{self._build_dir}/{file}", text)
-        return [self._program, "-C", self._build_dir, "-f", file, *goal]
+        return [self._program, "-C", self._build_dir, "-f", file, *flags, *goal]
 
     def run(self, outputs: Sequence[str] | None, flags: Sequence[str], to_stderr: bool) -> bool:
-        command = self._command(outputs)
+        command = self._command(outputs, flags)
         sys.stdout.flush()
         process = os.posix_spawn(
             self._program,
-            [command[0], *flags, *command[1:]],
+            command,
             os.environ,
             file_actions=[(os.POSIX_SPAWN_DUP2, 2, 1)] if to_stderr else [],
             setsigdef=[signal.SIGPIPE],
@@ -93,9 +93,9 @@ class Ninja:
         """Whether it succeeded, and all that it printed."""
         import subprocess
 
-        command = self._command(outputs)
+        command = self._command(outputs, flags)
         done = subprocess.run(
-            [command[0], *flags, *command[1:]],
+            command,
             env={**os.environ, "NINJA_STATUS": "> "},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

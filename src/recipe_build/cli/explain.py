@@ -1,0 +1,76 @@
+"""`recipe explain`."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from collections.abc import Iterator, Sequence
+
+from recipe_build.cli.arguments import add_project_arguments, build_folder
+from recipe_build.diagnostics import counted, unknown_name
+from recipe_build.explain.account import target_account, test_account
+from recipe_build.manifest import Test
+from recipe_build.workspace.folder import BuildFolder
+
+_MOST_REASONS = 12
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="a target or a test")
+    add_project_arguments(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    folder, name = build_folder(options), options.name
+    with folder.locked():
+        generator = folder.generate()
+        project, graph = generator.project, generator.graph
+        accounts = []
+        if target := graph.targets.get(name):
+            lines = target_account(generator.builder, target, generator.inputs.environment)
+            accounts.append([*lines, *_rebuild(folder, target.goals)])
+        if name in project.tests:
+            test = Test(**next(entry for entry in generator.tests if entry["name"] == name))
+            launcher = []
+            if test.mpi:
+                start = graph.mpis[test.mpi].launcher or ["mpiexec"]
+                launcher = [*start, "-n", str(test.ranks), *test.mpi_args]
+            lines = test_account(project.tests[name], test, launcher)
+            accounts.append([*lines, *_rebuild(folder, test.builds)])
+    if not accounts:
+        advice = "`recipe targets` and `recipe test --list` list them"
+        names = [*project.targets, *project.tests]
+        raise unknown_name(f"no target or test is named `{name}`", name, names, None, advice)
+    print("\n\n".join(map("\n".join, accounts)))
+    return 0
+
+
+def _rebuild(folder: BuildFolder, outputs: Sequence[str]) -> Iterator[str]:
+    if not outputs:
+        return
+    yield ""
+    possible, text = folder.ninja().output_of(outputs, "-n", "-d", "explain")
+    lines = text.splitlines()
+    commands = sum(line.startswith("> ") for line in lines)
+    if not possible:
+        yield f"  can't be built: {lines[-1].removeprefix('ninja: error: ')}"
+    elif not commands:
+        yield "  up to date"
+    else:
+        yield f"  would rebuild, with {counted(commands, 'command')}, because:"
+        said = [_in_plain_words(line.partition("ninja explain: ")[2]) for line in lines]
+        causes = [s for s in dict.fromkeys(said) if s and not s.endswith(" is dirty")]
+        yield from (f"    {cause}" for cause in causes[:_MOST_REASONS])
+        if len(causes) > _MOST_REASONS:
+            yield f"    and {len(causes) - _MOST_REASONS} more"
+
+
+def _in_plain_words(cause: str) -> str:
+    """An object's name holds a hash of its command, so a new command shows as a missing object."""
+    new = re.fullmatch(
+        r"(?:deps for '|output )obj/\w+/(.*)\.o(?:' are missing| doesn't exist)", cause
+    )
+    newer = re.search(r"(\S+) older than most recent input (.*) \(", cause)
+    if new:
+        return f"{new[1]} isn't compiled with this command yet"
+    return f"{newer[2]} is newer than {newer[1]}" if newer else cause

@@ -1,0 +1,47 @@
+"""`recipe graph`."""
+
+from __future__ import annotations
+
+import argparse
+import subprocess
+import sys
+
+from recipe_build.cli.arguments import add_project_arguments, build_folder
+from recipe_build.diagnostics import RecipeError
+from recipe_build.explain.picture import dot
+from recipe_build.files import write_atomically
+
+EPILOG = "A solid arrow is a public use, a dashed one a private use. SVG needs Graphviz's `dot`."
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--expand", action="store_true", help="draw each cell of a matrix as its own node")
+    add("--format", choices=["dot", "svg"], help="default: svg if FILE ends in .svg, else dot")
+    add("-o", "--output", metavar="FILE", help="write to a file, not to standard output")
+    add_project_arguments(parser)
+
+
+def run(options: argparse.Namespace) -> int:
+    generator = build_folder(options).generate()
+    tested = (test.get("target") for test in generator.tests)
+    text = "\n".join(dot(generator.builder.context, tested, options.expand)) + "\n"
+    by_suffix = "svg" if (options.output or "").lower().endswith(".svg") else "dot"
+    if (options.format or by_suffix) == "svg":
+        text = _as_svg(text)
+    if options.output:
+        write_atomically(options.output, text)
+    else:
+        sys.stdout.write(text)
+    return 0
+
+
+def _as_svg(text: str) -> str:
+    try:
+        done = subprocess.run(["dot", "-Tsvg"], input=text, capture_output=True, encoding="utf-8")
+    except FileNotFoundError:
+        advice = "install the package graphviz, or use --format dot"
+        raise RecipeError("SVG needs Graphviz's `dot`, which was not found", help=advice) from None
+    if done.returncode:
+        raise RecipeError(f"`dot` failed: {done.stderr.strip()}")
+    return done.stdout

@@ -1,0 +1,30 @@
+"""`recipe test --affected-by`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from recipe_build.diagnostics import warn
+from recipe_build.explain.affected import affected_tests, recorded_headers
+from recipe_build.files import is_within
+from recipe_build.manifest import Test
+from recipe_build.workspace.folder import BuildFolder
+
+
+def affected_names(folder: BuildFolder, files: Sequence[str]) -> set[str]:
+    changed = {os.path.realpath(file) for file in files}
+    for file in files:
+        if not os.path.lexists(file):
+            warn(f"--affected-by: there is no file {file}; taking it as deleted")
+    with folder.locked():
+        generator = folder.generate()
+        read = recorded_headers(folder.ninja().output_of(None, "-t", "deps")[1])
+    tests = [Test(**entry) for entry in generator.tests]
+    # A file that evaluation reads may change anything, and so may a file that a glob has lost.
+    watched = {os.path.realpath(path) for path in generator.inputs.stamps}
+    for path in changed:
+        lost = not os.path.lexists(path) and os.path.dirname(path) in watched
+        if lost or any(is_within(each, path) and os.path.isfile(each) for each in watched):
+            return {test.name for test in tests}
+    return affected_tests(generator.graph, tests, changed, read)
