@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
@@ -88,6 +89,6 @@ def _guesses(family: Family, axis: int) -> list[str]:
 
 def phrases_of(arguments: Sequence[str]) -> list[str]:
     """The flags in a command, each with the word after it too, as in `--algo ring`."""
-    pairs = zip(arguments, arguments[1:], strict=False)
+    pairs = itertools.pairwise(arguments)
     flags = [word for word in arguments if word.startswith("-")]
     return flags + [f"{flag} {value}" for flag, value in pairs if flag.startswith("-")]

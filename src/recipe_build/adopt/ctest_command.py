@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -42,7 +43,7 @@ def command_of(test: Listed, inherited: Mapping[str, str]) -> Command:
     launch = _launch(words, dict(env), test.folder)
     if isinstance(launch, Command):
         return launch
-    counts = [b for a, b in zip(words, words[1:], strict=False) if a in ("-n", "-np", "--np")]
+    counts = [b for a, b in itertools.pairwise(words) if a in ("-n", "-np", "--np")]
     return Command(words, env, ranks=sum(map(_count, counts)) or None, obstacle=launch)
 
 

@@ -1,0 +1,120 @@
+"""Read how CMake compiles a target's sources, in the terms of a recipe's attributes."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from recipe_build.adopt.file_api import Json, Model
+
+PAIR = "\0"  # Joins a flag and its value, which must stay together.
+LANGUAGES = {"C": "c", "CXX": "cxx", "CUDA": "cuda", "HIP": "hip", "Fortran": "fortran", "ASM": "c"}
+
+_TAKES_A_VALUE = re.compile(
+    r"-(include|imacros|isystem|iquote|idirafter|X\w+|x|D|I|U|L|z|u|T|mllvm|framework|gencode|arch"
+    r"|ccbin)|--(param|sysroot|compiler-options|expt-\w+-file)"
+)
+_FROM_THE_PROFILE = ("-O0", "-O2", "-O3", "-Os", "-O", "-g", "-DNDEBUG")
+_AUTOMATIC = re.compile(
+    r"-fPI[CE]|-Winvalid-pch|-x\0(cu|hip)|--?forward-unknown-to-host-\w+|-ccbin.*|-J.*|-fpreprocessed"
+    r"|-Xcompiler[=\0]-fPI[CE]|--cuda-host-only|-D__HIP_ROCclr__=1"
+)
+_ARCHITECTURE = re.compile(r"(?:--generate-code|-gencode|-arch|--offload-arch)[=\0](.*)")
+_STANDARD = re.compile(r"--?std=(c|gnu)(\+\+)?(\w\w)")
+_DRAFTS = {"03": "98", "0x": "11", "1y": "14", "1z": "17", "2a": "20", "2b": "23", "2c": "26"}
+_DRAFTS |= {"9x": "99", "1x": "11", "18": "17", "2x": "23"}
+
+
+class Group(NamedTuple):
+    """Sources that are compiled alike. `lists` has `includes`, `defines` and `flags`."""
+
+    language: str
+    sources: list[str]
+    lists: dict[str, list[str]]
+    scalars: dict[str, str]
+    architectures: list[str]
+
+
+def flag_units(words: Iterable[str]) -> Iterator[str]:
+    pending = iter(words)
+    for word in pending:
+        yield PAIR.join([word, next(pending, "")]) if _TAKES_A_VALUE.fullmatch(word) else word
+
+
+def split_fragment(text: str) -> list[str]:
+    try:
+        return shlex.split(text)
+    except ValueError:
+        return text.split()
+
+
+def without_profile(model: Model, words: list[str], variable: str) -> list[str]:
+    """Take out what the build type gave, as far as a recipe's profile gives it too."""
+    given = model.folder.cache.get(f"CMAKE_{variable}_FLAGS_{model.folder.config.upper()}", "")
+    for word in split_fragment(given):
+        if word in _FROM_THE_PROFILE and word in words:
+            words.remove(word)
+    return words
+
+
+def groups_of(model: Model, target: Json) -> list[Group]:
+    """A language that recipes lack keeps CMake's name for it."""
+    groups = []
+    for group in target.get("compileGroups", ()):
+        sources = [model.in_source(target["sources"][i]["path"]) for i in group["sourceIndexes"]]
+        fragments = [each["fragment"] for each in group.get("compileCommandFragments", ())]
+        words = [word for fragment in fragments for word in split_fragment(fragment)]
+        found = Group(
+            LANGUAGES.get(group["language"], group["language"]),
+            [source for source in sources if "/cmake_pch." not in source],
+            {
+                "includes": [model.in_source(each["path"]) for each in group.get("includes", ())],
+                "defines": [each["define"] for each in group.get("defines", ())],
+                "flags": [],
+            },
+            {},
+            [],
+        )
+        for flag in flag_units(without_profile(model, words, group["language"])):
+            _sort_flag(flag, found)
+        for header in group.get("precompileHeaders", ()):
+            found.lists["flags"].append(PAIR.join(["-include", header["header"].strip('<>"')]))
+        groups += [found] if found.sources else []
+    return groups
+
+
+def _sort_flag(flag: str, group: Group) -> None:
+    standard, architecture = _STANDARD.fullmatch(flag), _ARCHITECTURE.fullmatch(flag)
+    if (
+        _AUTOMATIC.fullmatch(flag)
+        or "/cmake_pch." in flag
+        or flag.startswith(f"-Xclang{PAIR}-include")
+    ):
+        return
+    if standard:
+        key = "cxx_std" if standard[2] else "c_std"
+        group.scalars[key] = _DRAFTS.get(standard[3], standard[3])
+        group.scalars.update({"extensions": "true"} if standard[1] == "gnu" else {})
+    elif architecture and group.language in ("cuda", "hip"):
+        names = re.findall(r"(?:sm|compute)_\w+|gfx\w+", architecture[1])
+        group.architectures.extend(name.replace("compute", "sm") for name in names)
+    elif flag in ("-rdc=true", "-dc", "-fgpu-rdc"):
+        group.scalars["separable"] = "true"
+    elif re.match(r"-D\0?[^\W\d]", flag):
+        group.lists["defines"].append(flag[2:].lstrip(PAIR))
+    elif folder := re.fullmatch(r"(?:-I|-isystem=?)\0?(/.*)", flag):
+        group.lists["includes"].append(folder[1])
+    elif not re.fullmatch(r"-x\0c(\+\+)?", flag):
+        group.lists["flags"].append(flag)
+
+
+def common(lists: Sequence[Sequence[str]]) -> list[str]:
+    """The items that all the lists have, in the order of the first."""
+    return [item for item in lists[0] if all(item in other for other in lists)] if lists else []
+
+
+def without(items: Iterable[str], *others: Iterable[str]) -> list[str]:
+    unwanted = {item for other in others for item in other}
+    return [item for item in items if item not in unwanted]

@@ -1,0 +1,315 @@
+"""Write declarations as text, with each family that is worth it folded into a loop."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from recipe_build.adopt.axes import axis_names, phrases_of
+from recipe_build.adopt.defaults import beyond
+from recipe_build.adopt.draft import BUILT_IN, RESERVED, Draft, escaped, is_bare, quoted
+from recipe_build.adopt.loops import (
+    RAW_STRING,
+    STRING,
+    Axis,
+    Cells,
+    condition,
+    loop_head,
+    spellings,
+)
+from recipe_build.adopt.patterns import (
+    Family,
+    Words,
+    family_of,
+    first_word,
+    grouped,
+    is_number,
+    last_word,
+    matrices,
+)
+from recipe_build.language import schema
+
+UNORDERED = frozenset({"sources", "defines", "uses", "labels", "locks", "after", "data", "inputs"})
+_BLOCKS = "blocks"
+
+
+class Chunk(NamedTuple):
+    """One declaration or one loop."""
+
+    text: str
+    members: Sequence[Draft]
+
+
+class _Part(NamedTuple):
+    """A piece of a declaration that a condition can switch on by itself."""
+
+    key: str
+    shape: str  # One of "value", "list", "record" and "block".
+    text: str
+
+
+class Folder:
+    def __init__(
+        self,
+        defaults: Mapping[str, Draft],
+        devices: Mapping[str, str],
+        bound: Collection[str],
+        folds: Callable[[Draft], bool],
+    ) -> None:
+        self._defaults = defaults  # By the kind of declaration that starts from them.
+        self._devices = devices
+        self._bound = {*bound, *BUILT_IN, *RESERVED, *schema.KINDS}
+        self._folds = folds
+        self._known_parts: dict[Draft, list[_Part]] = {}
+
+    def chunks(self, drafts: Sequence[Draft], owner: str = "") -> list[Chunk]:
+        """A loop stands where its first member did."""
+        found: dict[Draft, Chunk] = {}
+        for members in grouped_drafts([d for d in drafts if self._folds(d)]):
+            for family in self._candidates(members, found):
+                if chunk := self._loop(family, [members[name] for name in family.cells], owner):
+                    found |= dict.fromkeys(chunk.members, chunk)
+        chunks = [found.get(draft) or self.plain(draft, owner) for draft in drafts]
+        return list({id(chunk): chunk for chunk in chunks}.values())
+
+    def plain(self, draft: Draft, owner: str = "") -> Chunk:
+        head = _with_owner(quoted(draft.name), owner if draft.kind == "test" else "")
+        body = self._statements(draft.kind, self._parts(draft))
+        return Chunk(_block(f"{draft.kind} {head}", body, draft.kind), [draft])
+
+    def _candidates(self, drafts: Mapping[str, Draft], done: Collection[Draft]) -> Iterator[Family]:
+        """Matrices, and then ever smaller groups of what is left."""
+
+        def left() -> list[str]:
+            return [name for name, draft in drafts.items() if draft not in done]
+
+        def likeness(family: Family, name: str) -> Hashable:
+            value = escaped(family.cells[name][0])
+            return tuple(part.text.replace(value, "") for part in self._parts(drafts[name]))
+
+        yield from matrices(drafts)
+        keys: list[Callable[[str], Hashable]] = [
+            lambda name: re.sub(r"\d+", "", name),
+            lambda name: drafts[name].folder,
+            first_word,
+            last_word,
+        ]
+        for key in keys:
+            for family in map(family_of, grouped(left(), key)):
+                yield family
+                rest = [name for name in family.cells if drafts[name] not in done]
+                yield from map(family_of, grouped(rest, functools.partial(likeness, family)))
+
+    def _loop(self, family: Family, members: Sequence[Draft], owner: str) -> Chunk | None:
+        numeric = all(map(is_number, family.column(0)))
+        if len(members) < (2 if numeric else 3) or "" in family.column(0):
+            return None
+        kind, axes = members[0].kind, self._axes(family, members)
+        cells = frozenset(family.cells.values())
+        parts = _cover({family.cells[d.name]: self._parts(d) for d in members}, axes)
+        body = self._statements(kind, [p for p in parts.get(cells, ()) if p.shape != "block"])
+        branches = self._branches(kind, parts, axes, cells)
+        body += branches + self._statements(
+            kind, [p for p in parts.get(cells, ()) if p.shape == "block"]
+        )
+        name = "".join(
+            f"{escaped(t)}{{{a.name}}}" for t, a in zip(family.texts, axes, strict=False)
+        )
+        head = _with_owner(f'"{name}{escaped(family.texts[-1])}"', owner)
+        inner = _block(f"{kind} {head}", body, kind)
+        text = _bare_variables(f"{loop_head(axes, cells)} {{\n{inner}\n}}", axes)
+        allowed = (
+            max(2, len(members) // 2) if axes[1:] else 0 if kind == "library" else len(members) // 2
+        )
+        plain_length = sum(len(self.plain(draft, owner).text) for draft in members)
+        if branches and (
+            cells not in parts
+            or len(branches) > allowed
+            or len(text) > plain_length * (1.2 if axes[1:] else 0.75)
+        ):
+            return None
+        return Chunk(text, members)
+
+    def _axes(self, family: Family, members: Sequence[Draft]) -> list[Axis]:
+        inner = "".join(part.text for draft in members for part in self._parts(draft))
+        taken = {*self._bound, *re.findall(r"(\w+) in (?:\[|devices|range)", inner)}
+        names = axis_names(family, {draft.name: _clues(draft) for draft in members}, taken)
+        axes = []
+        for number, name in enumerate(names):
+            values = family.values(number)
+            if all(value in self._devices for value in values):
+                axes.append(Axis(name, [d for d in self._devices if d in values], self._devices))
+            else:
+                axes.append(Axis(name, values, {}))
+        return axes
+
+    def _branches(
+        self,
+        kind: str,
+        parts: Mapping[Cells, list[_Part]],
+        axes: Sequence[Axis],
+        cells: Cells,
+    ) -> list[str]:
+        branches = []
+        pending = {held: each for held, each in parts.items() if held != cells}
+        while pending:
+            held = next(iter(pending))
+            if cells - held in pending:
+                held = min(held, cells - held, key=len)
+            body = self._statements(kind, pending.pop(held), certain=False)
+            text = _block(f"if {condition(axes, held, cells)}", body, "if")
+            if cells - held in pending:
+                body = self._statements(kind, pending.pop(cells - held), certain=False)
+                text += _block(" else", body, "if")
+            branches.append(text)
+        return branches
+
+    def _parts(self, draft: Draft) -> list[_Part]:
+        if draft not in self._known_parts:
+            parts = self._known_parts[draft] = []
+            for key, value in beyond(draft, self._defaults.get(draft.kind)).items():
+                if isinstance(value, dict):
+                    fields = [f"{k if is_bare(k) else quoted(k)} = {v}" for k, v in value.items()]
+                    parts += [_Part(key, "record", field) for field in fields]
+                elif isinstance(value, list):
+                    parts += [_Part(key, "list", item) for item in value]
+                else:
+                    parts.append(_Part(key, "value", value))
+            parts += [
+                _Part(_BLOCKS, "block", c.text) for c in self.chunks(draft.blocks, draft.name)
+            ]
+        return self._known_parts[draft]
+
+    def _statements(self, kind: str, parts: Sequence[_Part], certain: bool = True) -> list[str]:
+        by_key: dict[str, list[_Part]] = {}
+        for part in parts:
+            by_key.setdefault(part.key, []).append(part)
+        defaults = self._defaults[kind].settings if kind in self._defaults else {}
+        lines, public, blocks = [], [], [part.text for part in by_key.pop(_BLOCKS, ())]
+        for key, same in by_key.items():
+            shape, text = same[0].shape, ", ".join(part.text for part in same)
+            extends = shape != "value" and (key in defaults or not certain)
+            value = {"list": f"[{text}]", "record": f"{{ {text} }}"}.get(shape, text)
+            line = f"{key.removeprefix('public.')} {'+=' if extends else '='} {value}"
+            (public if key.startswith("public.") else lines).append(line)
+        lines += [_block("public", public, "public")] if public else []
+        return lines + [
+            f"\n{b}" if n == 0 and lines and "\n" in b else b for n, b in enumerate(blocks)
+        ]
+
+
+def grouped_drafts(drafts: Sequence[Draft]) -> Iterator[dict[str, Draft]]:
+    for kind in dict.fromkeys(draft.kind for draft in drafts):
+        if kind != "source":
+            yield {draft.name: draft for draft in drafts if draft.kind == kind}
+
+
+def _cover(
+    parts: Mapping[Words, Sequence[_Part]], axes: Sequence[Axis]
+) -> dict[Cells, list[_Part]]:
+    """Few parts with variables in them that give each cell its own parts, by the cells they are for."""
+    parts = _with_order_kept(parts, axes)
+    sources: dict[tuple[_Part, int], dict[Words, int]] = {}
+    for cell, own in parts.items():
+        for number, part in enumerate(own):
+            place = sum(p.key == part.key for p in own[:number]) if _is_ordered(part) else 0
+            for text in spellings(part.text, axes, cell):
+                sources.setdefault((part._replace(text=text), place), {})[cell] = number
+    covered: set[tuple[Words, int]] = set()
+    chosen = []
+    for (part, place), uses in sorted(sources.items(), key=lambda entry: _merit(*entry, axes)):
+        fresh = {cell: number for cell, number in uses.items() if (cell, number) not in covered}
+        if fresh:
+            covered.update(fresh.items())
+            # Using a thing twice does no harm, and `[send, recv]` then needs no condition.
+            held = frozenset(uses if part.key.endswith("uses") else fresh)
+            rank = sum(fresh.values()) / len(fresh)
+            if part.key.endswith("defines"):  # CMake sorts them, and the axes' order reads better.
+                rank = next((n for n, axis in enumerate(axes) if axis.name in part.text), -1)
+            chosen.append(((place, rank), held, part))
+    by_cells: dict[Cells, list[_Part]] = {}
+    keys = list(dict.fromkeys(part.key for own in parts.values() for part in own))
+    for _, held, part in sorted(chosen, key=lambda each: (keys.index(each[2].key), each[0])):
+        by_cells.setdefault(held, []).append(part)
+    return by_cells
+
+
+def _merit(
+    entry: tuple[_Part, int], uses: Mapping[Words, int], axes: Sequence[Axis]
+) -> tuple[int, int]:
+    """The most cells first; of equals, the text with the fewest variables."""
+    return -len(uses), sum(len(re.findall(rf"\b{a.name}\b", entry[0].text)) for a in axes)
+
+
+def _is_ordered(part: _Part) -> bool:
+    return part.shape == "list" and part.key.removeprefix("public.") not in UNORDERED
+
+
+def _with_order_kept(
+    parts: Mapping[Words, Sequence[_Part]], axes: Sequence[Axis]
+) -> dict[Words, list[_Part]]:
+    """Where order matters, all after the start that the cells share becomes one part."""
+    joined = {cell: [part for part in own if not _is_ordered(part)] for cell, own in parts.items()}
+    for key in dict.fromkeys(p.key for own in parts.values() for p in own if _is_ordered(p)):
+        lists = {cell: [p for p in own if p.key == key] for cell, own in parts.items()}
+        count = 0
+        for column in zip(*lists.values(), strict=False):
+            ways = [
+                set(spellings(p.text, axes, cell)) for cell, p in zip(lists, column, strict=True)
+            ]
+            if not set.intersection(*ways):
+                break
+            count += 1
+        for cell, items in lists.items():
+            rest = (
+                [_Part(key, "list", ", ".join(p.text for p in items[count:]))]
+                if items[count:]
+                else []
+            )
+            joined[cell] += items[:count] + rest
+    for cell, own in parts.items():
+        keys = [part.key for part in own]
+        joined[cell].sort(key=lambda part: keys.index(part.key))
+    return joined
+
+
+def _clues(draft: Draft) -> list[str]:
+    def plain(text: str) -> str:
+        return text.strip("\"'")
+
+    ranks, _, ppn = plain(str(draft.settings.get("procs", ""))).partition(":")
+    clues = [f"ranks={ranks}", f"ppn={ppn or ranks}", *map(plain, draft.items("defines"))]
+    for key, value in draft.settings.items():
+        if isinstance(value, dict):
+            clues += [f"{name}={plain(text)}" for name, text in value.items()]
+        elif key in ("threads", "linkage", "cxx_std", "c_std"):
+            clues.append(f"{key}={plain(str(value))}")
+    clues += phrases_of([*map(plain, draft.items("args") + draft.items("run"))])
+    return clues + [clue for block in draft.blocks for clue in _clues(block)]
+
+
+def _block(head: str, body: Sequence[str], kind: str) -> str:
+    if not body:
+        return head
+    brief = kind not in ("executable", "library", "defaults", "project") or len(body) == 1
+    if brief and kind != "if" and not any("\n" in line or line.startswith("if ") for line in body):
+        return f"{head} {{ {', '.join(body)} }}"
+    return "\n".join([f"{head} {{", *body, "}"])
+
+
+def _with_owner(name: str, owner: str) -> str:
+    """A test's name, with that of its executable as `self.name`."""
+    word = rf"(?<![^\W_]|[{{]){re.escape(escaped(owner))}(?![^\W_]|[}}])"
+    return re.sub(word, "{self.name}", name, count=1) if owner else name
+
+
+def _bare_variables(text: str, axes: Sequence[Axis]) -> str:
+    """`"{algo}"` is just `algo`, as an item or a value."""
+    names = {f'"{{{axis.name}}}"': axis.name for axis in axes if not axis.kinds}
+    return re.sub(
+        rf"(\[|, |= |path\(|target\()?({STRING}|{RAW_STRING})",
+        lambda found: found[1] + names[found[2]] if found[1] and found[2] in names else found[0],
+        text,
+    )

@@ -1,0 +1,141 @@
+"""Turn CMake's install rules into `install` and `export`."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+
+from recipe_build.adopt.draft import Draft, Sheet, file_of, free_name, named, quoted, unique
+from recipe_build.adopt.file_api import Json, Model
+from recipe_build.adopt.generated import Generated
+
+_USUAL_PLACE = re.compile(r"bin|lib(32|64)?(/[\w.]+-linux-\w+)?")
+_FROM_AN_EXPORT = re.compile(r".*([Cc]onfig|[Vv]ersion)\.cmake|.*\.pc")
+_KEYWORDS = ("DIRECTORY", "DESTINATION", "TYPE", "FILES_MATCHING", "PATTERN", "REGEX", "EXCLUDE")
+
+
+def add_installs(model: Model, sheet: Sheet, generated: Generated) -> None:
+    installs = _Installs(model, sheet, generated)
+    for rule in sorted(model.installers, key=lambda rule: rule["type"] != "export"):
+        installs.add(rule)
+
+
+class _Installs:
+    def __init__(self, model: Model, sheet: Sheet, generated: Generated) -> None:
+        self._model = model
+        self._sheet = sheet
+        self._generated = generated
+        self._exported: set[str] = set()
+        self._drafts: dict[tuple[str, str], Draft] = {}
+
+    def add(self, rule: Json) -> None:
+        prefix = self._model.folder.cache.get("CMAKE_INSTALL_PREFIX", "/usr/local")
+        to = os.path.normpath(rule.get("destination", ".")).removeprefix(f"{prefix}/")
+        if rule["type"] == "export":
+            self._export(rule, to)
+        elif os.path.isabs(to) or to.startswith(".."):
+            self._sheet.lose(f"installing to {to}, which is outside the prefix")
+        elif rule["type"] == "target":
+            self._target(_name(rule["targetId"]), to)
+        elif rule["type"] in ("file", "directory", "fileSet"):
+            for entry in rule.get("paths", ()):
+                both = (
+                    {"from": entry, "to": os.path.basename(entry)}
+                    if isinstance(entry, str)
+                    else entry
+                )
+                path = self._model.in_source(both["from"])
+                add = self._folder if rule["type"] == "directory" else self._file
+                add(path, os.path.normpath(f"{to}/{both['to']}"))
+        else:
+            self._sheet.lose(f"an install rule of the kind `{rule['type']}`")
+
+    def _export(self, rule: Json, to: str) -> None:
+        names = [_name(each["id"]) for each in rule["exportTargets"]]
+        names = [name for name in names if name in self._sheet.targets]
+        # find_package() goes by the folder's name, or else by the project's.
+        folders = [
+            part
+            for part in to.split("/")
+            if not re.fullmatch(r"cmake|lib\d*|share|.*-linux-.*|\.?", part)
+        ]
+        name = re.sub(r"-[\d.]+$", "", folders[-1]) if folders else self._model.folder.project
+        draft = self._draft("export", name, name)
+        draft.set("targets", unique([*draft.items("targets"), *map(named, names)]))
+        self._exported.update(names)
+
+    def _target(self, name: str, to: str) -> None:
+        if name not in self._sheet.targets:
+            return
+        if not _USUAL_PLACE.fullmatch(to):
+            self._extend(to, file_of(name))
+        elif name not in self._exported:
+            self._sheet.targets[name].set("install", "true")
+
+    def _file(self, path: str, installed: str) -> None:
+        sheet, (to, name) = self._sheet, os.path.split(installed)
+        if self._exported and _FROM_AN_EXPORT.fullmatch(name):
+            return
+        if target := next((n for n in sheet.targets if sheet.files.get(path) == file_of(n)), None):
+            if sheet.targets[target].kind in ("executable", "library"):
+                self._target(target, to)
+                return
+        if sheet.is_built(path) and path not in sheet.files and not _FROM_AN_EXPORT.fullmatch(name):
+            self._generated.maker(path)
+        if sheet.is_built(path) and path not in sheet.files:
+            sheet.lose(f"installing {name}, which CMake makes")
+            return
+        if name != os.path.basename(path):
+            sheet.lose(f"installing {os.path.basename(path)} under the name {name}")
+        self._extend(to or ".", sheet.file(path))
+
+    def _folder(self, path: str, to: str) -> None:
+        sheet = self._sheet
+        if sheet.is_built(path):
+            sheet.lose(
+                f"installing the folder {os.path.relpath(path, sheet.build_dir)}, which CMake makes"
+            )
+            return
+        relative = sheet.relative(path)
+        draft = self._draft("install", f"{to} {path}", relative)
+        patterns = [
+            quoted(os.path.normpath(f"{relative}/**/{each}")) for each in self._patterns(path)
+        ]
+        draft.settings["files"] = f"glob({', '.join(patterns)})" if patterns else [quoted(relative)]
+        draft.settings |= {"from": quoted(relative), "to": quoted(to)}
+
+    def _patterns(self, path: str) -> Sequence[str]:
+        """The reply leaves out which of a folder's files are meant."""
+        for call in self._model.calls_of("install"):
+            sections = call.sections(_KEYWORDS)
+            given = dict(sections)
+            folders = [
+                os.path.normpath(os.path.join(call.source_dir, w))
+                for w in given.get("DIRECTORY", ())
+            ]
+            if path in folders:
+                if "EXCLUDE" in given or "REGEX" in given:
+                    self._sheet.lose(f"which files of {self._sheet.relative(path)} are installed")
+                elif "FILES_MATCHING" in given:
+                    return [words[0] for key, words in sections if key == "PATTERN" and words]
+        return ()
+
+    def _extend(self, to: str, file: str) -> None:
+        draft = self._draft("install", to, to)
+        draft.settings |= {"files": unique([*draft.items("files"), file]), "to": quoted(to)}
+
+    def _draft(self, kind: str, key: str, wish: str) -> Draft:
+        if (kind, key) not in self._drafts:
+            if kind == "install":
+                wish = "headers" if wish.startswith("include") else wish
+                wish = free_name(
+                    wish, [draft.name for draft in self._drafts.values() if draft.kind == kind]
+                )
+            self._drafts[kind, key] = Draft(kind, wish)
+            self._sheet.installs.append(self._drafts[kind, key])
+        return self._drafts[kind, key]
+
+
+def _name(identifier: str) -> str:
+    return identifier.rpartition("::@")[0]

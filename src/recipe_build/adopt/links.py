@@ -1,0 +1,237 @@
+"""Which targets, packages and libraries each CMake target links, and which it passes on."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from typing import Literal, NamedTuple
+
+from recipe_build.adopt.compile_groups import (
+    PAIR,
+    flag_units,
+    split_fragment,
+    without,
+    without_profile,
+)
+from recipe_build.adopt.draft import Sheet, named, quoted, unique
+from recipe_build.adopt.file_api import Model, is_conditional, possible_values
+from recipe_build.adopt.outside import Outside, library_name
+
+_AUTOMATIC = re.compile(r"-Wl,-rpath.*|-shared|-fPI[CE]|-pie|-Wl,--enable-new-dtags|-L.*/stubs")
+_CUDA_RUNTIME = ("-lrt", "-lpthread", "-ldl")
+_OF_THE_COMPILER = ("-lstdc++", "-lgfortran", "-lquadmath", "-lgcc", "-lgcc_s", "-lc")
+
+
+class _Need(NamedTuple):
+    kind: Literal["target", "package", "libs", "link_flags"]
+    name: str
+
+
+class Links:
+    def __init__(self, model: Model, sheet: Sheet, outside: Outside) -> None:
+        self._model = model
+        self._sheet = sheet
+        self._outside = outside
+        self._aliases: dict[str, str] = {}
+        self.names = self._target_names()
+        self._needs: dict[str, dict[_Need, bool]] = {name: {} for name in self.names}  # Public?
+        self._reach: dict[tuple[str, str], list[str]] = {}
+        self._files = {
+            model.in_build(artifact["path"]): name
+            for name, target in model.targets.items()
+            for artifact in target.get("artifacts", ())
+        }
+        self._lines = {name: self._link_line(name) for name in self.names}
+        self._read_calls()
+        for name in self.names:
+            self._add_unstated_targets(name)
+        for name in sorted(self.names, key=lambda name: len(self.reached(name))):
+            self._add_link_line(name)
+        self._heirs: dict[str, list[str]] = {}
+        for name in self.names:
+            for giver in self.visible(name):
+                self._heirs.setdefault(giver, []).append(name)
+
+    def is_library(self, name: str) -> bool:
+        return self._type(name) != "EXECUTABLE"
+
+    def reached(self, name: str) -> list[str]:
+        """All the targets that it builds on."""
+        return self._closure(name, "all")
+
+    def visible(self, name: str, public: bool = False) -> list[str]:
+        """The targets whose public settings it gets; with `public`, those that it passes on."""
+        direct = self._direct(name, "public" if public else "all")
+        return unique(each for near in direct for each in [near, *self._closure(near, "public")])
+
+    def heirs(self, name: str) -> list[str]:
+        return self._heirs.get(name, [])
+
+    def all_packages(self, name: str) -> list[str]:
+        users = [name, *self.reached(name)]
+        return unique(n.name for user in users for n in self._needs[user] if n.kind == "package")
+
+    def version(self, name: str) -> str | None:
+        for installer in self._model.installers:
+            if installer.get("targetId") == self._model.targets.get(name, {}).get("id", ""):
+                for found in re.findall(r"\.so\.(\d[\w.]*)", str(installer["paths"][0])):
+                    return quoted(found)
+        for word in (word for line in self._lines.values() for word in line):
+            stem, _, version = word.partition(".so.")
+            if version and self._target_of(f"{stem}.so") == name:
+                return quoted(version)
+        return None
+
+    def needs(
+        self, name: str, public: bool, packages: Sequence[str], covered: Sequence[str] = ()
+    ) -> dict[str, list[str]]:
+        """The `uses`, `libs` and `link_flags` of one block. `packages` are needed to compile."""
+        own = [need for need, passed_on in self._needs[name].items() if passed_on == public]
+        givers = self.visible(name, public) + ([] if public else [name])
+        given = [need for giver in givers for need, on in self._needs[giver].items() if on]
+
+        def names(kind: str, needs: Iterable[_Need]) -> list[str]:
+            return [need.name for need in needs if need.kind == kind]
+
+        wanted = unique([*names("package", own), *packages])
+        had = [*names("package", given), *covered]
+        wanted = without(wanted, had, self._outside.brought_by([*wanted, *had]))
+        targets = without(names("target", own), names("target", given))
+        return {
+            "uses": [*map(named, targets), *wanted],
+            "libs": without(names("libs", own), names("libs", given)),
+            "link_flags": names("link_flags", own),
+        }
+
+    def _type(self, name: str) -> str:
+        return str(self._model.targets.get(name, {}).get("type", "INTERFACE_LIBRARY"))
+
+    def _target_names(self) -> list[str]:
+        names = []
+        for call in self._model.calls_of("add_library", "add_executable"):
+            name, *words = call.words
+            if words[:1] == ["ALIAS"]:
+                self._aliases[name] = words[-1]
+            elif name in self._model.targets or (call.in_project and words == ["INTERFACE"]):
+                names.append(name)
+        return [n for n in unique([*names, *self._model.targets]) if self._type(n) != "UTILITY"]
+
+    def _direct(self, name: str, which: str) -> list[str]:
+        sealed = which == "public" or (which == "linked" and self._type(name) == "SHARED_LIBRARY")
+        needs = self._needs[name].items()
+        return [need.name for need, on in needs if need.kind == "target" and (on or not sealed)]
+
+    def _closure(self, name: str, which: str) -> list[str]:
+        if (name, which) not in self._reach:
+            found = dict.fromkeys(self._direct(name, which) if name in self._needs else ())
+            pending = list(found)
+            while pending:
+                more = [each for each in self._direct(pending.pop(), which) if each not in found]
+                found |= dict.fromkeys(more)
+                pending += more
+            self._reach[name, which] = list(found)
+        return self._reach[name, which]
+
+    def _add(self, name: str, need: _Need, public: bool = False) -> None:
+        if need.kind == "target":
+            if need.name == name or name in self.reached(need.name):
+                self._sheet.lose(f"its link to {need.name}, which would close a circle", name)
+                return
+            self._reach.clear()
+        needs = self._needs[name]
+        needs[need] = needs.get(need, False) or (public and self.is_library(name))
+
+    def _link_line(self, name: str) -> list[str]:
+        link = self._model.targets.get(name, {}).get("link", {})
+        fragments = [each["fragment"] for each in link.get("commandFragments", ())]
+        words = [word for fragment in fragments for word in split_fragment(fragment)]
+        words = list(flag_units(without_profile(self._model, words, link.get("language", ""))))
+        if "-lcudadevrt" in words:
+            words = without(words, _CUDA_RUNTIME)
+        # CMake repeats the compiler's flags on the link, where a recipe carries over what matters.
+        compiling = re.compile(
+            r"-(D|I|U|W(?!l,)|O|g|std=|pedantic|isystem|f(?!use-ld|lto|san)|m(?!32)).*"
+        )
+        kept = [w for w in words if not compiling.fullmatch(w) or self._outside.of_flag(w)]
+        return [w for w in without(kept, _OF_THE_COMPILER) if not _AUTOMATIC.fullmatch(w)]
+
+    def _target_of(self, word: str, user: str = "") -> str | None:
+        """Makefiles name a library from the user's folder, and Ninja from the top."""
+        word = re.sub(r"(?<=\.so)\.[\w.]+$", "", word)
+        folders = [t["paths"]["build"] for n, t in self._model.targets.items() if user in ("", n)]
+        paths = (
+            self._model.in_build(os.path.join(folder, word)) for folder in unique([".", *folders])
+        )
+        return next((self._files[path] for path in paths if path in self._files), None)
+
+    def _read_calls(self) -> None:
+        on_a_line = {library_name(word) or word for line in self._lines.values() for word in line}
+        for call in self._model.calls_of("target_link_libraries"):
+            name = call.words[0]
+            for scope, word in call.scoped() if name in self._needs else ():
+                public = scope != "PRIVATE" and "$<LINK_ONLY:" not in word
+                for item in possible_values(word):
+                    item = self._aliases.get(item, item)
+                    sure = not is_conditional(word)
+                    if item in self._needs:
+                        if sure or item in self._dependencies(name):
+                            self._add(name, _Need("target", item), public)
+                    elif "::" in item:
+                        if sure and (package := self._outside.of_imported(item)):
+                            self._add(name, _Need("package", package), public)
+                    elif (library_name(item) or item) in on_a_line:
+                        item = item if item[0] in "-/" else f"-l{item}"
+                        if need := self._recognised(item, name):
+                            self._add(name, need, public)
+
+    def _dependencies(self, name: str) -> list[str]:
+        listed = self._model.targets.get(name, {}).get("dependencies", ())
+        return [each["id"].rpartition("::@")[0] for each in listed]
+
+    def _add_unstated_targets(self, name: str) -> None:
+        """Those in $<TARGET_OBJECTS>, or linked in ways that the trace doesn't show."""
+        sources = self._model.targets.get(name, {}).get("sources", ())
+        objects = [self._files.get(self._model.in_source(each["path"])) for each in sources]
+        for library in filter(None, objects):
+            if _Need("target", library) not in self._needs[name]:
+                self._add(name, _Need("target", library))
+        for library in filter(None, (self._target_of(word, name) for word in self._lines[name])):
+            if library not in self.reached(name):
+                self._add(name, _Need("target", library))
+
+    def _add_link_line(self, name: str) -> None:
+        """What is on its link, and comes with none of the targets there."""
+        direct = self._direct(name, "all")
+        linked = unique(each for near in direct for each in [near, *self._closure(near, "linked")])
+        given = {
+            need
+            for giver in linked
+            for need, public in self._needs[giver].items()
+            if public or (self._type(giver) != "SHARED_LIBRARY" and need.kind != "link_flags")
+        }
+        brought = self._outside.brought_by([need.name for need in given])
+        words = [word for word in self._lines[name] if not self._target_of(word, name)]
+        for word in sorted(words, key=self._outside.comes_with_mpi):
+            need = self._recognised(word, name)
+            if need and need not in given and need.name not in brought:
+                self._add(name, need)
+
+    def _recognised(self, word: str, user: str) -> _Need | None:
+        outside, sheet = self._outside, self._sheet
+        if word.startswith("-") and not word.startswith("-l"):
+            if package := outside.of_flag(word):
+                return _Need("package", package)
+            of_toolkit = word.startswith("-L") and os.path.exists(f"{word[2:]}/libcudart_static.a")
+            with_mpi = all(map(outside.comes_with_mpi, word.split(PAIR)))
+            return None if with_mpi or of_toolkit else _Need("link_flags", word)
+        if sheet.is_source(word):
+            return _Need("libs", f"path({sheet.file(word)})")
+        if not word.startswith(("/", "-l")) or sheet.is_built(word):
+            sheet.lose(f"the library {os.path.basename(word)}, which no target makes", user)
+            return None
+        if package := outside.of_library(word, self.all_packages(user)):
+            return _Need("package", package)
+        if outside.comes_with_mpi(word):
+            return _Need("package", outside.known("mpi"))
+        return _Need("libs", quoted(library_name(word) or word))

@@ -1,0 +1,197 @@
+"""Recognise packages and devices in the include folders, flags and libraries that CMake found."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from recipe_build.adopt.draft import Sheet, quoted
+from recipe_build.adopt.file_api import Model
+
+
+class _Known(NamedTuple):
+    kind: str
+    libraries: str  # Without `lib` and a suffix.
+    imported: str  # CMake's names for it.
+    header: str = ""
+    flags: str = "(?!)"
+    part_of: str = ""  # The package that it is a component of.
+
+
+_KNOWN = {
+    "mpi": _Known("package", r"mpi(_\w+|cxx|fort|f90|ch\w*)?", r"MPI::\w+", "mpi.h"),
+    "threads": _Known("package", "pthread", "Threads::Threads", flags="-pthread"),
+    "openmp": _Known("device", "gomp|omp|iomp5", r"OpenMP::\w+", flags=r"-[fq]i?openmp(=\w+)?"),
+    "cuda": _Known("device", "cudart(_static)?|cudadevrt", r"CUDA::\w+", "cuda_runtime.h"),
+    "hip": _Known("device", "amdhip64", r"hip::\w+", "hip/hip_runtime.h"),
+    "opencl": _Known("device", "OpenCL", r"OpenCL::\w+", "CL/cl.h"),
+    "gtest": _Known("package", "gtest", "GTest::(gtest|GTest)", "gtest/gtest.h"),
+    "gtest_main": _Known("package", "gtest_main", "GTest::(gtest_main|Main)", part_of="gtest"),
+    "gmock": _Known("package", "gmock", "GTest::gmock", part_of="gtest"),
+    "gmock_main": _Known("package", "gmock_main", "GTest::gmock_main", part_of="gtest"),
+    "catch2": _Known("package", "Catch2d?", "Catch2::Catch2", "catch2/catch_all.hpp"),
+    "catch2_main": _Known("package", "Catch2Maind?", "Catch2::Catch2WithMain", part_of="catch2"),
+    "blas": _Known("package", "blas|openblas|flexiblas|blis", "BLAS::BLAS"),
+    "lapack": _Known("package", "lapack", "LAPACK::LAPACK"),
+}
+_LIBRARY = re.compile(r"-l(.+)|(?:.*/)?lib([^/]+?)\.(?:a|so|dylib)(?:\.[\d.]+)?")
+_SYSTEM = re.compile(r"(/usr(/local)?)?/lib(32|64)?(/.*)?|/usr(/local)?/include")
+_FIND_KEYWORDS = ("REQUIRED", "COMPONENTS", "OPTIONAL_COMPONENTS", "CONFIG", "MODULE", "QUIET")
+_FIND_KEYWORDS_WITH_VALUES = ("HINTS", "PATHS", "NAMES", "PATH_SUFFIXES", "CONFIGS")
+
+
+def library_name(item: str) -> str | None:
+    """`z` for `-lz` and for `/usr/lib/libz.so`."""
+    found = _LIBRARY.fullmatch(item)
+    return found and (found[1] or found[2])
+
+
+class Outside:
+    """Each method gives the name of what it recognises, and declares that."""
+
+    def __init__(self, model: Model, sheet: Sheet) -> None:
+        self._sheet = sheet
+        self._cache = model.folder.cache
+        self._calls = [call for call in model.calls if call.in_project]
+        self._mpi_parts = {
+            word
+            for key, value in self._cache.items()
+            if re.fullmatch(r"MPI_\w+_(LIBRARY|DIRS?|OPTIONS|LINK_FLAGS)", key)
+            for word in [*value.split(";"), *value.replace("SHELL:", "").split()]
+        }
+        self._spaces: dict[str, str] = {}  # The CMake package behind each of the other packages.
+        self._bases: dict[str, str] = {}
+
+    def known(self, name: str) -> str:
+        row = _KNOWN[name]
+        if not row.part_of:
+            return self._sheet.need(row.kind, name)
+        components = [quoted(name.removeprefix(f"{row.part_of}_"))]
+        own = self._sheet.need(
+            "package", name, package_name=quoted(row.part_of), components=components
+        )
+        self._bases[own] = row.part_of
+        return own
+
+    def brought_by(self, names: Collection[str]) -> set[str]:
+        """The packages that come with these."""
+        brought = {self._bases[name] for name in names if name in self._bases}
+        return brought | ({"blas"} if "lapack" in names else set())
+
+    def of_compiler(self, language: str) -> str | None:
+        variable = {"fortran": "Fortran"}.get(language, language.upper())
+        wrapped = os.path.basename(self._cache.get(f"CMAKE_{variable}_COMPILER", "")).startswith(
+            "mpi"
+        )
+        return self.known("mpi") if wrapped else None
+
+    def of_flag(self, flag: str) -> str | None:
+        if flag in self._mpi_parts and flag == "-pthread":
+            return None
+        return next(
+            (self.known(n) for n, row in _KNOWN.items() if re.fullmatch(row.flags, flag)), None
+        )
+
+    def comes_with_mpi(self, item: str) -> bool:
+        return item in self._mpi_parts
+
+    def of_include(self, folder: str, used: Collection[str]) -> str | None:
+        if other := self._other(folder, used):
+            return other
+        holders = [
+            n
+            for n, row in _KNOWN.items()
+            if row.header and os.path.exists(f"{folder}/{row.header}")
+        ]
+        if folder in self._mpi_parts or os.path.exists(f"{folder}/mpi.mod"):
+            holders.append("mpi")
+        if folder.endswith("/cccl"):
+            holders.append("cuda")
+        # A prefix can hold many packages, and the CUDA toolkit has OpenCL's headers.
+        have = {*used, *self.brought_by(used)}
+        chosen = [name for name in holders if name in have] or holders
+        if not chosen or (
+            _SYSTEM.fullmatch(folder) and not have.intersection(chosen) and "mpi" not in chosen
+        ):
+            return None
+        self._remember_prefix(folder, chosen[0])
+        return self.known(chosen[0])
+
+    def of_library(self, item: str, used: Collection[str]) -> str | None:
+        stem = library_name(item) or ""
+        for name, row in _KNOWN.items():
+            if re.fullmatch(row.libraries, stem):
+                self._remember_prefix(os.path.dirname(item), name)
+                return self.known(name)
+        if other := self._other(item, used):
+            return other
+        folder = os.path.dirname(item)
+        toolkit = os.path.exists(f"{folder}/libcudart_static.a")
+        if (
+            not stem
+            or not folder
+            or toolkit
+            or _SYSTEM.fullmatch(folder)
+            or self.comes_with_mpi(item)
+        ):
+            return None
+        self._remember_prefix(folder, stem)
+        return self._sheet.need("package", stem, libs=[quoted(stem)])
+
+    def of_imported(self, target: str) -> str | None:
+        """For a name such as `ZLIB::ZLIB`."""
+        for name, row in _KNOWN.items():
+            if re.fullmatch(row.imported, target):
+                return self.known(name)
+        space, _, part = target.partition("::")
+        for call in self._calls:
+            first, *words = call.words
+            if call.command == "find_package" and first.lower() == space.lower():
+                settings: dict[str, list[str]] = {}
+                if part.lower() not in (space.lower(), space.lower().rstrip("0123456789")):
+                    asked = call.sections((*_FIND_KEYWORDS, *_FIND_KEYWORDS_WITH_VALUES))
+                    parts = [
+                        w for key, ws in asked if key in _FIND_KEYWORDS for w in ws if w == part
+                    ]
+                    settings["components"] = [*map(quoted, [*parts[:1], target])]
+                wish = f"{space}_{part}" if settings else space
+                name = self._sheet.need(
+                    "package", wish.lower(), package_name=quoted(first), **settings
+                )
+                self._spaces[name] = first
+                return name
+            modules = [word for word in words if not re.fullmatch(r"[A-Z_]+", word)]
+            if (
+                call.command.startswith("pkg_")
+                and target == f"PkgConfig::{first}"
+                and len(modules) == 1
+            ):
+                module = re.split(r"[<>=]", modules[0])[0]
+                name = self._sheet.need("package", module)
+                self._spaces[name] = first
+                return name
+        return None
+
+    def _other(self, path: str, used: Collection[str]) -> str | None:
+        """Which of the packages in use a file or folder belongs to, going by its name."""
+        for name in filter(self._spaces.__contains__, used):
+            space = self._spaces[name].lower()
+            if space in path.lower() or path in _values_of(self._cache, space):
+                self._remember_prefix(path, name)
+                return name
+        return None
+
+    def _remember_prefix(self, path: str, name: str) -> None:
+        found = re.fullmatch(r"(/.*)/(?:lib|lib64|include)(?:/.*)?", path)
+        by_compiler = name in _KNOWN and (name == "mpi" or _KNOWN[name].kind == "device")
+        if found and not by_compiler and not re.match(r"/usr(/local)?($|/lib)", found[1]):
+            self._sheet.prefixes += [found[1]] if found[1] not in self._sheet.prefixes else []
+
+
+def _values_of(cache: Mapping[str, str], package: str) -> set[str]:
+    starts = (f"{package}_", f"pkgcfg_lib_{package}_")
+    return {
+        v for key, text in cache.items() if key.lower().startswith(starts) for v in text.split(";")
+    }

@@ -1,0 +1,260 @@
+"""Turn CMake's targets into declarations that say each thing once.
+
+CMake reports what each target ends up with. A setting becomes `public` only if all that would
+inherit it do have it, so a wrong guess costs a repeated line, and never changes a command.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+
+from recipe_build.adopt.compile_groups import PAIR, Group, common, flag_units, groups_of, without
+from recipe_build.adopt.draft import Draft, Sheet, file_of, named, quoted, unique
+from recipe_build.adopt.file_api import Model, possible_values
+from recipe_build.adopt.generated import Generated
+from recipe_build.adopt.links import Links
+from recipe_build.adopt.outside import Outside
+from recipe_build.graph.sources import LANGUAGE_OF
+from recipe_build.language import schema
+
+Lists = dict[str, list[str]]
+
+_LINKAGES = {"SHARED_LIBRARY": "shared", "MODULE_LIBRARY": "shared", "OBJECT_LIBRARY": "object"}
+_STATED = {
+    "target_include_directories": "includes",
+    "target_compile_definitions": "defines",
+    "target_compile_options": "flags",
+}
+_INHERITED = ("includes", "defines", "flags", "generators")
+
+
+def add_targets(model: Model, sheet: Sheet, generated: Generated) -> None:
+    _Targets(model, sheet, generated).add()
+
+
+class _Targets:
+    def __init__(self, model: Model, sheet: Sheet, generated: Generated) -> None:
+        self._model = model
+        self._sheet = sheet
+        self._generated = generated
+        self._outside = Outside(model, sheet)
+        self._links = Links(model, sheet, self._outside)
+        self._groups: dict[str, list[Group]] = {}
+        self._own: dict[str, Lists] = {}  # What all of a target's sources are compiled with.
+        self._public: dict[str, Lists] = {}
+
+    def add(self) -> None:
+        model, names = self._model, self._links.names
+        for name in names:
+            for artifact in model.targets.get(name, {}).get("artifacts", ()):
+                self._sheet.files[model.in_build(artifact["path"])] = file_of(name)
+        for name in names:
+            groups = groups_of(model, model.targets.get(name, {}))
+            for group in groups:
+                if group.language not in schema.LANGUAGES:
+                    self._sheet.lose(f"its {group.language} sources", name)
+            self._groups[name] = [group for group in groups if group.language in schema.LANGUAGES]
+            self._own[name] = self._shared_settings(name)
+        stated = self._stated()
+        for name in names:
+            self._public[name] = self._public_settings(name, stated.get(name, {}))
+        for name in names:
+            self._sheet.targets[name] = self._draft(name)
+        for language in ("cuda", "hip"):
+            groups = [g for each in self._groups.values() for g in each if g.language == language]
+            if architectures := unique(name for group in groups for name in group.architectures):
+                device = self._sheet.outside[self._outside.known(language)]
+                device.set("arch", [*map(quoted, architectures)])
+
+    def _shared_settings(self, name: str) -> Lists:
+        groups, outside = self._groups[name], self._outside
+        packages = [p for g in groups if (p := outside.of_compiler(g.language))]
+        for group in groups:
+            if group.language in ("cuda", "hip"):
+                packages.append(outside.known(group.language))
+            packages += self._recognise(name, group.lists, packages)
+        own = {key: common([g.lists[key] for g in groups]) for key in ("includes", "defines")}
+        own["generators"] = unique(each for g in groups for each in g.lists["generators"])
+        host = [g.lists["flags"] for g in groups if g.language in ("c", "cxx")]
+        own["flags"] = [] if any(g.language in ("cuda", "hip") for g in groups) else common(host)
+        for language in unique(g.language for g in groups):
+            flags = common([g.lists["flags"] for g in groups if g.language == language])
+            own[f"{language}_flags"] = without(flags, own["flags"] if language != "fortran" else ())
+        return own | {"packages": unique(packages)}
+
+    def _recognise(self, name: str, lists: Lists, known: Iterable[str]) -> list[str]:
+        """Take out of the lists what packages and generators stand for. Gives the packages."""
+        sheet, outside = self._sheet, self._outside
+        used = [*known, *self._links.all_packages(name)]
+        found, includes, generators = [], [], []
+        for folder in unique(lists.get("includes", ())):
+            if sheet.is_built(folder):
+                generators += self._generated.headers_in(folder)
+            elif not sheet.is_source(folder) and (package := outside.of_include(folder, used)):
+                found.append(package)
+            elif os.path.isdir(folder):
+                includes.append(folder)
+        flags = {flag: outside.of_flag(flag) for flag in lists.get("flags", ())}
+        found += filter(None, flags.values())
+        with_mpi = filter(outside.comes_with_mpi, flags) if "mpi" in [*used, *found] else ()
+        lists["flags"] = without([f for f in lists.get("flags", ()) if not flags[f]], with_mpi)
+        lists["includes"] = includes
+        lists["generators"] = [each for each in unique(generators) if not self._needs(each, name)]
+        lists["defines"] = [
+            define
+            for define in unique(lists.get("defines", ()))
+            if not define.endswith("_EXPORTS") or define in self._generated.mentioned
+        ]
+        return found
+
+    def _needs(self, generator: str, target: str) -> bool:
+        """A generator's own tool can't use it, though the two may share an include folder."""
+        return any(
+            tool == target or target in self._links.reached(tool) or self._needs(tool, target)
+            for tool in self._generated.tools.get(generator, ())
+            if tool != generator
+        )
+
+    def _stated(self) -> dict[str, Lists]:
+        """What each target gave its users in CMake, or may have; and its private includes."""
+        stated: dict[str, Lists] = {}
+        for call in self._model.calls_of(*_STATED):
+            key, lists = _STATED[call.command], stated.setdefault(call.words[0], {})
+            for scope, word in call.scoped():
+                for value in possible_values(word) if scope else ():
+                    if key == "includes":
+                        value = os.path.normpath(os.path.join(call.source_dir, value))
+                    value = value.removeprefix("-D") if key == "defines" else value
+                    lists.setdefault(f"private {key}" if scope == "PRIVATE" else key, []).append(
+                        value
+                    )
+        return stated
+
+    def _public_settings(self, name: str, stated: Lists) -> Lists:
+        own = self._own[name]
+        heirs = [self._own[user] for user in self._links.heirs(name) if self._groups[user]]
+        compiled = [own] if self._groups[name] else []
+        stated["flags"] = list(flag_units(stated.get("flags", ())))
+        packages = self._recognise(name, stated, ()) if self._links.is_library(name) else []
+        if heirs:  # As with include_directories(), which gives a library and its users the same.
+            everywhere = common(
+                [each["includes"] for n, each in self._own.items() if self._groups[n]]
+            )
+            stated["includes"] += without(
+                own["includes"], everywhere, stated.get("private includes", ())
+            )
+        public = {"packages": packages}
+        for key in _INHERITED:
+            # One more include folder does a library no harm, but one more macro may.
+            witnesses = heirs + (compiled if key in ("defines", "flags") else [])
+            wanted = unique(stated.get(key, ())) if self._links.is_library(name) else []
+            public[key] = [item for item in wanted if all(item in each[key] for each in witnesses)]
+        return public
+
+    def _draft(self, name: str) -> Draft:
+        links, own, groups = self._links, self._own[name], self._groups[name]
+        target = self._model.targets.get(name, {})
+        draft = Draft("library" if links.is_library(name) else "executable", name)
+        draft.languages = {group.language for group in groups}
+        linkage = _LINKAGES.get(target.get("type", ""))
+        if target.get("type") == "STATIC_LIBRARY" and not groups:
+            linkage = "static"  # It holds other libraries' objects, and isn't header-only.
+        draft.set("linkage", linkage and quoted(linkage))
+        draft.set("output_name", self._output_name(name))
+        draft.set("version", links.version(name))
+        made = self._add_sources(draft)
+
+        def given(key: str, givers: Iterable[str]) -> list[str]:
+            return [item for giver in givers for item in self._public[giver].get(key, ())]
+
+        passed_on, seen = links.visible(name, public=True), links.visible(name)
+        public = {
+            key: without(items, given(key, passed_on)) for key, items in self._public[name].items()
+        }
+        private = {
+            key: without(items, public.get(key, ()), given(key, seen)) for key, items in own.items()
+        }
+        # One that also makes sources would have them compiled here.
+        private["generators"] = without(private["generators"], made, self._generated.compiled)
+        draft.set(
+            "sources", [*draft.items("sources"), *map(file_of, without(made, public["generators"]))]
+        )
+        self._add_lists(
+            draft, "", private, links.needs(name, False, private["packages"], public["packages"])
+        )
+        for group in groups:
+            draft.settings |= {k: v for k, v in group.scalars.items() if k not in draft.settings}
+        self._add_lists(draft, "public.", public, links.needs(name, True, public["packages"]))
+        self._add_source_blocks(draft)
+        draft.folder = os.path.dirname(groups[0].sources[0]) if groups else ""
+        return draft
+
+    def _output_name(self, name: str) -> str | None:
+        on_disk = self._model.targets.get(name, {}).get("nameOnDisk", name)
+        if self._links.is_library(name) and on_disk != name:
+            on_disk = os.path.splitext(on_disk)[0]
+            if not on_disk.startswith("lib"):
+                self._sheet.lose("a library's file name always starts with `lib`", name)
+            on_disk = on_disk.removeprefix("lib")
+        return quoted(on_disk) if on_disk != name else None
+
+    def _add_sources(self, draft: Draft) -> list[str]:
+        """Set those that are files, and give the generators of the others."""
+        sheet, model, files, made = self._sheet, self._model, [], []
+        compiled = [source for group in self._groups[draft.name] for source in group.sources]
+        for source in model.targets.get(draft.name, {}).get("sources", ()):
+            path = model.in_source(source["path"])
+            kind = LANGUAGE_OF.get(os.path.splitext(path)[1])
+            if "/CMakeFiles/" in path and path not in compiled:
+                continue
+            if path in self._generated.copies and path in compiled:
+                files.append(sheet.file(path))
+            elif sheet.is_built(path) or self._generated.is_made(path):
+                if kind and (maker := self._generated.maker(path)):
+                    made.append(maker)
+                elif path in compiled:
+                    sheet.lose(f"its generated source {os.path.basename(path)}", draft.name)
+            elif path in compiled or kind == "link":
+                files.append(sheet.file(path))
+        draft.set("sources", files)
+        return unique(made)
+
+    def _add_lists(self, draft: Draft, block: str, lists: Lists, needs: Lists) -> None:
+        sheet = self._sheet
+        for folder in lists["includes"]:
+            if os.path.isabs(sheet.relative(folder)):
+                sheet.lose(f"the include folder {folder} is not known as a package", draft.name)
+        draft.set(f"{block}includes", [sheet.file(folder) for folder in lists["includes"]])
+        draft.set(
+            f"{block}defines", [sheet.text(define, draft.name) for define in lists["defines"]]
+        )
+        for key, flags in (lists | needs).items():
+            if key.endswith("flags"):
+                words = [word for flag in flags for word in flag.split(PAIR)]
+                draft.set(block + key, [sheet.argument(word, draft.name) for word in words])
+        draft.set(
+            f"{block}uses", [*needs.get("uses", []), *map(named, lists.get("generators", ()))]
+        )
+        draft.set(f"{block}libs", needs.get("libs"))
+
+    def _add_source_blocks(self, draft: Draft) -> None:
+        own, sheet = self._own[draft.name], self._sheet
+        for group in self._groups[draft.name]:
+            flags = own[f"{group.language}_flags"] + (
+                own["flags"] if group.language != "fortran" else []
+            )
+            extra = {key: without(group.lists[key], own[key]) for key in ("includes", "defines")}
+            extra[f"{group.language}_flags"] = without(group.lists["flags"], flags)
+            for path in group.sources:
+                original = self._generated.copies.get(path, path)
+                made = sheet.is_built(original)
+                block = Draft(
+                    "source", os.path.basename(path) if made else sheet.relative(original)
+                )
+                natural = LANGUAGE_OF.get(os.path.splitext(path)[1])
+                block.set("language", quoted(group.language) if natural != group.language else None)
+                self._add_lists(block, "", extra, {})
+                block.settings |= {k: v for k, v in group.scalars.items() if draft.settings[k] != v}
+                if block.settings and (not made or self._generated.maker(path)):
+                    draft.blocks.append(block)

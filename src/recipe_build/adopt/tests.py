@@ -1,0 +1,195 @@
+"""Turn CTest's tests into declarations."""
+
+from __future__ import annotations
+
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+
+from recipe_build.adopt.cmake_folder import text_of
+from recipe_build.adopt.ctest_command import Command, command_of
+from recipe_build.adopt.ctest_list import Listed, fixture_tests, list_tests
+from recipe_build.adopt.ctest_suite import NOT_HONOURED
+from recipe_build.adopt.ctest_verdict import python_pattern
+from recipe_build.adopt.draft import Draft, Sheet, file_of, literal, named, quoted, unique
+from recipe_build.adopt.file_api import Model
+from recipe_build.adopt.generated import Generated, need_program
+from recipe_build.files import is_within
+
+_LOST = (*NOT_HONOURED, "SKIP_REGULAR_EXPRESSION", "REQUIRED_FILES")
+_UNDISCOVERED = re.compile(r"(.+)_NOT_BUILT(-\w+)?")  # Stands for the cases of a test framework.
+
+
+def add_tests(model: Model, sheet: Sheet, generated: Generated) -> None:
+    if os.path.isfile(f"{model.folder.top}/CTestTestfile.cmake"):
+        _Tests(model, sheet, generated, list_tests(model.folder)).add()
+
+
+class _Tests:
+    def __init__(
+        self, model: Model, sheet: Sheet, generated: Generated, tests: list[Listed]
+    ) -> None:
+        self._sheet = sheet
+        self._generated = generated
+        self._tests = tests
+        self._executables = {
+            model.in_build(target["artifacts"][0]["path"]): sheet.targets[name]
+            for name, target in model.targets.items()
+            if target["type"] == "EXECUTABLE"
+        }
+        self._enabled = {test.name for test in tests if not test.properties.get("DISABLED")}
+        self._setups = fixture_tests(tests, "FIXTURES_SETUP")
+        self._users = fixture_tests(tests, "FIXTURES_REQUIRED")
+
+    def add(self) -> None:
+        for test in self._tests:
+            undiscovered = _UNDISCOVERED.fullmatch(test.name)
+            if undiscovered and (owner := self._sheet.targets.get(undiscovered[1])):
+                owner.blocks.append(Draft("test", owner.name))
+            elif test.command:
+                self._add(test, command_of(test, {}))
+
+    def _add(self, test: Listed, command: Command) -> None:
+        sheet, draft = self._sheet, Draft("test", test.name, folder=test.folder)
+        program, *words = command.words
+        owner = self._executables.get(program)
+        arguments = [self._argument(word, test) for word in words]
+        if owner:
+            draft.set("args", arguments)
+        else:
+            draft.set("run", [self._program(program, test), *arguments])
+        if command.launcher:
+            spread = command.ppn != command.ranks
+            draft.set("procs", f'"{command.ranks}:{command.ppn}"' if spread else str(command.ranks))
+            draft.set("mpi_args", [*map(literal, command.mpi_args)])
+            sheet.need("package", "mpi")
+        elif command.obstacle:
+            sheet.lose(f"its process map: the command {command.obstacle}", test.name)
+        self._add_environment(draft, test, command)
+        self._add_folder(draft, test, command)
+        self._add_verdict(draft, test)
+        self._add_scheduling(draft, test)
+        for key in filter(test.properties.__contains__, _LOST):
+            sheet.lose(f"the property {key}", test.name)
+        (owner.blocks if owner else sheet.tests).append(draft)
+
+    def _program(self, path: str, test: Listed) -> str:
+        sheet = self._sheet
+        if sheet.is_source(path) or path in self._generated.copies:
+            return sheet.argument(path, test.name)
+        if self._generated.is_made(path) and (maker := self._generated.maker(path)):
+            return named(maker)
+        if sheet.is_built(path) and os.path.dirname(path) != test.folder:
+            sheet.lose(f"its program {os.path.basename(path)}, which no target makes", test.name)
+        return need_program(sheet, path, required=shutil.which(path) is not None)
+
+    def _argument(self, word: str, test: Listed) -> str:
+        sheet, path = self._sheet, os.path.normpath(os.path.join(test.folder, word))
+        if word and self._generated.is_made(path) and path not in self._generated.copies:
+            self._generated.maker(path)
+        if word and not word.startswith("/") and sheet.is_built(path):
+            named_file = "/" in word or path not in self._executables
+            if (path in sheet.files and named_file) or (sheet.is_source(path) and "/" in word):
+                word = path
+        elif word.startswith("../") and sheet.is_built(test.folder) and sheet.is_source(path):
+            word = path
+        return sheet.argument(word, test.name, test.folder if sheet.is_built(test.folder) else None)
+
+    def _add_environment(self, draft: Draft, test: Listed, command: Command) -> None:
+        env = dict(command.env)
+        if re.fullmatch(r"[1-9][0-9]{0,3}", env.get("OMP_NUM_THREADS") or ""):
+            draft.set("threads", env.pop("OMP_NUM_THREADS"))
+        values = {
+            name: self._sheet.argument(text, test.name)
+            for name, text in env.items()
+            if name and text is not None
+        }
+        for entry in test.items("ENVIRONMENT_MODIFICATION"):
+            name, operation = re.split("[=:]", entry + "::")[:2]
+            inherits = not any(each.startswith(f"{name}=") for each in test.items("ENVIRONMENT"))
+            if operation.startswith("path_list") and inherits and name in values:
+                own, rest = (
+                    self._sheet.text(env[name] or "", test.name)[1:-1],
+                    f"{{getenv('{name}', '')}}",
+                )
+                values[name] = (
+                    f'"{rest}:{own}"' if operation.endswith("_append") else f'"{own}:{rest}"'
+                )
+        draft.set("env", values)
+        if None in env.values():
+            self._sheet.lose("unsetting a variable", test.name)
+
+    def _add_folder(self, draft: Draft, test: Listed, command: Command) -> None:
+        """In place of a folder of CMake's, a test gets its own, with what was copied there."""
+        sheet = self._sheet
+        if not is_within(test.folder, sheet.build_dir) or sheet.is_source(test.folder):
+            draft.set("cwd", sheet.file(test.folder))
+            return
+        data = {
+            os.path.relpath(copy, test.folder): sheet.file(original)
+            for copy, original in self._generated.copies.items()
+            if os.path.dirname(copy) == test.folder
+            and copy not in command.words
+            and not copy.endswith((".h", ".hpp", ".cmake", ".sh"))
+        }
+        scripts = [self._generated.copies.get(word, word) for word in command.words[:2]]
+        text = "".join(text_of(path) for path in scripts if sheet.is_source(path))
+        for path, owner in self._executables.items():
+            name = os.path.basename(path)
+            if os.path.dirname(path) == test.folder and re.search(rf"\./{re.escape(name)}\b", text):
+                data[name] = file_of(owner.name)
+                sheet.lose(f"./{name} in its script is a copy, without run paths", test.name)
+        plain = all(re.search(rf'["/]{re.escape(name)}"\)?$', file) for name, file in data.items())
+        draft.set("data", list(data.values()) if plain else data)
+
+    def _add_verdict(self, draft: Draft, test: Listed) -> None:
+        get, lose = test.properties.get, self._sheet.lose
+        wanted, refused = (
+            self._patterns(test, f"{k}_REGULAR_EXPRESSION") for k in ("PASS", "FAIL")
+        )
+        if get("WILL_FAIL") and (wanted or refused):
+            wanted, refused = (refused, []) if refused else ([], wanted)
+            lose("WILL_FAIL with a regular expression: check what it must print", test.name)
+        elif get("WILL_FAIL"):
+            draft.set("exit_code", "1")
+            lose("WILL_FAIL takes any exit code but 0: check that it is 1", test.name)
+        # In CTest one match is enough, and in a recipe all must hold.
+        draft.set("pass_regex", literal("|".join(wanted)) if wanted else None)
+        draft.set("fail_regex", literal("|".join(refused)) if refused else None)
+        if get("SKIP_RETURN_CODE", 77) != 77:
+            lose(
+                f"SKIP_RETURN_CODE {get('SKIP_RETURN_CODE')}: the code for a skip is 77", test.name
+            )
+        draft.set(
+            "timeout", f"{min(get('TIMEOUT'), 10**8):.10g}" if get("TIMEOUT", 0) > 0 else None
+        )
+        draft.set("skip", '"disabled"' if get("DISABLED") else None)
+
+    def _patterns(self, test: Listed, key: str) -> list[str]:
+        patterns = []
+        for written in test.items(key):
+            try:
+                patterns.append(re.compile(python_pattern(written, end="$")).pattern)
+            except re.error:
+                self._sheet.lose(f"the regular expression {written}", test.name)
+        return patterns
+
+    def _add_scheduling(self, draft: Draft, test: Listed) -> None:
+        earlier = test.items("DEPENDS") + _members(self._setups, test.items("FIXTURES_REQUIRED"))
+        earlier += _members(self._users, test.items("FIXTURES_CLEANUP"))
+        after = [name for name in unique(earlier) if name in self._enabled and name != test.name]
+        draft.set("after", [*map(quoted, after)])
+        if after and "cwd" not in draft.settings:
+            self._sheet.lose("each test has a fresh folder; to share files, set `cwd`", test.name)
+        if test.items("FIXTURES_CLEANUP"):
+            self._sheet.lose(
+                "FIXTURES_CLEANUP: it runs only if the tests before it pass", test.name
+            )
+        draft.set("labels", [*map(quoted, test.items("LABELS"))])
+        draft.set("locks", [*map(quoted, test.items("RESOURCE_LOCK"))])
+        draft.set("exclusive", "true" if test.properties.get("RUN_SERIAL") else None)
+
+
+def _members(by_fixture: Mapping[str, Sequence[str]], fixtures: Sequence[str]) -> list[str]:
+    return [name for fixture in fixtures for name in by_fixture.get(fixture, ())]

@@ -1,0 +1,178 @@
+"""Put a recipe's text together, and check that its loops give back what was folded into them."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+import textwrap
+from collections.abc import Callable, Mapping, Sequence
+from typing import NamedTuple
+
+from recipe_build.adopt import defaults
+from recipe_build.adopt.draft import BUILT_IN, Draft, Sheet, is_bare, quoted
+from recipe_build.adopt.folding import UNORDERED, Chunk, Folder
+from recipe_build.adopt.loops import RAW_STRING, STRING
+from recipe_build.diagnostics import Diagnostic, Source, counted
+from recipe_build.inputs import Inputs
+from recipe_build.language.declarations import Declaration, Project
+from recipe_build.language.evaluator import evaluate
+from recipe_build.language.frames import Request
+from recipe_build.language.lookups import UnknownHost
+from recipe_build.language.values import Value
+from recipe_build.syntax.formatter import format_source
+from recipe_build.syntax.loader import Loader
+
+_MENTION = re.compile(rf"@({STRING})|target\(({STRING})\)|{STRING}|{RAW_STRING}")
+_TARGETS = ("executable", "library", "command", "configure")
+
+Meaning = dict[tuple[str, str], object]
+
+
+class Written(NamedTuple):
+    text: str
+    loops: int
+    mistakes: Sequence[Diagnostic]  # What a recipe can't hold, and so is left for the user.
+
+
+def write(sheet: Sheet, project: Draft, remarks: Sequence[str]) -> Written:
+    compiled = [d for d in sheet.targets.values() if d.kind in ("executable", "library")]
+    tests = [*(b for d in compiled for b in d.blocks if b.kind == "test"), *sheet.tests]
+    for_targets, for_tests = defaults.target_defaults(compiled), defaults.test_defaults(tests)
+    starts = {"executable": for_targets, "library": for_targets, "test": for_tests}
+    wanted, mistakes = _meaning(_text(sheet, project, {}, lambda draft: False))
+    unfolded: set[str] = set()
+    for _ in range(0 if mistakes else 4):
+        text = _text(sheet, project, starts, lambda draft: draft.name not in unfolded)
+        found, errors = _meaning(text)
+        wrong = {
+            key[1] for key in wanted.keys() | found.keys() if wanted.get(key) != found.get(key)
+        }
+        if not wrong and not errors:
+            break
+        if wrong <= unfolded:  # Then the loops are not to blame.
+            starts = {}
+        unfolded |= wrong | {d.name for d in compiled if any(b.name in wrong for b in d.blocks)}
+    else:
+        text = _text(sheet, project, {}, lambda draft: False)
+    heading = "".join(_comment(remark) for remark in remarks)
+    loops = len(re.findall(r"(?m)^for ", text))
+    return Written(format_source(Source("build.recipe", heading + text)), loops, mistakes)
+
+
+def loss_line(what: str, subjects: Sequence[str]) -> str:
+    shown = ", ".join(subjects[:3]) + (
+        f" and {counted(len(subjects) - 3, 'other')}" if subjects[3:] else ""
+    )
+    return f"{shown}: {what}" if subjects else what
+
+
+def _text(
+    sheet: Sheet, project: Draft, starts: Mapping[str, Draft], folds: Callable[[Draft], bool]
+) -> str:
+    outside = list(sheet.outside.values())
+    devices = {
+        d.name: str(d.settings.get("kind", d.name)).strip('"')
+        for d in outside
+        if d.kind == "device"
+    }
+    folder = Folder(starts, devices, {*sheet.outside, *sheet.targets}, folds)
+    bare = Folder({}, {}, (), lambda draft: False)
+    common = [d for d in dict.fromkeys(starts.values()) if d.settings]
+    paragraphs = [[bare.plain(project)]]
+    for kind in ("package", "program", "device"):
+        paragraphs.append([bare.plain(draft) for draft in outside if draft.kind == kind])
+    chunks = [*map(bare.plain, common), *folder.chunks(list(sheet.targets.values()))]
+    chunks += [*folder.chunks(sheet.tests), *map(bare.plain, sheet.installs)]
+    paragraphs += [[chunk] for chunk in chunks]
+    bound: dict[str, str] = {}
+    losses = {what: list(subjects) for what, subjects in sheet.losses.items()}
+    texts = [
+        "\n".join(_losses_of(chunk, losses) + _named(chunk, bound, sheet) for chunk in paragraph)
+        for paragraph in paragraphs
+    ]
+    texts.insert(
+        1, "".join(_comment(f"Not imported: {loss_line(*loss)}") for loss in losses.items())
+    )
+    return "\n\n".join(text.rstrip("\n") for text in texts if text) + "\n"
+
+
+def _named(chunk: Chunk, bound: dict[str, str], sheet: Sheet) -> str:
+    """A chunk's text, with bare names wherever they mean the same."""
+
+    def spelt(found: re.Match[str]) -> str:
+        return bound.get(found[1] or found[2]) or found[1] or found[0]
+
+    text, first = _MENTION.sub(spelt, chunk.text), chunk.members[0]
+    head = f"{first.kind} {quoted(first.name)}"
+    if not text.startswith(head):
+        return text
+    text = text.replace('\ntest "{self.name}"', f"\ntest {quoted(first.name)}")
+    text = re.sub(r'(?m)^test "(\w+)"', _bare_test, text) if first.blocks else text
+    if not is_bare(first.name):
+        return text
+    if first.kind in _TARGETS:
+        if first.name in sheet.outside or first.name in BUILT_IN:
+            return text
+        bound[quoted(first.name)] = first.name
+    return f"{first.kind} {first.name}{text.removeprefix(head)}"
+
+
+def _bare_test(found: re.Match[str]) -> str:
+    return f"test {found[1]}" if is_bare(found[1]) else found[0]
+
+
+def _losses_of(chunk: Chunk, losses: dict[str, list[str]]) -> str:
+    """The comments for a chunk. What they say is taken out of `losses`."""
+    members = [d for d in chunk.members if d.kind in (*_TARGETS, "test")]
+    names = {each.name for draft in members for each in [draft, *draft.blocks]}
+    comments = ""
+    for what, subjects in list(losses.items()):
+        if here := [subject for subject in subjects if subject in names]:
+            comments += _comment(f"Not imported: {loss_line(what, here)}")
+            losses[what] = [subject for subject in subjects if subject not in names]
+            if not losses[what]:
+                del losses[what]
+    return comments
+
+
+def _comment(text: str) -> str:
+    printable = "".join(c if c.isprintable() else " " for c in text)
+    lines = textwrap.wrap(printable, 98, break_long_words=False, break_on_hyphens=False)
+    return "".join(f"# {line}\n" for line in lines)
+
+
+def _meaning(text: str) -> tuple[Meaning, list[Diagnostic]]:
+    """What a recipe declares, in a form that can be compared; and its mistakes."""
+    with tempfile.TemporaryDirectory(prefix="recipe-") as root:
+        with open(f"{root}/build.recipe", "w", encoding="utf-8", errors="replace") as file:
+            file.write(text)
+        project = evaluate(Project(root), Request(UnknownHost(), Inputs(os.environ), Loader()))
+
+    def plain(value: Value) -> object:
+        if isinstance(value, dict):
+            return {key: plain(item) for key, item in value.items()}
+        if type(value) in (list, tuple):
+            return [*map(plain, value)]
+        return str(value).replace(root, "")
+
+    def described(declaration: Declaration | None) -> object:
+        if declaration is None:
+            return None
+        attributes = {
+            key: {str(plain(item)) for item in value} if key in UNORDERED else plain(value)
+            for key, value in declaration.attributes.items()
+        }
+        blocks = {block.name: described(block) for block in declaration.source_blocks}
+        return (
+            declaration.kind,
+            str(declaration.parent),
+            attributes,
+            described(declaration.public),
+            blocks,
+        )
+
+    groups = [(group, project.named(group)) for group in ("target", "test")]
+    return {
+        (g, name): described(d) for g, named in groups for name, d in named.items()
+    }, project.errors
