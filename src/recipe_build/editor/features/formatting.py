@@ -1,0 +1,23 @@
+"""Lay out a file as `recipe fmt` does."""
+
+from __future__ import annotations
+
+from lsprotocol import types
+
+from recipe_build.diagnostics import RecipeError, Source
+from recipe_build.editor.document import Document
+from recipe_build.syntax.formatter import format_source
+
+
+def format_document(
+    document: Document, params: types.DocumentFormattingParams
+) -> list[types.TextEdit] | None:
+    """A file with a syntax error is left alone."""
+    whole = document.file.text
+    text = whole.removeprefix("\ufeff")
+    try:
+        formatted = format_source(Source(document.file.path, text))
+    except RecipeError:
+        return None
+    everything = document.lines.range(len(whole) - len(text), len(whole))
+    return [] if formatted == text else [types.TextEdit(everything, formatted)]

@@ -1,0 +1,69 @@
+"""A file's outline, and the search for a name in the open projects."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from lsprotocol import types
+from lsprotocol.types import SymbolKind
+
+from recipe_build.editor.document import Document, Editor
+from recipe_build.editor.index import unquoted
+from recipe_build.syntax import tree
+
+_MOST_FOUND = 500
+_KINDS = {
+    "project": SymbolKind.Module,
+    "option": SymbolKind.Constant,
+    "package": SymbolKind.Package,
+    "executable": SymbolKind.Class,
+    "library": SymbolKind.Class,
+    "test": SymbolKind.Method,
+    "job": SymbolKind.Event,
+    "let": SymbolKind.Variable,
+    "template": SymbolKind.Function,
+}
+
+
+def outline(document: Document, params: types.DocumentSymbolParams) -> list[types.DocumentSymbol]:
+    return list(_symbols(document, document.file.block))
+
+
+def _symbols(document: Document, parent: tree.Node) -> Iterator[types.DocumentSymbol]:
+    """Loops and conditions are not listed, only what they hold."""
+    for node in tree.children(parent):
+        if isinstance(node, tree.Declare | tree.Let | tree.Template):
+            name, kind, header = _described(node)
+            yield types.DocumentSymbol(
+                name,
+                _KINDS.get(kind, SymbolKind.Object),
+                document.range(node.span),
+                document.range(header.span),
+                detail=kind,
+                children=list(_symbols(document, node)),
+            )
+        elif isinstance(node, tree.Block | tree.For | tree.If):
+            yield from _symbols(document, node)
+
+
+def _described(node: tree.Declare | tree.Let | tree.Template) -> tuple[str, str, tree.Node]:
+    if not isinstance(node, tree.Declare):
+        return node.name.text, "let" if type(node) is tree.Let else "template", node.name
+    header = node.name or node.kind
+    name = header.text if isinstance(header, tree.Name) else unquoted(header.span).text
+    return name.strip() or '""', node.kind.text, header
+
+
+def search(editor: Editor, query: str) -> list[types.WorkspaceSymbol]:
+    found: list[types.WorkspaceSymbol] = []
+    for analysis in dict.fromkeys(map(editor.projects.analysis_of, editor.uris)):
+        for file in analysis.files.values():
+            for node, _ in file.index.statements:
+                if not isinstance(node, tree.Declare | tree.Let | tree.Template):
+                    continue
+                name, kind, header = _described(node)
+                if query.lower() in name.lower() and len(found) < _MOST_FOUND:
+                    place = editor.location(header.span, analysis)
+                    icon = _KINDS.get(kind, SymbolKind.Object)
+                    found.append(types.WorkspaceSymbol(place, name, icon))
+    return found

@@ -1,0 +1,87 @@
+"""Mistakes that a file's text shows by itself, also where it doesn't run with today's options."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from recipe_build.diagnostics import Diagnostic, RecipeError, unknown_name
+from recipe_build.editor.index import Index, Owner, Scope, literal_text
+from recipe_build.language import schema
+from recipe_build.language.assignment import attribute_type
+from recipe_build.language.calls import conversion_error, match_arguments
+from recipe_build.language.declarations import Declaration
+from recipe_build.language.declaring import misplaced
+from recipe_build.language.functions import FUNCTIONS, REQUIRED
+from recipe_build.language.types import BadItem, Mismatch
+from recipe_build.syntax import tree
+
+ALL_ATTRIBUTES = {key: a for row in schema.KINDS.values() for key, a in row.attributes.items()}
+
+
+def static_errors(index: Index) -> Iterator[Diagnostic]:
+    for node, scope in index.statements:
+        try:
+            if type(node) is tree.Declare:
+                _check_declaration(node, scope.owner)
+            elif type(node) is tree.Assign:
+                check_assignment(node, scope.owner, scope.may_not_run)
+        except RecipeError as error:
+            yield from error.at(node.span).diagnostics
+    for call, scope in index.calls:
+        try:
+            _check_function_call(call, scope)
+        except RecipeError as error:
+            yield from error.diagnostics
+
+
+def _check_declaration(node: tree.Declare, owner: Owner | None) -> None:
+    row = schema.KINDS.get(node.kind.text)
+    if row is None or row.named == (node.name is None) or (owner and owner.kind not in row.inside):
+        raise misplaced(node, Declaration(*owner) if owner and owner.kind else None)
+    name = node.name.text if type(node.name) is tree.Name else literal_text(node.name)
+    if node.kind.text == "defaults" and name and name not in schema.DEFAULTS:
+        span = node.name and node.name.span
+        raise unknown_name(f"there are no defaults for `{name}`", name, schema.DEFAULTS, span)
+
+
+def check_assignment(node: tree.Assign, owner: Owner | None, with_value: bool = False) -> None:
+    key, span = node.key.text, node.key.span
+    if owner is None:
+        if key not in ALL_ATTRIBUTES:
+            raise unknown_name(f"no kind has an attribute `{key}`", key, ALL_ATTRIBUTES, span)
+        return
+    if not owner.kind:
+        advice = f"bind a name with `let {key} = …`"
+        raise RecipeError(f"`{key}` is set outside any declaration", span, help=advice)
+    wanted = attribute_type(node, *owner)
+    if with_value and (value := _constant(node.value)) is not None:
+        try:
+            wanted.convert(value, "/")
+        except (Mismatch, BadItem, RecipeError) as problem:
+            raise conversion_error(problem, key, wanted.name, node.value) from None
+
+
+def _constant(node: tree.Expression) -> object:
+    if isinstance(node, tree.List) and all(type(item) is tree.Literal for item in node.items):
+        return [item[1] for item in node.items]
+    return node.value if isinstance(node, tree.Literal) else None
+
+
+def _check_function_call(call: tree.Call, scope: Scope) -> None:
+    name, span = call.name.text, call.name.span
+    function = FUNCTIONS.get(name)
+    if function is None:
+        if name in schema.STATEMENTS or _is_template(name, scope):
+            advice = "call it as a statement of its own"
+            raise RecipeError(f"`{name}` gives no value", span, help=advice)
+        raise unknown_name(f"unknown function `{name}`", name, FUNCTIONS, span)
+    if not (function.repeats and call.arguments and not any(a.name for a in call.arguments)):
+        names = [p.name for p in function.parameters]
+        optional = [p.name for p in function.parameters if p.default is not REQUIRED]
+        match_arguments(call, names, optional, function.signature(name))
+
+
+def _is_template(name: str, scope: Scope | None) -> bool:
+    while scope and name not in scope.symbols:
+        scope = scope.parent
+    return scope is not None and scope.symbols[name][0][1].role == "template"
