@@ -35,6 +35,8 @@ class Request(NamedTuple):
     keep_going: bool = False
     observe: Callable[[tree.Name, Value], None] | None = None
     compile: Callable[[tree.Block], Step] | None = None
+    # For pipelines: the folder that all machines share. Other files and all variables are unknown.
+    checkout: str | None = None
 
 
 class Session:

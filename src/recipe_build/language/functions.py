@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from recipe_build.diagnostics import RecipeError
-from recipe_build.files import read_text
+from recipe_build.files import is_within, read_text
 from recipe_build.language import limits, operators, schema
 from recipe_build.language import types as t
 from recipe_build.language.declarations import TARGET_KINDS, Declaration
@@ -50,23 +50,41 @@ class Function(NamedTuple):
         return f"{name}({', '.join(shown)}{', …' if self.repeats else ''})"
 
 
-def _glob(frame: Frame, *patterns: list[str]) -> list[Path]:
+def _unshared(frame: Frame, file: str) -> bool:
+    """Whether only what all machines share may be read, and this file is not part of that."""
+    request = frame.session.request
+    if request.checkout is None:
+        return False
+    path = anchored(file, frame.folder).absolute
+    built = request.build_dir is not None and is_within(path, request.build_dir)
+    return built or not is_within(path, request.checkout)
+
+
+def _glob(frame: Frame, *patterns: list[str]) -> Value:
     flat = [pattern for group in patterns for pattern in group]
+    if any(_unshared(frame, pattern) for pattern in flat):
+        return UNKNOWN
     found = {path for p in flat for path in matching_files(frame.session, p, frame.folder)}
     return [Path(path) for path in sorted(found)]
 
 
-def _read(frame: Frame, file: str) -> str:
+def _read(frame: Frame, file: str) -> Value:
+    if _unshared(frame, file):
+        return UNKNOWN
     path = anchored(file, frame.folder).absolute
     frame.session.request.inputs.watch(path)
     return read_text(path, limits.FILE_BYTES, wait=False).replace("\r\n", "\n")
 
 
-def _exists(frame: Frame, file: str) -> bool:
+def _exists(frame: Frame, file: str) -> Value:
+    if _unshared(frame, file):
+        return UNKNOWN
     return bool(frame.session.request.inputs.kind(anchored(file, frame.folder).absolute))
 
 
 def _getenv(frame: Frame, name: str, default: Value) -> Value:
+    if frame.session.request.checkout is not None:
+        return UNKNOWN
     value = frame.session.request.inputs.getenv(name)
     return default if value is None else value
 
