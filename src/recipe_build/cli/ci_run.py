@@ -1,0 +1,159 @@
+"""`recipe ci run JOB`: one job's script, on this machine."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+
+from recipe_build.diagnostics import RecipeError, shown_path, unknown_name
+from recipe_build.emit.pipelines.model import Job, Pipeline
+from recipe_build.emit.pipelines.shell import checked
+from recipe_build.emit.pipelines.variables import expand, in_order
+from recipe_build.language.declarations import Project
+
+_GRACE_SECONDS = 10
+
+
+def run_job(project: Project, pipeline: Pipeline, options: argparse.Namespace) -> int:
+    name, listed = options.job, f"the jobs are {', '.join(pipeline.jobs)}"
+    if name is None:
+        raise RecipeError("name the job to run", help=listed)
+    if name not in pipeline.jobs:
+        raise unknown_name(f"no job is named `{name}`", name, pipeline.jobs, None, listed)
+    job = pipeline.jobs[name]
+    if not job.script:
+        raise job.declaration.error(f"`{name}` has no script of its own to run here")
+    _say(f"running `{name}` in {shown_path(project.root)}")
+    for ignored in _ignored(pipeline, job, options):
+        _say(f"  ignoring {ignored}")
+    with tempfile.TemporaryDirectory(prefix="recipe-ci-") as folder:
+        os.mkdir(f"{folder}/bin")
+        with open(f"{folder}/bin/recipe", "w", errors="surrogateescape") as file:
+            file.write(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m recipe_build "$@"\n')
+        os.chmod(file.name, 0o755)
+        with open(f"{folder}/script", "w", encoding="utf-8", errors="surrogateescape") as file:
+            file.write(_script(job))
+        environment = _environment(project.root, pipeline, job)
+        environment["PATH"] = f"{folder}/bin{os.pathsep}{environment.get('PATH', os.defpath)}"
+        shell = [bash, "-o", "pipefail"] if (bash := shutil.which("bash")) else ["/bin/sh"]
+        failure = _supervise([*shell, "-e", file.name], project.root, environment, job.timeout)
+    if failure is None:
+        _say(f"`{name}` passed")
+        return 0
+    _say(f"`{name}` failed: {failure}{'; that is allowed' if job.allow_failure else ''}")
+    return 0 if job.allow_failure else 1
+
+
+def _say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+def _ignored(pipeline: Pipeline, job: Job, options: argparse.Namespace) -> list[str]:
+    settings = {
+        "image": job.image,
+        "tags": ", ".join(job.tags),
+        "include": ", ".join(map(str, pipeline.include)),
+        "extends": job.extends and f"{', '.join(job.extends)} (templates are not read)",
+        "needs": job.needs and f"{', '.join(job.needs)} (run that first, if its files are needed)",
+        "branches": ", ".join(job.branches),
+        "shards": job.shards > 1 and f"{job.shards} (all tests run, as one job)",
+        "extra": ", ".join(job.extra),
+        "-B": options.build_dir and "the script's own commands name their build folder",
+    }
+    return [f"{key}: {value}" for key, value in settings.items() if value]
+
+
+def _script(job: Job) -> str:
+    return "".join(
+        f"printf '$ %s\\n' {shlex.quote(line.rstrip())} >&2\n{checked(line)}\n"
+        for line in job.script
+    )
+
+
+def _environment(root: str, pipeline: Pipeline, job: Job) -> dict[str, str]:
+    environment = _commit_variables(root) | dict(os.environ)
+    environment |= {
+        "CI": "true",
+        "CI_JOB_NAME": job.name,
+        "CI_JOB_STAGE": job.stage or "test",
+        "CI_NODE_INDEX": "1",
+        "CI_NODE_TOTAL": "1",
+        "CI_PROJECT_DIR": root,
+    }
+    for name, text in in_order(pipeline.variables_of(job))[0].items():
+        environment[name] = expand(text, lambda other: environment.get(other, ""))
+    return environment
+
+
+def _commit_variables(root: str) -> dict[str, str]:
+    def git(variable: str, *arguments: str) -> str:
+        with contextlib.suppress(OSError):
+            if variable not in os.environ:
+                done = subprocess.run(["git", *arguments], cwd=root, capture_output=True)
+                return os.fsdecode(done.stdout).strip() if done.returncode == 0 else ""
+        return os.environ.get(variable, "")
+
+    commit = git("CI_COMMIT_SHA", "rev-parse", "--verify", "HEAD") or "0" * 40
+    branch = git("CI_COMMIT_BRANCH", "symbolic-ref", "--short", "HEAD")
+    reference = os.environ.get("CI_COMMIT_REF_NAME") or branch or "local"
+    default = git("CI_DEFAULT_BRANCH", "symbolic-ref", "--short", "refs/remotes/origin/HEAD")
+    return {
+        "CI_COMMIT_SHA": commit,
+        "CI_COMMIT_SHORT_SHA": commit[:8],
+        "CI_COMMIT_BRANCH": branch or reference,
+        "CI_COMMIT_REF_NAME": reference,
+        "CI_COMMIT_REF_SLUG": re.sub("[^a-z0-9]", "-", reference.lower())[:63].strip("-"),
+        "CI_DEFAULT_BRANCH": default.removeprefix("origin/") or "main",
+        "CI_PROJECT_NAME": os.path.basename(root),
+        "CI_PIPELINE_SOURCE": "local",
+        "CI_PIPELINE_ID": "0",
+        "CI_JOB_ID": "0",
+    }
+
+
+def _supervise(
+    command: list[str], folder: str, environment: dict[str, str], timeout: float | None
+) -> str | None:
+    """Why the script failed, or None. All that it started ends with it."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is not signal.SIG_IGN:
+            signal.signal(number, signal.default_int_handler)
+    shell = subprocess.Popen(
+        command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, start_new_session=True
+    )
+    try:
+        status = shell.wait(timeout)
+    except subprocess.TimeoutExpired:
+        return f"it ran past its timeout of {timeout:g} s"
+    finally:
+        _end_group(shell)
+    if status < 0:
+        return f"its shell was ended by signal {-status}"
+    return f"exit status {status}" if status else None
+
+
+def _end_group(shell: subprocess.Popen[bytes]) -> None:
+    """Ask first, since `recipe test` has ranks of its own to stop."""
+    import psutil
+
+    members = []
+    for process in psutil.process_iter():
+        with contextlib.suppress(OSError, psutil.Error):
+            if os.getsid(process.pid) == shell.pid and process.status() != psutil.STATUS_ZOMBIE:
+                process.terminate()
+                members.append(process)
+    try:
+        members = psutil.wait_procs(members, _GRACE_SECONDS)[1]
+    finally:
+        for process in members:
+            with contextlib.suppress(psutil.Error):
+                process.kill()
+        shell.wait()

@@ -1,0 +1,1 @@
+"""`pipeline` and `job`, checked and written for GitLab CI and GitHub Actions."""

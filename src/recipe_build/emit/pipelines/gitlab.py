@@ -1,0 +1,82 @@
+"""Write a pipeline as .gitlab-ci.yml."""
+
+from __future__ import annotations
+
+import math
+import re
+from typing import Any
+
+from recipe_build.emit.pipelines.model import DEFAULT_BRANCH, Job, Pipeline
+from recipe_build.emit.pipelines.yaml_text import merged, paragraphs
+from recipe_build.language.declarations import Project
+
+FILE_NAME = ".gitlab-ci.yml"
+_KEYWORDS = "after_script before_script cache default image include services spec stages variables"
+_RESERVED = frozenset(f"{_KEYWORDS} workflow pages:deploy".split())
+_LONGEST_NAME = 255
+
+
+def write(pipeline: Pipeline, project: Project) -> str:
+    for job in pipeline.jobs.values():
+        if problem := _name_problem(job):
+            project.report(job.declaration.error(problem, help="pick another name"))
+    project.raise_errors()
+    settings = {"include": pipeline.include, "stages": pipeline.stages, "variables": pipeline.env}
+    jobs = {name: _job(job, pipeline) for name, job in pipeline.jobs.items()}
+    return paragraphs({key: value for key, value in settings.items() if value} | jobs)
+
+
+def _name_problem(job: Job) -> str | None:
+    if job.name in _RESERVED:
+        return f"GitLab reserves the name `{job.name}`"
+    if job.name.startswith("."):
+        return "GitLab never runs a job whose name starts with a dot"
+    suffix = f" {job.shards}/{job.shards}" if job.shards > 1 else ""
+    if len(job.name + suffix) > _LONGEST_NAME:
+        return f"GitLab takes names of at most {_LONGEST_NAME} characters"
+    return None
+
+
+def _job(job: Job, pipeline: Pipeline) -> dict[str, Any]:
+    artifacts: dict[str, Any] = {"paths": job.artifacts} if job.artifacts else {}
+    if job.junit:
+        artifacts |= {"when": "always", "reports": {"junit": job.junit}}
+    keys = {
+        "extends": job.extends or None,
+        "stage": job.stage,
+        "needs": job.needs and [_need(name, job, pipeline) for name in job.needs],
+        "rules": [{"if": _on_branch(branch)} for branch in job.branches] or None,
+        "image": job.image,
+        "tags": job.tags or None,
+        "parallel": job.shards if job.shards > 1 else None,
+        "timeout": job.timeout and _duration(math.ceil(job.timeout)),
+        "allow_failure": job.allow_failure,
+        "interruptible": job.interruptible,
+        "variables": job.env or None,
+        "script": job.parallel_script() or None,
+        "artifacts": artifacts or None,
+    }
+    return merged(merged({}, keys), job.extra_for("gitlab"))
+
+
+def _need(name: str, job: Job, pipeline: Pipeline) -> str | dict[str, Any]:
+    """GitLab refuses a whole pipeline that lacks a needed job, unless the need is optional."""
+    theirs = pipeline.jobs[name].branches if name in pipeline.jobs else ()
+    always_there = not theirs or (job.branches and set(job.branches) <= set(theirs))
+    return name if always_there else {"job": name, "optional": True}
+
+
+def _on_branch(branch: str) -> str:
+    if branch == DEFAULT_BRANCH:
+        return f"$CI_COMMIT_BRANCH == {branch}"
+    if branch.endswith("*"):
+        prefix = re.escape(branch[:-1]).replace("/", r"\/")
+        return f"$CI_COMMIT_BRANCH =~ /^{prefix}./"
+    return f'$CI_COMMIT_BRANCH == "{branch}"'
+
+
+def _duration(seconds: int) -> str:
+    size, unit = next(
+        u for u in ((3600, "hour"), (60, "minute"), (1, "second")) if not seconds % u[0]
+    )
+    return f"{seconds // size} {unit}{'' if seconds == size else 's'}"

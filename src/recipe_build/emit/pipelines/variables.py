@@ -1,0 +1,40 @@
+"""References in a variable's value, as GitLab reads them: `$NAME`, `${NAME}`, and `$$` for `$`."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping
+
+from recipe_build.language.cycles import dependencies_first
+
+_REFERENCE = re.compile(r"\$\$|\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}", re.ASCII)
+
+
+def references(text: str) -> list[str]:
+    return [name for match in _REFERENCE.finditer(text) if (name := match[1] or match[2])]
+
+
+def expand(text: str, value_of: Callable[[str], str], plain: Callable[[str], str] = str) -> str:
+    """Replace each reference by its value, and pass the text between them through `plain`."""
+    result, pending, position = "", "", 0
+    for match in _REFERENCE.finditer(text):
+        pending += text[position : match.start()]
+        position = match.end()
+        if name := match[1] or match[2]:
+            result, pending = result + plain(pending) + value_of(name), ""
+        else:
+            pending += "$"
+    return result + plain(pending + text[position:])
+
+
+def in_order(variables: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
+    """The variables, each after those that it refers to; and a circle, if there is one.
+
+    One that refers to itself, as PATH does, means the value that the machine has.
+    """
+
+    def needs(name: str) -> list[str]:
+        return [n for n in references(variables[name]) if n in variables and n != name]
+
+    order, circle = dependencies_first(variables, needs)
+    return {name: variables[name] for name in order}, circle
