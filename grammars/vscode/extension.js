@@ -5,7 +5,10 @@ const path = require("path");
 const vscode = require("vscode");
 const { LanguageClient } = require("vscode-languageclient/node");
 
-const MATCHERS = ["$recipe", "$recipe-compiler", "$recipe-nvcc"];
+// Relative and absolute paths have a matcher each. With "autoDetect", which asks the disk, a short
+// task in a remote window showed no problems.
+const { problemMatchers } = require("./package.json").contributes;
+const MATCHERS = problemMatchers.map(({ name }) => `$${name}`);
 const TASKS = [
   [["build"], vscode.TaskGroup.Build],
   [["test"], vscode.TaskGroup.Test],
@@ -14,10 +17,13 @@ const TASKS = [
 ];
 
 let client;
+let starting = Promise.resolve();
 
 function program(folder = vscode.workspace.workspaceFolders?.[0]) {
   const name = vscode.workspace.getConfiguration("recipe", folder?.uri).get("path") || "recipe";
-  return folder && path.basename(name) !== name ? path.resolve(folder.uri.fsPath, name) : name;
+  if (path.isAbsolute(name) || path.basename(name) === name) return name;
+  // Opening a stranger's folder must not run a program from it.
+  return folder && vscode.workspace.isTrusted ? path.resolve(folder.uri.fsPath, name) : "recipe";
 }
 
 function task(definition, scope, name = definition.arguments.join(" ")) {
@@ -56,7 +62,12 @@ async function deactivate() {
   if (running?.isRunning()) await running.dispose();
 }
 
-async function startServer() {
+// Two causes may come at once, as trust and a setting do, so starts take turns.
+function startServer() {
+  return (starting = starting.then(replaceServer, replaceServer));
+}
+
+async function replaceServer() {
   await deactivate();
   const command = program();
   const documentSelector = [{ scheme: "file", language: "recipe" }];
@@ -75,6 +86,7 @@ function activate(context) {
     vscode.tasks.registerTaskProvider("recipe", taskProvider),
     vscode.commands.registerCommand("recipe.runTests", runTests),
     vscode.commands.registerCommand("recipe.restartServer", startServer),
+    vscode.workspace.onDidGrantWorkspaceTrust(startServer),
     vscode.workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration("recipe.path")) startServer();
     }),

@@ -79,6 +79,7 @@ def offered(line):
         ("test --where map=", ["map=2:1", "map=4:2"]),
         ("test --where send=cpu,", ["send=cpu,cuda"]),
         ("test --label ", ["quick"]),
+        ("test --affected-by a b ", Paths.FILES),
         ("explain c++_cpu", ["c++_cpu_2", "c++_cpu_4"]),
         ("ci git", ["gitlab", "github"]),
         ("ci run ", ["cuda:11"]),
@@ -133,6 +134,10 @@ def test_another_project_a_broken_one_and_none(demo, tmp_path, monkeypatch):
 SHELLS = {
     "bash": (["--norc", "--noprofile"], 'eval "$(recipe completion bash)"'),
     "zsh": (["-f"], 'autoload compinit; compinit -uD; eval "$(recipe completion zsh)"'),
+    "zsh from fpath": (
+        ["-f"],
+        "recipe completion zsh > ~/_recipe; fpath+=~; autoload compinit; compinit -uD",
+    ),
     "fish": (["--no-config"], "set fish_autosuggestion_enabled 0; recipe completion fish | source"),
 }
 # What is typed, and the words that the command then gets.
@@ -171,7 +176,7 @@ def test_the_tab_key_in_a_real_shell(shell, demo, tmp_path):
     (tmp_path / ".local/share/fish/generated_completions").mkdir(parents=True)
     terminal, its_end = pty.openpty()
     process = subprocess.Popen(
-        ["setsid", "--ctty", tool(shell), *flags, "-i"],
+        ["setsid", "--ctty", tool(shell.split()[0]), *flags, "-i"],
         **dict.fromkeys(["stdin", "stdout", "stderr"], its_end),
         env=env | {"TERM": "dumb"},
     )

@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import zipfile
+from pathlib import Path
 
 from recipe_build import __version__
 from support import REPOSITORY, tool
@@ -31,16 +32,15 @@ def test_it_builds_to_a_vsix_that_holds_all_it_refers_to(tmp_path):
 
 def problems(project, output):
     """What the matchers find: the matcher, the file as VS Code resolves it, line and severity."""
-    folders = {
-        "${cwd}": project.root,
-        "${workspaceFolder}/${config:recipe.buildFolder}": project.build,
-    }
     found = set()
     for matcher in MANIFEST["contributes"]["problemMatchers"]:
-        pattern = matcher["pattern"]
+        pattern, location = matcher["pattern"], matcher["fileLocation"]
+        folder = "" if location == "absolute" else location[1]
+        folder = folder.replace("${workspaceFolder}", str(project.root))
+        folder = folder.replace("${config:recipe.buildFolder}", "build")
         for match in re.finditer(pattern["regexp"], output, re.MULTILINE):
             file, line, severity = (match[pattern[key]] for key in ("file", "line", "severity"))
-            path = (folders[matcher["fileLocation"][1]] / file).resolve()
+            path = Path(f"{folder}/{file}").resolve()
             found.add((matcher["name"], path, int(line), severity))
     return found
 
@@ -49,6 +49,8 @@ def test_a_mistake_in_a_recipe_is_matched(project):
     path = project.recipe("library a { sorces = [] }")
     output = project.run("build", status=2).stderr
     assert problems(project, output) == {("recipe", path, 2, "error")}
+    output = project.run("build", "-C", project.root, status=2, cwd="/usr").stderr
+    assert problems(project, output) == {("recipe-absolute", path, 2, "error")}
 
 
 def test_a_compilers_errors_and_warnings_are_matched(project):
@@ -64,9 +66,9 @@ def test_a_compilers_errors_and_warnings_are_matched(project):
 def test_nvccs_form_is_matched(project):
     output = (
         '../a.cu(3): error: identifier "x" is undefined\n'
-        '../a.cu(7): warning #177-D: variable "y" was declared but never referenced\n'
+        '/opt/a.cuh(7): warning #177-D: variable "y" was declared but never referenced\n'
     )
     assert problems(project, output) == {
         ("recipe-nvcc", project.root / "a.cu", 3, "error"),
-        ("recipe-nvcc", project.root / "a.cu", 7, "warning"),
+        ("recipe-nvcc-absolute", Path("/opt/a.cuh"), 7, "warning"),
     }

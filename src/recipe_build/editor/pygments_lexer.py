@@ -1,5 +1,7 @@
 """Highlighting for Pygments, and so for Sphinx, MkDocs and rich."""
 
+# mypy: disable-error-code="no-untyped-call"
+
 from __future__ import annotations
 
 from pygments.lexer import RegexLexer, bygroups, include
