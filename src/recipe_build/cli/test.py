@@ -69,9 +69,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     switch("--fail-fast", "start no test after the first failure")
     switch("--no-build", "run what is built already")
     switch("--no-skips", "count a skipped test as a failure")
-    group.add_argument("--launcher", choices=["local"], help="where to run (default: local)")
+    group.add_argument(
+        "--launcher",
+        choices=["local", "slurm", "template"],
+        help="where to run (default: as site.toml says, or slurm inside a job, or local)",
+    )
     value("--hostfile", "FILE", "real nodes for MPI tests, one a line")
     value("--wrap", "CMD", "a prefix for each rank, such as 'valgrind --error-exitcode=1'")
+
+    group = parser.add_argument_group("the allocation that --launcher slurm asks for")
+    value("--partition", "PARTITION", "default: the cluster's")
+    value("--account", "ACCOUNT", "the account to charge")
+    value("--time", "LIMIT", "MINUTES, HOURS:MINUTES:SECONDS or DAYS-HOURS")
+    value("--nodes", "N", "default: as many as the widest test needs", positive_integer)
 
     group = parser.add_argument_group("reports")
     group.add_argument("-v", "--verbose", action="store_true", help="show every test's output")

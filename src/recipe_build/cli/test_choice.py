@@ -83,10 +83,11 @@ def only_changed(
 def fingerprints(
     manifest: Manifest, tests: Sequence[Test], history: History, options: argparse.Namespace
 ) -> dict[str, str]:
+    from recipe_build.cli.test_launcher import launcher_name
     from recipe_build.run.fingerprints import Fingerprints
 
     # A pass under one wrapper, or on one kind of node, says nothing about another.
-    context = [options.wrap, options.launcher or "local", options.hostfile is not None]
+    context = [options.wrap, launcher_name(options), options.hostfile is not None]
     digests = Fingerprints(manifest, history.digests, context)
     return {test.name: digests.of(test) for test in tests if not test.disabled}
 

@@ -12,13 +12,12 @@ from typing import TextIO
 
 from recipe_build import files
 from recipe_build.cli.test_choice import Suite, choose, fingerprints, only_changed, only_failed
+from recipe_build.cli.test_launcher import ALLOCATION_FLAGS, choose_place
 from recipe_build.diagnostics import RecipeError, shown_path, warn
 from recipe_build.manifest import Manifest, Test
 from recipe_build.report.progress import progress
 from recipe_build.report.summary import print_summary
 from recipe_build.run.history import History
-from recipe_build.run.hostfile import read_hosts
-from recipe_build.run.local import LocalLauncher
 from recipe_build.run.results import Run
 from recipe_build.run.runner import Settings, exit_status, run_tests
 from recipe_build.run.selection import exact_pattern
@@ -29,7 +28,7 @@ def build_and_run(suite: Suite, options: argparse.Namespace, judge: Judge = judg
     manifest = suite.manifest()
     tests = choose(manifest, options)
     wrap = _wrapper(options.wrap)
-    hosts = read_hosts(options.hostfile) if options.hostfile is not None else []
+    place = choose_place(manifest, suite.private_dir, options)
     for path in (options.junit, options.html):
         _check_report_path(path)
     stream = sys.stderr if options.json else sys.stdout
@@ -60,14 +59,16 @@ def build_and_run(suite: Suite, options: argparse.Namespace, judge: Judge = judg
                 rerun=_rerun_command(suite, options),
                 seconds=history.seconds(),
                 unbuilt=unbuilt,
+                at_once=place.at_once,
             )
-            launcher = LocalLauncher(manifest, suite.private_dir, options.jobs, hosts)
             if manifest.profile == "coverage":
                 from recipe_build.report import coverage
 
                 coverage.clear_counters(manifest)
             with progress(len(tests) * settings.repeat, stream, options.verbose) as observer:
-                run = run_tests(manifest, tests, launcher, settings, observer)
+                run = run_tests(manifest, tests, place.launcher, settings, observer)
+            if run.lost:
+                warn(f"{run.lost}; `recipe test --failed` takes up the tests that were not run")
             try:
                 history.save(run.results, inputs, {test.name for test in manifest.tests})
             except RecipeError as error:  # A full disk must not cost the results too.
@@ -168,8 +169,8 @@ def _wrapper(text: str | None) -> list[str]:
 
 def _rerun_command(suite: Suite, options: argparse.Namespace) -> Callable[[Test], str]:
     flags = list(suite.arguments)
-    for name in ("launcher", "hostfile", "wrap", "timeout"):
+    for name in ("launcher", "hostfile", "wrap", "timeout", *ALLOCATION_FLAGS):
         if (value := getattr(options, name)) is not None:
-            flags += [f"--{name}", f"{value:g}" if isinstance(value, float) else value]
+            flags += [f"--{name}", f"{value:g}" if isinstance(value, float) else str(value)]
     flags += ["--no-skips"] * options.no_skips
     return lambda test: shlex.join(["recipe", "test", *flags, "--filter", exact_pattern(test.name)])

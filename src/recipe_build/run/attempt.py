@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from recipe_build.diagnostics import shown_path
 from recipe_build.manifest import Manifest, Test
-from recipe_build.run import environment, folders
+from recipe_build.run import environment, folders, output
 from recipe_build.run.launcher import Launch, Launcher
 from recipe_build.run.pool import Seat
 from recipe_build.run.processes import LOG_FLAGS, TAG, Supervisor
@@ -53,6 +53,7 @@ class Attempt:
         self.test = test
         self.seats = seats
         self.pid = 0
+        self.loss: str | None = None  # Why its nodes are gone, if they are.
         self.started = time.monotonic()
         self._context = context
         self._timeout = timeout
@@ -61,7 +62,8 @@ class Attempt:
         self._log = f"{context.folder}/logs/{name}{suffix}.log"
         self._work = test.cwd or f"{context.folder}/work/{name}"
         self._parts = f"{context.folder}/ranks/{name}"  # Files that end up in the log or result.
-        self._has_parts = bool(test.ranks or test.framework or test.expected_output)
+        self._remote = seats[0].node.remote
+        self._has_parts = bool(self._remote or test.ranks or test.framework or test.expected_output)
         self._temporary = f"{context.supervisor.temporary_root}/{serial}"
         self._launch = Launch()
         self._ranks: RankFiles | None = None
@@ -101,10 +103,17 @@ class Attempt:
             with contextlib.suppress(OSError):
                 os.killpg(self.pid, signal.SIGKILL)
         outcome = self._outcome(code)
-        if self._stopper:
+        if self._launch.loss and not interrupted and self._was_cut_off():
+            self.loss = self._launch.loss()
+        if self.loss:
+            verdict = Verdict("not_run", self.loss)
+        elif self._stopper:
             verdict = Verdict("timeout", f"still running after {self._timeout:g} s")
         elif interrupted:
             verdict = Verdict("not_run", INTERRUPTED)
+        elif self._remote and outcome.launcher_output and not outcome.outputs:
+            said = output.first_line(outcome.launcher_output) or f"exit code {code}"
+            verdict = Verdict("failed", f"the launcher did not start it: {said}")
         else:
             verdict = self._context.judge(test, outcome)
         if test.ranks and code == 0 and outcome.unfinished:
@@ -118,13 +127,17 @@ class Attempt:
             verdict.reason,
             seconds,
             log=self._log,
-            exit_code=None if self._stopper or interrupted else outcome.exit_code,
+            exit_code=None if self._stopper or interrupted or self.loss else outcome.exit_code,
             nodes=self._launch.nodes,
             failed_ranks=verdict.failed_ranks,
             stacks=self._stacks,
             cases=outcome.cases or (),
             gpus=[name for seat in self.seats for names in seat.gpus.values() for name in names],
         )
+
+    def _was_cut_off(self) -> bool:
+        exits = self._ranks.exits() if self._ranks else []
+        return sum(exit.code not in _ENDED_BY_LAUNCHER for exit in exits) < (self.test.ranks or 1)
 
     def _make_folders(self) -> None:
         if self._context.spare_folders:
@@ -145,7 +158,8 @@ class Attempt:
         if not test.command:
             raise ValueError("it has no command")
         command = [*context.wrap, *test.command]
-        env = environment.variables(test, context.manifest, context.supervisor.temporary_root)
+        seen_by_ranks = context.folder if self._remote else context.supervisor.temporary_root
+        env = environment.variables(test, context.manifest, seen_by_ranks)
         launch = self._launch = context.launcher.launch(test, self.seats, self._temporary)
         own = env
         if test.framework:
@@ -156,15 +170,16 @@ class Attempt:
             )
             command, own = command + more, reporting | env
         stdout, stderr = self._log, None
-        if test.ranks:
+        if test.ranks or self._remote:
             self._ranks = RankFiles(self._parts, test.ranks, bool(test.expected_output))
             command = environment.line_buffering(test, context.manifest) + command
-            ppn = test.ppn or test.ranks
+            ppn = test.ppn or test.ranks or 1
             command = self._ranks.write_script(command, own, launch.rank_env, ppn, self._work)
             stdout, own = self._ranks.launcher_output, environment.for_launcher(env)
         elif test.expected_output:
             stderr = f"{self._parts}/err"
-        env = {**context.inherited, "PWD": self._work, **launch.env, **own, TAG: self._tag}
+        inherited = context.inherited if launch.inherited is None else launch.inherited
+        env = {**inherited, "PWD": self._work, **launch.env, **own, TAG: self._tag}
         streams = []
         try:
             streams += [os.open(stdout, LOG_FLAGS, 0o666)]
@@ -193,6 +208,8 @@ class Attempt:
         test = self.test
         if self._ranks:
             outcome = _outcome_of_ranks(test, self._ranks, code)
+            if not test.ranks:
+                outcome = outcome._replace(exit_ranks=(), failed_ranks=(), aborted=False)
         else:
             errors = [f"{self._parts}/err"] if test.expected_output else []
             outcome = Outcome(code, [self._log, *errors], [self._log])
@@ -247,7 +264,7 @@ def _outcome_of_ranks(test: Test, files: RankFiles, launcher_code: int) -> Outco
         alike = sorted(exit.rank for exit in culprits if exit.code == code)
         others = [exit.rank for exit in culprits if exit.code not in (code, SKIP_CODE)]
         return outcome._replace(exit_code=code, exit_ranks=alike, failed_ranks=alike + others)
-    missing = sorted(set(range(test.ranks or 0)) - {exit.rank for exit in exits})
+    missing = sorted(set(range(test.ranks or 1)) - {exit.rank for exit in exits})
     if missing and not launcher_code:
         reason = f"the launcher reported success, but {named_ranks(missing)} never finished"
         return outcome._replace(unfinished=reason, failed_ranks=missing)

@@ -22,6 +22,10 @@ class Launch(NamedTuple):
     env: Mapping[str, str] = {}  # For the first process. The test's own `env` wins.
     rank_env: Sequence[Mapping[str, str]] = ()  # For the ranks on each seat, in order.
     nodes: Literal["real", "simulated", "unavailable"] | None = None
+    inherited: Mapping[str, str] | None = None  # In place of the runner's own variables.
+    # Asked when a test on remote nodes is cut off. A reason means that they are gone, which is no
+    # fault of the test's, and ends the run.
+    loss: Callable[[], str | None] | None = None
 
 
 class Launcher(Protocol):
@@ -37,7 +41,8 @@ class Launcher(Protocol):
     def launch(self, test: Test, seats: Sequence[Seat], temporary: str) -> Launch:
         """`temporary` is an empty folder on this machine, with a short path, deleted afterwards.
 
-        SIGTERM to the first process must end the test on other machines too.
+        On remote seats `prefix` starts a test with no ranks too, once. SIGTERM to the first
+        process must end the test on other machines too.
         """
 
 

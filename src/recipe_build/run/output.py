@@ -33,6 +33,12 @@ def search(patterns: Sequence[str], paths: Iterable[str]) -> dict[str, str]:
     return found
 
 
+def first_line(path: str) -> str:
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        return file.read(4096).decode(errors="replace").strip().partition("\n")[0][:200]
+    return ""
+
+
 def last_line(path: str) -> str:
     with contextlib.suppress(OSError), open(path, "rb") as file:
         file.seek(max(0, os.fstat(file.fileno()).st_size - 4096))

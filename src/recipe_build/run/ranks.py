@@ -33,9 +33,12 @@ class Exit(NamedTuple):
 
 
 class RankFiles:
-    def __init__(self, folder: str, ranks: int, split_streams: bool) -> None:
+    """Also for a test with no ranks on another machine: that is one process, with no tag."""
+
+    def __init__(self, folder: str, ranks: int | None, split_streams: bool) -> None:
         self._folder = folder
-        self._ranks = ranks
+        self._ranks = ranks or 1
+        self._tagged = bool(ranks)
         self._streams = ("out", "err") if split_streams else ("out",)
         self.launcher_output = os.path.join(folder, "launcher")
 
@@ -49,6 +52,7 @@ class RankFiles:
     ) -> list[str]:
         """Returns the command for the launcher to start."""
         rank = "".join(f"${{{name}:-" for name in _RANK_SOURCES) + "0" + "}" * len(_RANK_SOURCES)
+        rank = rank if self._tagged else "0"
         lines = [f"rank={rank}", f'files={shlex.quote(self._folder)}/"$rank"', "("]
         errors = '2>>"$files.err"' if "err" in self._streams else "2>&1"
         lines += [f'exec </dev/null >>"$files.out" {errors}', f"cd {shlex.quote(cwd)} || exit"]
@@ -97,7 +101,7 @@ class RankFiles:
         """Write each rank's lines as `[RANK] text`, and then the launcher's own."""
         for rank in dict.fromkeys([*first, *range(self._ranks)]):
             for stream in self._streams:
-                append_tagged(self._path(rank, stream), log, b"[%d] " % rank)
+                append_tagged(self._path(rank, stream), log, b"[%d] " % rank * self._tagged)
         append_tagged(self.launcher_output, log, b"")
 
     def _path(self, rank: int, suffix: str) -> str:

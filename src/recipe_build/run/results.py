@@ -53,6 +53,7 @@ class Run(NamedTuple):
     seconds: float
     started_at: float  # Unix time.
     interrupted: bool = False
+    lost: str | None = None  # How the run lost its nodes, if it did.
 
 
 class Observer(Protocol):

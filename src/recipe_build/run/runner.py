@@ -35,6 +35,7 @@ class Settings(NamedTuple):
     rerun: Callable[[Test], str] | None = None
     seconds: Mapping[str, float] = {}  # How long tests took before.
     unbuilt: Collection[str] = ()  # Tests whose build failed.
+    at_once: int | None = None  # The most tests that may be running.
 
 
 def run_tests(
@@ -67,13 +68,13 @@ def run_tests(
                 rounds.append(runner.round(tests, observer, f"@{number}" * (number > 1)))
     results = [found[test.name] for test in tests for found in rounds]
     seconds = time.monotonic() - origin
-    return Run(manifest.project, results, seconds, started_at, supervisor.interrupted)
+    return Run(manifest.project, results, seconds, started_at, supervisor.interrupted, runner.loss)
 
 
 def exit_status(run: Run) -> int:
     if run.interrupted:
         return 130
-    if any(result.fails_the_run or _not_built(result) for result in run.results):
+    if run.lost or any(result.fails_the_run or _not_built(result) for result in run.results):
         return 1
     return 4 if all(result.status == "skipped" for result in run.results) else 0
 
@@ -92,11 +93,12 @@ class _Runner:
         self.origin = origin
         self.serials = itertools.count()
         self.failed_fast = False
+        self.loss: str | None = None
         self._plans: dict[str, Demand | Result] = {}
 
     @property
     def stopping(self) -> bool:
-        return self.failed_fast or self.context.supervisor.interrupted
+        return self.failed_fast or bool(self.loss) or self.context.supervisor.interrupted
 
     def plan(self, test: Test) -> Demand | Result:
         """What a test needs, or its result if it can't be run."""
@@ -123,6 +125,7 @@ class _Runner:
         runner = _Runner(context, self.pool, Settings(self.settings.folder), self.origin)
         runner.serials = self.serials
         result = runner.round([test], None, "")[test.name]
+        self.loss = runner.loss
         if context.supervisor.interrupted:
             raise KeyboardInterrupt
         return result
@@ -174,20 +177,23 @@ class _Round:
         reason = INTERRUPTED if self._supervisor.interrupted else "stopped by --fail-fast"
         for name, test in self._tests.items():
             if name not in self._results:
-                self._results[name] = Result(test, "not_run", reason)
+                self._results[name] = Result(test, "not_run", self._runner.loss or reason)
         return self._results
 
     def _start_more(self) -> bool:
         started = False
-        if not self._runner.stopping:
+        if self._may_start():
             for name, seats in self._scheduler.start(time.monotonic()):
                 started = True
                 if self._observer:
                     self._observer.started(self._tests[name])
                 self._start(self._tests[name], seats)
-                if self._runner.stopping:
+                if not self._may_start():
                     break
         return started
+
+    def _may_start(self) -> bool:
+        return not self._runner.stopping and len(self._running) != self._settings.at_once
 
     def _start(self, test: Test, seats: Sequence[Seat]) -> None:
         own = DEFAULT_TIMEOUT if test.timeout is None else test.timeout
@@ -208,7 +214,7 @@ class _Round:
         while deadlines and self._running.get(deadlines[0][2].pid) is not deadlines[0][2]:
             heapq.heappop(deadlines)
         interrupted = self._supervisor.interrupted
-        if interrupted:
+        if interrupted or self._runner.loss:
             self._supervisor.stop_all()
         deadline = deadlines[0][0] if deadlines else float("inf")
         ended = self._supervisor.wait(1 if interrupted else deadline - time.monotonic())
@@ -225,6 +231,7 @@ class _Round:
 
     def _conclude(self, attempt: Attempt, result: Result) -> None:
         test = attempt.test
+        self._runner.loss = self._runner.loss or attempt.loss
         earlier = self._failures.get(test.name, [])
         retries = test.retries if self._settings.retries is None else self._settings.retries
         if result.failed and len(earlier) < retries and not self._runner.stopping and attempt.pid:

@@ -1,0 +1,94 @@
+"""Where `recipe test` runs: flags come first, then site settings, then the batch job it is in."""
+
+from __future__ import annotations
+
+import argparse
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from recipe_build.diagnostics import RecipeError, warn
+from recipe_build.manifest import Manifest
+from recipe_build.run import site
+from recipe_build.run.hostfile import Host, read_hosts
+
+if TYPE_CHECKING:
+    from recipe_build.run.launcher import Launcher
+
+ALLOCATION_FLAGS = ("partition", "account", "time", "nodes")
+_FLAGS_OF = {"local": ["hostfile"], "slurm": ALLOCATION_FLAGS, "template": ["hostfile", "nodes"]}
+
+
+class Place(NamedTuple):
+    launcher: Launcher
+    at_once: int | None = None  # The most tests that may be running.
+
+
+def launcher_name(options: argparse.Namespace) -> str:
+    return _name(options, site.load(os.environ))
+
+
+def choose_place(manifest: Manifest, state_dir: str, options: argparse.Namespace) -> Place:
+    """Starts nothing, so that a mistake is reported before the build and not after it."""
+    settings = site.load(os.environ)
+    name = _name(options, settings)
+    given = _given(options)
+    for flag in given:
+        if flag not in _FLAGS_OF[name]:
+            raise RecipeError(f"--{flag} doesn't go with the {name} launcher")
+    if name == "slurm":
+        return _slurm(manifest, settings.slurm, options)
+    hosts: Sequence[Host] = read_hosts(options.hostfile) if "hostfile" in given else []
+    if name == "template":
+        from recipe_build.run.template_launcher import TemplateLauncher
+
+        template = settings.template._replace(nodes=options.nodes or settings.template.nodes)
+        return Place(TemplateLauncher(manifest, template, hosts[: options.nodes]))
+    from recipe_build.run.local import LocalLauncher
+
+    mpis = {
+        key: mpi._replace(launcher=[*mpi.launcher, *settings.local.args]) if mpi.launcher else mpi
+        for key, mpi in manifest.mpis.items()
+    }
+    return Place(LocalLauncher(manifest._replace(mpis=mpis), state_dir, options.jobs, hosts))
+
+
+def _given(options: argparse.Namespace) -> list[str]:
+    flags = ("hostfile", *ALLOCATION_FLAGS)
+    return [flag for flag in flags if getattr(options, flag) is not None]
+
+
+def _name(options: argparse.Namespace, settings: site.Site) -> str:
+    if options.launcher:
+        return str(options.launcher)
+    # A CTest suite's commands start their own ranks, and so belong where they were typed.
+    usual = "local" if options.ctest else settings.launcher or ("slurm" if _in_job() else "local")
+    given = set(_given(options))
+    return next((n for n in (usual, "local", "slurm") if given.issubset(_FLAGS_OF[n])), usual)
+
+
+def _job() -> str | None:
+    return os.environ.get("SLURM_JOB_ID") or None
+
+
+def _in_job() -> bool:
+    """A container inside a job has its variables, but not its programs."""
+    if not _job():
+        return False
+    import shutil
+
+    return bool(shutil.which("srun"))
+
+
+def _slurm(manifest: Manifest, settings: site.Slurm, options: argparse.Namespace) -> Place:
+    from recipe_build.run.slurm import commands
+    from recipe_build.run.slurm.launcher import SlurmLauncher
+
+    if options.time is not None and not site.TIME.fullmatch(options.time):
+        raise RecipeError(f"--time takes {site.TIME_FORMS}, not `{options.time}`")
+    commands.path_of("srun")
+    flags = {flag: getattr(options, flag) for flag in _given(options)}
+    if flags and _job():
+        warn(f"--{', --'.join(flags)}: ignored, since the tests run in this job, {_job()}")
+    launcher = SlurmLauncher(manifest, settings._replace(**flags), _job(), options.jobs)
+    return Place(launcher, settings.max_steps)

@@ -1,0 +1,202 @@
+"""Site settings: how tests are launched here, from the site's TOML file and then the user's."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from recipe_build import files
+from recipe_build.diagnostics import RecipeError, Source, Span, shown_path, unknown_name
+
+LAUNCHERS = ("local", "slurm", "template")
+PLACEHOLDERS = ("ranks", "ppn", "nodes", "threads", "cores", "gpus", "hosts", "hostfile")
+SITE_FILE = "/etc/recipe/site.toml"
+TIME = re.compile(r"([0-9]+-)?[0-9]+(:[0-9]+){0,2}|UNLIMITED|INFINITE")
+TIME_FORMS = "MINUTES, HOURS:MINUTES:SECONDS or DAYS-HOURS"
+_PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
+
+
+class Local(NamedTuple):
+    args: Sequence[str] = ()
+
+
+class Slurm(NamedTuple):
+    partition: str | None = None
+    account: str | None = None
+    time: str | None = None
+    nodes: int | None = None
+    cores_per_node: int | None = None
+    gpus_per_node: int | None = None
+    gpu_kind: str | None = None
+    mpi: str | None = None
+    salloc_args: Sequence[str] = ()
+    srun_args: Sequence[str] = ()
+    max_steps: int = 256  # Each is an srun process, with its threads and ports.
+
+
+class Template(NamedTuple):
+    command: Sequence[str] = ()
+    gpu_args: Sequence[str] = ()
+    nodes: int | None = None
+    cores_per_node: int | None = None
+    gpus_per_node: int = 0
+    gpu_kind: str = "cuda"
+
+
+class Site(NamedTuple):
+    launcher: str | None = None
+    local: Local = Local()
+    slurm: Slurm = Slurm()
+    template: Template = Template()
+
+
+class _Type(NamedTuple):
+    description: str
+    accepts: Callable[[Any], object]
+    choices: Sequence[str] = ()
+
+
+def _is_word(value: object) -> bool:
+    return isinstance(value, str) and "\0" not in value
+
+
+def _number_from(least: int) -> _Type:
+    return _Type(
+        f"a whole number from {least} to 100000", lambda n: type(n) is int and least <= n <= 100_000
+    )
+
+
+def _one_of(*choices: str) -> _Type:
+    return _Type(" or ".join(f'"{c}"' for c in choices), choices.__contains__, choices)
+
+
+_NAME = _Type("a name in quotes", lambda value: _is_word(value) and value)
+_WORDS = _Type(
+    "a list of strings, one for each argument",
+    lambda value: isinstance(value, list) and all(map(_is_word, value)),
+)
+_TYPES = {
+    "launcher": _one_of(*LAUNCHERS),
+    "gpu_kind": _one_of("cuda", "hip"),
+    "time": _Type(TIME_FORMS, lambda value: TIME.fullmatch(str(value))),
+    "gpus_per_node": _number_from(0),
+    **dict.fromkeys(["partition", "account", "mpi"], _NAME),
+    **dict.fromkeys(["nodes", "cores_per_node", "max_steps"], _number_from(1)),
+    **dict.fromkeys(["args", "salloc_args", "srun_args", "command", "gpu_args"], _WORDS),
+}
+_TABLES = {"local": Local._fields, "slurm": Slurm._fields, "template": Template._fields}
+
+
+def user_file(environment: Mapping[str, str]) -> str:
+    base = environment.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config")
+    return os.path.join(base, "recipe", "site.toml")
+
+
+def load(environment: Mapping[str, str]) -> Site:
+    """Each setting in the user's file replaces the site's. A file that is named must exist."""
+    named = environment.get("RECIPE_SITE")
+    usual = [SITE_FILE] * (named is None) + [user_file(environment)]
+    site = Site()
+    for path in [named] * bool(named) + list(filter(os.path.exists, usual)):
+        assert path
+        site = _File(path).laid_over(site)
+    return site
+
+
+def fill(word: str, values: Mapping[str, object]) -> str:
+    """A word of a template, with its placeholders replaced."""
+    return _PLACEHOLDER.sub(lambda m: str(values[m[1]]) if m[1] else m[0][0], word)
+
+
+def placeholders(words: Sequence[str]) -> set[str]:
+    return {name for word in words for name in _PLACEHOLDER.findall(word) if name}
+
+
+class _File:
+    def __init__(self, path: str) -> None:
+        self._source = Source(os.path.abspath(path), files.read_text(path, 1 << 20, wait=False))
+
+    def laid_over(self, site: Site) -> Site:
+        for key, value in self._parse().items():
+            if key == "launcher":
+                site = site._replace(launcher=self._checked(None, key, value))
+            elif key not in _TABLES:
+                raise self._unknown(None, key, Site._fields)
+            elif not isinstance(value, dict):
+                raise RecipeError(f"`{key}` is a table: write `[{key}]`", self._find(None, key))
+            else:
+                given = {name: self._checked(key, name, item) for name, item in value.items()}
+                site = site._replace(**{key: getattr(site, key)._replace(**given)})
+        return site
+
+    def _parse(self) -> dict[str, Any]:
+        import tomllib
+
+        text = self._source.text
+        try:
+            return tomllib.loads(text)
+        except (ValueError, RecursionError) as error:
+            message, _, place = str(error).partition(" (at ")
+            start = len(text.rstrip())
+            if match := re.match(r"line (\d+), column (\d+)", place):
+                before = text.split("\n")[: int(match[1]) - 1]
+                start = sum(len(line) + 1 for line in before) + int(match[2]) - 1
+            raise RecipeError(
+                f"this is not TOML: {message[:1].lower()}{message[1:]}",
+                Span(self._source, start, start + 1),
+                help="text goes in double quotes" if message == "Invalid value" else None,
+            ) from None
+
+    def _checked(self, table: str | None, key: str, value: Any) -> Any:
+        if table and key not in _TABLES[table]:
+            raise self._unknown(table, key, _TABLES[table])
+        kind = _TYPES[key]
+        if not kind.accepts(value):
+            message = f"`{key}` must be {kind.description}"
+            if kind.choices and isinstance(value, str):
+                raise unknown_name(message, value, kind.choices, self._find(table, key, value))
+            raise RecipeError(message, self._find(table, key))
+        if key in ("command", "gpu_args"):
+            self._check_placeholders(key, value)
+        return str(value) if key == "time" else value
+
+    def _check_placeholders(self, key: str, words: Sequence[str]) -> None:
+        known = ", ".join(f"{{{name}}}" for name in PLACEHOLDERS)
+        for match in (match for word in words for match in _PLACEHOLDER.finditer(word)):
+            if match[0] not in ("{{", "}}") and match[1] not in PLACEHOLDERS:
+                raise unknown_name(
+                    f"`{match[0]}` is not a placeholder",
+                    match[1] or "",
+                    PLACEHOLDERS,
+                    self._find("template", key, match[0]),
+                    f"there are {known}; `{{{{` and `}}}}` give braces",
+                )
+
+    def _unknown(self, table: str | None, key: str, known: Sequence[str]) -> RecipeError:
+        message = f"unknown setting `{key}`" + (f" in [{table}]" if table else "")
+        span = self._find(table, key)
+        homes = [f"[{name}]" for name, keys in _TABLES.items() if key in keys]
+        if key == "launcher":
+            return RecipeError(message, span, help="it goes at the top, before any table")
+        if homes:
+            return RecipeError(message, span, help=f"it belongs under {' or '.join(homes)}")
+        return unknown_name(message, key, known, span, f"there are {', '.join(known)}")
+
+    def _find(self, table: str | None, key: str, part: str = "") -> Span:
+        """Where a key is, or a part of its value: tomllib keeps no positions."""
+        text = self._source.text
+        start = end = 0
+        for name in filter(None, [table, key]):
+            pattern = rf"""^[^#\n]*?(?<![\w-])({re.escape(name)})["']?[ \t]*[=.\]]"""
+            opening = text.rfind("\n", 0, start) + 1
+            if match := re.compile(pattern, re.MULTILINE).search(text, opening):
+                start, end = match.span(1)
+        if part and (found := text.find(part, end)) >= 0:
+            start, end = found, found + len(part)
+        return Span(self._source, start, end)
+
+
+def where_to_set(environment: Mapping[str, str]) -> str:
+    return f"{shown_path(user_file(environment))} or the file that RECIPE_SITE names"

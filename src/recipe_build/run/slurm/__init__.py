@@ -1,0 +1,1 @@
+"""Run tests as steps of one Slurm allocation."""

@@ -1,0 +1,207 @@
+"""The Slurm launcher: each test is a step of this job, or of one that is made for the run."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import os
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from recipe_build.diagnostics import Note, RecipeError, counted
+from recipe_build.manifest import Manifest, Test
+from recipe_build.run import mpi_check
+from recipe_build.run.launcher import Launch, Trial, demand_of, ranks_by_node
+from recipe_build.run.mpiexec import Identity
+from recipe_build.run.pool import Demand, Node, Seat
+from recipe_build.run.site import Slurm, where_to_set
+from recipe_build.run.slurm import allocation, commands, queries, sizing
+from recipe_build.run.slurm.queries import Machine
+from recipe_build.run.slurm.steps import Steps
+
+# The likeliest first. With a wrong one, most libraries run separate jobs of one rank, and exit 0.
+_PLUGINS = {"openmpi": ("pmix", "pmi2")}
+_OTHER_PLUGINS = ("pmi2", "pmix", "cray_shasta")
+_DEVICE_CHECKS = {"opencl": "an OpenCL device", "sycl": "a SYCL device"}
+_FIND_DEVICE = """import sys
+from recipe_build.run import hardware
+kind, compiler = sys.argv[1:]
+found = hardware.has_opencl_device() if kind == "opencl" else hardware.has_sycl_device(compiler)
+print("recipe-device", found)"""
+
+
+class SlurmLauncher:
+    _steps: Steps  # While it is open, unless no test fits.
+
+    def __init__(
+        self, manifest: Manifest, settings: Slurm, job: str | None, budget: int | None
+    ) -> None:
+        self._manifest = manifest
+        self._settings = settings
+        self._job = job
+        self._budget = budget
+        self._usual_gpu = settings.gpu_kind or "cuda"
+        self._misfits: dict[tuple[int, ...], str] = {}
+        self._absent: dict[str, str] = {}  # A kind of device -> why its tests are skipped.
+        self._plugins: dict[str | None, str] = {}
+        self._checking = False
+        self._inherited = commands.environment(os.environ)
+
+    @contextlib.contextmanager
+    def open(self, tests: Sequence[Test]) -> Iterator[Sequence[Node]]:
+        with contextlib.ExitStack() as stack:
+            if tests and self._job:
+                _require_running(self._job)
+            elif tests and (arguments := self._request(tests)):
+                self._job = stack.enter_context(allocation.allocate(arguments))
+            if not (tests and self._job):
+                yield []
+                return
+            self._steps = Steps(self._job, self._settings)
+            stack.callback(self._steps.close)
+            yield self._survey(tests)
+
+    def check(self, tests: Sequence[Test], trial: Trial) -> None:
+        spread: dict[str, bool] = {}
+        for test in tests:
+            if test.ranks and test.mpi:
+                spread[test.mpi] = spread.get(test.mpi, False) or len(ranks_by_node(test)) > 1
+        self._checking = True
+        try:
+            for key, several_nodes in spread.items():
+                self._choose_plugin(key, 1 if several_nodes else 2, trial)
+        finally:
+            self._checking = False
+
+    def demand(self, test: Test) -> Demand | str:
+        demand = demand_of(test, True, self._usual_gpu)
+        if self._checking:  # Its two ranks may have to share the job's one core.
+            return demand
+        absent = next((self._absent[kind] for kind in test.devices if kind in self._absent), None)
+        return self._misfits.get(_shape(demand)) or absent or demand
+
+    def launch(self, test: Test, seats: Sequence[Seat], temporary: str) -> Launch:
+        layout = ranks_by_node(test)
+        with_gpus = bool(test.gpus) or not _DEVICE_CHECKS.keys().isdisjoint(test.devices)
+        prefix = self._steps.prefix(test.name, seats, layout, with_gpus)
+        if test.ranks:
+            prefix += [f"--mpi={self._plugins[test.mpi]}"] if test.mpi in self._plugins else []
+            prefix += ["--overcommit"] * (layout[0] > seats[0].node.cores) + list(test.mpi_args)
+        else:
+            prefix += ["--mpi=none"]
+        return Launch(
+            prefix + self._steps.on_node(seats, sum(layout)),
+            nodes="real" if len(seats) > 1 else None,
+            inherited=self._inherited,
+            loss=functools.partial(self._steps.loss, seats),
+        )
+
+    def _request(self, tests: Sequence[Test]) -> list[str] | None:
+        """Arguments for salloc, or None if the partition can hold none of the tests."""
+        settings = self._settings
+        partition = queries.partition(settings.partition or os.environ.get("SALLOC_PARTITION"))
+        place, most = f"the partition {partition.name}", partition.most_nodes
+        if settings.nodes and settings.nodes > most:
+            raise RecipeError(f"{settings.nodes} nodes were asked for, and {place} allows {most}")
+        managed = not settings.gpus_per_node or queries.counts_gpus()
+        machines = [_limited(machine, settings, managed) for machine in partition.machines]
+        if settings.nodes:
+            self._rule_out(tests, machines, most, place)
+            place, most = "the node count that was given", settings.nodes
+        demands = self._rule_out(tests, machines, most, place)
+        if not demands:
+            return None
+        request = sizing.request(demands, machines, settings.nodes, self._budget)
+        print(f"asking Slurm for {request} in the partition {partition.name}", file=sys.stderr)
+        flags = {"account": settings.account, "time": settings.time}
+        return [
+            f"--job-name=recipe-{self._manifest.project}",
+            *([f"--partition={partition.name}"] if settings.partition else []),
+            *request.arguments(managed),
+            *(f"--{name}={value}" for name, value in flags.items() if value),
+            *settings.salloc_args,
+        ]
+
+    def _survey(self, tests: Sequence[Test]) -> list[Node]:
+        steps, place = self._steps, f"job {self._job}"
+        with_gpus = any(test.gpus for test in tests)
+        nodes = steps.survey(list(steps.gpus), self._manifest.build_dir, with_gpus)
+        kinds = Counter(kind for node in nodes for kind, names in node.gpus.items() if names)
+        self._usual_gpu = max(kinds, key=kinds.__getitem__, default=self._usual_gpu)
+        machines = [Machine(n.name, n.cores, sum(map(len, n.gpus.values()))) for n in nodes]
+        self._rule_out(tests, machines, len(nodes), place)
+        compiler = self._manifest.compilers.get("sycl", {}).get("path", "")
+        for kind in _DEVICE_CHECKS.keys() & {kind for test in tests for kind in test.devices}:
+            command = [sys.executable, "-Pc", _FIND_DEVICE, kind, compiler]
+            # If the node can't run this Python, the tests themselves will tell.
+            if "recipe-device False" in steps.ask([nodes[0].name], command, True).output:
+                self._absent[kind] = f"needs {_DEVICE_CHECKS[kind]}; none found on {nodes[0].name}"
+        size = [counted(len(nodes), "node"), counted(sum(m.cores for m in machines), "core")]
+        size += [counted(sum(m.gpus for m in machines), "GPU")] * with_gpus
+        print(f"running in Slurm {place}: {', '.join(size)}", file=sys.stderr)
+        return nodes
+
+    def _rule_out(
+        self, tests: Sequence[Test], machines: Sequence[Machine], most_nodes: int, place: str
+    ) -> dict[Demand, int]:
+        """Note the demands that can never be met. Returns the others, with how often they occur."""
+        demands = Counter(demand_of(test, True, self._usual_gpu) for test in tests)
+        for demand in demands:
+            if reason := sizing.misfit(demand, machines, most_nodes, place):
+                self._misfits.setdefault(_shape(demand), reason)
+        return {d: count for d, count in demands.items() if _shape(d) not in self._misfits}
+
+    def _choose_plugin(self, key: str, ppn: int, trial: Trial) -> None:
+        mpi = self._manifest.mpis[key]
+        likely = _PLUGINS.get(mpi.flavor, _OTHER_PLUGINS)
+        if self._settings.mpi:
+            candidates = [self._settings.mpi]
+        else:
+            offered = queries.mpi_plugins()
+            # Some vendors' libraries start with no plug-in.
+            candidates = [name for name in likely if name in offered] + ["none"]
+        notes = []
+        for plugin in candidates:
+            self._plugins[key] = plugin
+            if not mpi.check:
+                return
+            program = os.path.join(self._manifest.build_dir, mpi.check)
+            seen = mpi_check.start_two_ranks(trial, key, program, ppn)
+            if seen.one_job or self._steps.lost:
+                return
+            notes.append(Note(f"--mpi={plugin} {_what_happened(seen)}"))
+        raise RecipeError(
+            f"srun cannot start two ranks of a program linked with "
+            f"{Identity(mpi.flavor, mpi.version)}",
+            notes=notes,
+            help=f"the library usually needs --mpi={likely[0]}; `mpi` under [slurm] names a "
+            f"plug-in, and [template] can use the library's mpiexec, in {where_to_set(os.environ)}",
+        )
+
+
+def _shape(demand: Demand) -> tuple[int, ...]:
+    """Without the kinds of GPU, which are known only once there are nodes to look at."""
+    return (demand.nodes, demand.cores, *(need.devices for need in demand.gpus))
+
+
+def _limited(machine: Machine, settings: Slurm, gpus_are_counted: bool) -> Machine:
+    cores = min(machine.cores, settings.cores_per_node or machine.cores)
+    gpus = machine.gpus if settings.gpus_per_node is None else settings.gpus_per_node
+    return Machine(machine.name, cores, min(gpus, machine.gpus) if gpus_are_counted else gpus)
+
+
+def _require_running(job: str) -> None:
+    found = queries.job_state(job)
+    if found and found.state != "RUNNING":
+        raise RecipeError(
+            f"SLURM_JOB_ID names job {job}, which is not running",
+            help="unset it, or run the tests on this machine with `--launcher local`",
+        )
+
+
+def _what_happened(seen: mpi_check.Sighting) -> str:
+    if any(size == 1 for _, size, _ in seen.ranks):
+        return "gave two separate jobs of one rank"
+    lines = [line for line in seen.output.splitlines() if any(map(str.isalpha, line))][:5]
+    return "\n    ".join([f"failed: {seen.failure or 'the ranks printed nothing'}", *lines])

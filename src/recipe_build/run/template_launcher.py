@@ -1,0 +1,103 @@
+"""A launcher whose command line is a site's template: flux run, jsrun, aprun and their like."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shlex
+import shutil
+from collections.abc import Iterator, Sequence
+
+from recipe_build.diagnostics import RecipeError
+from recipe_build.manifest import Manifest, Test
+from recipe_build.run import hardware, mpi_check, site
+from recipe_build.run.hostfile import Host
+from recipe_build.run.launcher import Launch, Trial, demand_of, ranks_by_node
+from recipe_build.run.pool import WHOLE_GPU, Demand, Node, Seat
+
+
+class TemplateLauncher:
+    """If the template names hosts, the runner picks nodes and GPUs. Otherwise it only counts."""
+
+    def __init__(self, manifest: Manifest, template: site.Template, hosts: Sequence[Host]) -> None:
+        where = site.where_to_set(os.environ)
+        if not template.command:
+            raise RecipeError(f"the template launcher needs `command` under [template], in {where}")
+        program = shutil.which(template.command[0])
+        if not program:
+            raise RecipeError(
+                f"the launcher template starts with `{template.command[0]}`, which was not found",
+                help=f"it is set in {where}; `--launcher local` runs the tests on this machine",
+            )
+        self._manifest = manifest
+        self._template = template
+        self._program = os.path.abspath(program)
+        self._named = site.placeholders([*template.command, *template.gpu_args])
+        self._places = not self._named.isdisjoint(["hosts", "hostfile"])
+        if self._places and not hosts:
+            raise RecipeError("the launcher template names hosts, so it needs --hostfile FILE")
+        self._hosts = hosts or [Host(f"node{n}") for n in range(template.nodes or 1)]
+        self._most_cores = 0
+
+    @contextlib.contextmanager
+    def open(self, tests: Sequence[Test]) -> Iterator[Sequence[Node]]:
+        template, nodes = self._template, []
+        usual = template.cores_per_node or hardware.usable_cores()
+        for host in self._hosts:
+            gpus = range(template.gpus_per_node if host.gpus is None else host.gpus)
+            devices = {template.gpu_kind: list(map(str, gpus))}
+            nodes.append(Node(host.name, host.cores or usual, devices, remote=True))
+        self._most_cores = max(node.cores for node in nodes)
+        yield nodes
+
+    def check(self, tests: Sequence[Test], trial: Trial) -> None:
+        several_nodes = any(len(ranks_by_node(test)) > 1 for test in tests)
+        command = shlex.join(self._template.command)
+        for key in dict.fromkeys(test.mpi for test in tests if test.mpi and (test.ranks or 0) > 1):
+            mpi = self._manifest.mpis[key]
+            if not mpi.check:
+                continue
+            program = os.path.join(self._manifest.build_dir, mpi.check)
+            seen = mpi_check.start_two_ranks(trial, key, program, 1 if several_nodes else 2)
+            hint = f"correct `command` under [template], in {site.where_to_set(os.environ)}"
+            if not seen.one_job:
+                error = mpi_check.refusal(mpi, command, None, seen)
+                raise RecipeError.of([error.diagnostics[0]._replace(help=hint)])
+            if several_nodes and not seen.two_nodes:
+                raise RecipeError(f"`{command}` put ranks meant for two nodes on one", help=hint)
+
+    def demand(self, test: Test) -> Demand | str:
+        demand = demand_of(test, True, self._template.gpu_kind)
+        if demand.cores > self._most_cores:
+            return f"needs {demand.cores} cores on a node; the nodes have {self._most_cores}"
+        if self._places:
+            return demand
+        # The launcher hands out the GPUs, and only whole ones.
+        return demand._replace(gpus=tuple(need._replace(share=WHOLE_GPU) for need in demand.gpus))
+
+    def launch(self, test: Test, seats: Sequence[Seat], temporary: str) -> Launch:
+        layout, threads = ranks_by_node(test), test.threads or 1
+        names = [seat.node.name for seat in seats]
+        values = {
+            "ranks": sum(layout),
+            "ppn": layout[0],
+            "nodes": len(layout),
+            "threads": threads,
+            "cores": layout[0] * threads,
+            "gpus": sum(map(len, seats[0].gpus.values())),
+            "hosts": ",".join(names),
+            "hostfile": os.path.join(temporary, "hosts"),
+        }
+        if "hostfile" in self._named:
+            with open(str(values["hostfile"]), "w") as file:
+                file.writelines(f"{name}\n" * n for name, n in zip(names, layout, strict=True))
+        words = [*self._template.command[1:], *(self._template.gpu_args if test.gpus else ())]
+        gpus = [
+            {hardware.VISIBLE_DEVICES[kind]: ",".join(names) for kind, names in seat.gpus.items()}
+            for seat in seats
+        ]
+        return Launch(
+            [self._program, *(site.fill(word, values) for word in words), *test.mpi_args],
+            rank_env=gpus if self._places else (),
+            nodes="real" if len(seats) > 1 else None,
+        )
