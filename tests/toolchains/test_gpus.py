@@ -125,6 +125,16 @@ def test_device_code_across_libraries_is_linked_exactly_once(project, kind, link
     assert sum(mark in command for command in commands(project)) == 1
 
 
+def test_a_change_that_only_the_host_sees_is_not_lost_to_ccache(project):
+    assert tool("ccache")
+    project.recipe('executable app { sources = ["main.cu"] }')
+    for text in ("one", "two"):
+        main = f'int main() {{ __builtin_printf("{text}"); }}'
+        project.write("main.cu", f"#ifndef __CUDA_ARCH__\n{main}\n#endif\n")
+        project.run("build")
+        assert project.output_of("app") == text
+
+
 def test_the_default_architecture_is_stated_and_used(project):
     project.recipe('device cuda\nlibrary kernels { sources = ["k.cu"], uses = [cuda] }')
     project.write("k.cu", KERNEL)

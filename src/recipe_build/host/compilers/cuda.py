@@ -141,7 +141,6 @@ class ClangCuda(Clang):
         super().__init__(context, "cuda", identity)
         self.toolkit = toolkit
         self.fingerprint = f"{identity.fingerprint} {toolkit.version}"
-        self.cacheable = False  # ccache would mix the host's and the device's preprocessed text.
 
     def must_link(self, separable: bool) -> bool:
         return separable
@@ -154,6 +153,7 @@ class ClangCuda(Clang):
             "-xcuda",
             f"--cuda-path={self.toolkit.root}",
             *dict.fromkeys(f"--cuda-gpu-arch=sm_{a.partition('_')[2]}" for a in settings.arch),
+            *([f"--cuda-include-ptx=sm_{_newest(settings.arch)}"] if settings.arch else ()),
             *(["-fgpu-rdc", "--offload-new-driver"] if settings.separable else ()),
         ]
 

@@ -20,7 +20,6 @@ class Gfortran(Gcc):
 
     def __init__(self, context: Context, identity: Identity) -> None:
         super().__init__(context, "fortran", identity)
-        self.cacheable = False  # ccache doesn't know that modules are outputs.
         self.runtime = self._find_runtime(context)
 
     def file_arguments(self, source: str, output: str, depfile: str) -> list[str]:

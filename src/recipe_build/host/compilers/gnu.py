@@ -49,7 +49,8 @@ class Gcc:
         self.version = identity.version
         self.path = identity.command.path
         self.fingerprint = identity.fingerprint
-        self.cacheable = True
+        # ccache hashes one preprocessed text, so it misses a change that only another pass sees.
+        self.cacheable = language in ("c", "cxx") and identity.id != "nvcc"
         self.preprocessor_flags = split_variable(context, "CPPFLAGS")
         self.user_flags = split_variable(context, *_FLAG_VARIABLES[language])
         self.linker_flags = split_variable(context, "LDFLAGS")

@@ -31,7 +31,6 @@ class Hipcc(Clang):
         super().__init__(context, "hip", identity)
         self.toolkit = toolkit
         self.fingerprint = f"{identity.fingerprint} {toolkit.version}"
-        self.cacheable = False  # ccache would mix the host's and the device's preprocessed text.
 
     def editor_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
         return [

@@ -15,7 +15,6 @@ class Dpcpp(IntelLlvm):
     def __init__(self, context: Context, identity: Identity, toolkit: Toolkit) -> None:
         super().__init__(context, "sycl", identity)
         self.toolkit = toolkit
-        self.cacheable = False  # ccache knows nothing of the device's pass.
         if identity.id == "clang":
             self.openmp_flag = "-fopenmp"
 

@@ -32,7 +32,9 @@ def nvidia_architectures(
     listed = re.findall(r"compute_(\d+)", context.run([nvcc, "--list-gpu-arch"]).stdout)
     known = sorted(set(map(int, listed)))
     default = [f"sm_{next((number for number in known if number >= 75), 75)}"]
-    stated = f"compiling for {default[0]}, with PTX that newer GPUs compile when they load it"
+    stated = f"compiling for {default[0]}"
+    if isinstance(compiler, Nvcc):  # clang leaves the PTX out of relocatable code.
+        stated += ", with PTX that newer GPUs compile when they load it"
     if not asked:
         return default, f"device `{request.name}` has no `arch`: {stated}"
     arch, notice = [], None
