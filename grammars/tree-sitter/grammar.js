@@ -1,4 +1,4 @@
-// The recipe language for tree-sitter. It follows ../recipe.lark rule by rule.
+// The recipe language for tree-sitter. A test checks that it agrees with ../recipe.lark.
 
 const RESERVED = "and as else false fn for if import in let none not or template true".split(" ");
 
