@@ -151,7 +151,7 @@ def test_ranks_die_with_a_runner_that_is_killed(mpi):
 
 def test_a_job_that_was_ended_from_outside_never_passes(mpi):
     runner = start_hanging(mpi, "--json")
-    (launcher,) = [c for c in psutil.Process(runner.pid).children() if "mpiexec" in c.cmdline()[0]]
+    (launcher,) = [c for c in psutil.Process(runner.pid).children() if "-n" in c.cmdline()]
     launcher.terminate()
     assert json.loads(runner.communicate()[0])["tests"][0]["status"] == "failed"
     assert mpi.leftovers() == []

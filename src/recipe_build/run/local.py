@@ -48,7 +48,8 @@ class LocalLauncher:
             if test.ranks and test.mpi:
                 spread[test.mpi] = spread.get(test.mpi, False) or len(ranks_by_node(test)) > 1
         for key, several_nodes in spread.items():
-            self._check(key, several_nodes and len(self._hosts) != 1, trial)
+            possible = len(self._hosts) > 1 or mpiexec_for(self._owner(key)).simulates
+            self._check(key, several_nodes and possible, trial)
 
     def demand(self, test: Test) -> Demand | str:
         if test.ranks and not self._launcher(test.mpi):
@@ -89,8 +90,8 @@ class LocalLauncher:
         mpiexec, layout = mpiexec_for(self._owner(test.mpi)), ranks_by_node(test)
         if len(layout) == 1:
             return mpiexec.one_node(layout[0], temporary)
-        if test.mpi not in self._cannot_simulate and (both := mpiexec.simulated(layout, temporary)):
-            return both._replace(nodes="simulated")
+        if mpiexec.simulates and test.mpi not in self._cannot_simulate:
+            return mpiexec.simulated(layout, temporary)._replace(nodes="simulated")
         return mpiexec.one_node(sum(layout), temporary)._replace(nodes="unavailable")
 
     def _check(self, key: str, several_nodes: bool, trial: Trial) -> None:

@@ -42,11 +42,14 @@ def identify(version_output: str) -> Identity:
 class Mpiexec:
     """A launcher of which only the standard's `-n` is known. Methods give its arguments."""
 
+    simulates = False
+
     def one_node(self, ranks: int, temporary: str) -> Launch:
         return Launch(["-n", str(ranks)])
 
-    def simulated(self, layout: Sequence[int], temporary: str) -> Launch | None:
-        return None
+    def simulated(self, layout: Sequence[int], temporary: str) -> Launch:
+        """Only where `simulates` is true."""
+        raise NotImplementedError
 
     def real(self, hosts: Mapping[str, int]) -> Launch | None:
         return None
@@ -54,6 +57,8 @@ class Mpiexec:
 
 class Hydra(Mpiexec):
     """MPICH's, and that of the libraries derived from it."""
+
+    simulates = True
 
     def one_node(self, ranks: int, temporary: str) -> Launch:
         return self.simulated([ranks], temporary)
@@ -108,8 +113,8 @@ class IntelHydra(Hydra):
 class OpenMpi4(Mpiexec):
     """Settings go in variables, so that the same setting in `mpi_args` is no conflict."""
 
+    simulates = True
     _RUNTIME = "OMPI_MCA_"
-    _REMOTE_START = "rsh"
     _ONE_SIDED = "^ucx,rdma"
     _SEGMENT_FOLDERS: Sequence[str] = ("btl_vader", "osc_sm", "osc_rdma")
     _SESSION_FOLDER = "OMPI_MCA_orte_tmpdir_base"
@@ -130,11 +135,10 @@ class OpenMpi4(Mpiexec):
             )
         hosts = dict(zip(_loopback_addresses(len(layout), first=2), layout, strict=True))
         launch = self._on(hosts)
-        plm = f"{self._RUNTIME}plm"
         start = {
-            plm: self._REMOTE_START,
-            f"{plm}_{self._REMOTE_START}_agent": f"/bin/sh {agent}",
-            f"{plm}_{self._REMOTE_START}_no_tree_spawn": "1",
+            "OMPI_MCA_plm": "rsh",
+            "OMPI_MCA_plm_rsh_agent": f"/bin/sh {agent}",
+            "OMPI_MCA_plm_rsh_no_tree_spawn": "1",
         }
         return launch._replace(env={**launch.env, **self._local_settings(), **start})
 
@@ -180,8 +184,8 @@ class OpenMpi4(Mpiexec):
 class OpenMpi5(OpenMpi4):
     """Its runtime is PRRTE, which has other names for the same things."""
 
+    simulates = False  # PRRTE's daemons refuse loopback, and no other network is ours to use.
     _RUNTIME = "PRTE_MCA_"
-    _REMOTE_START = "ssh"
     _ONE_SIDED = "^ucx"
     _SEGMENT_FOLDERS = ("btl_sm", "osc_sm", "osc_rdma")
     _SESSION_FOLDER = "PRTE_MCA_prte_tmpdir_base"

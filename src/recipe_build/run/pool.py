@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -42,24 +43,35 @@ class Seat(NamedTuple):
     gpus: Mapping[str, Sequence[str]]
 
 
+class _State(NamedTuple):
+    """Nodes with the same state, and as many free cores, are interchangeable."""
+
+    remote: bool
+    shares: tuple[tuple[str, tuple[int, ...]], ...]
+
+
 class _Free:
-    """What is left of a node. Nodes with equal `state` are interchangeable."""
+    """What is left of a node."""
 
     def __init__(self, node: Node) -> None:
         self.node = node
         self.cores = node.cores
         self.shares = {kind: dict.fromkeys(names, WHOLE_GPU) for kind, names in node.gpus.items()}
+        self.state = _State(node.remote, ())
+        self.note_shares()
 
-    def state(self) -> tuple[object, ...]:
-        shares = [(kind, *sorted(left.values())) for kind, left in self.shares.items()]
-        return (self.node.remote, *shares)
+    def note_shares(self) -> None:
+        shares = tuple((kind, tuple(sorted(left.values()))) for kind, left in self.shares.items())
+        self.state = _State(self.node.remote, shares)
 
-    def has_gpus(self, demand: Demand) -> bool:
-        return all(
-            sum(left >= need.share for left in self.shares.get(need.kind, {}).values())
-            >= need.devices
-            for need in demand.gpus
-        )
+
+@functools.lru_cache(maxsize=1 << 16)
+def _suits(state: _State, remote: bool, needs: tuple[GpuDemand, ...]) -> bool:
+    shares = dict(state.shares)
+    return state.remote == remote and all(
+        sum(left >= need.share for left in shares.get(need.kind, ())) >= need.devices
+        for need in needs
+    )
 
 
 class Pool:
@@ -70,7 +82,8 @@ class Pool:
         self._free = {(node.name, node.remote): _Free(node) for node in nodes}
         cores = sum(node.cores for node in nodes)
         self.budget = self.idle = min(budget or cores, cores)
-        self._by_cores: dict[int, dict[tuple[object, ...], dict[_Free, None]]] = {}
+        self._by_cores: dict[int, dict[_State, dict[_Free, None]]] = {}
+        self._roomy: dict[tuple[object, ...], tuple[int, list[dict[_Free, None]]]] = {}
         self._fitted: dict[Demand, Demand | str] = {}
         for free in self._free.values():
             self._file(free)
@@ -87,19 +100,21 @@ class Pool:
 
     def find(self, demand: Demand) -> list[Node] | None:
         """Nodes that have room for a fitted demand now."""
-        if self.cost(demand) > self.idle:
+        nodes, cores, gpus, remote, _ = demand
+        key = (cores, gpus, remote)
+        if key not in self._roomy:
+            groups = [
+                alike
+                for free_cores in sorted(self._by_cores)
+                if free_cores >= cores
+                for state, alike in self._by_cores[free_cores].items()
+                if _suits(state, remote, gpus)
+            ]
+            self._roomy[key] = sum(map(len, groups)), groups
+        count, groups = self._roomy[key]
+        if count < nodes or self.cost(demand) > self.idle:
             return None
-        found: list[Node] = []
-        for cores in sorted(self._by_cores):
-            if cores < demand.cores:
-                continue
-            for alike in self._by_cores[cores].values():
-                sample = next(iter(alike))
-                if sample.node.remote == demand.remote and sample.has_gpus(demand):
-                    found += [f.node for f in itertools.islice(alike, demand.nodes - len(found))]
-                    if len(found) == demand.nodes:
-                        return found
-        return None
+        return [free.node for free in itertools.islice(itertools.chain(*groups), nodes)]
 
     def take(self, demand: Demand, nodes: Sequence[Node]) -> list[Seat]:
         seats = []
@@ -118,6 +133,7 @@ class Pool:
         self._change(demand, seats, +1)
 
     def _change(self, demand: Demand, seats: Sequence[Seat], sign: int) -> None:
+        self._roomy.clear()
         self.idle += sign * self.cost(demand)
         for seat in seats:
             free = self._free[seat.node.name, seat.node.remote]
@@ -126,13 +142,15 @@ class Pool:
             for need in demand.gpus:
                 for name in seat.gpus[need.kind]:
                     free.shares[need.kind][name] += sign * need.share
+            if demand.gpus:
+                free.note_shares()
             self._file(free)
 
     def _file(self, free: _Free) -> None:
-        self._by_cores.setdefault(free.cores, {}).setdefault(free.state(), {})[free] = None
+        self._by_cores.setdefault(free.cores, {}).setdefault(free.state, {})[free] = None
 
     def _unfile(self, free: _Free) -> None:
-        groups, state = self._by_cores[free.cores], free.state()
+        groups, state = self._by_cores[free.cores], free.state
         del groups[state][free]
         if not groups[state]:
             del groups[state]

@@ -54,6 +54,7 @@ class Scheduler:
         for entry in sorted(self._entries.values()):
             if entry.job.name not in self._unmet:
                 self._ready.setdefault(entry.job.demand, []).append(entry)
+        self._stirred = False  # Whether a job has ended or become ready during a sweep.
         self._held: set[str] = set()
         self._parked: dict[str, list[_Entry]] = {}  # By the lock that they wait for.
         self._running: dict[str, list[Seat]] = {}
@@ -61,40 +62,47 @@ class Scheduler:
 
     def start(self, now: float) -> Iterator[tuple[str, list[Seat]]]:
         """Each job that should start now, with its seats, which it keeps until `finish`."""
-        blocked: set[Demand] = set()
-        longest = longest_on_gpus = math.inf
-        while self._pool.idle:
-            best: tuple[_Entry, int] | None = None
-            for demand, queue in self._ready.items():
-                if demand not in blocked:
-                    limit = min(longest, longest_on_gpus) if demand.gpus else longest
-                    index = bisect.bisect_right(queue, (limit, math.inf)) - 1
-                    if index >= 0 and (best is None or queue[index] > best[0]):
-                        best = queue[index], index
-            if best is None:
+        while True:
+            self._stirred = False
+            yield from self._sweep(now)
+            if not self._stirred:
                 return
-            entry, index = best
-            job = entry.job
-            if not self._held.isdisjoint(job.locks):
-                self._dequeue(job.demand, index)
-                self._park(entry)
-            elif nodes := self._pool.find(job.demand):
-                self._dequeue(job.demand, index)
-                self._held.update(job.locks)
-                self._running[job.name] = seats = self._pool.take(job.demand, nodes)
-                heapq.heappush(self._ends, (-(now + job.seconds), job.name))
-                yield job.name, seats
-            else:
-                blocked.add(job.demand)
-                if job.demand.gpus and self._pool.find(job.demand._replace(gpus=())):
-                    longest_on_gpus = min(longest_on_gpus, self._busy_until() - now)
+
+    def _sweep(self, now: float) -> Iterator[tuple[str, list[Seat]]]:
+        """Try the best job of each demand in turn, until the queues change by other means."""
+        heads = sorted([queue[-1] for queue in self._ready.values()])
+        longest = longest_on_gpus = math.inf
+        while heads and self._pool.idle and not self._stirred:
+            entry = heads.pop()
+            job, demand = entry.job, entry.job.demand
+            limit = min(longest, longest_on_gpus) if demand.gpus else longest
+            nodes = self._pool.find(demand)
+            if not nodes:
+                if limit < math.inf or not self._held.isdisjoint(job.locks):
+                    continue
+                if demand.gpus and self._pool.find(demand._replace(gpus=())):
+                    longest_on_gpus = self._busy_until() - now
                 else:
-                    longest = min(longest, self._busy_until() - now)
+                    longest = self._busy_until() - now
+                continue
+            if entry.chain_seconds <= limit:
+                self._dequeue(entry)
+                if self._held.isdisjoint(job.locks):
+                    self._held.update(job.locks)
+                    self._running[job.name] = seats = self._pool.take(demand, nodes)
+                    heapq.heappush(self._ends, (-(now + job.seconds), job.name))
+                    yield job.name, seats
+                else:
+                    self._park(entry)
+            queue = self._ready.get(demand, [])
+            if index := bisect.bisect_right(queue, (limit, math.inf)):
+                bisect.insort(heads, queue[index - 1])
 
     def finish(self, name: str, passed: bool) -> list[tuple[str, str]]:
         """Free a job's seats. Returns each job that now can't run, with the one that it needed."""
         job = self._entries[name].job
         self._pool.give_back(job.demand, self._running.pop(name))
+        self._stirred = True
         self._held.difference_update(job.locks)
         self._wake(job.locks)
         if passed:
@@ -140,12 +148,14 @@ class Scheduler:
         return -self._ends[0][0] if self._ends else math.inf
 
     def _enqueue(self, entry: _Entry) -> None:
+        self._stirred = True
         bisect.insort(self._ready.setdefault(entry.job.demand, []), entry)
 
-    def _dequeue(self, demand: Demand, index: int) -> None:
-        del self._ready[demand][index]
-        if not self._ready[demand]:
-            del self._ready[demand]
+    def _dequeue(self, entry: _Entry) -> None:
+        queue = self._ready[entry.job.demand]
+        del queue[bisect.bisect_left(queue, entry)]
+        if not queue:
+            del self._ready[entry.job.demand]
 
     def _park(self, entry: _Entry) -> None:
         lock = next(lock for lock in entry.job.locks if lock in self._held)
