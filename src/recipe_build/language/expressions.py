@@ -219,6 +219,12 @@ def _binary(node: tree.Binary, depth: int) -> Evaluate:
     return apply
 
 
+def _unsure(frame: Frame, condition: tree.Expression) -> Frame:
+    maybe = frame.child()
+    maybe.unsure = condition.span
+    return maybe
+
+
 def _logical(node: tree.Binary, depth: int) -> Evaluate:
     left, right = compile_condition(node.left, depth), compile_condition(node.right, depth)
     deciding = node.operator == "or"
@@ -227,7 +233,7 @@ def _logical(node: tree.Binary, depth: int) -> Evaluate:
         first = left(frame)
         if first is deciding:
             return first
-        second = right(frame)
+        second = right(_unsure(frame, node.left) if first is UNKNOWN else frame)
         return second if second is deciding or first is not UNKNOWN else UNKNOWN
 
     return decide
@@ -242,7 +248,8 @@ def _conditional(node: tree.Conditional, depth: int) -> Evaluate:
         holds = condition(frame)
         if holds is not UNKNOWN:
             return then(frame) if holds else otherwise(frame)
-        then(frame), otherwise(frame)  # For their mistakes.
+        maybe = _unsure(frame, node.condition)
+        then(maybe), otherwise(maybe)  # For their mistakes.
         return UNKNOWN
 
     return choose
@@ -303,7 +310,7 @@ def _comprehension(node: tree.Comprehension, depth: int) -> Evaluate:
         if level == len(axes):
             holds = condition(frame) if condition else True
             if holds is not False:
-                built.append(item(frame))
+                built.append(item(frame if holds is True else _unsure(frame, node)))
             return holds is not UNKNOWN
         axis, values = axes[level]
         source = values(frame)

@@ -60,16 +60,17 @@ def _unshared(frame: Frame, file: str) -> bool:
     return built or not is_within(path, request.checkout)
 
 
+# Behind an unknown condition, what this machine lacks may be there wherever the condition holds.
 def _glob(frame: Frame, *patterns: list[str]) -> Value:
     flat = [pattern for group in patterns for pattern in group]
     if any(_unshared(frame, pattern) for pattern in flat):
         return UNKNOWN
     found = {path for p in flat for path in matching_files(frame.session, p, frame.folder)}
-    return [Path(path) for path in sorted(found)]
+    return UNKNOWN if frame.unsure and not found else [Path(path) for path in sorted(found)]
 
 
 def _read(frame: Frame, file: str) -> Value:
-    if _unshared(frame, file):
+    if _unshared(frame, file) or (frame.unsure and not _exists(frame, file)):
         return UNKNOWN
     path = anchored(file, frame.folder).absolute
     frame.session.request.inputs.watch(path)
@@ -86,6 +87,8 @@ def _getenv(frame: Frame, name: str, default: Value) -> Value:
     if frame.session.request.checkout is not None:
         return UNKNOWN
     value = frame.session.request.inputs.getenv(name)
+    if value is None and default is None and frame.unsure:
+        return UNKNOWN
     return default if value is None else value
 
 

@@ -354,6 +354,9 @@ def _include(text: str, node: tree.Call, frame: Frame) -> None:
         inner = inner.child(own_names=True)
         inner.folder, inner.unit = path, object()
         path = f"{path}/{FILE_NAME}"
+    if frame.unsure and not inputs.kind(path):  # It may come with what the condition asks for.
+        _mark_unknown(frame, node)
+        return
     try:
         run_file(path, inner)
     except RecipeError as error:
