@@ -6,13 +6,14 @@ Paths are absolute. A field that has its default is left out of the file.
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from recipe_build.diagnostics import RecipeError, shown_path
 
 VERSION = 1
 FILE_NAME = "tests.json"
+_BATCH = 500
 
 
 class Mpi(NamedTuple):
@@ -78,16 +79,16 @@ class Manifest(NamedTuple):
     compilers: Mapping[str, Mapping[str, str]] = {}  # Language -> id, version and path.
 
 
-def serialize(header: Manifest, tests: Iterable[Mapping[str, object]]) -> Iterator[str]:
+def serialize(header: Manifest, tests: Sequence[Mapping[str, object]]) -> Iterator[str]:
     """The file's text, in pieces. Each of `tests` holds fields of `Test`, and takes one line."""
     fields = header._asdict() | {"mpis": {k: mpi._asdict() for k, mpi in header.mpis.items()}}
     del fields["tests"]
     encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
     yield encode({"version": VERSION, **fields})[:-1] + ',"tests":['
-    separator = "\n"
-    for test in tests:
-        yield separator + encode(test)
-        separator = ",\n"
+    for start in range(0, len(tests), _BATCH):
+        # Inside a string, quotes are escaped, so this text can only be the start of a test.
+        lines = encode(tests[start : start + _BATCH])[1:-1].replace('},{"name":', '},\n{"name":')
+        yield f"{',' if start else ''}\n{lines}"
     yield "\n]}\n"
 
 

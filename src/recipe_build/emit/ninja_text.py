@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-_PLAIN_PATH = re.compile(r"[^$ :|]*").fullmatch
+_NEEDS_ESCAPE = re.compile(r"[$ :|]").search
 _PLAIN_WORD = re.compile(r"[\w@%+=:,./-]+", re.ASCII).fullmatch
 
 # Ninja has no escape for `|`, but takes it from a variable.
@@ -15,12 +15,12 @@ _LINE_BREAKS = "LF=$$(printf '\\n.'); LF=$${LF%.}; CR=$$(printf '\\r'); "
 
 
 def path(text: str) -> str:
-    if _PLAIN_PATH(text):
-        return text
     return text.replace("$", "$$").replace(" ", "$ ").replace(":", "$:").replace("|", "${bar}")
 
 
-def paths(texts: Iterable[str]) -> str:
+def paths(texts: Collection[str]) -> str:
+    if not _NEEDS_ESCAPE("".join(texts)):
+        return " ".join(texts)
     return " ".join(map(path, texts))
 
 

@@ -73,10 +73,8 @@ class Context:
     def words(self, item: Value, block: Declaration, key: str) -> Sequence[str]:
         """What a path, program or target stands for in a command run in the build folder."""
         if type(item) is Path:
-            located = self.graph.located(item.absolute)
-            if _UNUSUAL.search(located):
-                self._unusual_path(located, item, block, key)
-            return (located,)
+            self.check_path(item, block, key)
+            return (self.graph.located(item.absolute),)
         declaration = self.requirements.resolve(item)
         if declaration.kind == "program":
             return (self.lookups.find(declaration).path,)
@@ -84,13 +82,15 @@ class Context:
             return (generated_folder(declaration),)
         return self.target(declaration).files
 
-    def _unusual_path(self, located: str, item: Path, block: Declaration, key: str) -> None:
+    def check_path(self, item: Path, block: Declaration, key: str) -> None:
+        if not _UNUSUAL.search(item.absolute):
+            return
+        located = self.graph.located(item.absolute)
         if re.search(r"[\n\r\t]", located):
             message = f"Ninja can't take a path with a line break or a tab: {item.absolute!r}"
             raise block.error(message, key, item)
-        if key in ("sources", "includes"):
-            character = _UNUSUAL.findall(located)[0]
-            message = f"Ninja can't track a path with `{character}`, so this may always rebuild"
+        if key in ("sources", "includes") and (found := _UNUSUAL.search(located)):
+            message = f"Ninja can't track a path with `{found[0]}`, so this may always rebuild"
             self.project.warn(block.error(message, key, item))
 
     def absolute_words(self, item: Value, block: Declaration, key: str) -> Sequence[str]:

@@ -83,7 +83,7 @@ def _files(context: Context, target: Declaration) -> Iterator[tuple[str, Path | 
     """Each source's path and, unless it is generated, the value that named it."""
     for source in target.attributes.get("sources", ()):
         if type(source) is Path:
-            context.words(source, target, "sources")
+            context.check_path(source, target, "sources")
             yield source.absolute, source
             continue
         maker = context.requirements.resolve(source)

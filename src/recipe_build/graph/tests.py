@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
 from recipe_build.diagnostics import RecipeError
@@ -13,13 +13,13 @@ from recipe_build.graph.model import Target
 from recipe_build.host.model import Missing
 from recipe_build.language.checks import executed, references
 from recipe_build.language.declarations import Declaration
+from recipe_build.language.schema import KINDS
 from recipe_build.language.values import Path, Value, anchored
 
 Entry = dict[str, Any]
 
-_NOT_COPIED = frozenset(
-    ("run", "args", "env", "procs", "mpi_args", "skip", "data", "cwd", "expected_output")
-)
+_RARER = frozenset(("procs", "skip", "gpus", "data", "cwd", "expected_output"))
+_COPIED = (KINDS["test"].attributes.keys() - {"run", "args", "env", "mpi_args"} - _RARER) | {"gpus"}
 _GPUS = frozenset(("cuda", "hip", "hip-nvidia"))
 _MPI_CHECK = r"""#include <mpi.h>
 #include <stdio.h>
@@ -45,7 +45,6 @@ class Tests:
         self._context = builder.context
         self._graph = builder.graph
         self._bases: dict[object, Entry] = {}
-        self._files: dict[Value, Sequence[str]] = {}
         self._undeclared_mpi = Declaration("package", "mpi")
         self._undeclared_mpi.attributes["required"] = False
 
@@ -58,21 +57,33 @@ class Tests:
                 self._graph.project.report(error)
 
     def _entry(self, test: Declaration) -> Entry:
-        attributes, resolve = test.attributes, self._context.requirements.resolve
-        start = resolve(executed(test))
-        needs: tuple[Declaration, ...] = () if type(start) is Path else (start,)
-        for _, reference in references(test):
-            needs += (resolve(reference),)
-        if test.parent is not start and test.parent and test.parent.kind == "executable":
-            needs += (test.parent,)
-        key = (needs, "skip" in attributes)
-        base = self._bases.get(key) or self._bases.setdefault(key, self._base(*key))
+        attributes, parent = test.attributes, test.parent
+        start = executed(test)
+        named = references(test)
+        # Most tests only run their executable, and share all that follows from it.
+        key: object = start
+        if named or start is not parent or "skip" in attributes:
+            key = (start, parent, "skip" in attributes, *(each for _, each in named))
+        base = self._bases.get(key) or self._bases.setdefault(key, self._base(test, start))
         entry = {"name": test.name, **base}
         if test.axes:
             entry["axes"] = {**base["axes"], **test.axes} if "axes" in base else test.axes
-        for name in attributes:
-            if name not in _NOT_COPIED:
-                entry[name] = attributes[name]
+        for name, value in attributes.items():
+            if name in _COPIED:
+                entry[name] = value
+            elif name == "env":
+                entry["env"] = self._environment(entry, test)
+            elif name == "mpi_args":
+                entry[name] = self._words(entry, test, value)
+        if "run" in attributes or "args" in attributes:
+            arguments = [*attributes.get("run", ())[1:], *attributes.get("args", ())]
+            entry["command"] = base["command"] + self._words(entry, test, arguments)
+        if not attributes.keys().isdisjoint(_RARER):
+            self._add_rarer(entry, test)
+        return entry
+
+    def _add_rarer(self, entry: Entry, test: Declaration) -> None:
+        attributes = test.attributes
         if "skip" in attributes:
             entry["disabled"] = attributes["skip"]
         if attributes.get("gpus") == 0:
@@ -81,12 +92,15 @@ class Tests:
             entry["ranks"], entry["ppn"] = procs.ranks, procs.ppn
             if "disabled" not in entry:
                 self._add_launcher(entry, test)
-        self._add_command(entry, test, start)
-        return entry
+        if "disabled" not in entry:
+            self._add_files(entry, test)
 
-    def _base(self, needs: Sequence[Declaration], skipped: bool) -> Entry:
+    def _base(self, test: Declaration, start: Value) -> Entry:
         """What follows from the targets and programs that a test names."""
         context = self._context
+        named = [start, *(each for _, each in references(test))]
+        named += [test.parent] if test.parent and test.parent.kind == "executable" else []
+        needs = [context.requirements.resolve(each) for each in named if type(each) is not Path]
         targets = [context.target(need) for need in dict.fromkeys(needs) if need.kind != "program"]
         executables = [each for each in targets if each.declaration.kind == "executable"]
         base: Entry = {}
@@ -94,9 +108,9 @@ class Tests:
             base["target"] = executables[0].name
             if executables[0].declaration.axes:
                 base["axes"] = executables[0].declaration.axes
-        reason = "skipped" if skipped else context.why_disabled(needs)
+        reason = "skipped" if "skip" in test.attributes else context.why_disabled(needs)
         if reason:
-            return base | {"disabled": reason}
+            return base | {"disabled": reason, "command": [str(start)]}
         loaded = sorted({file for target in targets for file in target.shared_libraries})
         hardware = frozenset(kind for target in targets for kind in target.hardware)
         profile = executables[0].profile if executables else None
@@ -107,42 +121,31 @@ class Tests:
             "gpus": 1 if hardware & _GPUS else 0,
             "profile": profile and profile is not self._graph.project.profile and profile.name,
         }
-        return base | {name: value for name, value in optional.items() if value}
+        base |= {name: value for name, value in optional.items() if value}
+        base["command"] = self._words(base, test, [start])
+        return base
 
-    def _add_command(self, entry: Entry, test: Declaration, start: Value) -> None:
-        attributes = test.attributes
-        disabled = "disabled" in entry
-        files: list[str] = []
+    def _words(self, entry: Entry, test: Declaration, items: list[Value]) -> list[str]:
+        """Arguments as text. The paths among them also become inputs of the test."""
+        words: list[str] = []
+        for item in items:
+            if type(item) is str:
+                words.append(item)
+            elif type(item) is Path:
+                words.append(item.absolute)
+                entry["inputs"] = [*entry.get("inputs", ()), item.absolute]
+            elif "disabled" in entry:
+                words.append(str(item))
+            else:
+                words += self._context.absolute_words(item, test, "run")
+        return words
 
-        def words(item: Value) -> Sequence[str]:
-            if type(item) is Path:
-                files.append(item.absolute)
-                return (item.absolute,)
-            return (str(item),) if disabled else self._files_of(item, test)
-
-        command = list(words(start))
-        for item in (*attributes.get("run", ())[1:], *attributes.get("args", ())):
-            command += (item,) if type(item) is str else words(item)
-        entry["command"] = command
-        if "env" in attributes:
-            entry["env"] = {
-                name: value if type(value) is str else " ".join(words(value))
-                for name, value in attributes["env"].items()
-                if value is not None
-            }
-        if "mpi_args" in attributes:
-            entry["mpi_args"] = [
-                w for i in attributes["mpi_args"] for w in ((i,) if type(i) is str else words(i))
-            ]
-        if files:
-            entry["inputs"] = [*entry.get("inputs", ()), *files]
-        if not disabled and not attributes.keys().isdisjoint(("data", "cwd", "expected_output")):
-            self._add_files(entry, test)
-
-    def _files_of(self, item: Value, test: Declaration) -> Sequence[str]:
-        if item not in self._files:
-            self._files[item] = self._context.absolute_words(item, test, "run")
-        return self._files[item]
+    def _environment(self, entry: Entry, test: Declaration) -> dict[str, str]:
+        variables: dict[str, Any] = test.attributes["env"]
+        if all(type(value) is str for value in variables.values()):
+            return variables
+        present = {name: value for name, value in variables.items() if value is not None}
+        return {name: " ".join(self._words(entry, test, [v])) for name, v in present.items()}
 
     def _add_files(self, entry: Entry, test: Declaration) -> None:
         attributes, words = test.attributes, self._context.absolute_words

@@ -38,7 +38,11 @@ def compile_assignment(node: tree.Assign, depth: int) -> Step:
     key, extends = node.key.text, node.extends
     types: dict[str, Type] = {}  # By the owner's kind: a template may serve several.
 
+    # A list of constants is the same object in every cell of a matrix, and is checked only once.
+    last: tuple[object, ...] = (None, None, None, None)
+
     def assign(frame: Frame) -> None:
+        nonlocal last
         owner = frame.owner
         if owner is None:
             raise RecipeError(
@@ -54,7 +58,9 @@ def compile_assignment(node: tree.Assign, depth: int) -> Step:
         value = given = evaluate(frame)
         if frame.unsure:
             owner.unsure = frame.unsure
-        if value is not None or extends:
+        if given is last[0] and wanted is last[1] and frame.folder is last[2]:
+            value = last[3]
+        elif value is not None or extends:
             try:
                 value = wanted.convert(value, frame.folder)
             except (Mismatch, BadItem, RecipeError) as problem:
@@ -67,6 +73,7 @@ def compile_assignment(node: tree.Assign, depth: int) -> Step:
                 return
             if wanted.extends and len(value) > 4:
                 frame.session.budget.spend(len(value) // 2)
+                last = (given, wanted, frame.folder, value)
         attributes = owner.attributes
         if key in attributes:
             _replace_or_extend(node, owner, value, frame)

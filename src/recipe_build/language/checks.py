@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable
 
 from recipe_build.diagnostics import Note, RecipeError, unknown_name
 from recipe_build.language.cycles import dependencies_first
 from recipe_build.language.declarations import Declaration, Project, axes_text
-from recipe_build.language.values import Path, TargetName, Value, anchored, with_article
+from recipe_build.language.values import Path, ProcMap, TargetName, Value, anchored, with_article
 
 _FLAGS = ("flags", "c_flags", "cxx_flags", "cuda_flags", "hip_flags", "fortran_flags", "link_flags")
+_ALSO_SHAPE_A_RUN = ("procs", "threads", "gpus", "cwd", "data", "mpi_args", "after")
+_NO_REFERENCE = frozenset((str, int, Path, ProcMap))
 
 
 def check_project(project: Project) -> None:
@@ -34,17 +36,19 @@ def parts_of(declaration: Declaration) -> list[Declaration]:
     return [declaration, *public, *declaration.source_blocks]
 
 
-def references(declaration: Declaration) -> Iterator[tuple[str, Declaration | TargetName]]:
+def references(declaration: Declaration) -> list[tuple[str, Declaration | TargetName]]:
     """Each declaration or target that a block's attributes mention, with the attribute."""
+    found = []
     for key, value in declaration.attributes.items():
         kind = type(value)
         for item in value if kind is list else value.values() if kind is dict else (value,):
             kind = type(item)
-            if kind is str or kind is Path:
+            if kind in _NO_REFERENCE:
                 continue
             for each in item if kind is list or kind is tuple else (item,):
                 if type(each) is Declaration or type(each) is TargetName:
-                    yield key, each
+                    found.append((key, each))
+    return found
 
 
 def executed(declaration: Declaration) -> Value:
@@ -184,20 +188,17 @@ class _Checker:
 
 def _behaviour(test: Declaration) -> object:
     """What decides the process that a test starts."""
-    get = test.attributes.get
-    words = [*(get("run") or [test.parent]), *get("args", ())]
-    env: Mapping[str, Value] | None = get("env")
-    return (
-        "\0".join(map(str, words)),
-        env and frozenset(env.items()),
-        get("procs"),
-        get("threads"),
-        get("gpus"),
-        get("cwd"),
-        tuple(get("data", ())),
-        tuple(get("mpi_args", ())),
-        tuple(get("after", ())),
-    )
+    attributes = test.attributes
+    run = attributes.get("run")
+    start = map(str, run) if run else (str(test.parent),)
+    behaviour: list[object] = [*start, *attributes.get("args", ())]
+    if "env" in attributes:
+        behaviour.append(frozenset(attributes["env"].items()))
+    for key in _ALSO_SHAPE_A_RUN:
+        if key in attributes:
+            value = attributes[key]
+            behaviour.append((key, *value) if type(value) is list else (key, value))
+    return tuple(behaviour)
 
 
 def _twins(first: Declaration, second: Declaration) -> RecipeError:

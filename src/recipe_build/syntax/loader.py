@@ -10,7 +10,7 @@ from recipe_build.files import read_text, write_atomically
 from recipe_build.syntax import tree
 
 LARGEST_FILE = 4_000_000
-_FORMAT = (1, __version__)
+_FORMAT = (2, __version__)
 
 
 class Loader:
@@ -18,8 +18,8 @@ class Loader:
 
     def __init__(self, cache_file: str | None = None) -> None:
         self._cache_file = cache_file
-        self._trees = self._stored()
-        self._used: dict[str, tree.Block] = {}
+        self._frozen = self._stored()  # Each file apart, so that an edit pickles only that one.
+        self._trees: dict[str, tree.Block] = {}
         self._changed = False
 
     def read(self, path: str) -> str:
@@ -28,20 +28,29 @@ class Loader:
 
     def __call__(self, path: str) -> tree.Block:
         text = self.read(path)
-        block = self._trees.get(path)
+        block = self._trees.get(path) or self._thawed(path)
         if block is None or block.span.source.text != text:
             from recipe_build.syntax.parser import parse  # Lark is slow to import.
 
-            block = self._trees[path] = parse(Source(path, text))
+            block = parse(Source(path, text))
+            self._frozen.pop(path, None)
             self._changed = True
-        self._used[path] = block
+        self._trees[path] = block
+        return block
+
+    def _thawed(self, path: str) -> tree.Block | None:
+        try:
+            block: tree.Block = pickle.loads(self._frozen[path])
+        except Exception:  # It is absent or damaged.
+            return None
         return block
 
     def save(self) -> None:
         if self._cache_file and self._changed:
-            write_atomically(self._cache_file, pickle.dumps((_FORMAT, self._used), protocol=5))
+            frozen = {p: self._frozen.get(p) or pickle.dumps(b) for p, b in self._trees.items()}
+            write_atomically(self._cache_file, pickle.dumps((_FORMAT, frozen)))
 
-    def _stored(self) -> dict[str, tree.Block]:
+    def _stored(self) -> dict[str, bytes]:
         if self._cache_file is None:
             return {}
         try:

@@ -27,7 +27,7 @@ def parse(source: Source) -> tree.Block:
 
 def parse_part(span: Span) -> tree.Block:
     """The statements in a stretch of a file."""
-    block: tree.Block = _parse(span, "file")
+    block: tree.Block = _parse(span, "start")
     return block
 
 
@@ -41,7 +41,7 @@ def _parse(span: Span, start: str) -> Any:
     try:
         return _lark().parse(span.text, start)
     except UnexpectedInput as error:
-        raise explain(error, span, embedded=start != "file") from None
+        raise explain(error, span, embedded=start != "start") from None
     finally:
         _BUILDER.within = outer
 
@@ -58,7 +58,7 @@ def _lark() -> Lark:
         return Lark(
             file.read(),
             parser="lalr",
-            start=["file", "expression"],
+            start=["start", "expression"],
             transformer=_BUILDER,
             cache=f"{user_cache_folder()}/parser-{sys.implementation.cache_tag}",
         )
@@ -94,7 +94,7 @@ class _Builder:
     def CONSTANT(self, token: Token) -> tree.Literal:
         return tree.Literal(self._span(token, token), _CONSTANTS[token])
 
-    def file(self, items: list[Any]) -> tree.Block:
+    def start(self, items: list[Any]) -> tree.Block:
         return tree.Block(self.within, tuple(items))
 
     def block(self, items: list[Any]) -> tree.Block:
