@@ -83,6 +83,7 @@ def write_split_kernel(project, kind, linkage):
           uses = [gpu, math]
           separable = true
           linkage = "{linkage}"
+          output_name = "two words"
         }}
         executable app {{
           sources = ["main.cpp"]
@@ -118,7 +119,8 @@ def write_split_kernel(project, kind, linkage):
         ("hip", "static", " --hip-link"),
     ],
 )
-def test_device_code_across_libraries_is_linked_exactly_once(project, kind, linkage, mark):
+def test_device_code_across_libraries_is_linked_exactly_once(tmp_path, kind, linkage, mark):
+    project = Project(tmp_path / "a b")
     write_split_kernel(project, kind, linkage)
     assert passes_or_lacks_hardware(project.results(status=None)["doubles"])
     project.run("build")

@@ -41,6 +41,11 @@ def required_linker(target: Target, code: Sequence[DeviceCode]) -> DeviceCode | 
     return first
 
 
+def holds_relocatable_code(objects: Sequence[str], compilations: Sequence[Compilation]) -> bool:
+    folders = tuple(f"{way.folder}/" for way in compilations if way.settings.separable)
+    return any(file.startswith(folders) for file in objects)
+
+
 def add_device_links(
     graph: Graph, output: str, code: Sequence[DeviceCode], inputs: Sequence[str]
 ) -> list[str]:

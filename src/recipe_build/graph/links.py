@@ -9,7 +9,12 @@ from itertools import pairwise
 
 from recipe_build.graph.compiles import setting_blocks
 from recipe_build.graph.context import Context, checked_name
-from recipe_build.graph.device_link import add_device_links, device_code, required_linker
+from recipe_build.graph.device_link import (
+    add_device_links,
+    device_code,
+    holds_relocatable_code,
+    required_linker,
+)
 from recipe_build.graph.lookups import missing_error
 from recipe_build.graph.model import INPUTS, OUTPUT, Action, Compilation, Rule, Shell, Target
 from recipe_build.graph.packaged import refuse_two_mpis, with_packaged_code
@@ -170,7 +175,13 @@ class Links:
         inputs = _only_objects(objects)
         for each in inside:
             inputs += [file for file in each.link_inputs if not file.endswith(".o")]
-        inputs += [e.goals[0] for e in libraries if e.linkage in ("static", "shared")]
+        for library in (e for e in libraries if e.linkage in ("static", "shared")):
+            members = self._objects(library) if for_device.separable else []
+            if library.linkage == "static" and holds_relocatable_code(members, compilations):
+                # clang passes over the device code in an archive, and hipcc unpacks it unquoted.
+                inputs += [file for file in _only_objects(members) if file not in inputs]
+            else:
+                inputs.append(library.goals[0])
         archives = [word for word in tail if word.endswith(".a") and not word.startswith("-")]
         inputs = add_device_links(context.graph, output, code, inputs + archives) + inputs
         implicit = context.prerequisites(flag_blocks, "link_flags")
