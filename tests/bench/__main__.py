@@ -1,0 +1,203 @@
+"""`python tests/bench [--rounds N] [GROUP...]`: recipe beside CMake, CTest, Meson and GN."""
+
+import argparse
+import compileall
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import cmake
+from timing import Contender, compare, run
+
+HERE = Path(__file__).resolve().parent
+REPOSITORY = HERE.parents[1]
+PROGRAMS = Path(sys.executable).parent
+RECIPE = PROGRAMS / "recipe"
+NINJA = "/usr/bin/ninja"
+
+
+def version(program):
+    return subprocess.check_output([program, "--version"], text=True).split()[2]
+
+
+# Debian's and the newest. The second is run directly, not through its Python script.
+CMAKES = {version(f / "cmake"): f for f in [Path("/usr/bin"), Path(cmake.CMAKE_BIN_DIR)]}
+
+
+def workload(shape, size):
+    folder = Path(f"{shape}-{size}").resolve()
+    if not folder.exists():
+        run([sys.executable, HERE / "workloads.py", shape, str(size), folder])
+    return folder
+
+
+def emptying(folder):
+    return lambda: shutil.rmtree(folder, ignore_errors=True)
+
+
+def configure(number, source, *more):
+    make = f"-DCMAKE_MAKE_PROGRAM={NINJA}"
+    return [CMAKES[number] / "cmake", "-GNinja", make, "-S", source, "-B", source / number, *more]
+
+
+def generators(source, meson=False):
+    contenders = [
+        Contender("recipe", [[RECIPE, "generate", "-C", source]], emptying(source / "build"))
+    ]
+    contenders += [
+        Contender(f"CMake {n}", [configure(n, source)], emptying(source / n)) for n in CMAKES
+    ]
+    if shutil.which("gn"):
+        command = ["gn", "gen", f"--root={source}", source / "gn"]
+        contenders.append(Contender("GN", [command], emptying(source / "gn")))
+    if meson:
+        command = [PROGRAMS / "meson", "setup", source / "meson", source]
+        contenders.append(Contender("Meson", [command], emptying(source / "meson")))
+    return contenders
+
+
+def generated(source):
+    for contender in generators(source):
+        run(*contender.commands)
+    return source
+
+
+def generate(rounds):
+    small, large = workload("matrix", 1), workload("matrix", 100)
+    compare("Cold generate, matrix 1", generators(small, meson=True), 3 * rounds)
+    compare("Cold generate, matrix 100", generators(large), rounds)
+    for name in ["build", *CMAKES, "gn"]:
+        size = sum(file.stat().st_size for file in (large / name).rglob("*.ninja"))
+        print(f"  Ninja files in {name}/: {size / 1e6:.2f} MB")
+    wide = workload("wide", 1000)
+    compare("Cold generate, wide 1000", generators(wide), rounds)
+
+    def edit():
+        for name in ["build.recipe", "CMakeLists.txt", "BUILD.gn"]:
+            with open(wide / "l5" / name, "a") as file:
+                file.write("# An edit.\n")
+
+    again = [contender._replace(prepare=edit) for contender in generators(wide)]
+    compare("Regenerate wide 1000 after editing one file", again, rounds)
+
+
+def trivial_tests(count):
+    source = Path(f"true-{count}").resolve()
+    source.mkdir(exist_ok=True)
+    (source / "build.recipe").write_text(
+        'project t\nprogram nothing { names = ["true"] }\n'
+        f'for n in range({count}) {{ test "t{{n}}" {{ run = [nothing, n] }} }}\n'
+    )
+    (source / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.25)\nproject(t NONE)\nenable_testing()\n"
+        f"foreach(n RANGE 1 {count})\n"
+        f"  add_test(NAME t${{n}} COMMAND {shutil.which('true')} ${{n}})\nendforeach()\n"
+    )
+    run([RECIPE, "generate", "-C", source], *(configure(number, source) for number in CMAKES))
+    return source
+
+
+def runners(source, ours, theirs):
+    return [Contender("recipe", [[RECIPE, "test", "-C", source, *ours]])] + [
+        Contender(f"ctest {number}", [[folder / "ctest", "--test-dir", source / number, *theirs]])
+        for number, folder in CMAKES.items()
+    ]
+
+
+def tests(rounds):
+    source, name = generated(workload("matrix", 100)), "s42_cpu_cuda"
+    listing = runners(source, ["--list", "--filter", name], ["-N", "-R", name])
+    compare("test --list --filter among 19,200", listing, rounds)
+    compare(
+        "Run 2,000 tests of true at -j2", runners(trivial_tests(2000), ["-j2"], ["-j2"]), rounds
+    )
+
+
+def idle(rounds):
+    source = workload("matrix", 1)
+    run([RECIPE, "build", "-C", source])
+    contenders = [
+        Contender("recipe", [[RECIPE, "build", "-C", source]]),
+        Contender("Ninja", [[NINJA, "-C", source / "build"]]),
+        Contender("bare interpreter", [[sys.executable, "-c", ""]]),
+    ]
+    ours, ninja, start = compare("Build with nothing to do", contenders, 10 * rounds).values()
+    print(f"  Ninja's time plus {(ours.wall - ninja.wall) / start.wall:.2f} interpreter starts")
+
+
+def scale(rounds):
+    def tenfold(work, contender_for, size):
+        pair = [contender_for(n)._replace(name=f"recipe, {n:,}") for n in (size, 10 * size)]
+        compare(f"Ten times the size: {work}", pair, rounds)
+
+    def listing(size):
+        return runners(workload("matrix", size), ["--list", "--filter", "s42_cpu_cuda"], [])[0]
+
+    tenfold("cold generate, matrix", lambda n: generators(workload("matrix", n))[0], 100)
+    tenfold("list, matrix", listing, 100)
+    tenfold("cold generate, wide", lambda n: generators(workload("wide", n))[0], 1000)
+    tenfold("tests of true", lambda n: runners(trivial_tests(n), ["-j2"], [])[0], 2000)
+
+
+def examples(rounds):
+    for name in ["collectives", "halo"]:
+        source = Path(name).resolve()
+        ignore = shutil.ignore_patterns("build")
+        shutil.copytree(REPOSITORY / "recipes" / name, source, ignore=ignore, dirs_exist_ok=True)
+        shutil.copy(HERE / "cmake" / f"{name}.cmake", source / "CMakeLists.txt")
+        # Open MPI asks these of anyone who runs it as root, or with more ranks than cores.
+        allowed = ["OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"]
+        allowed += ["OMPI_MCA_rmaps_base_oversubscribe=1", "OMPI_MCA_oob_tcp_if_include=lo"]
+        allowed += ["OMPI_MCA_btl_tcp_if_include=lo", "UCX_NET_DEVICES=lo"]
+        newest = list(CMAKES)[-1]
+        ours = [
+            [RECIPE, "build", "-C", source, "-D", "ccache=off"],
+            [RECIPE, "test", "-C", source, "-j2"],
+        ]
+        theirs = [
+            configure(newest, source, "-DCMAKE_BUILD_TYPE=Release"),
+            [NINJA, "-C", source / newest],
+            ["env", *allowed, CMAKES[newest] / "ctest", "--test-dir", source / newest, "-j2"],
+        ]
+        contenders = [
+            Contender("recipe", ours, emptying(source / "build")),
+            Contender(f"CMake and CTest {newest}", theirs, emptying(source / newest)),
+        ]
+        compare(f"Clean build and all tests of recipes/{name}, without ccache", contenders, rounds)
+        for folder in ["build", newest]:
+            log = (source / folder / ".ninja_log").read_text().splitlines()[1:]
+            objects = {row[3] for row in map(str.split, log) if row[3].endswith(".o")}
+            print(f"  compiles in {folder}/: {len(objects)}")
+
+
+def editor(rounds):
+    import keystroke
+
+    times = keystroke.measure(workload("wide", 1000), [RECIPE], wall=True)
+    print(f"\nDiagnostics after a keystroke in wide 1000: {times.keystroke:.3f} s")
+    print(f"  {times.keystroke / times.check:.3f} of a cold check, which takes {times.check:.3f} s")
+
+
+GROUPS = {group.__name__: group for group in [generate, tests, idle, scale, examples, editor]}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=", ".join(GROUPS))
+    parser.add_argument("--rounds", type=int, default=3)
+    options = parser.parse_args()
+    sys.path.append(str(HERE.parent))
+    # As after an install: the bytecode is there, and so are the parser's tables.
+    compileall.compile_dir(REPOSITORY / "src", quiet=1)
+    os.environ["NINJA"] = NINJA
+    with tempfile.TemporaryDirectory(prefix="recipe-bench-") as folder:
+        os.chdir(folder)
+        run([RECIPE, "check", "-C", workload("matrix", 1)])
+        for name in options.groups or GROUPS:
+            GROUPS[name](options.rounds)
+
+
+main()
