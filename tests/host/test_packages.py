@@ -258,3 +258,16 @@ def test_lapack_brings_blas(find, build):
 def test_blas_without_a_description_is_found_by_its_library(find, tmp_path):
     library(tmp_path / "lib/libopenblas.so", "void dgemm_() {}")
     assert "-lopenblas" in find("blas", {"BLAS_ROOT": str(tmp_path)}).usage.link
+
+
+def test_find_module_in_the_prefix_path_beats_the_systems_pc_file(find, tmp_path):
+    write(tmp_path / "own/include/zlib.h", '#define ZLIB_VERSION "9.8.7"')
+    library(tmp_path / "own/lib/libz.so", "int z;")
+    found = find("zlib", {"CMAKE_PREFIX_PATH": str(tmp_path / "own")})
+    assert (found.origin, found.version) == ("CMake: FindZLIB.cmake", "9.8.7")
+
+
+@pytest.mark.parametrize("text", ["{", "[]", '{"x_recipe_format": 1}', '{"x_recipe_format": 99}'])
+def test_unreadable_export_is_a_miss_that_names_it(find, tmp_path, text):
+    path = write(tmp_path / "lib/recipe/thing/thing.cps", text)
+    assert find("thing", location=str(tmp_path)).tried[0].startswith(f"{path}: it ")

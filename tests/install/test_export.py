@@ -126,7 +126,7 @@ def test_recipe_user_sees_features_and_is_refused_what_is_lacking(project, stati
         print("{threaded} {provides(portable, { devices = ['Cuda'] })}")
     """)
     done = project.run("generate")
-    assert "3.4.0 gcc hwloc\ntrue false\n" in done.stdout + done.stderr
+    assert "3.4.0 gcc hwloc\ntrue false\n" in done.stdout
     for setting, message in {
         'features = { devices = ["Cuda"] }': "lacks devices: Cuda; it has devices: serial, openmp",
         'components = ["cuda"]': "has no component `cuda`, only core, serial, openmp",

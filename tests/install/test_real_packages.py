@@ -63,7 +63,7 @@ def test_probes_in_a_recipe(project):
         print("{has_flag('-Wall')} {has_flag('-Wabsent')}")
     """)
     done = project.run("generate")
-    assert "true -DN=1 true\n" + "true false\n" * 3 in done.stdout + done.stderr
+    assert "true -DN=1 true\n" + "true false\n" * 3 in done.stdout
 
 
 def test_package_built_with_another_mpi_is_refused(project):
@@ -86,3 +86,14 @@ def test_least_standard_of_a_package_does_not_lower_the_default(project):
         executable app { sources = ["main.cpp"], uses = [old] }
     """)
     project.run("build")
+
+
+def test_nvcc_behind_a_wrapper_is_told_from_a_host_compiler(project):
+    wrapper = project.write("g++", '#!/bin/sh\nexec nvcc -x cu "$@"\n')
+    wrapper.chmod(0o755)
+    project.recipe("""
+        probe kernel { code = '__global__ void kernel() {}' }
+        print("{compiler.cxx.id} {kernel.ok}")
+    """)
+    assert "gcc false" in project.run("generate").stdout
+    assert "nvcc true" in project.run("generate", env={"CXX": str(wrapper)}).stdout

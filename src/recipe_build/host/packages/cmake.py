@@ -27,20 +27,30 @@ def find_with_cmake(search: Search, tier: Tier) -> Package | None:
     for spelling, file in configs:
         if package := ask_cmake(search, cmake, spelling, file):
             return package
-    # A module searches all prefixes at once, so it gets its turn with the first and the last tier.
-    if tier.kind == "environment":
-        return None
-    module = _modules(context, cmake).get(name.lower())
+    return _with_module(search, tier, cmake)
+
+
+def _with_module(search: Search, tier: Tier, cmake: str) -> Package | None:
+    name = search.request.name
+    module = _modules(search.context, cmake).get(name.lower())
     if module is None:
         search.note(f"Find{name}.cmake", "not among CMake's modules")
         return None
-    for prefix in [prefix for each in search.tiers() for prefix in each.prefixes]:
-        for folder in [f"{prefix}/include", f"{prefix}/include/{multiarch()}"]:
-            search.entries(folder)
-        for folder in library_folders(prefix):
-            search.entries(folder)
+    # Reading these folders also makes the look-up depend on them.
+    entries = [
+        entry.lower()
+        for prefix in tier.prefixes
+        for folder in [
+            f"{prefix}/include",
+            f"{prefix}/include/{multiarch()}",
+            *library_folders(prefix),
+        ]
+        for entry in search.entries(folder)
+    ]
+    if tier.kind == "environment" and not any(name.lower() in entry for entry in entries):
+        return None  # Spare a run of CMake: the last tier's searches these prefixes too.
     package = ask_cmake(search, cmake, module, None)
-    if package and tier.kind == "named":
+    if package and tier.kind != "system":
         used = [*package.usage.includes, *package.usage.link_inputs]
         if not any(is_within(path, prefix) for path in used for prefix in tier.prefixes):
             search.note(f"Find{module}.cmake", f"finds nothing in {', '.join(tier.prefixes)}")

@@ -34,13 +34,17 @@ def ask_cmake(search: Search, cmake: str, name: str, config: str | None) -> Pack
     """What a config file gives, or with None the Find module. A failure is noted in the search."""
     context = search.context
     place = config or f"Find{name}.cmake"
+    values = _settings(search, name, config)
+    if not values.keys() & {"CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER"}:
+        search.note(place, "it takes a C or C++ compiler to read it, and none was found")
+        return None
     with tempfile.TemporaryDirectory(prefix="recipe-cmake-") as folder:
         build = f"{folder}/build"
         shutil.copy(Path(__file__).with_name("probe_project.cmake"), f"{folder}/CMakeLists.txt")
         os.makedirs(f"{build}/{_API}/query")
         for query in ("codemodel-v2", "cmakeFiles-v1"):
             Path(build, _API, "query", query).touch()
-        settings = [f"-D{key}={value}" for key, value in _settings(search, name, config).items()]
+        settings = [f"-D{key}={value}" for key, value in values.items()]
         command = [cmake, "-S", folder, "-B", build, "-GNinja", "-Wno-dev", *settings]
         done = context.run(command, env=_NO_FLAGS, cwd=folder, timeout=600)
         if not done.ok:
