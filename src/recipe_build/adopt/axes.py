@@ -34,7 +34,7 @@ def infer_axes(clues: Clues) -> dict[str, dict[str, str]]:
             if all(map(is_number, family.column(0))) or any(_words_before(family, 0, clues)):
                 families.append(family)
                 rest = [name for name in rest if name not in family.cells]
-    axes = {}
+    axes: dict[str, dict[str, str]] = {}
     for family in families:
         names = axis_names(family, clues)
         axes |= {name: dict(zip(names, cell, strict=True)) for name, cell in family.cells.items()}

@@ -81,7 +81,7 @@ def _without_env_prefix(words: list[str], env: dict[str, str | None]) -> list[st
         end += 1
     if not start or end == len(words) or not _LAUNCHER.fullmatch(os.path.basename(words[end])):
         return words
-    env.update(word.split("=", 1) for word in words[start:end])
+    env.update(word.partition("=")[::2] for word in words[start:end])
     return words[end:]
 
 
@@ -105,7 +105,7 @@ def _launch(words: Sequence[str], env: dict[str, str | None], folder: str) -> Co
         elif option == "map-by" and mapping:
             ppn = int(mapping[1] or ppn)
         elif option == "x":
-            env.update([value.split("=", 1)] if "=" in value else [])
+            env.update([value.partition("=")[::2]] if "=" in value else [])
         elif option in ("genv", "env"):
             used = 1 if "=" in value else 2
             name, _, text = "=".join(rest[:used]).partition("=")
@@ -121,7 +121,7 @@ def _launch(words: Sequence[str], env: dict[str, str | None], folder: str) -> Co
     if not ranks or not rest:
         return "doesn't say how many ranks it has" if rest else "names no program"
     rest[0] = located(rest[0], folder)
-    return Command(rest, env, words[0], ranks, min(ppn or ranks, ranks), kept)
+    return Command(rest, env, words[0], ranks, min(ppn, ranks) or None, kept)
 
 
 def _count(text: str) -> int:

@@ -77,10 +77,11 @@ def fixture_tests(tests: Sequence[Listed], role: str) -> dict[str, list[str]]:
 
 
 def _ask(folder: CMakeFolder, preamble: str) -> list[Listed]:
+    custom = f"{folder.path}/CTestCustom.cmake"
     with tempfile.TemporaryDirectory(prefix="recipe-") as scratch:
         for name, text in {
             "CTestTestfile.cmake": f"{preamble}subdirs({_quoted(folder.path)})\n",
-            "CTestCustom.cmake": f"include({_quoted(folder.path + '/CTestCustom.cmake')} OPTIONAL)\n",
+            "CTestCustom.cmake": f"include({_quoted(custom)} OPTIONAL)\n",
         }.items():
             with open(f"{scratch}/{name}", "wb") as file:
                 file.write(os.fsencode(text))

@@ -67,7 +67,7 @@ class CTestSuite:
                     inputs=[*filter(os.path.isfile, files), *libraries],
                     env={name: text for name, text in command.env.items() if text is not None},
                     ranks=command.ranks if command.launcher else None,
-                    ppn=command.ppn,
+                    ppn=(command.ppn or command.ranks) if command.launcher else None,
                     mpi=command.launcher,
                     mpi_args=command.mpi_args,
                     cores=max(get("PROCESSORS", 1), (command.ranks or 1) * threads),
@@ -122,10 +122,9 @@ def _named(by_fixture: Mapping[str, Sequence[str]], fixtures: Sequence[str]) -> 
 
 def _guarded(test: Listed, command: Command) -> list[str]:
     """A shell does what must wait until the test starts: a fixture may make a required file."""
-    steps = [
-        f"[ -e {shlex.quote(file)} ] || {{ printf '%s\\n' {shlex.quote(MISSING_FILE + file)}; exit 1; }}"
-        for file in test.items("REQUIRED_FILES")
-    ]
+    check = "[ -e {} ] || {{ printf '%s\\n' {}; exit 1; }}"
+    files = test.items("REQUIRED_FILES")
+    steps = [check.format(shlex.quote(file), shlex.quote(MISSING_FILE + file)) for file in files]
     steps += [f"unset {n}" for n, text in command.env.items() if text is None and n.isidentifier()]
     shell = ["/bin/sh", "-c", "; ".join([*steps, 'exec "$@"']), "sh"] if steps else []
     return [*shell, *command.words]

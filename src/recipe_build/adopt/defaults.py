@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from os.path import commonpath
+from itertools import takewhile
 
 from recipe_build.adopt.compile_groups import common, without
 from recipe_build.adopt.draft import Draft, Setting, is_bare
@@ -61,6 +61,11 @@ def beyond(draft: Draft, defaults: Draft | None) -> dict[str, Setting]:
     return {key: value for key, value in rest.items() if value}
 
 
+def _shared_start(lists: Sequence[Sequence[str]]) -> list[str]:
+    columns = zip(*lists, strict=False)
+    return [column[0] for column in takewhile(lambda column: len(set(column)) == 1, columns)]
+
+
 def _shared(drafts: Sequence[Draft], key: str) -> Setting | None:
     values = [draft.settings.get(key) for draft in drafts]
     first = values[0]
@@ -70,7 +75,7 @@ def _shared(drafts: Sequence[Draft], key: str) -> Setting | None:
     if not isinstance(first, list):
         return first if all(value == first for value in values) else None
     lists = [draft.items(key) for draft in drafts]
-    shared = common(lists) if key in _SETS else list(commonpath(lists))
+    shared = common(lists) if key in _SETS else _shared_start(lists)
     if key == "uses":  # A target among the defaults would use itself.
         shared = [item for item in shared if is_bare(item)]
     if key.endswith(("flags", "args")) and any(each != shared for each in lists):

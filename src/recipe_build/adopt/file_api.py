@@ -22,9 +22,10 @@ Json = dict[str, Any]
 
 _WANTED = re.compile(
     r"add_(library|executable|custom_command|custom_target)|configure_file|file|install|target_\w+"
-    r"|find_package|pkg_check_modules|pkg_search_module"
+    r"|find_package|pkg_check_modules|pkg_search_module|set_target_properties|set_property"
 )
 _CODE = re.compile(r"; | [^;/]*;$")
+_SEPARABLE_VARIABLE = "CMAKE_CUDA_SEPARABLE_COMPILATION"
 _SCOPES = ("PUBLIC", "PRIVATE", "INTERFACE", "LINK_PUBLIC", "LINK_PRIVATE")
 
 
@@ -144,9 +145,33 @@ def _calls(path: str, model: Model, build_dirs: dict[str, str]) -> Iterator[Call
             if event["frame"] == 1:
                 current[depth] = os.path.dirname(event["file"])
             folder, command = current.get(depth, ""), event["cmd"].lower()
-            if folder in build_dirs and _WANTED.fullmatch(command) and any(event["args"]):
+            wanted = _WANTED.fullmatch(command) or event["args"][:1] == [_SEPARABLE_VARIABLE]
+            if wanted and folder in build_dirs and "".join(event["args"]).strip(";"):
                 own = any(is_within(event["file"], top) for top in (model.source_dir, folder))
                 yield Call(command, event["args"], folder, build_dirs[folder], own)
+
+
+def target_properties(model: Model) -> dict[str, dict[str, str]]:
+    """The properties that were set on each target, some of which the reply doesn't show."""
+    found: dict[str, dict[str, str]] = {}
+    separable = model.folder.cache.get(_SEPARABLE_VARIABLE, "")
+    for call in model.calls:
+        first, *rest = call.words or [""]
+        if call.command == "set":
+            separable = "".join(rest[:1])
+        elif call.command in ("add_library", "add_executable"):
+            found[first] = {"CUDA_SEPARABLE_COMPILATION": separable}
+            found[first] |= {"EXCLUDE_FROM_ALL": "ON"} if "EXCLUDE_FROM_ALL" in rest else {}
+        elif call.command == "set_target_properties" and "PROPERTIES" in call.arguments:
+            pairs = call.arguments[call.arguments.index("PROPERTIES") + 1 :]
+            for name in found.keys() & call.sections(["PROPERTIES"])[0][1]:
+                found[name] |= dict(zip(pairs[::2], pairs[1::2], strict=False))
+        elif call.command == "set_property" and first == "TARGET":
+            given = dict(call.sections(["TARGET", "PROPERTY"]))
+            key, *values = given.get("PROPERTY") or [""]
+            for name in found.keys() & given["TARGET"]:
+                found[name][key] = ";".join(values)
+    return found
 
 
 def _list_items(text: str) -> list[str]:

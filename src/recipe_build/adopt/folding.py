@@ -187,7 +187,9 @@ class Folder:
         for part in parts:
             by_key.setdefault(part.key, []).append(part)
         defaults = self._defaults[kind].settings if kind in self._defaults else {}
-        lines, public, blocks = [], [], [part.text for part in by_key.pop(_BLOCKS, ())]
+        lines: list[str] = []
+        public: list[str] = []
+        blocks = [part.text for part in by_key.pop(_BLOCKS, ())]
         for key, same in by_key.items():
             shape, text = same[0].shape, ", ".join(part.text for part in same)
             extends = shape != "value" and (key in defaults or not certain)
@@ -209,7 +211,7 @@ def grouped_drafts(drafts: Sequence[Draft]) -> Iterator[dict[str, Draft]]:
 def _cover(
     parts: Mapping[Words, Sequence[_Part]], axes: Sequence[Axis]
 ) -> dict[Cells, list[_Part]]:
-    """Few parts with variables in them that give each cell its own parts, by the cells they are for."""
+    """A few parts, with variables in them, that give each cell its own; by the cells they serve."""
     parts = _with_order_kept(parts, axes)
     sources: dict[tuple[_Part, int], dict[Words, int]] = {}
     for cell, own in parts.items():
@@ -219,7 +221,9 @@ def _cover(
                 sources.setdefault((part._replace(text=text), place), {})[cell] = number
     covered: set[tuple[Words, int]] = set()
     chosen = []
-    for (part, place), uses in sorted(sources.items(), key=lambda entry: _merit(*entry, axes)):
+    for (part, place), uses in sorted(
+        sources.items(), key=lambda entry: _merit(entry[0][0], len(entry[1]), axes)
+    ):
         fresh = {cell: number for cell, number in uses.items() if (cell, number) not in covered}
         if fresh:
             covered.update(fresh.items())
@@ -236,11 +240,9 @@ def _cover(
     return by_cells
 
 
-def _merit(
-    entry: tuple[_Part, int], uses: Mapping[Words, int], axes: Sequence[Axis]
-) -> tuple[int, int]:
+def _merit(part: _Part, cells: int, axes: Sequence[Axis]) -> tuple[int, int]:
     """The most cells first; of equals, the text with the fewest variables."""
-    return -len(uses), sum(len(re.findall(rf"\b{a.name}\b", entry[0].text)) for a in axes)
+    return -cells, sum(len(re.findall(rf"\b{axis.name}\b", part.text)) for axis in axes)
 
 
 def _is_ordered(part: _Part) -> bool:

@@ -115,7 +115,7 @@ def _name_devices(sheet: Sheet) -> None:
 def _rename_device(sheet: Sheet, kind: str, name: str) -> None:
     if name in sheet.outside or name in sheet.targets:
         return
-    device = sheet.outside[name] = sheet.outside.pop(kind, None) or Draft("device", name)
+    device = sheet.outside[name] = sheet.outside.pop(kind, Draft("device", name))
     device.name = name
     device.set("kind", quoted(kind) if kind != name else None)
     for draft in sheet.targets.values():

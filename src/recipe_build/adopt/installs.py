@@ -77,9 +77,11 @@ class _Installs:
         sheet, (to, name) = self._sheet, os.path.split(installed)
         if self._exported and _FROM_AN_EXPORT.fullmatch(name):
             return
-        if target := next((n for n in sheet.targets if sheet.files.get(path) == file_of(n)), None):
-            if sheet.targets[target].kind in ("executable", "library"):
-                self._target(target, to)
+        for target in sheet.targets.values():
+            if target.kind in ("executable", "library") and sheet.files.get(path) == file_of(
+                target.name
+            ):
+                self._target(target.name, to)
                 return
         if sheet.is_built(path) and path not in sheet.files and not _FROM_AN_EXPORT.fullmatch(name):
             self._generated.maker(path)

@@ -19,6 +19,8 @@ from recipe_build.adopt.file_api import Model, is_conditional, possible_values
 from recipe_build.adopt.outside import Outside, library_name
 
 _AUTOMATIC = re.compile(r"-Wl,-rpath.*|-shared|-fPI[CE]|-pie|-Wl,--enable-new-dtags|-L.*/stubs")
+_FOR_COMPILING = re.compile(r"-(D|I|U|W|O|g|std=|pedantic|-generate-code|-offload-arch).*")
+_FOR_LINKING = re.compile(r"-(Wl,|l|L|static|fuse-ld|no-pie|rdynamic|Xlinker|-sysroot).*")
 _CUDA_RUNTIME = ("-lrt", "-lpthread", "-ldl")
 _OF_THE_COMPILER = ("-lstdc++", "-lgfortran", "-lquadmath", "-lgcc", "-lgcc_s", "-lc")
 
@@ -71,17 +73,6 @@ class Links:
     def all_packages(self, name: str) -> list[str]:
         users = [name, *self.reached(name)]
         return unique(n.name for user in users for n in self._needs[user] if n.kind == "package")
-
-    def version(self, name: str) -> str | None:
-        for installer in self._model.installers:
-            if installer.get("targetId") == self._model.targets.get(name, {}).get("id", ""):
-                for found in re.findall(r"\.so\.(\d[\w.]*)", str(installer["paths"][0])):
-                    return quoted(found)
-        for word in (word for line in self._lines.values() for word in line):
-            stem, _, version = word.partition(".so.")
-            if version and self._target_of(f"{stem}.so") == name:
-                return quoted(version)
-        return None
 
     def needs(
         self, name: str, public: bool, packages: Sequence[str], covered: Sequence[str] = ()
@@ -150,10 +141,16 @@ class Links:
         if "-lcudadevrt" in words:
             words = without(words, _CUDA_RUNTIME)
         # CMake repeats the compiler's flags on the link, where a recipe carries over what matters.
-        compiling = re.compile(
-            r"-(D|I|U|W(?!l,)|O|g|std=|pedantic|isystem|f(?!use-ld|lto|san)|m(?!32)).*"
-        )
-        kept = [w for w in words if not compiling.fullmatch(w) or self._outside.of_flag(w)]
+        groups = self._model.targets.get(name, {}).get("compileGroups", ())
+        repeated = [f["fragment"] for g in groups for f in g.get("compileCommandFragments", ())]
+        compiling = set(flag_units(split_fragment(" ".join(repeated))))
+        kept = [
+            word
+            for word in words
+            if not (word in compiling or _FOR_COMPILING.fullmatch(word))
+            or _FOR_LINKING.fullmatch(word)
+            or self._outside.of_flag(word)
+        ]
         return [w for w in without(kept, _OF_THE_COMPILER) if not _AUTOMATIC.fullmatch(w)]
 
     def _target_of(self, word: str, user: str = "") -> str | None:

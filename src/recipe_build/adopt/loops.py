@@ -84,6 +84,7 @@ def condition(axes: Sequence[Axis], wanted: Cells, cells: Cells) -> str:
         left -= {cell for cell in left if all(map(operator.contains, box, cell))}
         terms.append(" and ".join(filter(None, map(_among, axes, box))))
     simple = [text for text, held in _relations(axes, cells) if held == wanted]
+    terms.sort(key=lambda term: [axis.name for axis in axes].index(term.partition(" ")[0]))
     return min([" or ".join(terms), *simple], key=len)
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from recipe_build.adopt.draft import Sheet, quoted
+from recipe_build.adopt.draft import Sheet, free_name, quoted
 from recipe_build.adopt.file_api import Model
 
 
@@ -36,6 +36,7 @@ _KNOWN = {
     "blas": _Known("package", "blas|openblas|flexiblas|blis", "BLAS::BLAS"),
     "lapack": _Known("package", "lapack", "LAPACK::LAPACK"),
 }
+_BROUGHT = {"lapack": "blas", "openmp": "threads"}
 _LIBRARY = re.compile(r"-l(.+)|(?:.*/)?lib([^/]+?)\.(?:a|so|dylib)(?:\.[\d.]+)?")
 _SYSTEM = re.compile(r"(/usr(/local)?)?/lib(32|64)?(/.*)?|/usr(/local)?/include")
 _FIND_KEYWORDS = ("REQUIRED", "COMPONENTS", "OPTIONAL_COMPONENTS", "CONFIG", "MODULE", "QUIET")
@@ -62,6 +63,7 @@ class Outside:
             for word in [*value.split(";"), *value.replace("SHELL:", "").split()]
         }
         self._spaces: dict[str, str] = {}  # The CMake package behind each of the other packages.
+        self._by_hand: dict[str, str] = {}  # The prefix of each package known only by its library.
         self._bases: dict[str, str] = {}
 
     def known(self, name: str) -> str:
@@ -78,7 +80,7 @@ class Outside:
     def brought_by(self, names: Collection[str]) -> set[str]:
         """The packages that come with these."""
         brought = {self._bases[name] for name in names if name in self._bases}
-        return brought | ({"blas"} if "lapack" in names else set())
+        return brought | {_BROUGHT[name] for name in names if name in _BROUGHT}
 
     def of_compiler(self, language: str) -> str | None:
         variable = {"fortran": "Fortran"}.get(language, language.upper())
@@ -109,6 +111,10 @@ class Outside:
             holders.append("mpi")
         if folder.endswith("/cccl"):
             holders.append("cuda")
+        owners = [name for name in used if f"{self._by_hand.get(name)}/include" == folder]
+        if owners and os.path.isdir(folder):
+            self._add_header(owners[0], folder)
+            return owners[0]
         # A prefix can hold many packages, and the CUDA toolkit has OpenCL's headers.
         have = {*used, *self.brought_by(used)}
         chosen = [name for name in holders if name in have] or holders
@@ -138,7 +144,11 @@ class Outside:
         ):
             return None
         self._remember_prefix(folder, stem)
-        return self._sheet.need("package", stem, libs=[quoted(stem)])
+        name = free_name(stem, ())
+        if name not in self._by_hand:
+            name = self._sheet.need("package", name, libs=[quoted(stem)])
+        self._by_hand[name] = _prefix_of(folder) or folder
+        return name
 
     def of_imported(self, target: str) -> str | None:
         """For a name such as `ZLIB::ZLIB`."""
@@ -174,6 +184,11 @@ class Outside:
                 return name
         return None
 
+    def _add_header(self, package: str, folder: str) -> None:
+        """Naming one of its headers makes a package bring the folder."""
+        names = sorted(os.listdir(folder), key=lambda name: (package not in name.lower(), name))
+        self._sheet.outside[package].set("headers", [*map(quoted, names[:1])])
+
     def _other(self, path: str, used: Collection[str]) -> str | None:
         """Which of the packages in use a file or folder belongs to, going by its name."""
         for name in filter(self._spaces.__contains__, used):
@@ -184,10 +199,15 @@ class Outside:
         return None
 
     def _remember_prefix(self, path: str, name: str) -> None:
-        found = re.fullmatch(r"(/.*)/(?:lib|lib64|include)(?:/.*)?", path)
+        prefix, known = _prefix_of(path), self._sheet.prefixes
         by_compiler = name in _KNOWN and (name == "mpi" or _KNOWN[name].kind == "device")
-        if found and not by_compiler and not re.match(r"/usr(/local)?($|/lib)", found[1]):
-            self._sheet.prefixes += [found[1]] if found[1] not in self._sheet.prefixes else []
+        if not by_compiler and prefix not in ("", "/usr", "/usr/local", *known):
+            known.append(prefix)
+
+
+def _prefix_of(path: str) -> str:
+    found = re.fullmatch(r"(/.*)/(?:lib|lib64|include)(?:/.*)?", path)
+    return found[1] if found else ""
 
 
 def _values_of(cache: Mapping[str, str], package: str) -> set[str]:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from typing import NamedTuple
 
 Words = tuple[str, ...]
+Halves = Mapping[Words, tuple[Words, Words]]
 
 _WORD = re.compile(r"[0-9]+|[^\W\d_]+|.", re.DOTALL)
 _LEAST_DENSITY = 0.6  # Of a matrix with cells missing.
@@ -52,7 +53,7 @@ def matrices(names: Iterable[str]) -> Iterator[Family]:
     pending = {words_of(name): name for name in names}
     while len(pending) >= 4:
         blocks = max(
-            (_dense_blocks(pending, cut) for cut in _cuts(pending)),
+            map(_dense_blocks, _splits(pending)),
             key=lambda blocks: sum(map(len, blocks)),
             default=[],
         )
@@ -84,12 +85,12 @@ def _factor(rows: Sequence[Words]) -> tuple[list[str], dict[Words, Words]]:
     middles = {row: row[head : len(row) - tail] for row in rows}
     texts, cells = ["", ""], {middle: ("".join(middle),) for middle in middles.values()}
     values: dict[Words, Words] = dict(cells)
-    for cut in _cuts(values):
-        if [len(block) for block in _dense_blocks(values, cut)] == [len(rows)]:
-            left_texts, left = _factor(list(dict.fromkeys(row[:cut] for row in values)))
-            right_texts, right = _factor(list(dict.fromkeys(row[cut:] for row in values)))
+    for halves in _splits(cells):
+        if [len(block) for block in _dense_blocks(halves)] == [len(rows)]:
+            left_texts, left = _factor(list(dict.fromkeys(a for a, _ in halves.values())))
+            right_texts, right = _factor(list(dict.fromkeys(b for _, b in halves.values())))
             texts = [*left_texts[:-1], left_texts[-1] + right_texts[0], *right_texts[1:]]
-            values = {row: left[row[:cut]] + right[row[cut:]] for row in values}
+            values = {row: left[a] + right[b] for row, (a, b) in halves.items()}
             break
     texts[0] = "".join(rows[0][:head]) + texts[0]
     texts[-1] += "".join(rows[0][len(rows[0]) - tail :])
@@ -104,14 +105,19 @@ def _shared(rows: Sequence[Words]) -> int:
     return count
 
 
-def _cuts(rows: Collection[Words]) -> list[int]:
-    """Places to part names in two, from the front and from the back: values may be several words."""
-    return [sign * count for count in range(1, min(max(map(len, rows)), 24)) for sign in (1, -1)]
+def _splits(rows: Collection[Words]) -> Iterator[Halves]:
+    """Ways to part rows in two: a value may be several words, on either side or on both."""
+    for count in range(1, min(max(map(len, rows)), 24)):
+        for cut in (count, -count):
+            yield {row: (row[:cut], row[cut:]) for row in rows if len(row) > count}
+    for mark in sorted({word for row in rows for word in row if not word.isalnum()}):
+        places = {row: [n for n, word in enumerate(row) if n and word == mark] for row in rows}
+        for which in (0, -1):
+            yield {row: (row[: at[which]], row[at[which] :]) for row, at in places.items() if at}
 
 
-def _dense_blocks(rows: Collection[Words], cut: int) -> list[list[Words]]:
-    """Groups of rows that are most of a cross product of what is before and after the cut."""
-    halves = {row: (row[:cut], row[cut:]) for row in rows if len(row) > abs(cut)}
+def _dense_blocks(halves: Halves) -> list[list[Words]]:
+    """Groups of rows that are most of a cross product of their first and second halves."""
     while True:
         lefts = Counter(left for left, _ in halves.values())
         rights = Counter(right for _, right in halves.values())
@@ -134,6 +140,7 @@ def _dense_blocks(rows: Collection[Words], cut: int) -> list[list[Words]]:
         blocks.setdefault(leader(left), []).append(row)
 
     def density(block: Sequence[Words]) -> float:
-        return len(block) / len({r[:cut] for r in block}) / len({r[cut:] for r in block})
+        sizes = [len({halves[row][side] for row in block}) for side in (0, 1)]
+        return len(block) / sizes[0] / sizes[1]
 
     return [block for block in blocks.values() if density(block) >= _LEAST_DENSITY]

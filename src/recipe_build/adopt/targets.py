@@ -9,9 +9,10 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 
+from recipe_build.adopt.cmake_folder import is_true
 from recipe_build.adopt.compile_groups import PAIR, Group, common, flag_units, groups_of, without
 from recipe_build.adopt.draft import Draft, Sheet, file_of, named, quoted, unique
-from recipe_build.adopt.file_api import Model, possible_values
+from recipe_build.adopt.file_api import Model, possible_values, target_properties
 from recipe_build.adopt.generated import Generated
 from recipe_build.adopt.links import Links
 from recipe_build.adopt.outside import Outside
@@ -40,6 +41,7 @@ class _Targets:
         self._generated = generated
         self._outside = Outside(model, sheet)
         self._links = Links(model, sheet, self._outside)
+        self._properties = target_properties(model)
         self._groups: dict[str, list[Group]] = {}
         self._own: dict[str, Lists] = {}  # What all of a target's sources are compiled with.
         self._public: dict[str, Lists] = {}
@@ -162,7 +164,7 @@ class _Targets:
             linkage = "static"  # It holds other libraries' objects, and isn't header-only.
         draft.set("linkage", linkage and quoted(linkage))
         draft.set("output_name", self._output_name(name))
-        draft.set("version", links.version(name))
+        self._add_properties(draft)
         made = self._add_sources(draft)
 
         def given(key: str, givers: Iterable[str]) -> list[str]:
@@ -189,6 +191,20 @@ class _Targets:
         self._add_source_blocks(draft)
         draft.folder = os.path.dirname(groups[0].sources[0]) if groups else ""
         return draft
+
+    def _add_properties(self, draft: Draft) -> None:
+        given = self._properties.get(draft.name, {})
+        version = given.get("VERSION") or given.get("SOVERSION", "")
+        if draft.settings.get("linkage") == '"shared"' and version[:1].isdigit():
+            draft.set("version", quoted(version))
+            if given.get("SOVERSION", version) != version.partition(".")[0]:
+                self._sheet.lose(
+                    "its soname, which has just the version's first number", draft.name
+                )
+        if "cuda" in draft.languages and is_true(given.get("CUDA_SEPARABLE_COMPILATION", "")):
+            draft.set("separable", "true")
+        if is_true(given.get("EXCLUDE_FROM_ALL", "")):
+            draft.set("by_default", "false")
 
     def _output_name(self, name: str) -> str | None:
         on_disk = self._model.targets.get(name, {}).get("nameOnDisk", name)

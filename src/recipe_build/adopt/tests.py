@@ -23,7 +23,19 @@ _UNDISCOVERED = re.compile(r"(.+)_NOT_BUILT(-\w+)?")  # Stands for the cases of 
 
 def add_tests(model: Model, sheet: Sheet, generated: Generated) -> None:
     if os.path.isfile(f"{model.folder.top}/CTestTestfile.cmake"):
-        _Tests(model, sheet, generated, list_tests(model.folder)).add()
+        tests = [_as_cmake_spells_it(test, model.build_dir) for test in list_tests(model.folder)]
+        _Tests(model, sheet, generated, tests).add()
+
+
+def _as_cmake_spells_it(test: Listed, build_dir: str) -> Listed:
+    """ctest follows symbolic links in the paths that it works out itself, and CMake doesn't."""
+    real = os.path.realpath(build_dir)
+
+    def spelt(path: str) -> str:
+        return build_dir + path.removeprefix(real) if is_within(path, real) else path
+
+    properties = {**test.properties, "WORKING_DIRECTORY": spelt(test.folder)}
+    return Listed(test.name, [*map(spelt, test.command)], properties)
 
 
 class _Tests:
@@ -60,8 +72,9 @@ class _Tests:
         else:
             draft.set("run", [self._program(program, test), *arguments])
         if command.launcher:
-            spread = command.ppn != command.ranks
-            draft.set("procs", f'"{command.ranks}:{command.ppn}"' if spread else str(command.ranks))
+            draft.set(
+                "procs", f'"{command.ranks}:{command.ppn}"' if command.ppn else str(command.ranks)
+            )
             draft.set("mpi_args", [*map(literal, command.mpi_args)])
             sheet.need("package", "mpi")
         elif command.obstacle:
@@ -162,7 +175,7 @@ class _Tests:
                 f"SKIP_RETURN_CODE {get('SKIP_RETURN_CODE')}: the code for a skip is 77", test.name
             )
         draft.set(
-            "timeout", f"{min(get('TIMEOUT'), 10**8):.10g}" if get("TIMEOUT", 0) > 0 else None
+            "timeout", f"{min(get('TIMEOUT', 0), 10**8):.10g}" if get("TIMEOUT", 0) > 0 else None
         )
         draft.set("skip", '"disabled"' if get("DISABLED") else None)
 

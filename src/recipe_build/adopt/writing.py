@@ -52,7 +52,7 @@ def write(sheet: Sheet, project: Draft, remarks: Sequence[str]) -> Written:
             break
         if wrong <= unfolded:  # Then the loops are not to blame.
             starts = {}
-        unfolded |= wrong | {d.name for d in compiled if any(b.name in wrong for b in d.blocks)}
+        unfolded.update(wrong, (d.name for d in compiled if any(b.name in wrong for b in d.blocks)))
     else:
         text = _text(sheet, project, {}, lambda draft: False)
     heading = "".join(_comment(remark) for remark in remarks)

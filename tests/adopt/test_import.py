@@ -1,0 +1,357 @@
+"""`recipe import`: what it writes must build, pass its tests and read well."""
+
+import os
+import shutil
+import subprocess
+
+import pytest
+
+from support import MAIN, tool
+from support.cmake import OLD_CMAKE, CMakeProject
+
+
+@pytest.fixture
+def cmake(tmp_path):
+    project = CMakeProject(tmp_path / "a project")
+    project.write("main.c", MAIN)
+    return project
+
+
+def statuses(project, *arguments):
+    return {name: result["status"] for name, result in project.results(*arguments).items()}
+
+
+@pytest.mark.parametrize(("newest", "generator"), [(False, "Unix Makefiles"), (True, "Ninja")])
+def test_libraries_of_every_type(cmake, newest, generator):
+    cmake.cmake = tool("cmake") if newest else OLD_CMAKE
+    cmake.write("core/include/core.h", "int core(void);")
+    cmake.write("api/api.h", "#define API 2")
+    cmake.write("core/hidden/hidden.h", "#define HIDDEN 1")
+    cmake.write("core/part.c", "int part(void) { return 4; }")
+    cmake.write("core/odd.c", "#include <math.h>\ndouble odd(double x) { return cbrt(x) + ODD; }")
+    cmake.write(
+        "core/core.c",
+        '#include "hidden.h"\nint part(void);\nint core(void) { return part() + HIDDEN; }',
+    )
+    cmake.write(
+        "app.c",
+        "#include <core.h>\n#include <api.h>\nint main(void) { return core() != API + LEVEL; }",
+    )
+    cmake.write("core/CMakeLists.txt", """
+        add_library(part OBJECT part.c)
+        set_target_properties(part PROPERTIES POSITION_INDEPENDENT_CODE ON)
+        add_library(archive STATIC $<TARGET_OBJECTS:part>)
+        add_library(core SHARED core.c odd.c $<TARGET_OBJECTS:part>)
+        add_library(demo::core ALIAS core)
+        set_target_properties(core PROPERTIES VERSION 1.2.3 SOVERSION 1 OUTPUT_NAME heart)
+        set_source_files_properties(odd.c PROPERTIES COMPILE_DEFINITIONS ODD=1 COMPILE_OPTIONS -w)
+        target_include_directories(core PRIVATE hidden
+          PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+        target_compile_definitions(core PUBLIC LEVEL=3 $<$<CONFIG:Debug>:NEVER>)
+        target_link_libraries(core PUBLIC api PRIVATE m)
+        install(TARGETS core archive api EXPORT all)
+        install(EXPORT all DESTINATION lib/cmake/Demo)
+        install(DIRECTORY include/ DESTINATION include FILES_MATCHING PATTERN *.h)
+    """)  # fmt: skip
+    text = """
+        set(CMAKE_C_STANDARD 11)
+        set(CMAKE_C_EXTENSIONS OFF)
+        add_compile_options(-Wall)
+        add_library(api INTERFACE)
+        target_include_directories(api INTERFACE $<BUILD_INTERFACE:${CMAKE_SOURCE_DIR}/api>)
+        add_subdirectory(core)
+        add_executable(app app.c)
+        target_link_libraries(app demo::core)
+        add_test(NAME runs COMMAND app)
+        install(TARGETS app)
+    """
+    recipe = cmake.configure(text, "-DCMAKE_BUILD_TYPE=Release", generator=generator).imported()
+    assert 'defaults target { c_std = 11 flags = ["-Wall"] }' in recipe
+    assert 'executable app { sources = ["app.c"] uses = [core] install = true test runs }' in recipe
+    assert 'public { includes = ["core/include"], defines = ["LEVEL=3"], uses = [api] }' in recipe
+    assert 'source "core/odd.c" { defines = ["ODD=1"], c_flags = ["-w"] }' in recipe
+    assert not any(word in recipe for word in ("NDEBUG", "-O3", "NEVER", "EXPORTS", "Not imported"))
+    assert statuses(cmake) == {"runs": "passed"}
+    cmake.run("install", "--prefix", "prefix")
+    for name in ("bin/app", "lib/libheart.so.1", "lib/libarchive.a", "include/core.h"):
+        assert (cmake.root / "prefix" / name).exists()
+    assert (cmake.root / "prefix/lib/cmake/Demo/DemoConfig.cmake").exists()
+
+
+def test_a_matrix_folds_with_its_devices_and_missing_cells(cmake):
+    text = """
+        find_package(MPI REQUIRED)
+        find_package(OpenCL REQUIRED)
+        find_package(OpenMP REQUIRED)
+        set(cpu CPU)
+        set(omp OPENMP)
+        set(ocl OPENCL)
+        foreach(a cpu omp ocl)
+          foreach(b cpu omp ocl)
+            if(NOT ${a}2${b} STREQUAL omp2ocl)
+              add_executable(${a}2${b} main.c)
+              target_compile_definitions(${a}2${b} PRIVATE HALO_SEND_${${a}} HALO_RECV_${${b}})
+              target_link_libraries(${a}2${b} ${MPI_C_LIBRARIES})
+              if(${a}${b} MATCHES omp)
+                target_link_libraries(${a}2${b} OpenMP::OpenMP_C)
+              endif()
+              if(${a}${b} MATCHES ocl)
+                target_link_libraries(${a}2${b} ${OpenCL_LIBRARIES})
+                target_compile_options(${a}2${b} PRIVATE -w)
+              endif()
+              foreach(n 1 2)
+                add_test(NAME ${a}2${b}_${n} COMMAND ${MPIEXEC} -n ${n} ./${a}2${b})
+              endforeach()
+            endif()
+          endforeach()
+        endforeach()
+    """
+    recipe = cmake.configure(text).imported()
+    assert recipe.endswith(
+        "for send in devices, recv in devices if send != omp or recv != ocl { "
+        'executable "{send}2{recv}" { sources = ["main.c"] '
+        'defines = ["HALO_SEND_{upper(send.kind)}", "HALO_RECV_{upper(recv.kind)}"] '
+        'uses += [send, recv] if ocl in [send, recv] { flags += ["-w"] } '
+        'for ranks in [1, 2] { test "{self.name}_{ranks}" { procs = ranks } } } }'
+    )
+    listed = cmake.results("--list")
+    assert len(listed) == 16
+    assert listed["ocl2omp_2"]["axes"] == {"send": "ocl", "recv": "omp", "ranks": "2"}
+    cmake.run("build", "ocl2omp")
+
+
+def test_tests_keep_their_properties(cmake):
+    cmake.write("data/in.txt", "hello")
+    cmake.write("show.sh", 'cat "$1" in.txt; echo "$WHERE"')
+    text = """
+        add_executable(app main.c)
+        foreach(algo ring two_trees)
+          foreach(map 2_1 2_2 4_2 4_1)
+            string(REPLACE _ ";" parts ${map})
+            list(GET parts 0 n)
+            list(GET parts 1 p)
+            add_test(NAME sum_${algo}_${map} COMMAND mpiexec -n ${n} -ppn ${p} $<TARGET_FILE:app>)
+            set_tests_properties(sum_${algo}_${map} PROPERTIES ENVIRONMENT SUM_ALGO=${algo})
+          endforeach()
+        endforeach()
+        configure_file(data/in.txt sub/in.txt COPYONLY)
+        add_test(NAME shown COMMAND sh ${CMAKE_SOURCE_DIR}/show.sh ${CMAKE_SOURCE_DIR}/data/in.txt
+          WORKING_DIRECTORY ${CMAKE_BINARY_DIR}/sub)
+        set_tests_properties(shown PROPERTIES FIXTURES_REQUIRED f LABELS "io;quick" TIMEOUT 30
+          ENVIRONMENT "WHERE=at ${CMAKE_SOURCE_DIR}/data;OMP_NUM_THREADS=2" RESOURCE_LOCK disk
+          PASS_REGULAR_EXPRESSION "never{1};hellohelloat /.*/data")
+        add_test(NAME first COMMAND cat in.txt WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}/data)
+        set_tests_properties(first PROPERTIES FIXTURES_SETUP f SKIP_RETURN_CODE 4)
+    """
+    recipe = cmake.configure(text).imported()
+    assert (
+        'for algo in ["ring", "two_trees"], ranks in [2, 4], ppn in [1, 2] { '
+        'test "sum_{algo}_{ranks}_{ppn}" { procs = "{ranks}:{ppn}", env = { SUM_ALGO = algo } } }'
+    ) in recipe
+    for setting in ["threads = 2", "timeout = 30", 'locks = ["disk"]', 'after = ["first"]']:
+        assert setting in recipe
+    assert "first: SKIP_RETURN_CODE 4" in cmake.report
+    assert "# Not imported: first: SKIP_RETURN_CODE 4" in recipe
+    assert statuses(cmake, "--label", "io") == {"first": "passed", "shown": "passed"}
+
+
+def test_generated_and_configured_files(cmake):
+    cmake.write(
+        "config.h.in",
+        '#cmakedefine ON_\n#cmakedefine OFF_\n#cmakedefine01 ONE\n#define V "@PROJECT_VERSION@"\n',
+    )
+    cmake.write("other.h.in", "#define OTHER ${OTHER}\n")
+    cmake.write(
+        "tool.c",
+        "#include <stdio.h>\n#include <demo/config.h>\n"
+        'int main(int n, char **v) { return fputs("int made = 7;", fopen(v[1], "w")) < 0; }',
+    )
+    cmake.write("app.c", """
+        #include <demo/config.h>
+        #include <other.h>
+        #include <said.h>
+        #include <stdio.h>
+        #if defined ON_ && !defined OFF_
+        extern int made;
+        int main(void) { return printf("%s %d %d %d %d", V, ONE, OTHER, said, made) < 0; }
+        #endif
+    """)  # fmt: skip
+    text = """
+        set(ON_ 1)
+        set(ONE 1)
+        set(OTHER 5)
+        include_directories(${CMAKE_BINARY_DIR})
+        configure_file(config.h.in demo/config.h)
+        configure_file(other.h.in other.h)
+        add_executable(tool tool.c)
+        add_custom_command(OUTPUT made.c COMMAND tool ${CMAKE_BINARY_DIR}/made.c DEPENDS tool)
+        add_custom_command(OUTPUT said.h COMMAND echo "int said = 6;" > said.h VERBATIM)
+        add_executable(app app.c made.c said.h)
+        add_custom_target(tidy COMMAND true)
+        add_custom_command(TARGET app POST_BUILD COMMAND true)
+    """
+    recipe = cmake.configure(text).imported()
+    assert "PROJECT_VERSION = project.version" in recipe
+    assert 'command made_c { run = [tool, "made.c"], outputs = ["made.c"] }' in recipe
+    for loss in [
+        "other_h: how CMake makes other.h",
+        "tidy: a custom target",
+        "app: a command that",
+    ]:
+        assert loss in cmake.report
+        assert f"# Not imported: {loss}" in recipe
+    shutil.rmtree(cmake.cmake_build)
+    cmake.run("build")
+    assert cmake.output_of("app") == "1.2.3 1 5 6 7"
+
+
+def test_packages_and_fortran(cmake):
+    cmake.write("units.f90", "module units\ninteger, parameter :: two = 2\nend module")
+    cmake.write(
+        "solve.f90",
+        "use units\nreal(8) :: a(1), dasum\na = two\nif (dasum(1, a, 1) /= 2) stop 1\nend",
+    )
+    cmake.write(
+        "unit.cpp", "#include <gtest/gtest.h>\n#include <zlib.h>\nTEST(A, B) { zlibVersion(); }"
+    )
+    text = """
+        find_package(LAPACK REQUIRED)
+        find_package(GTest REQUIRED)
+        find_package(ZLIB REQUIRED)
+        add_library(units units.f90)
+        target_link_libraries(units PRIVATE LAPACK::LAPACK)
+        add_executable(solve solve.f90)
+        target_link_libraries(solve units)
+        add_test(NAME solve COMMAND solve)
+        add_executable(unit unit.cpp)
+        target_link_libraries(unit GTest::gtest_main ZLIB::ZLIB)
+        include(GoogleTest)
+        gtest_discover_tests(unit)
+    """
+    recipe = cmake.configure(text, languages="CXX Fortran").imported()
+    assert 'package gtest_main { package_name = "gtest", components = ["main"] }' in recipe
+    assert 'library units { sources = ["units.f90"] uses = [lapack] }' in recipe
+    assert "/usr" not in recipe
+    assert statuses(cmake) == {"solve": "passed", "unit": "passed"}
+
+
+def test_cuda(cmake):
+    cmake.write("kernel.cu", "__global__ void kernel() {}\nint main() {}")
+    text = """
+        add_executable(app kernel.cu)
+        set_target_properties(app PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
+        target_compile_options(app PRIVATE --extended-lambda)
+    """
+    recipe = cmake.configure(text, "-DCMAKE_CUDA_ARCHITECTURES=80", languages="CUDA").imported()
+    assert recipe.endswith(
+        'device cuda { arch = ["sm_80"] } executable app { separable = true '
+        'sources = ["kernel.cu"] cuda_flags = ["--extended-lambda"] uses = [cuda] }'
+    )
+    cmake.run("build")
+
+
+def test_awkward_names_and_text(cmake):
+    cmake.write("lib.c", "int f(void) { return 0; }")
+    cmake.write(
+        "a {b}.c", "#include <stdio.h>\nint main(int n, char **v) { return printf(SAY) < 0; }"
+    )
+    text = r"""
+        find_package(Threads REQUIRED)
+        add_library(threads lib.c)
+        add_library(for lib.c)
+        add_library(path lib.c)
+        add_library(3d.c++ lib.c)
+        target_link_libraries(3d.c++ threads for path Threads::Threads -pthread)
+        add_executable(project "a {b}.c")
+        target_link_libraries(project 3d.c++)
+        target_compile_definitions(project PRIVATE [[SAY="{it's} $x\\"]])
+        add_test(NAME "if" COMMAND project ${CMAKE_SOURCE_DIR}/lib.c)
+        add_test(NAME "a {test}" COMMAND project [[target("for")]] "" "a;b")
+    """
+    cmake.configure(text).imported()
+    assert statuses(cmake) == {"if": "passed", "a {test}": "passed"}
+    assert cmake.output_of("project") == "{it's} $x\\"
+
+
+def test_it_never_overwrites_and_says_what_to_run_next(cmake):
+    cmake.cmake_build = cmake.build
+    cmake.configure("add_executable(app main.c)")
+    mine = cmake.write("build.recipe", "mine")
+    assert "--force" in cmake.run("import", "build", status=2).stderr
+    assert 'sources = ["main.c"]' in cmake.run("import", "build", "-o", "-").stdout
+    cmake.run("import", "build", "-o", "port/build.recipe")
+    assert '"../main.c"' in (cmake.root / "port/build.recipe").read_text()
+    assert mine.read_text() == "mine"
+    advice = cmake.run("import", "build", "--force").stdout.splitlines()[-1].split()
+    assert advice == ["recipe", "build", "-B", "recipe-build", "--profile", "debug"]
+    cmake.run(*advice[1:])
+    assert (cmake.root / "recipe-build/bin/app").exists()
+
+
+def test_folders_that_cannot_be_imported(cmake):
+    cmake.configure("add_executable(app main.c)")
+    assert "configure it first" in cmake.run("import", ".", status=2).stderr
+    good = (cmake.root / "CMakeLists.txt").read_text()
+    cmake.write("CMakeLists.txt", good + '\nmessage(FATAL_ERROR "broken")')
+    assert "broken" in cmake.run("import", "cmake-build", status=2).stderr
+    assert not (cmake.root / "build.recipe").exists()
+    shutil.copytree(cmake.cmake_build, cmake.root / "copy")
+    assert "moved or copied" in cmake.run("import", "copy", status=2).stderr
+
+
+def test_googletest_with_its_samples(tmp_path):
+    project = CMakeProject(tmp_path / "port")
+    project.call("-S", "/usr/src/googletest", "-B", tmp_path / "made", "-Dgtest_build_samples=ON")
+    done = project.run("import", tmp_path / "made", "-o", "build.recipe")
+    assert "14 targets and 0 tests, with 1 loop" in done.stdout
+    assert "not imported" not in done.stdout
+    project.run("build", "--profile", "debug", "sample5_unittest")
+    said = subprocess.check_output([os.fspath(project.build / "bin/sample5_unittest")], text=True)
+    assert "[  PASSED  ]" in said
+
+
+@pytest.mark.parametrize("layout", ["in the sources", "through a link", "several configurations"])
+def test_layouts_of_the_build_folder(cmake, tmp_path, layout):
+    generator = "Ninja Multi-Config" if layout == "several configurations" else "Ninja"
+    if layout == "through a link":
+        (tmp_path / "link").symlink_to(cmake.root)
+        cmake = CMakeProject(tmp_path / "link")
+    elif layout == "in the sources":
+        cmake.cmake_build = cmake.root
+    cmake.write("lib.c", "int f(void) { return 0; }")
+    text = """
+        add_library(base lib.c)
+        add_executable(app main.c)
+        add_executable(broken EXCLUDE_FROM_ALL lib.c)
+        target_link_libraries(app base)
+        add_test(NAME app COMMAND app ${CMAKE_SOURCE_DIR}/lib.c)
+    """
+    recipe = cmake.configure(text, generator=generator).imported()
+    cwd = ', cwd = "."' if layout == "in the sources" else ""
+    assert 'uses = [base] test app { args = [path("lib.c")]' + cwd + " } }" in recipe
+    cmake.run("build")
+
+
+def test_a_library_outside_the_system_is_found_again(cmake, tmp_path):
+    vendor = CMakeProject(tmp_path / "vendor")
+    vendor.write("acme.h", "int acme(void);")
+    vendor.write("acme.c", "int acme(void) { return 0; }")
+    vendor.configure("""
+        add_library(acme SHARED acme.c)
+        install(TARGETS acme DESTINATION lib)
+        install(FILES acme.h DESTINATION include)
+    """, f"-DCMAKE_INSTALL_PREFIX={tmp_path}/prefix")  # fmt: skip
+    vendor.call("--build", vendor.cmake_build, "--target", "install")
+    cmake.write("app.c", "#include <acme.h>\nint main(void) { return acme(); }")
+    text = """
+        find_library(ACME acme)
+        find_path(ACME_HEADERS acme.h)
+        add_executable(app app.c)
+        target_include_directories(app PRIVATE ${ACME_HEADERS})
+        target_link_libraries(app ${ACME})
+        add_test(NAME app COMMAND app)
+    """
+    recipe = cmake.configure(text, f"-DCMAKE_PREFIX_PATH={tmp_path}/prefix").imported()
+    assert "prefix" not in recipe
+    assert f"CMAKE_PREFIX_PATH={tmp_path}/prefix recipe test" in cmake.report
+    cmake.run("test", env={"CMAKE_PREFIX_PATH": f"{tmp_path}/prefix"})
