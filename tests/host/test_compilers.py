@@ -31,7 +31,7 @@ def output_of(compiler, settings, source, code, force_language=False):
     files = compiler.file_arguments(source.name, "main.o", "main.d")
     compile_it = compiler.compile_command(settings, force_language) + files
     link = compiler.link_command(LinkSettings([settings.profile or ""], settings.openmp))
-    link += ["-o", "main", "main.o", *compiler.runtime_libraries(compiler)]
+    link += ["-o", "main", "main.o", *compiler.runtime_libraries(compiler, LinkSettings())]
     for command in (compile_it, link):
         subprocess.run(command, cwd=folder, check=True)
     return subprocess.check_output(["./main"], cwd=folder, text=True)

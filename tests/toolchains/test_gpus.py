@@ -177,7 +177,7 @@ def test_cpp_is_device_code_only_when_its_language_says_so(project, kind):
         int main() { puts(GPU(GetErrorName)(GPU(Success))); }
         """,
     )
-    project.run("build")
+    project.run("build", "--profile", "coverage")  # Counters of two compilers must not clash.
     assert project.output_of("app") == f"{kind}Success\n"
 
 

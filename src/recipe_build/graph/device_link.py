@@ -13,7 +13,7 @@ class DeviceCode(NamedTuple):
     """What one compiler has put into a link."""
 
     compiler: Compiler
-    settings: LinkSettings  # Only `arch` and `separable` are set.
+    settings: LinkSettings  # Without flags.
 
 
 def device_code(compilations: Sequence[Compilation]) -> list[DeviceCode]:
@@ -24,7 +24,8 @@ def device_code(compilations: Sequence[Compilation]) -> list[DeviceCode]:
     for ways in by_compiler.values():
         relocatable = [way for way in ways if way.settings.separable]
         arch = dict.fromkeys(each for way in relocatable or ways for each in way.settings.arch)
-        settings = LinkSettings(arch=tuple(arch), separable=bool(relocatable))
+        profiles = dict.fromkeys(way.settings.profile for way in ways if way.settings.profile)
+        settings = LinkSettings(tuple(profiles), arch=tuple(arch), separable=bool(relocatable))
         code.append(DeviceCode(ways[0].compiler, settings))
     return code
 

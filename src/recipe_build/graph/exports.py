@@ -194,7 +194,7 @@ class ExportBuilder:
             ]
             # The users of CUDA and HIP code get the runtime with the device.
             if compiler.language == "fortran" and not isinstance(plain, Missing):
-                link += compiler.runtime_libraries(plain)
+                link += compiler.runtime_libraries(plain, LinkSettings())
         languages = sorted({compilation.compiler.language for compilation in compilations})
         runtime = "-lc++" if "-stdlib=libc++" in link else "-lstdc++"
         return component._replace(

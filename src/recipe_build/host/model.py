@@ -102,8 +102,8 @@ class Compiler(Protocol):
     def device_link_command(self, settings: LinkSettings) -> list[str] | None:
         """The command up to `-o OBJECT INPUTS`, if relocatable code is linked in its own step."""
 
-    def runtime_libraries(self, linker: Compiler, separable: bool = False) -> list[str]:
-        """What its objects need at the end of a link that `linker` runs."""
+    def runtime_libraries(self, linker: Compiler, settings: LinkSettings) -> list[str]:
+        """What its objects need at the end of a link that `linker` runs. `settings` are theirs."""
 
 
 class DeviceRequest(NamedTuple):

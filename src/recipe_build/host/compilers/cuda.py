@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Iterable, Sequence
 
 from recipe_build.host.compilers import candidates, find_compiler
-from recipe_build.host.compilers.gnu import Clang, Gcc
+from recipe_build.host.compilers.gnu import Gcc, OffloadClang
 from recipe_build.host.compilers.identity import (
     Command,
     Identity,
@@ -99,8 +99,8 @@ class Nvcc(Gcc):
             "-dlink",
         ]
 
-    def runtime_libraries(self, linker: Compiler, separable: bool = False) -> list[str]:
-        return [*self.toolkit.link, *(["-lcudadevrt"] if separable else ())]
+    def runtime_libraries(self, linker: Compiler, settings: LinkSettings) -> list[str]:
+        return [*self.toolkit.link, *(["-lcudadevrt"] if settings.separable else ())]
 
     def _own_flags(self, settings: CompileSettings) -> list[str]:
         return [*self.user_flags, *settings.language_flags]
@@ -136,7 +136,7 @@ def _newest(arch: Sequence[str]) -> str:
     return max((a.partition("_")[2] for a in arch), key=lambda n: int(n.rstrip("af")))
 
 
-class ClangCuda(Clang):
+class ClangCuda(OffloadClang):
     def __init__(self, context: Context, identity: Identity, toolkit: Toolkit) -> None:
         super().__init__(context, "cuda", identity)
         self.toolkit = toolkit
@@ -145,7 +145,7 @@ class ClangCuda(Clang):
     def must_link(self, separable: bool) -> bool:
         return separable
 
-    def runtime_libraries(self, linker: Compiler, separable: bool = False) -> list[str]:
+    def runtime_libraries(self, linker: Compiler, settings: LinkSettings) -> list[str]:
         return list(self.toolkit.link)
 
     def _language(self, settings: CompileSettings, force_language: bool) -> list[str]:
@@ -158,7 +158,12 @@ class ClangCuda(Clang):
         ]
 
     def _link_flags(self, settings: LinkSettings) -> list[str]:
-        offload = ["--offload-link", f"--cuda-path={self.toolkit.root}"]
+        # The driver doesn't pass its own --cuda-path on when it only links.
+        offload = [
+            "--offload-link",
+            "-Xlinker",
+            f"--cuda-path={os.path.dirname(self.toolkit.programs)}",
+        ]
         return [*super()._link_flags(settings), *(offload if settings.separable else ())]
 
 
@@ -232,7 +237,9 @@ def _toolkit(context: Context, nvcc: Command) -> Toolkit:
     runtime = ["-lcudart"] if shared else ["-lcudart_static", "-lrt", "-lpthread", "-ldl"]
     version = re.findall(r"__CUDACC_VER_(?:MAJOR|MINOR|BUILD)__=(\d+)", done.stderr)[:3]
     includes = beyond_system(folders("INCLUDES", "SYSTEM_INCLUDES"))
-    return Toolkit(root, ".".join(version), includes, library_flags(libraries, *runtime))
+    link = library_flags(libraries, *runtime)
+    programs = os.path.dirname(os.path.realpath(f"{values['_HERE_']}/nvcc"))
+    return Toolkit(root, ".".join(version), includes, link, programs)
 
 
 def _examine_clang(context: Context, identity: Identity) -> ClangCuda:

@@ -10,7 +10,7 @@ from recipe_build.host.compilers.gnu import Gcc
 from recipe_build.host.compilers.identity import Identity
 from recipe_build.host.compilers.toolkit import library_flags
 from recipe_build.host.context import Context
-from recipe_build.host.model import Compiler, CompileSettings
+from recipe_build.host.model import Compiler, CompileSettings, LinkSettings
 
 _EVERY_LINK_HAS = ("-lc", "-lgcc", "-lgcc_s", "-lgcc_eh")
 
@@ -26,7 +26,7 @@ class Gfortran(Gcc):
         """No depfile is written: the scanner finds what a source includes."""
         return [*self.colour_flags, "-o", output, "-c", source]
 
-    def runtime_libraries(self, linker: Compiler, separable: bool = False) -> list[str]:
+    def runtime_libraries(self, linker: Compiler, settings: LinkSettings) -> list[str]:
         return [] if linker.language == "fortran" else self.runtime
 
     def _find_runtime(self, context: Context) -> list[str]:

@@ -80,8 +80,11 @@ class Gcc:
     def device_link_command(self, settings: LinkSettings) -> list[str] | None:
         return None
 
-    def runtime_libraries(self, linker: Compiler, separable: bool = False) -> list[str]:
-        return []
+    def runtime_libraries(self, linker: Compiler, settings: LinkSettings) -> list[str]:
+        by_clang = linker.id in ("clang", "intel-llvm")  # Its --coverage brings another runtime.
+        return (
+            ["-lgcov"] if self.id == "gcc" and by_clang and "coverage" in settings.profiles else []
+        )
 
     def _link_flags(self, settings: LinkSettings) -> list[str]:
         flags = [f for name in settings.profiles for f in self.link_profiles.get(name, ())]
@@ -137,6 +140,12 @@ class Gcc:
 
 class Clang(Gcc):
     draft_standards: ClassVar = {"20": ("2a", 10), "23": ("2b", 17), "c23": ("2x", 18)}
+
+
+class OffloadClang(Clang):
+    """A clang for a device. Its coverage counters wouldn't link with those of the host's gcc."""
+
+    profiles: ClassVar = {**Gcc.profiles, "coverage": Gcc.profiles["debug"]}
 
 
 class IntelLlvm(Clang):

@@ -9,7 +9,7 @@ import re
 from recipe_build.files import read_text
 from recipe_build.host.compilers import find_compiler
 from recipe_build.host.compilers.cuda import Nvcc
-from recipe_build.host.compilers.gnu import Clang
+from recipe_build.host.compilers.gnu import OffloadClang
 from recipe_build.host.compilers.identity import Command, Identity, Unusable, identify
 from recipe_build.host.compilers.toolkit import (
     Toolkit,
@@ -24,7 +24,7 @@ from recipe_build.host.model import Compiler, CompileSettings, LinkSettings, Mis
 _ANY_ARCH = "--offload-arch=gfx90a"
 
 
-class Hipcc(Clang):
+class Hipcc(OffloadClang):
     platform_define = "__HIP_PLATFORM_AMD__"
 
     def __init__(self, context: Context, identity: Identity, toolkit: Toolkit) -> None:
@@ -46,7 +46,7 @@ class Hipcc(Clang):
     def must_link(self, separable: bool) -> bool:
         return separable
 
-    def runtime_libraries(self, linker: Compiler, separable: bool = False) -> list[str]:
+    def runtime_libraries(self, linker: Compiler, settings: LinkSettings) -> list[str]:
         return list(self.toolkit.link)
 
     def _language(self, settings: CompileSettings, force_language: bool) -> list[str]:

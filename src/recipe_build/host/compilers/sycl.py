@@ -3,20 +3,23 @@
 from __future__ import annotations
 
 import os
+from typing import ClassVar
 
-from recipe_build.host.compilers.gnu import IntelLlvm
+from recipe_build.host.compilers.gnu import IntelLlvm, OffloadClang
 from recipe_build.host.compilers.identity import Identity, Unusable, complaint
 from recipe_build.host.compilers.toolkit import Toolkit, beyond_system, library_flags
 from recipe_build.host.context import Context
 from recipe_build.host.model import Compiler, CompileSettings, LinkSettings
 
 
-class Dpcpp(IntelLlvm):
+class Dpcpp(OffloadClang):
+    draft_standards: ClassVar = IntelLlvm.draft_standards
+
     def __init__(self, context: Context, identity: Identity, toolkit: Toolkit) -> None:
         super().__init__(context, "sycl", identity)
         self.toolkit = toolkit
-        if identity.id == "clang":
-            self.openmp_flag = "-fopenmp"
+        if identity.id == "intel-llvm":
+            self.openmp_flag = IntelLlvm.openmp_flag
 
     def editor_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
         # SYCL is plain C++ to a clangd that lacks -fsycl.
@@ -28,7 +31,7 @@ class Dpcpp(IntelLlvm):
     def must_link(self, separable: bool) -> bool:
         return True
 
-    def runtime_libraries(self, linker: Compiler, separable: bool = False) -> list[str]:
+    def runtime_libraries(self, linker: Compiler, settings: LinkSettings) -> list[str]:
         return list(self.toolkit.link)
 
     def _language(self, settings: CompileSettings, force_language: bool) -> list[str]:

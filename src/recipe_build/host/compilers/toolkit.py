@@ -15,6 +15,7 @@ class Toolkit(NamedTuple):
     version: str
     includes: Sequence[str]
     link: Sequence[str]  # Its runtime library, with the folders and run paths that this needs.
+    programs: str = ""  # Its bin/, which in conda's layout is not under `root`.
 
 
 def beyond_system(folders: Iterable[str]) -> list[str]:

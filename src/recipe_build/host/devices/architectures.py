@@ -28,7 +28,7 @@ def nvidia_architectures(
     asked = request.arch or re.findall(r"[^;, ]+", context.getenv("CUDAARCHS") or "")
     if not asked and any(map(_ARCH_FLAG.match, compiler.user_flags)):
         return [], None
-    nvcc = compiler.path if isinstance(compiler, Nvcc) else f"{compiler.toolkit.root}/bin/nvcc"
+    nvcc = compiler.path if isinstance(compiler, Nvcc) else f"{compiler.toolkit.programs}/nvcc"
     listed = re.findall(r"compute_(\d+)", context.run([nvcc, "--list-gpu-arch"]).stdout)
     known = sorted(set(map(int, listed)))
     default = [f"sm_{next((number for number in known if number >= 75), 75)}"]
