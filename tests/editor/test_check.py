@@ -134,6 +134,17 @@ def test_several_syntax_errors_and_no_echo_of_them(project):
     ]
 
 
+def test_a_lost_brace_is_one_error(project):
+    text = """
+        library a {
+          if true source "a.c" { flags = [] }
+          }
+          public { includes = ["."] }
+        }
+        """
+    assert findings(project, text) == ["3: error: expected `{`, found `source`"]
+
+
 def test_unused_names(project):
     text = """
         option o { default = 1 }

@@ -108,7 +108,7 @@ def test_hostile_projects_get_an_error(client, project, text, message):
 
 
 def test_every_feature_answers_in_mangled_text(client, project):
-    chance = random.Random(int(os.environ.get("SEED", 1)))
+    chance = random.Random(1)
     path = project.root / "build.recipe"
     for example in sorted(REPOSITORY.glob("recipes/*/build.recipe")) * 3:
         text = example.read_text()

@@ -16,8 +16,10 @@ from recipe_build.syntax import tree
 _MOST_REPAIRS = 20
 _MOST_REREAD = 1_000_000  # Characters.
 _STATEMENT = re.compile(
-    r"""(?!(?:in|else|and|or|not|true|false|none)\b)[^\W\d]\w*[ \t]*(\+=|=(?!=)|[({"']|[ \t]\w)"""
+    r"(?!(?:in|else|and|or|not|true|false|none|import|as|fn)\b)"
+    r"""[^\W\d]\w*[ \t]*(\+=|=(?!=)|[({"']|[ \t]\w)"""
 )
+_UNINDENTED = re.compile(r"^\w", re.MULTILINE)
 _INDENT = re.compile(r"[ \t]*")
 
 
@@ -51,6 +53,10 @@ def parse_tolerantly(source: Source, previous: tree.Block | None = None) -> Pars
                 outermost = open_levels(text, start + 1, sound)[0].current
                 start, end = outermost[0].start if outermost else 0, len(text)
             text = text[:start] + re.sub(r"[^\n]", " ", text[start:end]) + text[end:]
+        if source.text.startswith("}", start):  # Its block was lost or closed early, further up.
+            start = max(
+                (word.start() for word in _UNINDENTED.finditer(source.text, 0, start)), default=0
+            )
         # A statement that fails because of a repair in it is no new mistake.
         if place <= len(source.text) and not any(start <= a < end for a, _ in holes):
             errors.append(_placed_in(source, found))
