@@ -2,6 +2,6 @@
 
 import sys
 
-from recipe_build.cli.main import main
+from recipe_build.cli.main import console_script
 
-sys.exit(main())
+sys.exit(console_script())

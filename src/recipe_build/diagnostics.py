@@ -1,11 +1,9 @@
 """Places in source text, errors and warnings, and how they are shown."""
 
-from __future__ import annotations
-
 import os
 import sys
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Self
 
 _WIDEST_EXCERPT = 160
 
@@ -84,12 +82,12 @@ class RecipeError(Exception):
         self.diagnostics = [Diagnostic(message, span, help, tuple(notes), "error", replacement)]
 
     @classmethod
-    def of(cls, diagnostics: Sequence[Diagnostic]) -> RecipeError:
+    def of(cls, diagnostics: Sequence[Diagnostic]) -> Self:
         error = cls(diagnostics[0].message)
         error.diagnostics = list(diagnostics)
         return error
 
-    def at(self, span: Span | None, notes: Iterable[Note] = ()) -> RecipeError:
+    def at(self, span: Span | None, notes: Iterable[Note] = ()) -> Self:
         """Give a place to an error that was raised without one, and add context."""
         context = tuple(notes)
         self.diagnostics = [

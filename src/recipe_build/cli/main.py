@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import gc
 import importlib
 import io
 import os
@@ -112,3 +113,10 @@ def main(arguments: list[str] | None = None) -> int:
         subject = f"{shown_path(str(error.filename))}: " if error.filename else ""
         print(f"error: {subject}{error.strerror or error}", file=sys.stderr)
         return 2
+
+
+def console_script() -> int:
+    gc.set_threshold(50_000)  # Commands are short, and make little garbage.
+    status = main()
+    gc.freeze()  # Spares a last collection, which costs more than an idle build's own work.
+    return status

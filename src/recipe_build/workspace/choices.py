@@ -1,12 +1,10 @@
 """What a build folder remembers: `-D` values, the profile, and the variables that pick tools."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from recipe_build.diagnostics import RecipeError, shown_path
 from recipe_build.files import write_atomically
@@ -30,7 +28,7 @@ class Choices(NamedTuple):
 
     def updated(
         self, define: Mapping[str, str], reset: Iterable[str], profile: str | None
-    ) -> Choices:
+    ) -> Self:
         """With this command's arguments and variables. An empty variable forgets its value."""
         options = {name: kept for name, kept in self.options.items() if name not in reset}
         for name, text in define.items():
@@ -44,7 +42,7 @@ class Choices(NamedTuple):
             environment={name: value for name, value in sorted(environment.items()) if value},
         )
 
-    def with_roots(self, read: Mapping[str, str | None]) -> Choices:
+    def with_roots(self, read: Mapping[str, str | None]) -> Self:
         """Also remember each `<Name>_ROOT` and `<Name>_DIR` that a look-up read."""
         roots = {n: _from_any_folder(n, v) for n, v in read.items() if v and _is_root(n)}
         return self._replace(environment=dict(sorted({**self.environment, **roots}.items())))

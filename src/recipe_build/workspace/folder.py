@@ -12,7 +12,6 @@ import sys
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
-from recipe_build import manifest
 from recipe_build.diagnostics import RecipeError, shown_path
 from recipe_build.files import is_within, locked
 from recipe_build.workspace import choices, generation
@@ -23,6 +22,7 @@ from recipe_build.workspace.ninja_runner import Ninja
 
 if TYPE_CHECKING:
     from recipe_build.language.declarations import Project
+    from recipe_build.manifest import Manifest
     from recipe_build.workspace.generator import Generator
 
 
@@ -151,7 +151,9 @@ class BuildFolder:
 
         return declarations(self.source_dir, self.build_dir, self.choices())
 
-    def manifest(self) -> manifest.Manifest:
+    def manifest(self) -> Manifest:
+        from recipe_build import manifest
+
         return manifest.load(f"{self.build_dir}/{manifest.FILE_NAME}")
 
     def targets(self) -> list[dict[str, Any]]:
