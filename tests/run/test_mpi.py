@@ -84,6 +84,27 @@ def test_the_failing_rank_is_named_and_its_output_comes_first(mpi):
     assert mpi.leftovers() == []
 
 
+def test_a_job_that_did_not_run_in_full_fails_whatever_the_launcher_returns(mpi):
+    mpi.declare(
+        mpi.test("early", 2, "leave", 1, 0),
+        *(mpi.test(f"flag{n}", 2, mpi_args=["--no-such-flag"], exit_code=n) for n in (1, 255)),
+    )
+    early, *flags = mpi.results("-j6", status=1).values()
+    assert (early["status"], early["failed_ranks"]) == ("failed", [1])
+    assert all(result["reason"].startswith("the launcher failed with code") for result in flags)
+
+
+@pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
+def test_a_job_that_runs_on_after_a_rank_has_failed_is_ended(mpi):
+    script = '[ "$PMI_RANK" = 1 ] && exit 3; sleep 1000'
+    command = ["/bin/sh", "-c", script]
+    mpi.declare(mpi.test("stuck", 2, command=command, mpi_args=["-disable-auto-cleanup"]))
+    result = mpi.results(status=1)["stuck"]
+    assert (result["status"], result["reason"]) == ("failed", "rank 1 exited with code 3")
+    assert "the job ran on" in log_of(result)
+    assert mpi.leftovers() == []
+
+
 def test_ranks_get_their_arguments_and_variables_exactly_and_are_not_pinned(mpi):
     words = [":", "-n", "a b", "$HOME", "'\"", "", "é\n"]
     script = 'printf "<%s>" "$@" "$V" "$OMP_NUM_THREADS"; echo; cat; echo noise >&2'

@@ -148,3 +148,15 @@ def test_only_what_is_selected_is_built_and_one_failed_build_stops_no_other(proj
     assert list(project.results(*rerun[2:], status=1)) == ["fails (1)"]
     project.write("good.c", "int main(void) { return 0; }\nint more = 1;\n")
     assert "good (1)" in project.run("test", "--changed", "--list").stdout
+
+
+def test_a_program_in_data_still_finds_its_shared_library(project):
+    project.write("lib.c", "int answer(void) { return 0; }")
+    project.write("main.c", "int answer(void);\nint main(void) { return answer(); }")
+    project.recipe("""
+        program sh
+        library answers { sources = ["lib.c"], linkage = "shared" }
+        executable app { sources = ["main.c"], uses = [answers] }
+        test script { run = [sh, "-c", "./app"], data = [app] }
+    """)
+    assert statuses(project.results()) == {"script": "passed"}

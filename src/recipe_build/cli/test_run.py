@@ -7,6 +7,7 @@ import contextlib
 import os
 import shlex
 import sys
+import time
 from collections.abc import Callable, Sequence
 from typing import TextIO
 
@@ -18,7 +19,7 @@ from recipe_build.manifest import Manifest, Test
 from recipe_build.report.progress import progress
 from recipe_build.report.summary import print_summary
 from recipe_build.run.history import History
-from recipe_build.run.results import Run
+from recipe_build.run.results import Result, Run
 from recipe_build.run.runner import Settings, exit_status, run_tests
 from recipe_build.run.selection import exact_pattern
 from recipe_build.run.verdict import Judge, judge
@@ -39,7 +40,12 @@ def build_and_run(suite: Suite, options: argparse.Namespace, judge: Judge = judg
         history = History(suite.private_dir)
         if options.failed:
             tests = only_failed(tests, history)
-        unbuilt = _build(suite, manifest, tests, options)
+        try:
+            unbuilt = _build(suite, manifest, tests, options)
+        except KeyboardInterrupt:  # An earlier run's reports must not pass for this one's.
+            unrun = [Result(test, "not_run", "interrupted") for test in tests]
+            _write_reports(Run(manifest.project, unrun, 0.0, time.time(), True), options)
+            raise
         with suite.in_use():
             inputs = fingerprints(manifest, tests, history, options)
             if options.changed:
@@ -109,8 +115,6 @@ def _build(
 
 def _nothing_to_run(manifest: Manifest, options: argparse.Namespace, stream: TextIO) -> int:
     """The selection was right, and a flag that saves work has saved it all. That is a success."""
-    import time
-
     causes = {
         "failed last time": options.failed,
         "has changed since it passed": options.changed,

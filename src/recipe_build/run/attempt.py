@@ -9,9 +9,10 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from recipe_build.diagnostics import shown_path
+from recipe_build.diagnostics import shown_path, warn
 from recipe_build.manifest import Manifest, Test
 from recipe_build.run import environment, folders, output
+from recipe_build.run.blame import ENDED_BY_LAUNCHER, outcome_of_ranks
 from recipe_build.run.launcher import Launch, Launcher
 from recipe_build.run.pool import Seat
 from recipe_build.run.processes import LOG_FLAGS, TAG, Supervisor
@@ -23,8 +24,7 @@ if TYPE_CHECKING:
     import threading
 
 INTERRUPTED = "interrupted"
-# A launcher ends the other ranks like this when one fails.
-_ENDED_BY_LAUNCHER = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, -signal.SIGPIPE)
+_LOOK_SECONDS = 5.0  # Also how long the other ranks get to finish after one has failed.
 
 
 class Context(NamedTuple):
@@ -68,6 +68,7 @@ class Attempt:
         self._launch = Launch()
         self._ranks: RankFiles | None = None
         self._stopper: threading.Thread | None = None
+        self._timed_out = self._rank_failed = False
         self._stacks: Sequence[str] = ()
         self._notes = ""
 
@@ -84,19 +85,35 @@ class Attempt:
             return Result(self.test, "failed", reason)
         return None
 
-    def time_out(self) -> None:
-        """Look at the test and end it, in a thread, since debuggers are slow."""
+    def next_look(self, now: float) -> float | None:
+        """When `look` is due, if ever."""
+        if self._stopper:
+            return None
+        times = [self.started + self._timeout] if self._timeout else []
+        # Not across machines, where asking for a file too early can hide it when it comes.
+        times += [now + _LOOK_SECONDS] if self._ranks and not self._remote else []
+        return min(times, default=None)
+
+    def look(self, now: float) -> None:
+        """End a test that is out of time, or whose launcher runs on after a rank has failed.
+
+        Hydra sometimes does, when the rank was the last on its node.
+        """
         import threading
 
-        self._stopper = threading.Thread(target=self._explain_and_stop)
-        self._stopper.start()
+        self._timed_out = bool(self._timeout) and now >= self.started + self._timeout
+        if self._timed_out or self._rank_failed:
+            self._stopper = threading.Thread(target=self._explain_and_stop)  # Debuggers are slow.
+            self._stopper.start()
+        elif self._ranks:
+            self._rank_failed = any(exit.code for exit in self._ranks.exits())
 
     def finish(self, code: int, now: float, interrupted: bool, keep_children: bool) -> Result:
         """The result, once the first process has ended with `code`."""
         test, seconds = self.test, now - self.started
         if self._stopper:
             self._stopper.join()
-            seconds = self._timeout
+            seconds = self._timeout if self._timed_out else seconds
         elif code not in (test.exit_code, SKIP_CODE) or (test.ranks and code):
             self._context.supervisor.stop(self._tag)
         elif not keep_children:
@@ -107,7 +124,7 @@ class Attempt:
             self.loss = self._launch.loss()
         if self.loss:
             verdict = Verdict("not_run", self.loss)
-        elif self._stopper:
+        elif self._timed_out:
             verdict = Verdict("timeout", f"still running after {self._timeout:g} s")
         elif interrupted:
             verdict = Verdict("not_run", INTERRUPTED)
@@ -118,7 +135,12 @@ class Attempt:
             verdict = self._context.judge(test, outcome)
         if test.ranks and code == 0 and outcome.unfinished:
             self._context.supervisor.stop(self._tag)
-        self._complete_log(verdict.failed_ranks)
+        try:
+            self._complete_log(verdict.failed_ranks)
+        except OSError as error:  # A full disk must not cost the verdicts.
+            warn(f"cannot write {shown_path(self._log)}: {error.strerror}")
+        if self._has_parts:
+            folders.remove(self._parts)
         if not keep_children:
             self._tidy(reuse=verdict.status == "passed" and not test.ranks)
         return Result(
@@ -127,7 +149,7 @@ class Attempt:
             verdict.reason,
             seconds,
             log=self._log,
-            exit_code=None if self._stopper or interrupted or self.loss else outcome.exit_code,
+            exit_code=None if verdict.status in ("timeout", "not_run") else outcome.exit_code,
             nodes=self._launch.nodes,
             failed_ranks=verdict.failed_ranks,
             stacks=self._stacks,
@@ -137,7 +159,7 @@ class Attempt:
 
     def _was_cut_off(self) -> bool:
         exits = self._ranks.exits() if self._ranks else []
-        return sum(exit.code not in _ENDED_BY_LAUNCHER for exit in exits) < (self.test.ranks or 1)
+        return sum(exit.code not in ENDED_BY_LAUNCHER for exit in exits) < (self.test.ranks or 1)
 
     def _make_folders(self) -> None:
         if self._context.spare_folders:
@@ -151,7 +173,7 @@ class Attempt:
         elif self.test.data:
             raise ValueError("`data` is copied only to a test's own folder, and this has `cwd`")
         if self.test.data:
-            folders.copy_data(self.test.data, self._work)
+            folders.copy_data(self.test.data, self._work, self._context.manifest.build_dir)
 
     def _spawn(self) -> None:
         test, context = self.test, self._context
@@ -194,6 +216,9 @@ class Attempt:
 
     def _explain_and_stop(self) -> None:
         try:
+            if not self._timed_out:
+                self._notes = "recipe: stopped, since a rank had failed and the job ran on\n"
+                return
             from recipe_build.run import stacks
 
             ended = [exit.rank for exit in self._ranks.exits()] if self._ranks else []
@@ -207,7 +232,7 @@ class Attempt:
     def _outcome(self, code: int) -> Outcome:
         test = self.test
         if self._ranks:
-            outcome = _outcome_of_ranks(test, self._ranks, code)
+            outcome = outcome_of_ranks(test, self._ranks, code)
             if not test.ranks:
                 outcome = outcome._replace(exit_ranks=(), failed_ranks=(), aborted=False)
         else:
@@ -233,8 +258,6 @@ class Attempt:
                 elif self.test.expected_output:
                     append_tagged(f"{self._parts}/err", log, b"")
                 log.write(self._notes.encode(errors="replace"))
-        if self._has_parts:
-            folders.remove(self._parts)
 
     def _tidy(self, reuse: bool) -> None:
         with contextlib.suppress(OSError):
@@ -242,30 +265,3 @@ class Attempt:
                 self._context.spare_folders.append(self._temporary)
                 return
         folders.remove(self._temporary)
-
-
-def _outcome_of_ranks(test: Test, files: RankFiles, launcher_code: int) -> Outcome:
-    """Blame the rank that failed by itself, not those that were ended because it did."""
-    outcome = Outcome(launcher_code, files.outputs(), files.outputs(stdout_only=True))
-    outcome = outcome._replace(launcher_output=files.launcher_output)
-    exits = files.exits()
-    failed = [exit for exit in exits if exit.code]
-    own = [exit for exit in failed if exit.code not in _ENDED_BY_LAUNCHER]
-    # What a test may exit with must not hide another rank's real failure.
-    own.sort(key=lambda exit: (exit.code in (test.exit_code, SKIP_CODE), exit.code > 0))
-    aborted = files.aborted() if launcher_code else []
-    if aborted and (not own or (own[0].code > 0 and own[0].rank in aborted)):
-        code = own[0].code if own else launcher_code
-        return outcome._replace(
-            exit_code=code, exit_ranks=aborted, failed_ranks=aborted, aborted=True
-        )
-    if culprits := own or failed[:1]:
-        code = culprits[0].code
-        alike = sorted(exit.rank for exit in culprits if exit.code == code)
-        others = [exit.rank for exit in culprits if exit.code not in (code, SKIP_CODE)]
-        return outcome._replace(exit_code=code, exit_ranks=alike, failed_ranks=alike + others)
-    missing = sorted(set(range(test.ranks or 1)) - {exit.rank for exit in exits})
-    if missing and not launcher_code:
-        reason = f"the launcher reported success, but {named_ranks(missing)} never finished"
-        return outcome._replace(unfinished=reason, failed_ranks=missing)
-    return outcome

@@ -11,7 +11,7 @@ from recipe_build.manifest import Manifest, Test
 # MPI libraries keep memory until the process ends. Leaks in the test's own code still count.
 _MPI_LEAKS = (
     *("libmpi.so", "libmpi_", "libmpich", "libopen-pal", "libopen-rte", "libpmix"),
-    *("libucp.so", "libucs.so", "libuct.so", "libfabric.so"),
+    *("libucp.so", "libucs.so", "libuct.so", "libfabric.so", "libhwloc", "libevent"),
 )
 
 

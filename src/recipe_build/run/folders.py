@@ -59,19 +59,24 @@ def _make_writable(folder: str) -> None:
                 _make_writable(entry.path)
 
 
-def copy_data(data: Mapping[str, str], folder: str) -> None:
+def copy_data(data: Mapping[str, str], folder: str, build_dir: str) -> None:
     """Copy files and folders in. Links become copies, so a test can't change the originals."""
     for name, source in data.items():
         destination = os.path.normpath(os.path.join(folder, name))
         if not os.path.join(destination, "").startswith(os.path.join(folder, "")):
             raise ValueError(f"the data name `{name}` leads out of the working folder")
         os.makedirs(os.path.dirname(destination), exist_ok=True)
-        _copy(source, destination, avoid=os.path.realpath(os.path.dirname(folder)))
+        if os.path.dirname(source) == os.path.join(build_dir, "bin"):
+            os.symlink(source, destination)  # A copy would not find its shared libraries.
+        else:
+            _copy(source, destination, avoid=os.path.realpath(os.path.dirname(folder)))
 
 
 def _copy(source: str, destination: str, avoid: str) -> None:
     import shutil
 
+    if os.path.islink(destination):  # Never write through the link to a program.
+        os.unlink(destination)
     if not os.path.isdir(source):
         shutil.copyfile(source, destination)
         os.chmod(destination, os.stat(source).st_mode & 0o777 | 0o200)

@@ -206,8 +206,11 @@ class _Round:
             self._conclude(attempt, failure)
             return
         self._running[attempt.pid] = attempt
-        if timeout:
-            heapq.heappush(self._deadlines, (attempt.started + timeout, serial, attempt))
+        self._plan_look(attempt, serial, attempt.started)
+
+    def _plan_look(self, attempt: Attempt, serial: int, now: float) -> None:
+        if (due := attempt.next_look(now)) is not None:
+            heapq.heappush(self._deadlines, (due, serial, attempt))
 
     def _wait(self) -> None:
         deadlines = self._deadlines
@@ -221,9 +224,10 @@ class _Round:
         now = time.monotonic()
         finished = [(self._running.pop(pid), code) for pid, code in ended]
         if deadline <= now and not interrupted:
-            late = heapq.heappop(deadlines)[2]
+            _, serial, late = heapq.heappop(deadlines)
             if self._running.get(late.pid) is late:
-                late.time_out()
+                late.look(now)
+                self._plan_look(late, serial, now)
         for attempt, code in finished:
             # What a prerequisite leaves running may be a server for the tests after it.
             keep_children = attempt.test.name in self._awaited

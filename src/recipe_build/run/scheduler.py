@@ -143,9 +143,10 @@ class Scheduler:
         return seconds
 
     def _busy_until(self) -> float:
+        """When the last running job should end; a little later, so that an equal one fits."""
         while self._ends and self._ends[0][1] not in self._running:
             heapq.heappop(self._ends)
-        return -self._ends[0][0] if self._ends else math.inf
+        return 1e-6 - self._ends[0][0] if self._ends else math.inf
 
     def _enqueue(self, entry: _Entry) -> None:
         self._stirred = True

@@ -25,7 +25,7 @@ class Outcome(NamedTuple):
     exit_ranks: Sequence[int] = ()  # The ranks that ended with `exit_code`, unless that is 0.
     failed_ranks: Sequence[int] = ()  # Those, and then any others that failed by themselves.
     aborted: bool = False  # Whether `exit_ranks` called MPI_Abort.
-    unfinished: str | None = None  # Why an exit code of 0 is not to be believed.
+    unfinished: str | None = None  # Why the exit code is not to be believed.
     cases: Sequence[Case] | None = None
     launcher_output: str | None = None
 
@@ -46,6 +46,8 @@ def judge(test: Test, outcome: Outcome) -> Verdict:
     as_expected = test.exit_code in (code, 128 - code if code < 0 else code)
     if cases and test.exit_code == 0 and (failed := [c for c in cases if c.status == "failed"]):
         return _failed_cases(failed, outcome)
+    if outcome.unfinished:
+        return Verdict("failed", outcome.unfinished, outcome.failed_ranks)
     all_skipped = cases is not None and all(case.status == "skipped" for case in cases)
     if code == SKIP_CODE and not as_expected:
         said = output.last_line(outcome.outputs[0]) if outcome.outputs else ""
@@ -53,8 +55,6 @@ def judge(test: Test, outcome: Outcome) -> Verdict:
     if not as_expected and not (cases and all_skipped and code == _CATCH2_SKIP_CODE):
         wanted = f", not {test.exit_code}" if test.exit_code else ""
         return Verdict("failed", describe_exit(outcome) + wanted, outcome.failed_ranks)
-    if outcome.unfinished:
-        return Verdict("failed", outcome.unfinished, outcome.failed_ranks)
     if all_skipped and test.exit_code == 0:
         return Verdict("skipped", "all of its cases were skipped" if cases else "it has no cases")
     try:

@@ -1,0 +1,49 @@
+"""Work out how an MPI job ended, and which of its ranks were the cause."""
+
+from __future__ import annotations
+
+import signal
+
+from recipe_build.manifest import Test
+from recipe_build.run import output
+from recipe_build.run.ranks import RankFiles
+from recipe_build.run.results import named_ranks
+from recipe_build.run.verdict import SKIP_CODE, Outcome
+
+# A launcher ends the other ranks like this when one fails.
+ENDED_BY_LAUNCHER = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, -signal.SIGPIPE)
+
+
+def outcome_of_ranks(test: Test, files: RankFiles, launcher_code: int) -> Outcome:
+    """Blame the rank that failed by itself, not those that were ended because it did."""
+    outcome = Outcome(launcher_code, files.outputs(), files.outputs(stdout_only=True))
+    outcome = outcome._replace(launcher_output=files.launcher_output)
+    exits = files.exits()
+    failed = [exit for exit in exits if exit.code]
+    own = [exit for exit in failed if exit.code not in ENDED_BY_LAUNCHER]
+    # What a test may exit with must not hide another rank's real failure.
+    own.sort(key=lambda exit: (exit.code in (test.exit_code, SKIP_CODE), exit.code > 0))
+    aborted = files.aborted() if launcher_code else []
+    if aborted and (not own or (own[0].code > 0 and own[0].rank in aborted)):
+        code = own[0].code if own else launcher_code
+        return outcome._replace(
+            exit_code=code, exit_ranks=aborted, failed_ranks=aborted, aborted=True
+        )
+    if culprits := own or failed[:1]:
+        code = culprits[0].code
+        alike = sorted(exit.rank for exit in culprits if exit.code == code)
+        others = [exit.rank for exit in culprits if exit.code not in (code, SKIP_CODE)]
+        return outcome._replace(exit_code=code, exit_ranks=alike, failed_ranks=alike + others)
+    finished = sorted(exit.rank for exit in exits)
+    missing = sorted(set(range(test.ranks or 1)).difference(finished))
+    if finished and missing:
+        reason = f"{named_ranks(finished)} exited with code 0, and the job ended without the rest"
+        return outcome._replace(unfinished=reason, failed_ranks=finished)
+    if launcher_code:  # Never to be taken for a code that the test was meant to give.
+        said = output.first_line(files.launcher_output)
+        reason = f"the launcher failed with code {launcher_code}" + f": {said}" * bool(said)
+        return outcome._replace(unfinished=reason)
+    if missing:
+        reason = f"the launcher reported success, but {named_ranks(missing)} never finished"
+        return outcome._replace(unfinished=reason, failed_ranks=missing)
+    return outcome
