@@ -200,7 +200,7 @@ def test_nvcc_uses_the_chosen_host_compiler(tmp_path):
 
 
 def test_nvcc_as_the_cxx_compiler(tmp_path):
-    chosen = context(CXX=tool("nvcc"))
+    chosen = context(CXX=tool("nvcc"), CXXFLAGS="-arch=sm_80")
     compiler = find_compiler(chosen, "cxx")
     assert compiler.id == "nvcc"
     assert find_compiler(chosen, "cuda").host.id == "gcc"
@@ -209,3 +209,20 @@ def test_nvcc_as_the_cxx_compiler(tmp_path):
     #include <cuda_runtime.h>
     int main() { puts(cudaGetErrorName(cudaSuccess)); }"""
     assert output_of(compiler, settings, tmp_path / "a.cpp", code) == "cudaSuccess\n"
+
+
+def test_a_cxx_wrapper_that_compiles_all_as_cuda(tmp_path):
+    # Its default architecture is one that the toolkit has dropped.
+    arch = 'case "$*" in *-arch=*) ;; *) set -- -arch=sm_20 "$@";; esac'
+    as_cuda = 'case "$*" in *.cpp*) set -- -x cu "$@";; esac'
+    nvcc = f'exec {tool("nvcc")} --forward-unknown-to-host-compiler "$@"'
+    path = script(tmp_path / "wrapper", f"{arch}\n{as_cuda}\n{nvcc}")
+    chosen = context(CXX=path, CXXFLAGS="-arch=sm_80")
+    compiler = find_compiler(chosen, "cxx")
+    assert (compiler.id, compiler.cacheable) == ("nvcc", False)
+    assert find_compiler(chosen, "cuda").host.id == "gcc"
+    for_editor = compiler.editor_command(CompileSettings(), False)
+    assert "-xcuda" in for_editor
+    assert "-arch=sm_80" not in for_editor
+    code = '__global__ void k() {}\nint main() { __builtin_printf("ran"); }'
+    assert output_of(compiler, CompileSettings("release"), tmp_path / "a.cpp", code) == "ran"

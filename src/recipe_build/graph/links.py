@@ -166,7 +166,8 @@ class Links:
         tail = self._outside_libraries(givers, compilations)
         tail += late
         for compiler, its in code:
-            tail += compiler.runtime_libraries(linker, its)
+            runtime = compiler.runtime_libraries(linker, its)
+            tail += runtime if tail[-len(runtime) :] != runtime else ()
         key = (id(linker), settings, tuple(head), tuple(tail))
         if key not in self._rules:
             words = (*head, *linker.link_command(settings), "-o", OUTPUT, INPUTS, *tail)

@@ -186,7 +186,7 @@ def _examine(context: Context, language: str, command: Command, backend: str | N
         from recipe_build.host.compilers.sycl import examine_sycl
 
         return examine_sycl(context, identity)
-    if language == "cuda" or (identity.id == "nvcc" and not identity.compiles_cuda):
+    if language == "cuda" or identity.id == "nvcc":
         from recipe_build.host.compilers.cuda import examine_cuda
 
         return examine_cuda(context, language, identity)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import copy
 import os
 import re
 import shlex
 from collections.abc import Iterable, Sequence
 
 from recipe_build.host.compilers import candidates, find_compiler
-from recipe_build.host.compilers.gnu import Gcc, OffloadClang
+from recipe_build.host.compilers.gnu import Gcc, GccLike, OffloadClang
 from recipe_build.host.compilers.identity import (
     Command,
     Identity,
@@ -24,6 +25,9 @@ from recipe_build.host.model import Compiler, CompileSettings, LinkSettings
 
 _PLAIN = re.compile(r"[\w+=./:@-]*")
 _CHOOSES_HOST = ("-ccbin", "--compiler-bindir")
+_NVCC_ONLY = re.compile(r"--?(arch|gencode|expt-|extended-lambda|rdc|relocatable-|lineinfo|Wext-)")
+_CLANGD_CUDA = ["clang++", "-xcuda", "--cuda-host-only", "-nocudalib", "--no-cuda-version-check"]
+_CLANGD_CUDA += ["-Wno-unknown-cuda-version"]
 
 
 class Nvcc(Gcc):
@@ -82,12 +86,14 @@ class Nvcc(Gcc):
         ]
         if self.language in ("c", "cxx"):
             return [self.host.path, *flags]
-        cuda = ["-xcuda", f"--cuda-path={self.toolkit.root}", "--cuda-host-only", "-nocudalib"]
-        cuda += ["--no-cuda-version-check", "-Wno-unknown-cuda-version"]
-        return ["clang++", *cuda, *(["-fgpu-rdc"] if settings.separable else ()), *flags]
+        flags += ["-fgpu-rdc"] if settings.separable else []
+        return [*_CLANGD_CUDA, f"--cuda-path={self.toolkit.root}", *flags]
 
     def link_command(self, settings: LinkSettings) -> list[str]:
-        return self.host.link_command(settings)
+        host = copy.copy(self.host)
+        if self.language in ("c", "cxx"):  # CXXFLAGS are then meant for nvcc.
+            host.user_flags = []
+        return host.link_command(settings)
 
     def device_link_command(self, settings: LinkSettings) -> list[str]:
         return [
@@ -136,6 +142,14 @@ def _newest(arch: Sequence[str]) -> str:
     return max((a.partition("_")[2] for a in arch), key=lambda n: int(n.rstrip("af")))
 
 
+class NvccWrapper(GccLike):
+    """A C++ compiler that takes gcc's flags and has nvcc compile all as CUDA, as Kokkos's does."""
+
+    def editor_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
+        flags = self._flags(settings, force_language=False)
+        return [*_CLANGD_CUDA, *(flag for flag in flags if not _NVCC_ONLY.match(flag))]
+
+
 class ClangCuda(OffloadClang):
     def __init__(self, context: Context, identity: Identity, toolkit: Toolkit) -> None:
         super().__init__(context, "cuda", identity)
@@ -167,14 +181,14 @@ class ClangCuda(OffloadClang):
         return [*super()._link_flags(settings), *(offload if settings.separable else ())]
 
 
-def examine_cuda(context: Context, language: str, identity: Identity) -> Nvcc | ClangCuda:
+def examine_cuda(context: Context, language: str, identity: Identity) -> Gcc:
     if identity.id == "clang":
         return _examine_clang(context, identity)
     if identity.id != "nvcc":
         raise Unusable(f"it is {identity.id}, and only nvcc and clang compile CUDA")
-    if (
-        identity.compiles_cuda
-    ):  # A wrapper with gcc's flags. The nvcc behind it is the one to drive.
+    if identity.compiles_cuda and language == "cxx":
+        return NvccWrapper(context, language, identity)
+    if identity.compiles_cuda:  # For CUDA sources, the nvcc behind it is the one to drive.
         identity = identify(context, _plain_nvcc(context), "cpp")
     toolkit = _toolkit(context, identity.command)
     return Nvcc(context, language, identity, toolkit, _host(context, language, identity.command))

@@ -76,6 +76,9 @@ def _program(context: Context, name: str) -> str:
 def identify(context: Context, command: Command, suffix: str, *flags: str) -> Identity:
     """Have the compiler preprocess a file with this suffix, whose result describes it."""
     done = context.run([*command.words, *flags, "-E", f"{_FACTS}.{suffix}"])
+    if "Unsupported gpu architecture" in done.stderr and not flags:
+        # A wrapper's default is older than its toolkit. The real one comes with the flags.
+        return identify(context, command, suffix, "-arch=sm_80")
     facts = dict(re.findall(r"^ *recipe_(\w+) +(.*)", done.stdout, re.MULTILINE))
     if not done.ok or "compiler" not in facts:
         raise Unusable(complaint(done))
