@@ -49,11 +49,12 @@ def run(options: argparse.Namespace) -> int:
         raise RecipeError(f"`recipe ci {options.action}` takes no `{options.job}`", help=advice)
     if options.output == "":
         raise RecipeError("-o needs a file's name")
-    project, pipeline = _load(build_folder(options), options)
+    folder = build_folder(options)
+    project, pipeline = _load(folder, options)
     if options.action == "run":
         from recipe_build.cli.ci_run import run_job
 
-        return run_job(project, pipeline, options)
+        return run_job(folder.source_dir, pipeline, options)
 
     from recipe_build.emit.pipelines import github, gitlab
 

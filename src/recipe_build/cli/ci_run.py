@@ -12,17 +12,20 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 
 from recipe_build.diagnostics import RecipeError, shown_path, unknown_name
 from recipe_build.emit.pipelines.model import Job, Pipeline
 from recipe_build.emit.pipelines.shell import checked
 from recipe_build.emit.pipelines.variables import expand, in_order
-from recipe_build.language.declarations import Project
+from recipe_build.files import is_within
+from recipe_build.workspace import choices
+from recipe_build.workspace.folder import BuildFolder
 
 _GRACE_SECONDS = 10
 
 
-def run_job(project: Project, pipeline: Pipeline, options: argparse.Namespace) -> int:
+def run_job(root: str, pipeline: Pipeline, options: argparse.Namespace) -> int:
     name, listed = options.job, f"the jobs are {', '.join(pipeline.jobs)}"
     if name is None:
         raise RecipeError("name the job to run", help=listed)
@@ -31,20 +34,20 @@ def run_job(project: Project, pipeline: Pipeline, options: argparse.Namespace) -
     job = pipeline.jobs[name]
     if not job.script:
         raise job.declaration.error(f"`{name}` has no script of its own to run here")
-    _say(f"running `{name}` in {shown_path(project.root)}")
+    _say(f"running `{name}` in {shown_path(root)}")
     for ignored in _ignored(pipeline, job, options):
         _say(f"  ignoring {ignored}")
-    with tempfile.TemporaryDirectory(prefix="recipe-ci-") as folder:
+    with tempfile.TemporaryDirectory(prefix="recipe-ci-") as folder, _choices_kept(root, job):
         os.mkdir(f"{folder}/bin")
         with open(f"{folder}/bin/recipe", "w", errors="surrogateescape") as file:
             file.write(f'#!/bin/sh\nexec {shlex.quote(sys.executable)} -P -m recipe_build "$@"\n')
         os.chmod(file.name, 0o755)
         with open(f"{folder}/script", "w", encoding="utf-8", errors="surrogateescape") as file:
             file.write(_script(job))
-        environment = _environment(project.root, pipeline, job)
+        environment = _environment(root, pipeline, job)
         environment["PATH"] = f"{folder}/bin{os.pathsep}{environment.get('PATH', os.defpath)}"
         shell = [bash, "-o", "pipefail"] if (bash := shutil.which("bash")) else ["/bin/sh"]
-        failure = _supervise([*shell, "-e", file.name], project.root, environment, job.timeout)
+        failure = _supervise([*shell, "-e", file.name], root, environment, job.timeout)
     if failure is None:
         _say(f"`{name}` passed")
         return 0
@@ -54,6 +57,27 @@ def run_job(project: Project, pipeline: Pipeline, options: argparse.Namespace) -
 
 def _say(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
+
+
+@contextlib.contextmanager
+def _choices_kept(root: str, job: Job) -> Iterator[None]:
+    """On CI each job has its own build folder, so here its `--profile` must not outlast it."""
+    folder = BuildFolder.locate(root, None)
+    before = folder.remembered()
+    settings = [f"-D {name}={kept['text']}" for name, kept in before.options.items()]
+    settings += [f"--profile {before.profile}"] if before.profile else []
+    if settings:
+        _say(f"  unlike on CI, {shown_path(folder.build_dir)} remembers {' '.join(settings)}")
+    try:
+        yield
+    finally:
+        artifacts = (os.path.realpath(os.path.join(root, path)) for path in job.artifacts)
+        handed_on = any(is_within(folder.private_dir, path) for path in artifacts)
+        after = folder.remembered()
+        restored = before._replace(source_dir=after.source_dir, ninja=after.ninja)
+        if after.source_dir and restored != after and not handed_on:
+            with folder.locked():
+                choices.save(restored, f"{folder.private_dir}/choices.json")
 
 
 def _ignored(pipeline: Pipeline, job: Job, options: argparse.Namespace) -> list[str]:
@@ -67,6 +91,8 @@ def _ignored(pipeline: Pipeline, job: Job, options: argparse.Namespace) -> list[
         "shards": job.shards > 1 and f"{job.shards} (all tests run, as one job)",
         "extra": ", ".join(job.extra),
         "-B": options.build_dir and "the script's own commands name their build folder",
+        "-D and --profile in the script": (options.define or options.profile)
+        and "as on CI, they shape only the job's own text",
     }
     return [f"{key}: {value}" for key, value in settings.items() if value]
 

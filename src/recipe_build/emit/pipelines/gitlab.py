@@ -41,10 +41,11 @@ def _job(job: Job, pipeline: Pipeline) -> dict[str, Any]:
     artifacts: dict[str, Any] = {"paths": job.artifacts} if job.artifacts else {}
     if job.junit:
         artifacts |= {"when": "always", "reports": {"junit": job.junit}}
-    keys = {
+    needs = [_need(name, job, pipeline) for name in job.needs or ()]
+    keys: dict[str, Any] = {
         "extends": job.extends or None,
         "stage": job.stage,
-        "needs": job.needs and [_need(name, job, pipeline) for name in job.needs],
+        "needs": None if job.needs is None else needs,
         "rules": [{"if": _on_branch(branch)} for branch in job.branches] or None,
         "image": job.image,
         "tags": job.tags or None,

@@ -11,6 +11,7 @@ from recipe_build.emit.pipelines.portable import Portable
 from recipe_build.emit.pipelines.shell import sharded
 from recipe_build.language.declarations import Declaration, Project
 from recipe_build.syntax import tree
+from recipe_build.syntax.loader import Loader
 
 SERVICES = ("gitlab", "github")
 DEFAULT_STAGES = ("build", "test", "deploy")
@@ -111,13 +112,12 @@ def _refuse_unknowns(project: Project, header: Declaration) -> None:
 
 
 def _computed_include(project: Project) -> tree.Call | Declaration:
-    from recipe_build.syntax.loader import Loader
-
     load = Loader()
-    for node in (node for path in project.sources for node in tree.walk(load(path))):
-        includes = isinstance(node, tree.Call) and node.name.text == "include"
-        if includes and any(type(a.value) is not tree.Literal for a in node.arguments):
-            return node
+    nodes = (node for path in project.sources for node in tree.walk(load(path)))
+    for call in (node for node in nodes if isinstance(node, tree.Call)):
+        computed = any(type(argument.value) is not tree.Literal for argument in call.arguments)
+        if call.name.text == "include" and computed:
+            return call
     return project.header
 
 

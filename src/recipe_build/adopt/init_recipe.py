@@ -1,0 +1,165 @@
+"""Write a first recipe for the sources that a folder already has."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
+
+from recipe_build.adopt.draft import quoted
+from recipe_build.adopt.init_names import Names, project_name
+from recipe_build.adopt.init_scan import File
+from recipe_build.adopt.init_targets import Target, group
+from recipe_build.diagnostics import counted
+from recipe_build.language.schema import DEVICE_KINDS
+
+_FRAMEWORKS = ("gtest", "catch2")
+_LONGEST_LIST = 3  # More files than this become a glob, where one matches just them.
+
+
+class FirstRecipe(NamedTuple):
+    text: str  # Not yet formatted.
+    summary: str
+    remarks: Sequence[str]
+    has_tests: bool
+
+
+def first_recipe(
+    root: str, files: Sequence[File], name: str, mpi: bool, devices: Sequence[str]
+) -> FirstRecipe:
+    names = Names(["mpi", *(need for file in files for need in file.needs)])
+    libraries, programs = group(files, name, names)
+    targets = [*libraries, *programs]
+    writer = _Writer(root, files, names, {"mpi"} if mpi else set())
+    needs = set[str]().union(*map(writer.needs, targets))
+    packages = [need for need in _declared(needs) if need not in DEVICE_KINDS]
+    kinds = [kind for kind in DEVICE_KINDS if kind in needs or kind in devices]
+
+    unset = {need: macro for file in files for need, macro in file.unset.items()}
+    hidden = [need for need in _declared(unset) if need not in needs or need in writer.forced]
+    remarks = [
+        f"Some code for {need} depends on {unset[need]}, which is not defined." for need in hidden
+    ]
+    remarks += [f"No source needs `{k}` yet; put it in `uses`." for k in devices if k not in needs]
+    has_cxx = any(f.language in ("cxx", "cuda", "hip") for t in targets for f in t.sources)
+    sections = [
+        f"project {project_name(name)}",
+        "\n".join(f"# {remark}" for remark in remarks),
+        "\n".join(_package(package, needs, programs) for package in packages),
+        "\n".join(f"device {kind}" for kind in kinds),
+        f"defaults target {{ cxx_std = {20 if 'c++20' in needs else 17} }}" if has_cxx else "",
+        *map(writer.library, libraries),
+        *map(writer.program, programs),
+    ]
+    tests = sum(program.is_test for program in programs)
+    counts = {"library": len(libraries), "program": len(programs) - tests, "test": tests}
+    summary = ", ".join(counted(count, noun) for noun, count in counts.items() if count)
+    summary += f"; it uses {', '.join(packages + kinds)}" if packages or kinds else ""
+    return FirstRecipe("\n\n".join(filter(None, sections)) + "\n", summary, remarks, bool(tests))
+
+
+def _declared(needs: Iterable[str]) -> list[str]:
+    """Those that are packages and devices."""
+    return sorted(need for need in needs if need.isidentifier() and need != "gmock")
+
+
+def _package(name: str, needs: Collection[str], programs: Sequence[Target]) -> str:
+    components = ["gmock"] if name == "gtest" and "gmock" in needs else []
+    lacking_main = (program for program in programs if not program.sources[0].has_main())
+    if name in _FRAMEWORKS and any(name in program.needs() for program in lacking_main):
+        components.append("main")
+    settings = _list("components", map(quoted, components))
+    return f"package {name} {{ {settings[0]} }}" if settings else f"package {name}"
+
+
+def _list(key: str, items: Iterable[str]) -> list[str]:
+    """The line that sets a list, unless that is empty."""
+    text = ", ".join(items)
+    return [f"{key} = [{text}]"] if text else []
+
+
+def _block(header: str, lines: Sequence[str]) -> str:
+    return "\n".join([f"{header} {{", *lines, "}"])
+
+
+class _Writer:
+    def __init__(self, root: str, files: Sequence[File], names: Names, forced: set[str]) -> None:
+        self.root, self.files, self.names, self.forced = root, files, names, forced
+
+    def _files(self, target: Target) -> Sequence[File]:
+        return target.files() if target.sources else self.files  # Or it is header-only.
+
+    def needs(self, target: Target) -> set[str]:
+        return self.forced | (target if target.sources else Target(list(self.files))).needs()
+
+    def _folders(self, target: Target) -> set[str]:
+        folders = {folder for file in self._files(target) for folder in file.folders}
+        if not target.sources:
+            folders.add("include" if os.path.isdir(f"{self.root}/include") else ".")
+        return folders
+
+    def library(self, library: Target) -> str:
+        needs = self.needs(library)
+        uses = [*(self.names.written(other.name) for other in library.libraries), *_declared(needs)]
+        public = [
+            *_list("includes", map(quoted, sorted(self._folders(library)))),
+            *_list("uses", uses),
+        ]
+        lines = [*self._sources(library), *_libs(needs)]
+        lines += [_block("public", public)] if public else []
+        return _block(f"library {self.names.written(library.name)}", lines)
+
+    def program(self, program: Target) -> str:
+        needs = self.needs(program)
+        given = set[str]().union(*(self.needs(library) for library in program.libraries))
+        folders = self._folders(program).difference(*map(self._folders, program.libraries))
+        uses = [self.names.written(library.name) for library in program.libraries]
+        name = self.names.written(program.name)
+        lines = [
+            *self._sources(program),
+            *_list("includes", map(quoted, sorted(folders))),
+            *_list("uses", [*uses, *_declared(needs - given)]),
+            *_libs(needs),
+        ]
+        if program.is_test:
+            files = [file for target in (program, *program.libraries) for file in target.files()]
+            parallel = any(re.search(r"(?i)\bmpi_init", file.code) for file in files)
+            settings = ["procs = 2"] if parallel and "mpi" in needs | given else []
+            # Only a `main` that passes its arguments on can be asked for a report.
+            main = program.sources[0]
+            reports = not main.has_main() or re.search(
+                r"(InitGoogle\w+\(\s*&|run\(\s*)argc", main.code
+            )
+            settings += [f'framework = "{f}"' for f in _FRAMEWORKS if f in needs and reports][:1]
+            lines += ["", f"test {name} {{ {', '.join(settings)} }}"]
+        return _block(f"executable {name}", lines)
+
+    def _sources(self, target: Target) -> list[str]:
+        by_pattern: dict[str, list[str]] = {}
+        for file in target.sources:
+            pattern = os.path.join(file.folder, f"*{os.path.splitext(file.path)[1]}")
+            by_pattern.setdefault(pattern, []).append(file.path)
+        globs = [pattern for pattern, paths in by_pattern.items() if self._matches(pattern, paths)]
+        listed = [
+            path for pattern in by_pattern if pattern not in globs for path in by_pattern[pattern]
+        ]
+        terms = [f"[{', '.join(map(quoted, listed))}]"] if listed else []
+        terms += [f"glob({', '.join(map(quoted, globs))})"] if globs else []
+        lines = [f"sources = {' + '.join(terms)}"] if terms else []
+        language = quoted("hip" if "hip" in target.needs() else "cuda")
+        for file in target.sources:
+            if file.language == "cxx" and file.has_kernels():
+                lines.append(f"source {quoted(file.path)} {{ language = {language} }}")
+        return lines
+
+    def _matches(self, pattern: str, paths: Sequence[str]) -> bool:
+        folder, suffix = os.path.dirname(pattern), os.path.splitext(paths[0])[1]
+        if len(paths) <= _LONGEST_LIST or re.search(r"[][*?\\]", folder):
+            return False
+        there = os.listdir(os.path.join(self.root, folder))
+        return len(paths) == sum(name.endswith(suffix) for name in there)
+
+
+def _libs(needs: Iterable[str]) -> list[str]:
+    return _list("libs", sorted(quoted(need[2:]) for need in needs if need.startswith("-l")))

@@ -1,0 +1,177 @@
+"""Group a folder's sources into libraries, programs and tests."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from recipe_build.adopt.init_names import Names
+from recipe_build.adopt.init_scan import File, with_headers
+
+GPU_KINDS = ("cuda", "hip", "sycl", "opencl")
+_TEST_NAME = re.compile(
+    r"(?i:(^|[^a-z])(unit_?|g)?(tests?|testing|testsuite|checks?)([^a-z]|$))"
+    r"|^[tT]est[A-Z]|[a-z0-9]Tests?$"
+)
+_BESIDE_THE_LIBRARY = re.compile(r"(?i)(example|sample|demo|app|tool|bench(mark)?|tutorial)s?")
+_FOREIGN = re.compile(r"(?i)(third|3rd)[_-]?party|extern(als?)?|vendor|subprojects|_?deps|tpls?")
+
+
+@dataclass(eq=False)
+class Target:
+    sources: list[File]
+    name: str = ""
+    libraries: list[Target] = field(default_factory=list)
+    is_test: bool = False
+
+    def files(self) -> list[File]:
+        return with_headers(self.sources)
+
+    def needs(self) -> set[str]:
+        needs = {need for file in self.files() for need in file.needs}
+        needs |= {file.language for file in self.sources if file.language in GPU_KINDS}
+        if any(file.language == "cxx" and file.has_kernels() for file in self.sources):
+            needs.add("cuda")
+        # A `.cu` file that includes HIP's header is HIP.
+        return needs - {"cuda"} if "hip" in needs else needs
+
+    def words(self) -> set[str]:
+        return set[str]().union(*(file.words() for file in self.sources))
+
+    def functions(self) -> set[str]:
+        return set[str]().union(*(file.functions() for file in self.sources))
+
+
+def _in_folder(file: File, pattern: re.Pattern[str]) -> bool:
+    return any(map(pattern.fullmatch, file.folder.split("/")))
+
+
+def _in_tests(file: File) -> bool:
+    return any(map(_TEST_NAME.search, file.folder.split("/")))
+
+
+def group(files: Sequence[File], project: str, names: Names) -> tuple[list[Target], list[Target]]:
+    """The libraries, each after those that it uses, and the programs."""
+    sources = _compiled(files)
+    mains = [file for file in sources if file.has_main()]
+    cases = [file for file in sources if file.has_cases() and file not in mains]
+    rest = [file for file in sources if file not in mains and file not in cases]
+    programs = _programs(mains, cases)
+    shared = [file for file in rest if not _given_to_programs(file, programs)]
+    for program in programs:
+        program.name = names.take(*_wishes(program.sources[0], project, program.is_test))
+    libraries = _libraries(shared, project, names)
+    if not libraries and not programs:
+        libraries = [Target([], names.take(project))]
+    for program in programs:
+        program.libraries = _used(program, libraries)
+    return libraries, programs
+
+
+def _compiled(files: Sequence[File]) -> list[File]:
+    """Not those that another includes; of foreign code, only what belongs to a header in use."""
+    included = {header for file in files for header in file.headers}
+    sources = [file for file in files if file.language != "header" and file not in included]
+    chosen = {file for file in sources if not _in_folder(file, _FOREIGN)}
+    foreign = [file for file in sources if file not in chosen and not file.has_main()]
+    while True:
+        headers = {file for file in with_headers(chosen) if _in_folder(file, _FOREIGN)}
+        more = {f for f in foreign if any(h.stem == f.stem and h in headers for h in f.headers)}
+        if more <= chosen:
+            return [file for file in sources if file in chosen]
+        chosen |= more
+
+
+def _programs(mains: list[File], cases: list[File]) -> list[Target]:
+    programs = []
+    for main in mains:
+        is_test = _in_tests(main) or bool(_TEST_NAME.search(main.stem)) or main.has_cases()
+        programs.append(Target([main], is_test=is_test))
+    runners = [
+        program
+        for program in programs
+        if re.search(
+            "RUN_ALL_TESTS|Catch::Session|CONFIG_(IMPLEMENT_WITH_)?MAIN", program.sources[0].code
+        )
+    ]
+    runners.sort(key=lambda runner: runner.sources[0].has_cases())
+    for file in cases:
+        near = (
+            r
+            for r in runners
+            if f"{file.folder}/".startswith(os.path.join(r.sources[0].folder, ""))
+        )
+        if runner := next(near, None):
+            runner.sources.append(file)
+            runner.is_test = True
+        else:
+            programs.append(Target([file], is_test=True))
+    return programs
+
+
+def _given_to_programs(file: File, programs: list[Target]) -> bool:
+    """What lies among tests or examples serves the programs nearest to it, not the library."""
+    if not _in_tests(file) and not _in_folder(file, _BESIDE_THE_LIBRARY):
+        return False
+    folder = file.folder
+    while folder:
+        near = [p for p in programs if p.sources[0].path.startswith(f"{folder}/")]
+        for program in near:
+            program.sources.append(file)
+        if near:
+            return True
+        folder = os.path.dirname(folder)
+    return False
+
+
+def _wishes(main: File, project: str, is_test: bool) -> list[str]:
+    in_full = f"{main.folder}/{main.stem}"
+    if main.stem.lower() != "main":
+        return [main.stem, in_full]
+    folder = os.path.basename(main.folder)
+    if is_test:
+        return [f"{project}_{folder or 'tests'}", in_full]
+    return [project if folder in ("", "src", "source", "app") else folder, in_full]
+
+
+def _libraries(sources: list[File], project: str, names: Names) -> list[Target]:
+    """Device code that the rest doesn't call stands apart, so that the rest runs with no GPU."""
+    core = Target([])
+    parts = {kind: Target([]) for kind in GPU_KINDS}
+    for file in sources:
+        needs = Target([file]).needs()
+        next((parts[kind] for kind in GPU_KINDS if kind in needs), core).sources.append(file)
+    # Fortran may call anything by its C name, and in any case.
+    opaque = any(file.language == "fortran" for file in core.sources)
+    for kind, part in list(parts.items()):
+        alone = len(part.sources) == len(sources)
+        if not part.sources or alone or opaque or _calls(core, part):
+            core.sources += parts.pop(kind).sources
+    libraries = []
+    if core.sources:
+        core.name = names.take(project, f"{project}_lib")
+        libraries.append(core)
+    for kind, part in parts.items():
+        part.name, part.libraries = names.take(f"{project}_{kind}"), [core] if core.sources else []
+        libraries.append(part)
+    return libraries
+
+
+def _calls(user: Target, library: Target) -> bool:
+    return bool((user.words() - user.functions()) & library.functions())
+
+
+def _used(program: Target, libraries: list[Target]) -> list[Target]:
+    plain = [library for library in libraries if not library.needs() & set(GPU_KINDS)]
+    wanted = program.words() - program.functions().union(*(each.functions() for each in plain))
+    used = list(plain)
+    for library in libraries:
+        functions = library.functions()
+        # A library that also holds host code may be called in ways that can't be seen from here.
+        mixed = any(not Target([file]).needs() & set(GPU_KINDS) for file in library.sources)
+        if library not in plain and (wanted & functions or mixed or len(libraries) == 1):
+            used.append(library)
+            wanted -= functions
+    return used
