@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple, Self
 
 _WIDEST_EXCERPT = 160
+_LONGEST_MESSAGE = 20_000
+_MOST_COMPARED = 100  # Candidates for a misspelt name, and characters of that name.
 
 
 class Source(NamedTuple):
@@ -57,12 +59,12 @@ class Diagnostic(NamedTuple):
 
     def __str__(self) -> str:
         place = f"{self.span}: " if self.span else ""
-        lines = [f"{place}{self.severity}: {self.message}", *_excerpt(self.span)]
+        lines = [f"{place}{self.severity}: {_cut(self.message)}", *_excerpt(self.span)]
         for note in self.notes:
             where = f"{note.span}: " if note.span else ""
-            lines += [f"  note: {where}{note.message}", *_excerpt(note.span)]
+            lines += [f"  note: {where}{_cut(note.message)}", *_excerpt(note.span)]
         if self.help:
-            lines.append(f"  help: {self.help}")
+            lines.append(f"  help: {_cut(self.help)}")
         return "\n".join(lines)
 
 
@@ -109,7 +111,20 @@ def nearest(name: str, candidates: Iterable[str], count: int = 1) -> list[str]:
     import difflib
 
     by_lower_case = {candidate.lower(): candidate for candidate in candidates}
-    return [by_lower_case[m] for m in difflib.get_close_matches(name.lower(), by_lower_case, count)]
+    name, likely = name.lower(), list(by_lower_case)
+    if len(name) > 2 * _MOST_COMPARED:
+        return []
+    if len(likely) > 4 * _MOST_COMPARED:  # One slip leaves either the start or the end alike.
+        backwards = _neighbours(name[::-1], [candidate[::-1] for candidate in likely])
+        likely = list({*_neighbours(name, likely), *(text[::-1] for text in backwards)})
+    return [by_lower_case[m] for m in difflib.get_close_matches(name, likely, count)]
+
+
+def _neighbours(name: str, candidates: list[str]) -> list[str]:
+    ordered = sorted([name, *candidates])
+    place = ordered.index(name)
+    del ordered[place]
+    return ordered[max(0, place - _MOST_COMPARED) : place + _MOST_COMPARED]
 
 
 def unknown_name(
@@ -132,12 +147,26 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun if count == 1 else plural}"
 
 
+def character_name(character: str) -> str:
+    """`U+00A0 (no-break space)`, for one that can't be seen or told from another."""
+    import unicodedata
+
+    if "\udc80" <= character <= "\udcff":
+        return f"0x{ord(character) - 0xDC00:02x} (a byte that is not UTF-8)"
+    return f"U+{ord(character):04X} ({unicodedata.name(character, 'a control character').lower()})"
+
+
 def shown_path(path: str) -> str:
     """A path as users would type it: relative when it is below the working folder."""
     try:
         return path.removeprefix(os.path.join(os.getcwd(), ""))
     except OSError:
         return path
+
+
+def _cut(text: str) -> str:
+    half = _LONGEST_MESSAGE // 2
+    return text if len(text) <= _LONGEST_MESSAGE else f"{text[:half]} … {text[-half:]}"
 
 
 def _excerpt(span: Span | None) -> list[str]:

@@ -89,7 +89,7 @@ HOSTILE = {
     f'print(matches("{"a" * 60}!", "(a+)+$"))': "too many seconds",
     "for a in range(1000000), b in range(1000000) {}": "too many evaluation steps",
     "print(" + "[" * 3000 + "]" * 3000 + ")": "nested too deeply",
-    "if true {} " + "else if true {} " * 1000: "nested too deeply",
+    "if true {} " + "else if true {} " * 10_001: "chain is too long",
     'include("build.recipe")': "include each other",
     'print("\0")': "binary",
     'print("\ud800") @': "expected",

@@ -91,7 +91,25 @@ def _dispatch(arguments: list[str]) -> int:
     return status
 
 
+def _restart_with_utf8() -> None:
+    """Recipes are UTF-8 in any locale, so the names of their files and their arguments are too."""
+    if sys.getfilesystemencoding() != "utf-8" and "utf8" not in sys._xoptions:
+        os.execv(sys.executable, [sys.executable, "-Xutf8", *sys.orig_argv[1:]])
+
+
+def _fill_closed_streams() -> None:
+    """Else the next file to be opened would take the number of one."""
+    for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
+        if getattr(sys, name) is None:
+            setattr(sys, name, stream := open(os.devnull, mode))  # noqa: SIM115
+            os.set_inheritable(stream.fileno(), True)
+
+
 def main(arguments: list[str] | None = None) -> int:
+    if arguments is None:
+        _restart_with_utf8()
+    if not (sys.stdin and sys.stdout and sys.stderr):
+        _fill_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
@@ -106,17 +124,28 @@ def main(arguments: list[str] | None = None) -> int:
         print("interrupted", file=sys.stderr)
         return 130
     except BrokenPipeError:
-        # Python flushes at exit, and would complain again.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except OSError as error:
         subject = f"{shown_path(str(error.filename))}: " if error.filename else ""
         print(f"error: {subject}{error.strerror or error}", file=sys.stderr)
         return 2
+    except (MemoryError, RecursionError) as error:
+        problem = (
+            "out of memory" if isinstance(error, MemoryError) else "the input nests too deeply"
+        )
+    print(f"error: {problem}", file=sys.stderr)  # Only here is the memory free again.
+    return 2
 
 
 def console_script() -> int:
     gc.set_threshold(50_000)  # Commands are short, and make little garbage.
-    status = main()
+    status = 2
+    try:
+        status = main()
+        sys.stdout.flush()
+        sys.stderr.flush()
+    except OSError:  # The output is closed or full. Python flushes at exit, and would complain.
+        for number in (1, 2):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), number)
     gc.freeze()  # Spares a last collection, which costs more than an idle build's own work.
     return status

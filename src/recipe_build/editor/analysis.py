@@ -12,7 +12,6 @@ from recipe_build.editor.index import Scope, Symbol, literal_text
 from recipe_build.editor.name_checks import check_names
 from recipe_build.editor.names import Inclusion, Names
 from recipe_build.editor.store import RecipeFile, Store
-from recipe_build.editor.watchdog import watchdog
 from recipe_build.inputs import Inputs
 from recipe_build.language import limits
 from recipe_build.language.declarations import Project
@@ -83,8 +82,7 @@ class Analysis:
             compile=self._step,
         )
         self.project.partial = entry.fragment
-        with watchdog():
-            evaluate(self.project, request)
+        evaluate(self.project, request)
 
     def _file(self, path: str) -> RecipeFile:
         if path not in self.files:
@@ -218,12 +216,9 @@ def _is_fixed(include: tree.Call, scope: Scope) -> bool:
 
 
 def _variables(node: tree.Node) -> Iterator[str]:
-    if type(node) is tree.Name:
-        yield node.text
-    label = node.name if isinstance(node, tree.Field | tree.Call | tree.Argument) else None
-    for child in tree.children(node):
-        if child is not label:
-            yield from _variables(child)
+    nodes = list(tree.walk(node))
+    labels = {id(n.name) for n in nodes if isinstance(n, tree.Field | tree.Call | tree.Argument)}
+    return (n.text for n in nodes if type(n) is tree.Name and id(n) not in labels)
 
 
 def _precedes_damage(found: Diagnostic, file: RecipeFile) -> bool:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from recipe_build.diagnostics import Span
-from recipe_build.language import schema
+from recipe_build.language import chains, schema
 from recipe_build.language.declarations import TARGET_KINDS
 from recipe_build.language.statements import FILE_NAME
 from recipe_build.language.types import USES
@@ -199,6 +199,15 @@ class Index:
                 self._expression(node.value, scope)
             case tree.Comprehension():
                 self._comprehension(node, scope)
+            case tree.Binary():
+                run = chains.operations(node)
+                for operand in (run[0].left, *(link.right for link in run)):
+                    self._expression(operand, scope)
+            case tree.Conditional():
+                for choice in chains.choices(node):
+                    self._expression(choice.condition, scope)
+                    self._expression(choice.then, scope)
+                self._expression(choice.otherwise, scope)
             case _:
                 for child in tree.children(node):
                     self._expression(child, scope)
@@ -244,13 +253,14 @@ def unquoted(span: Span) -> Span:
 
 def list_items(node: tree.Expression) -> list[tree.Expression]:
     """The items that are written out in a list, or in a sum or choice of lists."""
-    match node:
-        case tree.List():
-            return list(node.items)
-        case tree.Group():
-            return list_items(node.inner)
-        case tree.Binary(operator="+"):
-            return list_items(node.left) + list_items(node.right)
-        case tree.Conditional():
-            return list_items(node.then) + list_items(node.otherwise)
-    return []
+    items: list[tree.Expression] = []
+    pending = [node]
+    while pending:
+        match pending.pop():
+            case tree.List(_, written):
+                items += written
+            case tree.Group(_, inner):
+                pending.append(inner)
+            case tree.Binary(_, first, "+", second) | tree.Conditional(_, _, first, second):
+                pending += second, first
+    return items

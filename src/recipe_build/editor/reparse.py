@@ -15,8 +15,14 @@ from recipe_build.syntax.parser import parse_part
 def reparse(source: Source, previous: tree.Block | None) -> tree.Block:
     """The same tree, or the same error, as `parse` gives. `previous` is of any other text."""
     whole = Span(source, 0, len(source.text))
-    if previous is None:
-        return parse_part(whole)
+    if previous is not None:
+        with contextlib.suppress(RecursionError):  # A very long chain is too deep to move.
+            return _around_change(whole, previous)
+    return parse_part(whole)
+
+
+def _around_change(whole: Span, previous: tree.Block) -> tree.Block:
+    source = whole.source
     old, statements = previous.span.source.text, previous.statements
     shift = len(source.text) - len(old)
     prefix = _common_length(old, source.text)

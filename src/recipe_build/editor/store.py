@@ -29,8 +29,8 @@ class RecipeFile:
             _check_text(source)
             self._take(parse_tolerantly(source, previous.block if previous else None))
         except (RecipeError, RecursionError) as error:
-            too_deep = limits.LimitError("this is nested too deeply", limits.NESTING)
-            errors = (error if isinstance(error, RecipeError) else too_deep).at(start).diagnostics
+            found = error if isinstance(error, RecipeError) else limits.too_deep()
+            errors = found.at(start).diagnostics
             self._take(Parsed(tree.Block(Span(Source(path, ""), 0, 0), ()), errors, [(0, 0)]))
 
     def _take(self, parsed: Parsed) -> None:

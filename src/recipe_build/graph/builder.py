@@ -14,7 +14,7 @@ from recipe_build.graph.model import Graph, Target
 from recipe_build.graph.sources import SourceFile, generators_of, sort_sources
 from recipe_build.host.model import Missing
 from recipe_build.language.checks import executed
-from recipe_build.language.declarations import TARGET_KINDS, Declaration
+from recipe_build.language.declarations import TARGET_KINDS, Declaration, Mistakes
 from recipe_build.language.values import Path
 
 
@@ -38,6 +38,7 @@ class Builder:
                 if used.kind in TARGET_KINDS:
                     advice = f"put it in `defaults target`, under `if profile == {profile}`"
                     raise profile.error(f"a profile can't use the target `{used}`", help=advice)
+        mistakes = Mistakes(project)
         for declaration in project.order:
             if declaration.kind not in TARGET_KINDS:
                 continue
@@ -45,7 +46,10 @@ class Builder:
             try:
                 self.add(target)
             except RecipeError as error:
-                project.report(declaration.locate(error) if _lacks_place(error) else error)
+                if mistakes.enough_after(
+                    declaration.locate(error) if _lacks_place(error) else error
+                ):
+                    return
                 target.disabled = "it has a mistake"
 
     def add(self, target: Target, output: str | None = None) -> None:
@@ -74,6 +78,7 @@ class Builder:
             if type(source) is Path:
                 context.expect_file(source, declaration, "sources")
         self._inherit(target)
+        context.budget.spend(10 * len(sources) + len(target.layers) + len(target.shared_libraries))
         self.compiles.add(target, sources)
         if not sources and not target.link_inputs:
             self._settle_empty(target)

@@ -18,6 +18,8 @@ from recipe_build.language.declarations import Declaration
 from recipe_build.language.values import Path
 
 DEVICE_LANGUAGES = ("cuda", "hip", "sycl")
+# With these an object holds absolute paths, so a moved or copied project must compile it again.
+_NAMING_THE_FOLDER = ("-g", "--coverage", "-fprofile-")
 
 
 class Compiles:
@@ -55,6 +57,8 @@ class Compiles:
         generators = [layer for layer in target.layers if layer.kind in GENERATORS]
         outside = usages(context.lookups, target.layers)
         settings = compile_settings(language, blocks, outside, context.words)
+        lists = (settings.defines, settings.includes, settings.flags, settings.language_flags)
+        context.budget.spend((len(blocks) + sum(map(len, lists))) // 4)
         assert target.profile
         settings = settings._replace(
             profile=target.profile.name if target.profile.name in schema.PROFILES else None,
@@ -107,6 +111,8 @@ class Compiles:
     ) -> Compilation:
         command = compiler.compile_command(settings, forced)
         identity = [compiler.fingerprint, *command, "", *(launcher or ()), "", *order_only]
+        if any(word.startswith(_NAMING_THE_FOLDER) for word in command):
+            identity.append(self._context.graph.build_dir)
         digest = hashlib.blake2b(os.fsencode("\0".join(identity)), digest_size=6).hexdigest()
         folder = f"obj/{digest}"
         if folder not in self._by_folder:

@@ -7,14 +7,15 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 
-from recipe_build.diagnostics import RecipeError, shown_path, unknown_name
+from recipe_build.diagnostics import RecipeError, character_name, shown_path, unknown_name
 from recipe_build.graph.lookups import LOOKED_UP, Lookups
 from recipe_build.graph.model import Graph, Target
 from recipe_build.graph.requirements import GENERATORS, Requirements
 from recipe_build.host.model import Missing
+from recipe_build.language import limits
 from recipe_build.language.checks import parts_of, references
 from recipe_build.language.declarations import TARGET_KINDS, Declaration
-from recipe_build.language.values import Path, Value
+from recipe_build.language.values import Path, Value, first_invisible
 
 _UNUSUAL = re.compile(r"[\n\r\t;|*<>`^]")
 _LONGEST_FILE_NAME = 240
@@ -26,6 +27,7 @@ class Context:
         self.project = graph.project
         self.lookups = lookups
         self.requirements = Requirements(graph.project)
+        self.budget = limits.Budget(limits.GRAPH_STEPS, "too many steps in planning the build")
         self._present: set[str] = set()
         self._reasons: dict[Declaration, str | None] = {}
 
@@ -130,6 +132,9 @@ class Context:
         if path in self._present or os.path.exists(path):
             self._present.add(path)
             return
+        self._present.add(path)  # It is reported once.
+        if len(self.graph.unbuildable) >= limits.ERRORS:
+            return
         self.lookups.context.inputs.kind(path)
         folder, name = os.path.split(path)
         others = os.listdir(folder) if os.path.isdir(folder) else []
@@ -156,9 +161,13 @@ def checked_name(name: str, owner: Declaration, key: str = "", item: object = No
     problem = None
     if name.startswith("/") or ".." in parts:
         problem = "would lead out of its folder"
-    elif "" in parts or "." in parts or not name.isprintable():
+    elif not name.isprintable() and (character := first_invisible(name)):
+        problem = f"can't be the name of a file: it holds {character_name(character)}"
+    elif "" in parts or "." in parts:
         problem = "can't be the name of a file"
-    elif any(len(os.fsencode(part)) > _LONGEST_FILE_NAME for part in parts):
+    elif len(name) > limits.NAME_LENGTH or any(
+        len(os.fsencode(part)) > _LONGEST_FILE_NAME for part in parts
+    ):
         problem = "is too long for the name of a file"
     if problem:
         raise owner.locate(RecipeError(f"{name[:80]!r} {problem}"), key, item)

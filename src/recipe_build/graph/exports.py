@@ -56,9 +56,13 @@ class ExportBuilder:
         return targets
 
     def _has_loose_objects(self, used: Declaration) -> bool:
-        linkage = self._context.target(used).linkage if used.kind == "library" else None
-        below = self._uses(used) + self._uses(used.public) if linkage == "headers" else []
-        return linkage == "object" or any(map(self._has_loose_objects, below))
+        def linkage(each: Declaration) -> str | None:
+            return self._context.target(each).linkage if each.kind == "library" else None
+
+        def below(each: Declaration) -> list[Declaration]:
+            return self._uses(each) + self._uses(each.public) if linkage(each) == "headers" else []
+
+        return "object" in map(linkage, dependencies_first([used], below)[0])
 
     def build(self, targets: Sequence[Target], cmake_files: Sequence[str]) -> Export:
         listed = [target.declaration for target in targets]

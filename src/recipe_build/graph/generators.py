@@ -40,7 +40,9 @@ def add_command(context: Context, target: Target) -> None:
         for name, value in get("env", {}).items()
         if value is not None
     ]
-    words = ["env", "--", *variables, *words] if variables else words
+    if variables:
+        # `env` would take a program with `=` in its path for one more variable.
+        words = ["env", "--", *variables, *["nice", "-n", "0"] * ("=" in words[0]), *words]
     words += [Shell(">"), f"./{names[0]}"] if get("capture") else []
     # Ninja would take a missing output for success, and run the command again on every build.
     for name in names:
@@ -54,7 +56,13 @@ def add_command(context: Context, target: Target) -> None:
         words += [_AND, *tool_command("depfile"), written, context.graph.absolute(depfile)]
     # Ninja's log may still vouch for an output that a failed run has half rewritten.
     words += [Shell("|| {"), "rm", "-f", *(f"./{name}" for name in names), Shell("; false; }")]
-    rule = Rule("run", ("cd", folder, _AND, *words), depfile, restat=True)
+    if any(context.project.root in word or context.graph.build_dir in word for word in words):
+        # A plain `ninja` can't tell that it runs in a copy, and would use the original's files.
+        moved = "error: this build folder was moved or copied; run `recipe build` once"
+        here = ["test", ".", "-ef", context.graph.absolute(folder), Shell("|| {"), "echo", moved]
+        words = [Shell("{"), *here, Shell("; exit 1; }; }"), _AND, *words]
+    # With `./`, a CDPATH can't lead elsewhere.
+    rule = Rule("run", ("cd", f"./{folder}", _AND, *words), depfile, restat=True)
     first, *others = target.files
     unique_inputs = list(dict.fromkeys(inputs))
     context.graph.actions.append(Action(rule, (first,), (), unique_inputs, implicit_outputs=others))

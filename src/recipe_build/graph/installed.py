@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from recipe_build.diagnostics import RecipeError, shown_path
 from recipe_build.host.model import Device, DeviceRequest, Package, PackageRequest, Usage
+from recipe_build.language.cycles import dependencies_first
 
 PREFIX = "\0"  # Stands for the prefix in a path or flag, since the prefix can be moved.
 
@@ -85,19 +86,12 @@ class Export(NamedTuple):
 
     def reached(self, link_only_too: bool) -> list[str]:
         """The names of all that the default components need, each before its own needs."""
-        finished: dict[str, None] = {}
 
-        def visit(name: str) -> None:
-            if name not in finished:
-                own = self.components.get(name) or Component(name, "interface")
-                needs = [*own.requires, *(own.link_requires if link_only_too else ())]
-                for needed in reversed(needs):
-                    visit(needed)
-                finished[name] = None
+        def needs(name: str) -> list[str]:
+            own = self.components.get(name) or Component(name, "interface")
+            return [*own.requires, *(own.link_requires if link_only_too else ())][::-1]
 
-        for name in reversed(self.default_components):
-            visit(name)
-        return [*reversed(finished)]
+        return dependencies_first(reversed(self.default_components), needs)[0][::-1]
 
 
 class Plan:

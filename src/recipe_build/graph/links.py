@@ -47,6 +47,7 @@ class Links:
         if target.linkage == "headers":
             return
         objects = self._objects(target)
+        self._context.budget.spend(len(objects))
         if target.linkage == "object":
             target.files = objects
             return
@@ -109,6 +110,7 @@ class Links:
         objects = [*target.objects, *target.link_inputs]
         if first := loose(target.declaration):
             for library in dependencies_first(first, loose)[0]:
+                self._context.budget.spend(2)
                 objects += self._context.target(library).files
         return list(dict.fromkeys(objects))
 
@@ -128,6 +130,7 @@ class Links:
     def _link(self, target: Target, output: str, objects: list[str]) -> Action:
         context = self._context
         order = self.link_order(target)
+        context.budget.spend(4 * len(order))
         libraries = [library for library in map(self._library, order) if library]
         inside = [target, *(each for each in libraries if each.linkage != "shared")]
         for source in target.declaration.attributes.get("sources", ()):
@@ -168,6 +171,7 @@ class Links:
         for compiler, its in code:
             runtime = compiler.runtime_libraries(linker, its)
             tail += runtime if tail[-len(runtime) :] != runtime else ()
+        context.budget.spend((len(flags) + len(tail)) // 4)
         key = (id(linker), settings, tuple(head), tuple(tail))
         if key not in self._rules:
             words = (*head, *linker.link_command(settings), "-o", OUTPUT, INPUTS, *tail)
@@ -204,7 +208,7 @@ class Links:
             origin = "$ORIGIN" if way == "." else f"$ORIGIN/{way}"
             if self._context.installs:
                 origin += "/" * 64  # Room for the longer path that an install may write over it.
-            flags += [f"-Wl,-rpath,{origin}", f"-Wl,-rpath-link,{folder}"]
+            flags += [*_for_linker("-rpath", origin), *_for_linker("-rpath-link", folder)]
         return flags
 
     def _is_sealed(self, used: Declaration) -> bool:
@@ -256,6 +260,10 @@ class Links:
         if isinstance(linker, Missing):
             raise target.declaration.locate(missing_error(linker.reason, linker))
         return linker
+
+
+def _for_linker(flag: str, value: str) -> list[str]:
+    return ["-Xlinker", f"{flag}={value}"] if "," in value else [f"-Wl,{flag},{value}"]
 
 
 def _only_objects(files: Iterable[str]) -> list[str]:

@@ -47,5 +47,8 @@ class Requirements:
             block = used.public if used.kind in ("executable", "library") else used
             self._interfaces[used] = ()  # A probe may meet a circle before it is reported.
             if block and block.kind != "program":
-                self._interfaces[used] = (block, *self.layers(self.uses(block)))
+                # Leaving out blocks that only pass things on keeps a long chain of them cheap.
+                is_idle = block.kind == "public" and block.attributes.keys() <= {"uses"}
+                own = () if is_idle else (block,)
+                self._interfaces[used] = (*own, *self.layers(self.uses(block)))
         return self._interfaces[used]

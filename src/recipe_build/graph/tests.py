@@ -12,7 +12,7 @@ from recipe_build.graph.context import checked_name, missing_reason
 from recipe_build.graph.model import Target
 from recipe_build.host.model import Missing
 from recipe_build.language.checks import executed, references
-from recipe_build.language.declarations import Declaration
+from recipe_build.language.declarations import Declaration, Mistakes
 from recipe_build.language.schema import KINDS
 from recipe_build.language.values import Path, Value, anchored
 
@@ -50,11 +50,13 @@ class Tests:
 
     def entries(self) -> Iterator[Entry]:
         """Fields of `manifest.Test`. Mistakes go to the project's diagnostics."""
+        mistakes = Mistakes(self._graph.project)
         for test in self._graph.project.tests.values():
             try:
                 yield self._entry(test)
             except RecipeError as error:
-                self._graph.project.report(error)
+                if mistakes.enough_after(error):
+                    return
 
     def _entry(self, test: Declaration) -> Entry:
         attributes, parent = test.attributes, test.parent
@@ -128,16 +130,19 @@ class Tests:
     def _words(self, entry: Entry, test: Declaration, items: list[Value]) -> list[str]:
         """Arguments as text. The paths among them also become inputs of the test."""
         words: list[str] = []
+        paths: list[str] = []
         for item in items:
             if type(item) is str:
                 words.append(item)
             elif type(item) is Path:
                 words.append(item.absolute)
-                entry["inputs"] = [*entry.get("inputs", ()), item.absolute]
+                paths.append(item.absolute)
             elif "disabled" in entry:
                 words.append(str(item))
             else:
                 words += self._context.absolute_words(item, test, "run")
+        if paths:
+            entry["inputs"] = [*entry.get("inputs", ()), *paths]
         return words
 
     def _environment(self, entry: Entry, test: Declaration) -> dict[str, str]:

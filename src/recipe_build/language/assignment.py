@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from recipe_build.diagnostics import RecipeError, unknown_name
-from recipe_build.language import schema
+from recipe_build.language import limits, schema
 from recipe_build.language.calls import conversion_error
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.expressions import compile_expression
@@ -39,7 +41,7 @@ def compile_assignment(node: tree.Assign, depth: int) -> Step:
     types: dict[str, Type] = {}  # By the owner's kind: a template may serve several.
 
     # A list of constants is the same object in every cell of a matrix, and is checked only once.
-    last: tuple[object, ...] = (None, None, None, None)
+    last: tuple[Any, ...] = (None, None, None, None, 0)
 
     def assign(frame: Frame) -> None:
         nonlocal last
@@ -58,9 +60,14 @@ def compile_assignment(node: tree.Assign, depth: int) -> Step:
         value = given = evaluate(frame)
         if frame.unsure:
             owner.unsure = frame.unsure
+        budget = frame.session.budget
         if given is last[0] and wanted is last[1] and frame.folder is last[2]:
             value = last[3]
+            budget.left -= last[4]
         elif value is not None or extends:
+            before = budget.left
+            if budget.has_long_text or wanted.nests:
+                budget.spend_on_all(value)
             try:
                 value = wanted.convert(value, frame.folder)
             except (Mismatch, BadItem, RecipeError) as problem:
@@ -68,12 +75,12 @@ def compile_assignment(node: tree.Assign, depth: int) -> Step:
                     raise conversion_error(problem, key, wanted.name, node.value) from None
                 owner.unsure = node.value.span
                 return
-            if (wanted is ANY or wanted is VALUES) and has_unknown(given):
+            if (wanted is ANY or wanted is VALUES) and has_unknown(given, budget):
                 owner.unsure = node.value.span
                 return
             if wanted.extends and len(value) > 4:
-                frame.session.budget.spend(len(value) // 2)
-                last = (given, wanted, frame.folder, value)
+                budget.spend(len(value) // 2)
+                last = (given, wanted, frame.folder, value, before - budget.left)
         attributes = owner.attributes
         if key in attributes:
             _replace_or_extend(node, owner, value, frame)
@@ -91,7 +98,8 @@ def _replace_or_extend(node: tree.Assign, owner: Declaration, value: object, fra
         del attributes[key]
     elif node.extends:
         attributes[key] = old | value if type(old) is dict else old + value  # type: ignore[operator]
-        frame.session.budget.spend_on(attributes[key])
+        limits.check_list_length(len(attributes[key]))
+        frame.session.budget.spend(len(old) // 128)  # Copying is quick.
     else:
         attributes[key] = value
         defaults = frame.defaults.get(schema.KINDS[owner.kind].defaults or "")

@@ -8,7 +8,7 @@ from recipe_build.diagnostics import RecipeError, counted, unknown_name
 from recipe_build.language import schema
 from recipe_build.language.frames import Evaluate, Frame
 from recipe_build.language.functions import FUNCTIONS, REQUIRED
-from recipe_build.language.types import BadItem, Mismatch
+from recipe_build.language.types import ANY, BadItem, Mismatch
 from recipe_build.language.values import UNKNOWN, Template, Value, has_unknown, type_name
 from recipe_build.syntax import tree
 
@@ -27,12 +27,14 @@ def compile_function_call(node: tree.Call, values: Sequence[Evaluate]) -> Evalua
         elif not matched:
             matched[:] = match_arguments(node, [*parameters], defaults, function.signature(name))
         given = [value(frame) for value in values]
-        if any(v is UNKNOWN or (type(v) in (list, dict) and has_unknown(v)) for v in given):
-            return UNKNOWN
         budget = frame.session.budget
+        if any(v is UNKNOWN or (type(v) in (list, dict) and has_unknown(v, budget)) for v in given):
+            return UNKNOWN
+        budget.left -= 3
         for position, key in enumerate(matched):
-            budget.spend_on(given[position])
             wanted = parameters[key].type
+            if wanted.extends or (budget.has_long_text and wanted is not ANY):
+                budget.spend_on_all(given[position])
             try:
                 given[position] = wanted.convert(given[position], frame.folder)
             except (Mismatch, BadItem, RecipeError) as problem:

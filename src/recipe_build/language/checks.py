@@ -7,8 +7,9 @@ import re
 from collections.abc import Callable, Iterable
 
 from recipe_build.diagnostics import Note, RecipeError, unknown_name
+from recipe_build.language import limits
 from recipe_build.language.cycles import dependencies_first
-from recipe_build.language.declarations import Declaration, Project, axes_text
+from recipe_build.language.declarations import Declaration, Mistakes, Project, axes_text
 from recipe_build.language.values import Path, ProcMap, TargetName, Value, anchored, with_article
 
 _FLAGS = ("flags", "c_flags", "cxx_flags", "cuda_flags", "hip_flags", "fortran_flags", "link_flags")
@@ -17,14 +18,18 @@ _NO_REFERENCE = frozenset((str, int, Path, ProcMap))
 
 
 def check_project(project: Project) -> None:
-    checker = _Checker(project)
+    checker, mistakes = _Checker(project), Mistakes(project)
+    faulty: set[int] = set()  # One cell of a matrix speaks for all.
     for group, declarations in project.declared.items():
         check = checker.test if group == "test" else checker.other
         for declaration in declarations.values():
             try:
-                check(declaration)
+                if not faulty or id(declaration.node) not in faulty:
+                    check(declaration)
             except RecipeError as error:
-                project.report(error)
+                faulty.add(id(declaration.node))
+                if mistakes.enough_after(error):
+                    return
     if not project.errors:
         checker.order()
         checker.twin_tests()
@@ -64,6 +69,7 @@ class _Checker:
     def __init__(self, project: Project) -> None:
         self.project = project
         self.all_named = not (project.partial or project.lacks_names)
+        self.joined_flags: set[str] = set()
         self.needs: dict[Declaration, list[Declaration]] = {}
 
     def target(self, value: Value, owner: Declaration, key: str) -> Value:
@@ -102,7 +108,10 @@ class _Checker:
             self.compiled(declaration)
 
     def one_flag(self, flag: Value, owner: Declaration, key: str) -> None:
-        if type(flag) is str and " -" in flag and re.fullmatch(r"-[^\s=]+(\s+-\S+)+", flag):
+        if type(flag) is not str or " -" not in flag or len(self.joined_flags) > limits.WARNINGS:
+            return
+        if flag not in self.joined_flags and re.fullmatch(r"-[^\s=]+(\s+-\S+)+", flag):
+            self.joined_flags.add(flag)
             apart = ", ".join(f'"{word}"' for word in flag.split())
             advice = f"one item is one argument; write {apart}"
             self.project.warn(owner.error("this is passed as a single flag", key, flag, advice))
@@ -114,9 +123,11 @@ class _Checker:
             message = f"unknown profile `{profile}`"
             raise target.locate(unknown_name(message, profile, self.project.profiles, span))
         sources = target.attributes.get("sources", ())
+        if not target.source_blocks or any(type(source) is not Path for source in sources):
+            return
+        files = set(sources)
         for block in target.source_blocks:
-            file = anchored(block.name, block.folder)
-            if file not in sources and all(type(source) is Path for source in sources):
+            if anchored(block.name, block.folder) not in files:
                 names = [os.path.relpath(source.absolute, block.folder) for source in sources]
                 message = f"`{block.name}` is not among the sources of `{target}`"
                 raise block.locate(unknown_name(message, block.name, names, block.span))
@@ -178,11 +189,13 @@ class _Checker:
 
     def twin_tests(self) -> None:
         seen: dict[object, Declaration] = {}
+        warned: set[int] = set()
         for test in self.project.tests.values():
             if test.unsure:
                 continue
             first = seen.setdefault(_behaviour(test), test)
-            if first is not test:
+            if first is not test and id(test.node) not in warned and len(warned) < limits.WARNINGS:
+                warned.add(id(test.node))
                 self.project.warn(_twins(first, test))
 
 

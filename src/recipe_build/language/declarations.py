@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from recipe_build.diagnostics import Diagnostic, Note, RecipeError, Source, Span
+from recipe_build.language import limits
 from recipe_build.syntax import tree
 
 # Both are linked lists, newest first, so that the cells of a matrix share what they have in common.
@@ -25,6 +26,7 @@ class Declaration:
         "attributes",
         "axes",
         "complete",
+        "cost",
         "folder",
         "history",
         "kind",
@@ -36,6 +38,8 @@ class Declaration:
         "trace",
         "unsure",
     )
+
+    cost: int  # Of `defaults` only: the steps that starting from it takes.
 
     def __init__(
         self,
@@ -117,6 +121,19 @@ class Declaration:
         return self.locate(RecipeError(message, help=help), key, item)
 
 
+class Mistakes:
+    """Reports what is wrong with many declarations, until going on would only repeat it."""
+
+    def __init__(self, project: Project) -> None:
+        self._project = project
+        self._count = 0
+
+    def enough_after(self, error: RecipeError) -> bool:
+        self._project.report(error)
+        self._count += 1
+        return isinstance(error, limits.LimitError) or self._count >= limits.ERRORS
+
+
 def axes_text(axes: Mapping[str, str]) -> str:
     return ", ".join(f"{name}={value}" for name, value in axes.items())
 
@@ -178,6 +195,8 @@ class Project:
         for found in problem.diagnostics if isinstance(problem, RecipeError) else [problem]:
             span = found.span
             place = (span.source.path, span.start, span.end) if span else found.message
+            if found.severity == "warning" and len(self.diagnostics) >= limits.WARNINGS:
+                continue
             if (place, found.severity) not in self._reported:
                 self._reported.add((place, found.severity))
                 self.diagnostics.append(found)

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from recipe_build.diagnostics import Note, RecipeError, unknown_name
+from recipe_build.diagnostics import Note, RecipeError, Span, character_name, unknown_name
 from recipe_build.language import limits, schema
 from recipe_build.language.declarations import TARGET_KINDS, Declaration, axes_text
 from recipe_build.language.expressions import compile_text
 from recipe_build.language.frames import Frame, Step, bound_twice
 from recipe_build.language.options import settle_option, settle_switch
-from recipe_build.language.values import UNKNOWN, UNKNOWN_NAME, Value, with_article
+from recipe_build.language.values import UNKNOWN, UNKNOWN_NAME, Value, first_invisible, with_article
 from recipe_build.syntax import tree
 
 _SWITCHED = ("device", "package", "program")
@@ -34,9 +34,10 @@ def compile_declaration(node: tree.Declare, body: Step | None, own_names: bool, 
             _check_header(bare, row.binds, frame)
         if name is UNKNOWN:
             name, frame.session.project.lacks_names = UNKNOWN_NAME, True
-        elif not name or not name.isprintable():
-            problem = "holds a line break or another control character" if name else "is empty"
-            raise RecipeError(f"this name {problem}", header and header.span)
+        elif not name or not name.isprintable() or len(name) > limits.NAME_LENGTH:
+            _check_name(name, header and header.span)
+        if frame.axes and frame.session.budget.has_long_text:
+            frame.session.budget.spend(sum(map(len, frame.axes.values())) // limits.SHORT_TEXT)
         declaration = begin(node, name, frame)
         if frame.unsure or name is UNKNOWN_NAME:
             declaration.unsure = frame.unsure or declaration.span
@@ -62,6 +63,15 @@ def compile_declaration(node: tree.Declare, body: Step | None, own_names: bool, 
                     _bind(bare, value, declaration, frame)
 
     return declare
+
+
+def _check_name(name: str, span: Span | None) -> None:
+    if not name:
+        raise RecipeError("this name is empty", span)
+    if len(name) > limits.NAME_LENGTH:
+        raise limits.LimitError("this name is too long", limits.NAME_LENGTH).at(span)
+    if character := first_invisible(name):
+        raise RecipeError(f"a name can't hold {character_name(character)}", span)
 
 
 def misplaced(node: tree.Declare, owner: Declaration | None) -> RecipeError:
@@ -121,6 +131,7 @@ def _begin(node: tree.Declare, name: str, frame: Frame) -> Declaration:
     declaration.parent = frame.owner
     if frame.defaults and (defaults := frame.defaults.get(schema.KINDS[kind].defaults or "")):
         declaration.start_from(defaults)
+        frame.session.budget.left -= defaults.cost
         if frame.owner and frame.owner.kind == "executable":
             declaration.attributes.pop("run", None)
     return declaration
@@ -193,6 +204,12 @@ def _begin_defaults(node: tree.Declare, name: str, frame: Frame) -> Declaration:
 
 
 def _end_defaults(defaults: Declaration, frame: Frame) -> None:
+    budget = frame.session.budget
+    before = budget.left
+    for part in filter(None, [defaults, defaults.public]):
+        for value in part.attributes.values():
+            budget.spend_on_all(value)
+    defaults.cost = before - budget.left
     frame.defaults = {**frame.defaults, defaults.name: defaults}
 
 
@@ -211,6 +228,7 @@ def _end_part(part: Declaration, frame: Frame) -> None:
     owner.unsure = owner.unsure or part.unsure
     if part.kind == "source":
         owner.source_blocks += (part,)
+        frame.session.budget.spend(len(owner.source_blocks) // 128)
 
 
 def _end_setting(declaration: Declaration, frame: Frame) -> Value:
@@ -229,7 +247,7 @@ def _end_setting(declaration: Declaration, frame: Frame) -> Value:
         _settle_device(declaration)
         if "devices" not in session.global_places:
             known = not frame.unsure and session.globals["devices"] is not UNKNOWN
-            devices = list(session.project.named("device").values())
+            session.budget.spend_on(devices := list(session.project.named("device").values()))
             session.globals["devices"] = devices if known else UNKNOWN
     return declaration
 

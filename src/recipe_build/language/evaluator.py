@@ -6,14 +6,16 @@ import re
 
 from recipe_build import __version__
 from recipe_build.diagnostics import RecipeError, Source, Span, unknown_name
-from recipe_build.language import schema
+from recipe_build.language import limits, schema
 from recipe_build.language.checks import check_project
 from recipe_build.language.declarations import Declaration, Project
 from recipe_build.language.frames import Frame, Request, Session
+from recipe_build.language.functions import FUNCTIONS
 from recipe_build.language.statements import FILE_NAME, Stop, run_file
 from recipe_build.language.values import Lazy, Value
 from recipe_build.syntax import tree
 from recipe_build.versions import satisfies
+from recipe_build.watchdog import watchdog
 
 _NEEDED_VERSION = re.compile(
     r"""\s*project\b[^{}]*\{[^{}]*?\brecipe\s*=\s*(?P<quote>["'])(?P<requirement>[^"'\n]*)(?P=quote)"""
@@ -32,7 +34,9 @@ def evaluate(project: Project, request: Request) -> Project:
     try:
         request.inputs.watch(path)
         _check_first_declaration(_load_root(path, request))
-        run_file(path, Frame(session))
+        slow = limits.LimitError("`matches` takes too many seconds", limits.REGEX_SECONDS)
+        with watchdog(FUNCTIONS["matches"].call, limits.REGEX_SECONDS, slow):
+            run_file(path, Frame(session))
         _check_requirement(
             project.header.attributes.get("recipe"), project.header.span_of("recipe")
         )

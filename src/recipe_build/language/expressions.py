@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from recipe_build.diagnostics import RecipeError, Span, unknown_name
-from recipe_build.language import limits, operators, schema
+from recipe_build.language import chains, limits, operators, schema
 from recipe_build.language.calls import compile_function_call
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.frames import Evaluate, Frame
@@ -32,7 +32,7 @@ _OTHER_LANGUAGES |= {"ON": "true", "OFF": "false", "TRUE": "true", "FALSE": "fal
 
 def compile_expression(node: tree.Expression, depth: int) -> Evaluate:
     if depth > limits.NESTING:
-        raise limits.LimitError("this is nested too deeply", limits.NESTING).at(node.span)
+        raise limits.too_deep().at(node.span)
     return _COMPILERS[type(node)](node, depth + 1)
 
 
@@ -41,7 +41,16 @@ def _literal(node: tree.Literal, depth: int) -> Evaluate:
     if type(value) is float:
         value = Decimal(value)
         value.spelling = node.span.text
-    return lambda frame: value
+
+    def long_text(frame: Frame) -> Value:
+        frame.session.budget.has_long_text = True
+        return value
+
+    return long_text if _is_long_text(node) else lambda frame: value
+
+
+def _is_long_text(node: tree.Literal) -> bool:
+    return type(node.value) is str and len(node.value) > limits.SHORT_TEXT
 
 
 def _name(node: tree.Name, depth: int) -> Evaluate:
@@ -104,7 +113,10 @@ def compile_text(node: tree.Expression, depth: int, message: bool = False) -> Ev
         if kind in (list, dict, Lazy) and not message:
             advice = "join its items: {join(items, ',')}" if kind is list else "pick a field"
             raise RecipeError(f"{type_name(value)} can't stand in a string", node.span, help=advice)
-        return text_of(value)
+        written = text_of(value)
+        if kind in (list, dict):
+            frame.session.budget.spend(len(written) // 4)
+        return written
 
     return text
 
@@ -112,15 +124,20 @@ def compile_text(node: tree.Expression, depth: int, message: bool = False) -> Ev
 def _interpolation(node: tree.Interpolation, depth: int, message: bool = False) -> Evaluate:
     pattern = "".join(p.replace("%", "%%") if type(p) is str else "%s" for p in node.parts)
     holes = [compile_text(p, depth, message) for p in node.parts if not isinstance(p, str)]
+    fixed_length = len(pattern) - 2 * len(holes)
 
     def interpolate(frame: Frame) -> Value:
-        texts: tuple[Value, ...] = ()
+        texts, length = [], fixed_length
         for hole in holes:
             text = hole(frame)
-            if text is not UNKNOWN and len(text) > 64:
-                frame.session.budget.spend_on(text)
-            texts += (text,)
-        return UNKNOWN if UNKNOWN in texts else pattern % texts
+            length += 0 if text is UNKNOWN else len(text)
+            texts.append(text)
+        if length > limits.SHORT_TEXT:
+            try:
+                frame.session.budget.spend_on_text(length)
+            except RecipeError as error:
+                raise error.at(node.span) from None
+        return UNKNOWN if UNKNOWN in texts else pattern % tuple(texts)
 
     return interpolate
 
@@ -198,6 +215,8 @@ def _unary(node: tree.Unary, depth: int) -> Evaluate:
 def _binary(node: tree.Binary, depth: int) -> Evaluate:
     if node.operator in ("and", "or"):
         return _logical(node, depth)
+    if len(run := chains.operations(node)) > 1:
+        return _arithmetic(run, depth)
     left, right = compile_expression(node.left, depth), compile_expression(node.right, depth)
     sign = node.operator
     orders_versions = sign in ("<", "<=", ">", ">=") and any(
@@ -219,6 +238,27 @@ def _binary(node: tree.Binary, depth: int) -> Evaluate:
     return apply
 
 
+def _arithmetic(run: list[tree.Binary], depth: int) -> Evaluate:
+    operands = [compile_expression(n, depth) for n in (run[0].left, *(link.right for link in run))]
+    only_sums = all(link.operator == "+" for link in run)
+
+    def apply(frame: Frame) -> Value:
+        values, budget, link = [each(frame) for each in operands], frame.session.budget, run[-1]
+        try:
+            if only_sums and (joined := operators.concatenated(values, budget)) is not None:
+                return joined
+            result = values[0]
+            for link, value in zip(run, values[1:], strict=True):
+                if result is UNKNOWN or value is UNKNOWN:
+                    return UNKNOWN
+                result = operators.apply(link.operator, result, value, budget)
+        except RecipeError as error:
+            raise error.at(link.span) from None
+        return result
+
+    return apply
+
+
 def _unsure(frame: Frame, condition: tree.Expression) -> Frame:
     maybe = frame.child()
     maybe.unsure = condition.span
@@ -226,37 +266,52 @@ def _unsure(frame: Frame, condition: tree.Expression) -> Frame:
 
 
 def _logical(node: tree.Binary, depth: int) -> Evaluate:
-    left, right = compile_condition(node.left, depth), compile_condition(node.right, depth)
+    run = chains.operations(node)
+    operands = [(n, compile_condition(n, depth)) for n in (run[0].left, *(b.right for b in run))]
     deciding = node.operator == "or"
 
     def decide(frame: Frame) -> Value:
-        first = left(frame)
-        if first is deciding:
-            return first
-        second = right(_unsure(frame, node.left) if first is UNKNOWN else frame)
-        return second if second is deciding or first is not UNKNOWN else UNKNOWN
+        result: Value = not deciding
+        for written, operand in operands:
+            value = operand(frame)
+            if value is deciding:
+                return value
+            if value is UNKNOWN:
+                result, frame = UNKNOWN, _unsure(frame, written)
+        return result
 
     return decide
 
 
 def _conditional(node: tree.Conditional, depth: int) -> Evaluate:
-    condition = compile_condition(node.condition, depth)
-    then = compile_expression(node.then, depth)
-    otherwise = compile_expression(node.otherwise, depth)
+    run = chains.choices(node)
+    choices = [
+        (c.condition, compile_condition(c.condition, depth), compile_expression(c.then, depth))
+        for c in run
+    ]
+    otherwise = compile_expression(run[-1].otherwise, depth)
 
     def choose(frame: Frame) -> Value:
-        holds = condition(frame)
-        if holds is not UNKNOWN:
-            return then(frame) if holds else otherwise(frame)
-        maybe = _unsure(frame, node.condition)
-        then(maybe), otherwise(maybe)  # For their mistakes.
-        return UNKNOWN
+        inner, chosen = frame, otherwise
+        for written, condition, then in choices:
+            holds = condition(inner)
+            if holds is True:
+                chosen = then
+                break
+            if holds is UNKNOWN:
+                inner = _unsure(inner, written)
+                then(inner)  # For its mistakes.
+        value = chosen(inner)
+        return value if inner is frame else UNKNOWN
 
     return choose
 
 
 def _list(node: tree.List, depth: int) -> Evaluate:
-    if all(type(i) is tree.Literal and type(i.value) is not float for i in node.items):
+    if all(
+        type(i) is tree.Literal and type(i.value) is not float and not _is_long_text(i)
+        for i in node.items
+    ):
         constant = [item[1] for item in node.items]
         return lambda frame: constant
     items = [compile_expression(item, depth) for item in node.items]
@@ -303,7 +358,7 @@ def _comprehension(node: tree.Comprehension, depth: int) -> Evaluate:
     axes = [(axis, compile_expression(axis.values, depth)) for axis in node.axes]
     condition = node.condition and compile_condition(node.condition, depth)
     item = compile_expression(node.item, depth)
-    cost = 1 + len(node.span.text) // 32
+    cost = 1 + limits.cost_of_text(node.span.start, node.span.end)
 
     def extend(built: list[Value], frame: Frame, level: int) -> bool:
         """Adds the items of this axis and the later ones. False if they aren't all known."""
@@ -315,7 +370,7 @@ def _comprehension(node: tree.Comprehension, depth: int) -> Evaluate:
         axis, values = axes[level]
         source = values(frame)
         items = items_of(source, axis.values.span)
-        frame.session.budget.spend(len(items) * cost + len(frame.names) // 16)
+        frame.session.budget.spend(len(items) * cost + 2)
         inner, known = frame.child(own_names=True), source is not UNKNOWN
         for value in items:
             inner.names[axis.name.text] = value

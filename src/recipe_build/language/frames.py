@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import os
+import re
 from collections.abc import Callable, Mapping
 from typing import Literal, NamedTuple
 
 from recipe_build.diagnostics import Note, RecipeError, Span
 from recipe_build.inputs import Inputs
+from recipe_build.language import limits
 from recipe_build.language.declarations import Declaration, Project, Trace
-from recipe_build.language.limits import Budget
 from recipe_build.language.lookups import Host
 from recipe_build.language.values import Value
 from recipe_build.syntax import tree
@@ -44,12 +46,15 @@ class Session:
         self.project = project
         self.request = request
         self.host = request.host
-        self.budget = Budget()
+        self.budget = limits.Budget(limits.STEPS, "too many evaluation steps")
+        self.mistakes = 0  # With each repeat.
         self.globals: dict[str, Value] = {}  # Predefined names, and those that headers bind.
         self.global_places: dict[str, Span] = {}
         self.compiled_files: dict[str, Step] = {}
         self.open_files: list[str] = []
         self.open_templates: list[int] = []
+        self.regexes: dict[str, re.Pattern[str]] = {}
+        self.listings: dict[str, list[os.DirEntry[str]]] = {}
         self.globs: dict[tuple[str, str], list[str]] = {}
 
 
@@ -91,8 +96,11 @@ class Frame:
         child = Frame.__new__(Frame)
         child.session = self.session
         child.folder = self.folder
-        child.names = dict(self.names) if own_names else self.names
-        child.bindings = dict(self.bindings) if own_names else self.bindings
+        if own_names:
+            child.names, child.bindings = dict(self.names), dict(self.bindings)
+            self.session.budget.left -= len(self.names) // 64
+        else:
+            child.names, child.bindings = self.names, self.bindings
         child.unit = self.unit
         child.defaults = self.defaults
         child.axes = self.axes

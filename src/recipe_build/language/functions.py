@@ -65,7 +65,11 @@ def _glob(frame: Frame, *patterns: list[str]) -> Value:
     flat = [pattern for group in patterns for pattern in group]
     if any(_unshared(frame, pattern) for pattern in flat):
         return UNKNOWN
-    found = {path for p in flat for path in matching_files(frame.session, p, frame.folder)}
+    found: set[str] = set()
+    for pattern in flat:
+        files = matching_files(frame.session, pattern, frame.folder)
+        frame.session.budget.spend(len(files) + 4)
+        found.update(files)
     return UNKNOWN if frame.unsure and not found else [Path(path) for path in sorted(found)]
 
 
@@ -74,13 +78,21 @@ def _read(frame: Frame, file: str) -> Value:
         return UNKNOWN
     path = anchored(file, frame.folder).absolute
     frame.session.request.inputs.watch(path)
+    frame.session.budget.spend(20)
     return read_text(path, limits.FILE_BYTES, wait=False).replace("\r\n", "\n")
 
 
 def _exists(frame: Frame, file: str) -> Value:
     if _unshared(frame, file):
         return UNKNOWN
+    frame.session.budget.spend(10)
     return bool(frame.session.request.inputs.kind(anchored(file, frame.folder).absolute))
+
+
+def _path(frame: Frame, *parts: str) -> Path:
+    path = anchored(os.path.join(*parts), frame.folder)
+    frame.session.budget.spend_on(path.absolute)
+    return path
 
 
 def _getenv(frame: Frame, name: str, default: Value) -> Value:
@@ -139,11 +151,20 @@ def _target(frame: Frame, name: str) -> Value:
 
 
 def _version_in(frame: Frame, version: Value, requirement: str) -> bool:
+    frame.session.budget.spend(len(requirement))
     return version is not None and satisfies(t.TEXT.convert(version, ""), requirement)
 
 
 def _proc_map(frame: Frame, entries: list[str]) -> list[ProcMap]:
+    frame.session.budget.spend(sum(map(len, entries)))
     return [found for entry in entries for found in parse_proc_maps(entry)]
+
+
+def _matches(frame: Frame, text: str, regex: str) -> bool:
+    if regex not in frame.session.regexes:
+        frame.session.regexes[regex] = t.compiled_regex(regex)
+        frame.session.budget.spend(20 + 4 * len(regex))
+    return bool(frame.session.regexes[regex].search(text))
 
 
 def unmet_features(have: Value, wanted: dict[str, list[str]]) -> dict[str, list[str]]:
@@ -190,7 +211,7 @@ FUNCTIONS = {
         repeats=True,
     ),
     "path": Function(
-        lambda frame, *parts: anchored(os.path.join(*parts), frame.folder),
+        _path,
         (P("part", t.TEXT),),
         "A path that stays anchored wherever it is used",
         repeats=True,
@@ -215,7 +236,7 @@ FUNCTIONS = {
         _join, (P("items", t.TEXTS), P("separator", t.TEXT, " ")), "The items as one text"
     ),
     "matches": Function(
-        lambda frame, text, regex: bool(t.compiled_regex(regex).search(text)),
+        _matches,
         (_TEXT, P("regex", t.TEXT)),
         "Whether a regular expression is found in the text",
     ),

@@ -46,6 +46,7 @@ def _match(session: Session, folder: str, parts: list[str]) -> Iterator[str]:
     part, rest = parts[0], parts[1:]
     if not re.search(r"[*?\[]", part):
         path = os.path.normpath(os.path.join(folder, part))
+        session.budget.spend(4)
         kind = session.request.inputs.kind(path)
         if rest and kind == "folder":
             yield from _match(session, path, rest)
@@ -60,14 +61,21 @@ def _match(session: Session, folder: str, parts: list[str]) -> Iterator[str]:
         if not fnmatch.fnmatchcase(entry.name, part):
             continue
         if not entry.is_dir():
-            if not rest and entry.is_file():
+            if not rest:
                 yield entry.path
-        elif not rest or _is_build_folder(session, entry.path):
+        elif not rest:
             continue
         elif part != "**":
             yield from _match(session, entry.path, rest)
         elif not entry.is_symlink():  # A link could lead in a circle.
             yield from _match(session, entry.path, parts)
+
+
+def _is_sought(session: Session, entry: os.DirEntry[str]) -> bool:
+    try:
+        return not _is_build_folder(session, entry.path) if entry.is_dir() else entry.is_file()
+    except OSError:  # A link that leads to itself, or to a place that can't be read.
+        return False
 
 
 def _is_build_folder(session: Session, folder: str) -> bool:
@@ -78,11 +86,16 @@ def _is_build_folder(session: Session, folder: str) -> bool:
 
 
 def _entries(session: Session, folder: str) -> list[os.DirEntry[str]]:
-    session.request.inputs.watch(folder)
-    try:
-        with os.scandir(folder) as listing:
-            entries = list(listing)
-    except OSError as error:
-        raise RecipeError(f"cannot list {shown_path(folder)}: {error.strerror}") from None
-    session.budget.spend(len(entries) + 10)
+    """Build folders are left out, unless a pattern names one without a wildcard."""
+    entries = session.listings.get(folder)
+    if entries is None:
+        session.request.inputs.watch(folder)
+        try:
+            with os.scandir(folder) as listing:
+                found = list(listing)
+        except OSError as error:
+            raise RecipeError(f"cannot list {shown_path(folder)}: {error.strerror}") from None
+        session.budget.spend(len(found) + 40)
+        entries = session.listings[folder] = [e for e in found if _is_sought(session, e)]
+    session.budget.spend(len(entries) // 2 + 4)
     return entries

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable
 from recipe_build.diagnostics import RecipeError, counted, unknown_name
 from recipe_build.language import schema
 from recipe_build.language.declarations import TARGET_KINDS, Declaration
-from recipe_build.language.limits import Budget
+from recipe_build.language.limits import Budget, check_list_length
 from recipe_build.language.lookups import Host
 from recipe_build.language.values import (
     UNKNOWN,
@@ -37,6 +37,7 @@ _ARITHMETIC: dict[str, Callable[[Value, Value], Value]] = {
 
 
 def apply(sign: str, left: Value, right: Value, budget: Budget) -> Value:
+    budget.left -= 1
     if sign in _ARITHMETIC:
         result = _arithmetic(sign, left, right)
         budget.spend_on(result)
@@ -50,6 +51,19 @@ def apply(sign: str, left: Value, right: Value, budget: Budget) -> Value:
     else:
         raise _incomparable(left, right)
     return result if result is UNKNOWN or sign in ("==", "in") else not result
+
+
+def concatenated(values: list[Value], budget: Budget) -> Value:
+    """The sum of lists or of strings, made in one go. None for any other values."""
+    kinds = set(map(type, values))
+    if kinds == {str}:
+        budget.spend_on_text(sum(map(len, values)))
+        return "".join(values)
+    if kinds == {list}:
+        check_list_length(sum(map(len, values)))
+        budget.spend_on(items := [item for each in values for item in each])
+        return items
+    return None
 
 
 def _arithmetic(sign: str, left: Value, right: Value) -> Value:
@@ -119,6 +133,8 @@ def equal(left: Value, right: Value, budget: Budget) -> Value:
     if type(left) is not type(right) and type(left) in _NAMED and right is not None:
         return str(left) == str(right)
     if type(left) not in (list, dict) or right is None:
+        if budget.has_long_text and type(left) in (str, Path):
+            budget.spend(len(str(left)) // 1024)
         return left == right
     if len(left) != len(right) or (type(left) is dict and left.keys() != right.keys()):
         return False
@@ -139,8 +155,12 @@ def _decide(answers: Iterable[Value], deciding: bool) -> Value:
 
 
 def _contains(container: Value, item: Value, budget: Budget) -> Value:
-    budget.spend_on(container)
+    if type(container) is not dict:
+        budget.spend_on(container)
     if type(container) is list:
+        if type(item) is str and not budget.has_long_text and set(map(type, container)) <= {str}:
+            return item in container
+        budget.spend(len(container) // 2)
         present = [each for each in container if each is not None]
         if present and not any(_comparable(item, each) for each in present):
             raise _incomparable(item, present[0])

@@ -8,7 +8,7 @@ from typing import Any
 
 from recipe_build.diagnostics import Diagnostic, RecipeError, shown_path, unknown_name
 from recipe_build.files import is_within
-from recipe_build.language import limits, schema
+from recipe_build.language import chains, limits, schema
 from recipe_build.language.assignment import compile_assignment
 from recipe_build.language.calls import match_arguments
 from recipe_build.language.declarations import context_notes
@@ -41,6 +41,7 @@ def run_file(path: str, frame: Frame) -> None:
             session.request.inputs.watch(path)
             block = session.request.load(path)
             session.project.sources[path] = block.span.source
+            session.budget.spend(block.span.end // 16)
             supply = session.request.compile
             session.compiled_files[path] = supply(block) if supply else compile_block(block, 0)
     except RecipeError:
@@ -56,9 +57,9 @@ def run_file(path: str, frame: Frame) -> None:
 def compile_block(block: tree.Block, depth: int) -> Step:
     """A mistake ends only its own statement, so that one run reports several."""
     if depth > limits.NESTING:
-        raise limits.LimitError("this is nested too deeply", limits.NESTING).at(block.span)
+        raise limits.too_deep().at(block.span)
     steps = [(_COMPILERS[type(node)](node, depth + 1), node) for node in block.statements]
-    cost = len(steps) + 1
+    cost = 1 + sum(map(_cost, block.statements))
 
     def run(frame: Frame) -> None:
         budget = frame.session.budget
@@ -71,16 +72,25 @@ def compile_block(block: tree.Block, depth: int) -> Step:
             except RecipeError as error:
                 _report(error, node, frame)
             except RecursionError:
-                _report(limits.LimitError("this is nested too deeply", limits.NESTING), node, frame)
+                _report(limits.too_deep(), node, frame)
 
     return run
+
+
+def _cost(node: tree.Statement) -> int:
+    """Without its blocks, which pay when they run."""
+    _, start, end = node.span
+    if type(last := node[-1]) is tree.Block or type(node) is tree.If:
+        end = start if type(node) is tree.If else last.span.start  # type: ignore[union-attr]
+    return 1 + limits.cost_of_text(start, end)
 
 
 def _report(error: RecipeError, node: tree.Statement | tree.Axis, frame: Frame) -> None:
     project = frame.session.project
     project.report(error.at(node.span, context_notes(frame.axes, frame.trace)))
-    frame.session.budget.left -= 20  # An error costs more than a step, and a loop may repeat it.
-    if isinstance(error, limits.LimitError) or len(project.errors) >= limits.ERRORS:
+    frame.session.mistakes += 1
+    enough = len(project.errors) >= limits.ERRORS or frame.session.mistakes > limits.REPEATED_ERRORS
+    if isinstance(error, limits.LimitError) or enough:
         raise Stop
     if frame.owner:
         frame.owner.unsure = node.span
@@ -120,7 +130,8 @@ def _let(node: tree.Let, depth: int) -> Step:
 
 def _only_defaults(branch: tree.Block | tree.If | None) -> bool:
     if isinstance(branch, tree.If):
-        return _only_defaults(branch.then) and _only_defaults(branch.otherwise)
+        run = chains.branches(branch)
+        return all(_only_defaults(link.then) for link in run) and _only_defaults(run[-1].otherwise)
     return branch is None or all(
         _only_defaults(node)
         if type(node) is tree.If
@@ -131,10 +142,8 @@ def _only_defaults(branch: tree.Block | tree.If | None) -> bool:
 
 
 def _branch(branch: tree.Block | tree.If | None, depth: int) -> Step:
-    if branch is None:
+    if not isinstance(branch, tree.Block):
         return lambda frame: None
-    if isinstance(branch, tree.If):
-        return _if(branch, depth)
     body, own_names = compile_block(branch, depth), _binds_names(branch)
     # Defaults with nothing declared beside them can only be meant for what follows the `if`.
     passes_defaults_on = _only_defaults(branch)
@@ -149,19 +158,28 @@ def _branch(branch: tree.Block | tree.If | None, depth: int) -> Step:
 
 
 def _if(node: tree.If, depth: int) -> Step:
-    condition = compile_condition(node.condition, depth)
-    then, otherwise = _branch(node.then, depth), _branch(node.otherwise, depth)
+    links = chains.branches(node)
+    branches = [
+        (link.condition.span, compile_condition(link.condition, depth), _branch(link.then, depth))
+        for link in links
+    ]
+    otherwise = _branch(links[-1].otherwise, depth)
 
     def run(frame: Frame) -> None:
-        holds = condition(frame)
-        if holds is not UNKNOWN:
-            (then if holds else otherwise)(frame)
-            return
-        maybe = frame.child()
-        maybe.unsure = node.condition.span
-        then(maybe)
-        otherwise(maybe)
-        frame.defaults = maybe.defaults
+        inner = frame
+        for span, condition, then in branches:
+            frame.session.budget.left -= 1 + limits.cost_of_text(span.start, span.end)
+            holds = condition(inner)
+            if holds is UNKNOWN:
+                inner = inner.child()
+                inner.unsure = span
+            if holds is not False:
+                then(inner)
+            if holds is True:
+                break
+        else:
+            otherwise(inner)
+        frame.defaults = inner.defaults
 
     return run
 
@@ -177,12 +195,14 @@ def axis_text(value: Value, root: str) -> str:
 
 def _for(node: tree.For, depth: int) -> Step:
     depth += len(node.axes)
+    # Each turn runs the rest of the header again.
+    cost = 1 + limits.cost_of_text(node.axes[0].span.end, node.body.span.start)
     body, own_names = compile_block(node.body, depth), _binds_names(node.body)
     step = body if not own_names else lambda frame: body(frame.child(own_names=True))
     if node.condition:
         step = _filtered(node.condition, step, depth)
     for axis in reversed(node.axes):
-        step = _axis(axis, step, depth)
+        step = _axis(axis, step, cost, depth)
 
     def run(frame: Frame) -> None:
         inner = frame.child()
@@ -206,7 +226,7 @@ def _filtered(node: tree.Expression, step: Step, depth: int) -> Step:
     return run
 
 
-def _axis(axis: tree.Axis, step: Step, depth: int) -> Step:
+def _axis(axis: tree.Axis, step: Step, cost: int, depth: int) -> Step:
     values, name = compile_expression(axis.values, depth), axis.name.text
 
     def run(frame: Frame) -> None:
@@ -219,7 +239,7 @@ def _axis(axis: tree.Axis, step: Step, depth: int) -> Step:
         source = values(frame)
         items = items_of(source, axis.values.span)
         session = frame.session
-        session.budget.spend(len(items) + len(frame.names) // 16 + 2)
+        session.budget.spend(len(items) * cost + 2)
         inner = frame.child(own_names=True)
         inner.bindings[name] = Binding(axis.name.span, "loop variable", frame.unit)
         if source is UNKNOWN:
@@ -228,6 +248,8 @@ def _axis(axis: tree.Axis, step: Step, depth: int) -> Step:
         for value in items:
             inner.names[name] = value
             text = value if type(value) is str else axis_text(value, session.project.root)
+            if type(value) in (list, dict):
+                session.budget.spend(len(text) // 4)
             inner.axes = {**frame.axes, name: text}
             inner.defaults = frame.defaults
             if observe:
@@ -246,6 +268,7 @@ def _template(node: tree.Template, depth: int) -> Step:
     defaults = {
         p.name.text: compile_expression(p.default, depth) for p in node.parameters if p.default
     }
+    cost = _cost(node) + len(names) ** 2 // 64
     signature = f"{node.name.text}({', '.join(p.span.text for p in node.parameters)})"
 
     def define(home: Frame) -> None:
@@ -253,6 +276,7 @@ def _template(node: tree.Template, depth: int) -> Step:
             matched = match_arguments(site, names, defaults, signature)
             given = {name: value(caller) for name, value in zip(matched, values, strict=True)}
             inner = _enter(caller, site)
+            caller.session.budget.spend(cost + len(home.names) // 64)
             inner.names, inner.bindings, inner.unit = dict(home.names), dict(home.bindings), site
             for parameter, name in zip(node.parameters, names, strict=True):
                 inner.names[name] = given[name] if name in given else defaults[name](inner)
@@ -268,6 +292,7 @@ def _template(node: tree.Template, depth: int) -> Step:
             caller.defaults = inner.defaults
 
         home.bind(node.name, Template(node.name.text, call), "template")
+        home.session.budget.spend(cost)
         for position, parameter in enumerate(node.parameters):
             if parameter.name.text in names[:position]:
                 raise RecipeError(
@@ -279,7 +304,7 @@ def _template(node: tree.Template, depth: int) -> Step:
 
 def _enter(caller: Frame, site: tree.Call) -> Frame:
     session = caller.session
-    session.budget.spend(len(caller.names) // 16 + 4)
+    session.budget.spend(4)
     if len(session.open_files) + len(session.open_templates) > limits.CALL_DEPTH:
         raise limits.LimitError("too many includes and calls inside each other", limits.CALL_DEPTH)
     inner = caller.child()
@@ -330,6 +355,8 @@ def _built_in(node: tree.Call, depth: int) -> Step:
     def run(frame: Frame) -> None:
         match_arguments(node, [parameter], (), f"{name}({parameter})")
         text, project = texts[0](frame), frame.session.project
+        frame.session.budget.spend(10)
+        frame.session.budget.spend_on(text)
         if name == "include":
             _mark_unknown(frame, node) if text is UNKNOWN else _include(text, node, frame)
         elif frame.unsure:

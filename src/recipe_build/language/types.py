@@ -7,6 +7,7 @@ is any of these but a string.
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -36,6 +37,7 @@ class Type(NamedTuple):
     extends: bool = False  # Whether `+=` applies.
     choices: tuple[str, ...] = ()
     holds_paths: bool = False
+    nests: bool = False  # Whether a short value may hold large ones.
 
 
 class Mismatch(Exception):
@@ -80,7 +82,7 @@ def _define(value: Value, folder: str) -> str:
     text = _text(value, folder)
     if text.startswith("-D"):
         raise RecipeError("a define is written without `-D`", help=f'write "{text[2:]}"')
-    if not re.match(r"[^\W\d][\w$]*(\([^)]*\))?(=|\Z)", text):
+    if not re.match(r"[^\W\d](?:[\w$]|[^\0-\xff])*(\([^)]*\))?(=|\Z)", text):
         raise RecipeError(f'"{text}" is not a define', help='write "NAME" or "NAME=value"')
     return text
 
@@ -113,9 +115,12 @@ def _regex(value: Value, folder: str) -> str:
 
 
 def compiled_regex(text: str) -> re.Pattern[str]:
+    if len(text) > limits.REGEX_LENGTH:
+        raise limits.LimitError("this regular expression is too long", limits.REGEX_LENGTH)
     try:
-        return re.compile(text)
-    except (re.error, OverflowError) as error:
+        with warnings.catch_warnings(action="ignore"):  # They speak of Python's own future.
+            return re.compile(text)
+    except (re.error, OverflowError, ValueError, RecursionError) as error:
         raise RecipeError(f"this is not a regular expression: {error}") from None
 
 
@@ -265,13 +270,13 @@ def _switch(value: Value, folder: str) -> Value:
     return one_of("auto", "on", "off").convert(state, folder)
 
 
-ANY = Type("any value", lambda value, folder: value)
+ANY = Type("any value", lambda value, folder: value, nests=True)
 BOOLEAN = Type("a boolean", _boolean, choices=("true", "false"))
 TEXT = Type("a string", _text)
 TEXTS = Type("a list of strings", _list_of(_text), True)
 TEXT_OR_TEXTS = Type("a string or a list of strings", _list_of(_text, single=True), True)
-TEXT_LISTS = Type("a list of lists of strings", _list_of(_list_of(_text)), True)
-VALUES = Type("a list", _list_of(ANY.convert), True)
+TEXT_LISTS = Type("a list of lists of strings", _list_of(_list_of(_text)), True, nests=True)
+VALUES = Type("a list", _list_of(ANY.convert), True, nests=True)
 ARGUMENTS = Type("a list of arguments", _list_of(_argument), True)
 DEFINES = Type("a list of defines", _list_of(_define), True)
 LIBRARIES = Type("a list of libraries", _list_of(_library), True)
@@ -288,7 +293,7 @@ SWITCH = Type("one of auto, on, off", _switch, choices=("auto", "on", "off"))
 SECONDS = number("a number of seconds above 0", lambda value: 0 < value < 1e9)
 NOT_NEGATIVE = number("a number from 0", lambda value: value >= 0)
 ENVIRONMENT = Type("a record of strings", _environment, True)
-SUBSTITUTES = Type("a record", _record_of(_substitute), True)
-FEATURES = Type("a record of lists of strings", _record_of(TEXT_OR_TEXTS.convert), True)
-PLAIN_LIST = Type("a list", _list_of(_plain), True)
-PLAIN_RECORD = Type("a record", _record_of(_plain), True)
+SUBSTITUTES = Type("a record", _record_of(_substitute), True, nests=True)
+FEATURES = Type("a record of lists of strings", _record_of(TEXT_OR_TEXTS.convert), True, nests=True)
+PLAIN_LIST = Type("a list", _list_of(_plain), True, nests=True)
+PLAIN_RECORD = Type("a record", _record_of(_plain), True, nests=True)

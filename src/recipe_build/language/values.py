@@ -88,7 +88,7 @@ class ProcMap(_Plain):
 
 
 def parse_proc_maps(text: str) -> list[ProcMap]:
-    maps = []
+    maps: list[ProcMap] = []
     for entry in text.replace(";", " ").split() or [text]:
         valid = re.fullmatch(r"[0-9]{1,18}(:[0-9]{1,18}(,[0-9]{1,18})*)?", entry)
         ranks, *per_node = map(int, re.split("[:,]", entry)) if valid else (0,)
@@ -99,6 +99,7 @@ def parse_proc_maps(text: str) -> list[ProcMap]:
             )
         if ranks > limits.RANKS:
             raise limits.LimitError("too many ranks", limits.RANKS)
+        limits.check_list_length(len(maps) + max(1, len(per_node)))
         maps += [ProcMap(ranks, ppn) for ppn in per_node or [ranks]]
     return maps
 
@@ -126,11 +127,19 @@ class Template:
         return self.name
 
 
+def first_invisible(name: str) -> str | None:
+    """A character that no name may hold. The two joiners are part of the spelling of scripts."""
+    return next((c for c in name if not c.isprintable() and c not in "\u200c\u200d"), None)
+
+
 def is_number(value: Value) -> bool:
     return type(value) is int or isinstance(value, float)
 
 
-def has_unknown(value: Value) -> bool:
+_HOLDERS = frozenset((list, dict, Unknown))
+
+
+def has_unknown(value: Value, budget: limits.Budget) -> bool:
     """Whether a value is unknown, or holds something that is."""
     pending, seen = [value], set()
     while pending:
@@ -139,7 +148,11 @@ def has_unknown(value: Value) -> bool:
             return True
         if type(value) in (list, dict) and id(value) not in seen:
             seen.add(id(value))
-            pending += value if type(value) is list else value.values()
+            budget.spend(1 + len(value) // 16)
+            items = value if type(value) is list else value.values()
+            if not _HOLDERS.isdisjoint(map(type, items)):
+                budget.spend(len(value) // 4)
+                pending += items
     return False
 
 

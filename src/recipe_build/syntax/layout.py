@@ -3,10 +3,20 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Iterable, Iterator
 
 from recipe_build.diagnostics import Source, Span
 from recipe_build.syntax.literals import raw_string
-from recipe_build.syntax.phrases import Brackets, Chain, Comment, Item, Phrase, is_broken, one_line
+from recipe_build.syntax.phrases import (
+    Brackets,
+    Chain,
+    Comment,
+    Item,
+    Phrase,
+    Piece,
+    is_broken,
+    one_line,
+)
 
 WIDTH = 100
 # Breaking `{ … }` costs a line for each entry, which is too much for a few columns.
@@ -21,7 +31,7 @@ def lay_out(statements: list[Item], end: Item, newline: str) -> str:
     return "".join(line + newline for line in page.lines)
 
 
-def _width_until_break(phrase: Phrase, after: int) -> int:
+def _width_until_break(phrase: Iterable[Piece], after: int) -> int:
     """How much of a phrase, and of the `after` columns that follow it, must join this line."""
     width = 0
     for piece in phrase:
@@ -34,6 +44,11 @@ def _width_until_break(phrase: Phrase, after: int) -> int:
         text = piece if isinstance(piece, str) else piece.one_line or piece.opener
         width += len(text.partition("\n")[0])
     return width + after
+
+
+def _from(phrase: Phrase, index: int) -> Iterator[Piece]:
+    """Unlike a slice, this takes no longer in a long phrase."""
+    return map(phrase.__getitem__, range(index, len(phrase)))
 
 
 def _ends_in_collection(phrase: Phrase) -> bool:
@@ -127,15 +142,15 @@ class _Page:
             return
         for index, piece in enumerate(phrase):
             if isinstance(piece, Comment):
-                following = next(p for p in phrase[index:] if not isinstance(p, Comment))
+                following = next(p for p in _from(phrase, index) if not isinstance(p, Comment))
                 is_block = isinstance(following, Brackets) and following.shape == "block"
                 self._comment(piece, indent + (0 if is_block or following == "else" else INDENT))
             elif isinstance(piece, str):
                 self._line += self._raw_string(piece) if "\n" in piece else piece
             elif isinstance(piece, Chain):
-                self._chain(piece, indent, _width_until_break(phrase[index + 1 :], after))
+                self._chain(piece, indent, _width_until_break(_from(phrase, index + 1), after))
             else:
-                self._brackets(piece, indent, _width_until_break(phrase[index + 1 :], after))
+                self._brackets(piece, indent, _width_until_break(_from(phrase, index + 1), after))
 
     def _brackets(self, brackets: Brackets, indent: int, after: int) -> None:
         shape, opener, items, end, closer, text = brackets

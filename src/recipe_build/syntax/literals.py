@@ -20,7 +20,7 @@ _INSIDE_BRACES = re.compile(r"'[^']*'|[{}]")
 def number(span: Span) -> tree.Literal:
     text = span.text
     value = int(text) if text.isdigit() and len(text) < 30 else float(text)
-    if not math.isfinite(value) or (text.isdigit() and value > LARGEST_INTEGER):
+    if len(text) > 64 or not math.isfinite(value) or (text.isdigit() and value > LARGEST_INTEGER):
         raise RecipeError(
             "this number is too large", span, help="put it in quotes to use it as text"
         )

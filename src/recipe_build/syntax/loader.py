@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import pickle
 
 from recipe_build import __version__
@@ -47,7 +48,10 @@ class Loader:
 
     def save(self) -> None:
         if self._cache_file and self._changed:
-            frozen = {p: self._frozen.get(p) or pickle.dumps(b) for p, b in self._trees.items()}
+            frozen = {}
+            for path, block in self._trees.items():
+                with contextlib.suppress(RecursionError):  # Such a file is parsed each time.
+                    frozen[path] = self._frozen.get(path) or pickle.dumps(block)
             write_atomically(self._cache_file, pickle.dumps((_FORMAT, frozen)))
 
     def _stored(self) -> dict[str, bytes]:

@@ -8,7 +8,7 @@ from typing import Any
 
 from lark import Token, UnexpectedInput
 
-from recipe_build.diagnostics import Note, RecipeError, Span
+from recipe_build.diagnostics import Note, RecipeError, Span, character_name
 from recipe_build.syntax.literals import USE_A_RAW_STRING
 from recipe_build.syntax.tree import RESERVED
 
@@ -73,14 +73,16 @@ def _bad_character(span: Span) -> RecipeError | None:
         return RecipeError("this string is never closed", span, help="only '''…''' spans lines")
     if not first or first.isalnum() or (first.isascii() and first.isprintable()):
         return None
-    name = unicodedata.name(first, "a control character").lower()
     straight = {"“": '"', "”": '"', "„": '"', "‘": "'", "’": "'", "–": "-", "−": "-"}.get(first)
     replacement = " " if first.isspace() else straight
+    elsewhere = "it can stand only in a string"
+    if unicodedata.category(first).startswith("M"):
+        elsewhere = "a bare name can't hold a combining mark; a declaration's name can, in quotes"
     advice = "a plain space" if first.isspace() else f"a plain `{straight}`"
     return RecipeError(
-        f"unexpected character U+{ord(first):04X} ({name})",
+        f"unexpected character {character_name(first)}",
         span,
-        help=f"replace it with {advice}" if replacement else "it can stand only in a string",
+        help=f"replace it with {advice}" if replacement else elsewhere,
         replacement=replacement,
     )
 

@@ -185,7 +185,10 @@ class _Reader:
                 header = [*self._word(), " ", *self._word()]
                 return [*header, *self._brackets("arguments", parameters), " ", *self._phrase(body)]
         phrase: Phrase = []
-        for child in tree.children(node):
+        children = list(tree.children(node))
+        while isinstance(children[-1], tree.If):  # An `else if` chain may be very long.
+            children += tree.children(children.pop())
+        for child in children:
             words = self._words_before(child)
             phrase += [" ", *words] if phrase else words
             phrase += self._phrase(child, 4 if isinstance(node, tree.If) else 2)

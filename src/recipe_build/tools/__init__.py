@@ -7,4 +7,4 @@ import sys
 
 def tool_command(name: str) -> list[str]:
     # -P keeps a generated file in the working folder from standing in for a module.
-    return [sys.executable, "-P", "-m", f"recipe_build.tools.{name}"]
+    return [sys.executable, "-P", "-Xutf8", "-m", f"recipe_build.tools.{name}"]
