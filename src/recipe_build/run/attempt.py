@@ -24,7 +24,9 @@ if TYPE_CHECKING:
     import threading
 
 INTERRUPTED = "interrupted"
-_LOOK_SECONDS = 5.0  # Also how long the other ranks get to finish after one has failed.
+_LOOK_SECONDS = 0.5
+# How long the other ranks get to finish after one has failed; less if the launcher has complained.
+_GRACE_SECONDS, _SHORT_GRACE_SECONDS = 5.0, 1.0
 
 
 class Context(NamedTuple):
@@ -54,7 +56,7 @@ class Attempt:
         self.seats = seats
         self.pid = 0
         self.loss: str | None = None  # Why its nodes are gone, if they are.
-        self.started = time.monotonic()
+        self.started = self.looked_at = time.monotonic()
         self._context = context
         self._timeout = timeout
         self._tag = f"{context.supervisor.tag}{serial}."
@@ -68,7 +70,8 @@ class Attempt:
         self._launch = Launch()
         self._ranks: RankFiles | None = None
         self._stopper: threading.Thread | None = None
-        self._timed_out = self._rank_failed = False
+        self._timed_out = False
+        self._failed_at: float | None = None
         self._stacks: Sequence[str] = ()
         self._notes = ""
 
@@ -97,16 +100,21 @@ class Attempt:
     def look(self, now: float) -> None:
         """End a test that is out of time, or whose launcher runs on after a rank has failed.
 
-        Hydra sometimes does, when the rank was the last on its node.
+        Hydra does, when the rank was the last on its node.
         """
         import threading
 
         self._timed_out = bool(self._timeout) and now >= self.started + self._timeout
-        if self._timed_out or self._rank_failed:
+        if self._timed_out or self._runs_on(now):
             self._stopper = threading.Thread(target=self._explain_and_stop)  # Debuggers are slow.
             self._stopper.start()
-        elif self._ranks:
-            self._rank_failed = any(exit.code for exit in self._ranks.exits())
+
+    def _runs_on(self, now: float) -> bool:
+        if not self._ranks or not any(exit.code for exit in self._ranks.exits()):
+            return False
+        self._failed_at = self._failed_at or now
+        complained = output.first_line(self._ranks.launcher_output)
+        return now - self._failed_at >= (_SHORT_GRACE_SECONDS if complained else _GRACE_SECONDS)
 
     def finish(self, code: int, now: float, interrupted: bool, keep_children: bool) -> Result:
         """The result, once the first process has ended with `code`."""
@@ -121,7 +129,7 @@ class Attempt:
                 os.killpg(self.pid, signal.SIGKILL)
         outcome = self._outcome(code)
         if self._launch.loss and not interrupted and self._was_cut_off():
-            self.loss = self._launch.loss()
+            self.loss = self.look_for_loss()
         if self.loss:
             verdict = Verdict("not_run", self.loss)
         elif self._timed_out:
@@ -156,6 +164,10 @@ class Attempt:
             cases=outcome.cases or (),
             gpus=[name for seat in self.seats for names in seat.gpus.values() for name in names],
         )
+
+    def look_for_loss(self) -> str | None:
+        self.looked_at = time.monotonic()
+        return self._launch.loss() if self._launch.loss else None
 
     def _was_cut_off(self) -> bool:
         exits = self._ranks.exits() if self._ranks else []
