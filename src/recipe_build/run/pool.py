@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import functools
 import itertools
 from collections.abc import Mapping, Sequence
@@ -43,11 +44,22 @@ class Seat(NamedTuple):
     gpus: Mapping[str, Sequence[str]]
 
 
-class _State(NamedTuple):
+class _State:
     """Nodes with the same state, and as many free cores, are interchangeable."""
 
-    remote: bool
-    shares: tuple[tuple[str, tuple[int, ...]], ...]
+    def __init__(self, remote: bool, shares: tuple[tuple[str, tuple[int, ...]], ...]) -> None:
+        self.remote = remote
+        self._shares = dict(shares)  # For each kind of GPU, what is left of each, most first.
+
+    def has_room(self, needs: Sequence[GpuDemand]) -> bool:
+        for kind, devices, share in needs:
+            left = self._shares.get(kind, ())
+            if len(left) < devices or left[devices - 1] < share:
+                return False
+        return True
+
+
+_state = functools.cache(_State)  # One object for each, which makes it a cheap key.
 
 
 class _Free:
@@ -57,21 +69,13 @@ class _Free:
         self.node = node
         self.cores = node.cores
         self.shares = {kind: dict.fromkeys(names, WHOLE_GPU) for kind, names in node.gpus.items()}
-        self.state = _State(node.remote, ())
         self.note_shares()
 
     def note_shares(self) -> None:
-        shares = tuple((kind, tuple(sorted(left.values()))) for kind, left in self.shares.items())
-        self.state = _State(self.node.remote, shares)
-
-
-@functools.lru_cache(maxsize=1 << 16)
-def _suits(state: _State, remote: bool, needs: tuple[GpuDemand, ...]) -> bool:
-    shares = dict(state.shares)
-    return state.remote == remote and all(
-        sum(left >= need.share for left in shares.get(need.kind, ())) >= need.devices
-        for need in needs
-    )
+        shares = [
+            (k, tuple(sorted(left.values(), reverse=True))) for k, left in self.shares.items()
+        ]
+        self.state = _state(self.node.remote, tuple(shares))
 
 
 class Pool:
@@ -83,7 +87,9 @@ class Pool:
         cores = sum(node.cores for node in nodes)
         self.budget = self.idle = min(budget or cores, cores)
         self._by_cores: dict[int, dict[_State, dict[_Free, None]]] = {}
-        self._roomy: dict[tuple[object, ...], tuple[int, list[dict[_Free, None]]]] = {}
+        self._levels: list[int] = []  # Its keys, sorted.
+        # For what was sought in vain, at most how many nodes have that much free.
+        self._shortages: dict[tuple[int, tuple[GpuDemand, ...], bool], int] = {}
         self._fitted: dict[Demand, Demand | str] = {}
         for free in self._free.values():
             self._file(free)
@@ -101,20 +107,20 @@ class Pool:
     def find(self, demand: Demand) -> list[Node] | None:
         """Nodes that have room for a fitted demand now."""
         nodes, cores, gpus, remote, _ = demand
-        key = (cores, gpus, remote)
-        if key not in self._roomy:
-            groups = [
-                alike
-                for free_cores in sorted(self._by_cores)
-                if free_cores >= cores
-                for state, alike in self._by_cores[free_cores].items()
-                if _suits(state, remote, gpus)
-            ]
-            self._roomy[key] = sum(map(len, groups)), groups
-        count, groups = self._roomy[key]
-        if count < nodes or self.cost(demand) > self.idle:
+        if (
+            self._shortages.get((cores, gpus, remote), nodes) < nodes
+            or self.cost(demand) > self.idle
+        ):
             return None
-        return [free.node for free in itertools.islice(itertools.chain(*groups), nodes)]
+        found: list[Node] = []
+        for free_cores in self._levels[bisect.bisect_left(self._levels, cores) :]:
+            for state, alike in self._by_cores[free_cores].items():
+                if state.remote == remote and (not gpus or state.has_room(gpus)):
+                    found += [free.node for free in itertools.islice(alike, nodes - len(found))]
+                    if len(found) == nodes:
+                        return found
+        self._shortages[cores, gpus, remote] = len(found)
+        return None
 
     def take(self, demand: Demand, nodes: Sequence[Node]) -> list[Seat]:
         seats = []
@@ -131,9 +137,14 @@ class Pool:
 
     def give_back(self, demand: Demand, seats: Sequence[Seat]) -> None:
         self._change(demand, seats, +1)
+        freed = [self._free[seat.node.name, seat.node.remote] for seat in seats]
+        for key in self._shortages:
+            cores, gpus, _ = key
+            for free in freed:
+                if free.cores >= cores and (not gpus or free.state.has_room(gpus)):
+                    self._shortages[key] += 1
 
     def _change(self, demand: Demand, seats: Sequence[Seat], sign: int) -> None:
-        self._roomy.clear()
         self.idle += sign * self.cost(demand)
         for seat in seats:
             free = self._free[seat.node.name, seat.node.remote]
@@ -147,6 +158,8 @@ class Pool:
             self._file(free)
 
     def _file(self, free: _Free) -> None:
+        if free.cores not in self._by_cores:
+            bisect.insort(self._levels, free.cores)
         self._by_cores.setdefault(free.cores, {}).setdefault(free.state, {})[free] = None
 
     def _unfile(self, free: _Free) -> None:
@@ -156,6 +169,7 @@ class Pool:
             del groups[state]
             if not groups:
                 del self._by_cores[free.cores]
+                self._levels.remove(free.cores)
 
     def _fit(self, demand: Demand) -> Demand | str:
         nodes = [node for node in self._nodes if node.remote == demand.remote]

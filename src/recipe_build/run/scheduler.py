@@ -76,6 +76,8 @@ class Scheduler:
             entry = heads.pop()
             job, demand = entry.job, entry.job.demand
             limit = min(longest, longest_on_gpus) if demand.gpus else longest
+            if limit < entry.chain_seconds and limit < self._ready[demand][0].chain_seconds:
+                continue  # None of its kind is short enough, so there is no need to look for room.
             nodes = self._pool.find(demand)
             if not nodes:
                 if limit < math.inf or not self._held.isdisjoint(job.locks):
