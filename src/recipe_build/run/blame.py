@@ -25,7 +25,7 @@ def outcome_of_ranks(test: Test, files: RankFiles, launcher_code: int) -> Outcom
     own.sort(key=lambda exit: (exit.code in (test.exit_code, SKIP_CODE), exit.code > 0))
     aborted = files.aborted() if launcher_code else []
     if aborted and (not own or (own[0].code > 0 and own[0].rank in aborted)):
-        code = own[0].code if own else launcher_code
+        code = own[0].code if own else files.abort_code() or launcher_code
         return outcome._replace(
             exit_code=code, exit_ranks=aborted, failed_ranks=aborted, aborted=True
         )

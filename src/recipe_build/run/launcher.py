@@ -23,8 +23,8 @@ class Launch(NamedTuple):
     rank_env: Sequence[Mapping[str, str]] = ()  # For the ranks on each seat, in order.
     nodes: Literal["real", "simulated", "unavailable"] | None = None
     inherited: Mapping[str, str] | None = None  # In place of the runner's own variables.
-    # Asked when a test on remote nodes is cut off. A reason means that they are gone, which is no
-    # fault of the test's, and ends the run.
+    # Asked when a test on remote nodes is cut off, and now and then while it runs. A reason means
+    # that they are gone, which is no fault of the test's, and ends the run.
     loss: Callable[[], str | None] | None = None
 
 

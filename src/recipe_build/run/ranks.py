@@ -11,7 +11,7 @@ import os
 import re
 import shlex
 import signal
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import BinaryIO, NamedTuple
 
 RANK = "_RECIPE_RANK"  # A variable that every process of a rank has.
@@ -24,6 +24,7 @@ _ABORT = re.compile(
     rb"MPI_ABORT was invoked on rank (\d+)|Abort\(\d+\) on node (\d+)"
     rb"|MPI_Abort\(.*\) - process (\d+)|reported by process \[\d+,(\d+)\]"
 )
+_ABORT_CODE = re.compile(rb"Abort\((\d+)\) on node|MPI_Abort\(.*, (\d+)\)|with errorcode (\d+)")
 _BLOCK = 1 << 20
 
 
@@ -90,12 +91,17 @@ class RankFiles:
 
     def aborted(self) -> list[int]:
         """Ranks that the library says called MPI_Abort: they are killed along with the rest."""
-        ranks = set()
+        return sorted({rank for rank in self._last_numbers(_ABORT) if rank < self._ranks})
+
+    def abort_code(self) -> int:
+        """What MPI_Abort was given, or 0 if unknown. srun reports only that it killed the ranks."""
+        return next(self._last_numbers(_ABORT_CODE), 0) % 256
+
+    def _last_numbers(self, pattern: re.Pattern[bytes]) -> Iterator[int]:
         for path in [self.launcher_output, *self.outputs()]:
             with contextlib.suppress(OSError), open(path, "rb") as file:
                 file.seek(max(0, os.fstat(file.fileno()).st_size - 16384))
-                ranks |= {int(b"".join(groups)) for groups in _ABORT.findall(file.read(16384))}
-        return sorted(rank for rank in ranks if rank < self._ranks)
+                yield from (int(b"".join(groups)) for groups in pattern.findall(file.read(16384)))
 
     def merge_into(self, log: BinaryIO, first: Sequence[int]) -> None:
         """Write each rank's lines as `[RANK] text`, and then the launcher's own."""

@@ -20,6 +20,7 @@ from recipe_build.run.results import NOT_BUILT, Observer, Result, Run
 from recipe_build.run.scheduler import Job, Scheduler
 
 DEFAULT_TIMEOUT = 600.0
+_LOOK_SECONDS = 20.0  # A test whose node has died just hangs, so the nodes are asked this often.
 
 
 class Settings(NamedTuple):
@@ -149,6 +150,7 @@ class _Round:
         self._failures: dict[str, list[Result]] = {}
         self._running: dict[int, Attempt] = {}
         self._deadlines: list[tuple[float, int, Attempt]] = []  # A heap; holds stale entries.
+        self._next_look = time.monotonic() + _LOOK_SECONDS
         # A test that has never run may be long, so it goes early.
         unknown = max(settings.seconds.values(), default=1.0)
         jobs = [
@@ -220,7 +222,8 @@ class _Round:
         if interrupted or self._runner.loss:
             self._supervisor.stop_all()
         deadline = deadlines[0][0] if deadlines else float("inf")
-        ended = self._supervisor.wait(1 if interrupted else deadline - time.monotonic())
+        until = min(deadline, self._next_look)
+        ended = self._supervisor.wait(1 if interrupted else until - time.monotonic())
         now = time.monotonic()
         finished = [(self._running.pop(pid), code) for pid, code in ended]
         if deadline <= now and not interrupted:
@@ -232,6 +235,14 @@ class _Round:
             # What a prerequisite leaves running may be a server for the tests after it.
             keep_children = attempt.test.name in self._awaited
             self._conclude(attempt, attempt.finish(code, now, interrupted, keep_children))
+        if self._next_look <= now:
+            self._look_for_loss()
+
+    def _look_for_loss(self) -> None:
+        if self._running and not self._supervisor.interrupted:
+            unseen = min(self._running.values(), key=lambda attempt: attempt.looked_at)
+            self._runner.loss = self._runner.loss or unseen.look_for_loss()
+        self._next_look = time.monotonic() + _LOOK_SECONDS
 
     def _conclude(self, attempt: Attempt, result: Result) -> None:
         test = attempt.test

@@ -79,7 +79,18 @@ class SlurmLauncher:
         if self._checking:  # Its two ranks may have to share the job's one core.
             return demand
         absent = next((self._absent[kind] for kind in test.devices if kind in self._absent), None)
-        return self._misfits.get(_shape(demand)) or absent or demand
+        if reason := self._misfits.get(_shape(demand)) or absent:
+            return reason
+        if demand.gpus and demand.nodes > 1 and not self._steps.even_gpus:
+            if demand.gpus[0].devices > self._steps.gpus_across_nodes:
+                return (
+                    f"needs {demand.gpus[0].devices} GPUs on each of {demand.nodes} nodes; a step "
+                    f"gets {self._steps.gpus_across_nodes} unless the job has --gpus-per-node"
+                )
+            return demand._replace(
+                exclusive=True
+            )  # Slurm picks its GPUs, and might pick another's.
+        return demand
 
     def launch(self, test: Test, seats: Sequence[Seat], temporary: str) -> Launch:
         layout = ranks_by_node(test)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from recipe_build.diagnostics import RecipeError, unknown_name
@@ -31,6 +31,11 @@ class Partition(NamedTuple):
 class JobState(NamedTuple):
     state: str  # PENDING, RUNNING, CANCELLED, ...; ENDED once Slurm has forgotten the job.
     reason: str = ""
+
+
+class JobNodes(NamedTuple):
+    gpus: Mapping[str, int]  # For each node, in Slurm's order.
+    gpus_in_total: bool = False  # Whether they were asked for with --gpus, and not for each node.
 
 
 def partition(name: str | None) -> Partition:
@@ -67,15 +72,14 @@ def job_state(job: str) -> JobState | None:
     if reply.failure and "Invalid job id" not in reply.failure:
         return None
     found = re.search(rf"^{re.escape(job)}\|(\w+)\|(.*)", reply.output, re.MULTILINE)
-    return JobState(found[1], found[2].strip()) if found else JobState("ENDED")
+    return JobState(found[1], found[2]) if found else JobState("ENDED")
 
 
-def job_gpus(job: str) -> dict[str, int]:
-    """A running job's nodes, in Slurm's order, and the GPUs that it has on each."""
+def job_nodes(job: str) -> JobNodes:
     return parse_job(commands.answer("scontrol", "--details", "show", "job", job), job)
 
 
-def parse_job(text: str, job: str) -> dict[str, int]:
+def parse_job(text: str, job: str) -> JobNodes:
     # The other tasks of an array, or the other parts of a heterogeneous job, may be listed too.
     records = re.split(r"^(?=JobId=)", text, flags=re.MULTILINE)
     record = next((record for record in records if record.startswith(f"JobId={job} ")), "")
@@ -83,9 +87,12 @@ def parse_job(text: str, job: str) -> dict[str, int]:
     if not listed:
         raise RecipeError(f"`scontrol show job {job}` names no nodes")
     gpus = dict.fromkeys(host_names(listed[1]), 0)
+    # An exclusive job holds all of a node's GPUs, but only those it asked for are sure to be had.
+    asked = re.search(r"^ +TresPerNode=(\S+)", record, re.MULTILINE)
+    most = gpu_count(re.sub(r"gres[:/]", "", asked[1]).replace("=", ":")) if asked else 0
     for nodes, gres in re.findall(r"^ +Nodes=(\S+) .*\bGRES=(\S*)", record, re.MULTILINE):
-        gpus.update(dict.fromkeys(host_names(nodes), gpu_count(gres)))
-    return gpus
+        gpus.update(dict.fromkeys(host_names(nodes), min(gpu_count(gres), most or 1 << 20)))
+    return JobNodes(gpus, bool(re.search(r"^ +TresPerJob=\S*gpu", record, re.MULTILINE)))
 
 
 def steps(job: str) -> dict[str, str]:

@@ -9,6 +9,7 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import time
 from collections.abc import Mapping, Sequence
 
 from recipe_build.diagnostics import RecipeError, shown_path
@@ -26,8 +27,8 @@ _SURVEY = (
 _START_SECONDS = 600  # The first step on a node waits for the site's prolog.
 _ENDINGS = {
     "CANCELLED": "was cancelled",
-    "TIMEOUT": "reached its time limit",
-    "NODE_FAIL": "lost a node",
+    **dict.fromkeys(["TIMEOUT", "TimeLimit"], "reached its time limit"),
+    **dict.fromkeys(["NODE_FAIL", "NodeDown"], "lost a node"),
     "PREEMPTED": "was preempted",
 }
 
@@ -35,7 +36,11 @@ _ENDINGS = {
 class Steps:
     def __init__(self, job: str, settings: Slurm) -> None:
         self.job = job
-        self.gpus = queries.job_gpus(job)
+        self.gpus, self._gpus_in_total = queries.job_nodes(job)
+        counts = set(self.gpus.values()) - {0}
+        # A step of several nodes can have all their GPUs only if the job has as many on each.
+        self.even_gpus = len(counts) < 2 and not self._gpus_in_total
+        self.gpus_across_nodes = 1 if self._gpus_in_total else min(counts, default=0)
         self.lost: str | None = None
         self._settings = settings
         self._order = {name: index for index, name in enumerate(self.gpus)}
@@ -43,17 +48,21 @@ class Steps:
         self._temporary = f'"${{TMPDIR:-/tmp}}/{self._token}.$SLURMD_NODENAME"'
         self._used: set[str] = set()
         self._count = 0
+        self._binding = ["--cpu-bind=none"]  # Or overlapping steps would get the same cores.
 
     def survey(self, names: Sequence[str], folder: str, with_gpus: bool) -> list[Node]:
         """The cores and GPUs of some of the job's nodes, as a step sees them."""
-        groups: dict[int, list[str]] = {}
+        groups: dict[tuple[int, str], list[str]] = {}
         for name in names:
-            groups.setdefault(self.gpus[name] * with_gpus, []).append(name)
+            gpus = self.gpus[name] * with_gpus
+            groups.setdefault((gpus, name if gpus and not self.even_gpus else ""), []).append(name)
         stated = self._settings.gpus_per_node if with_gpus else None
         unmanaged = bool(stated) and not queries.counts_gpus()
         nodes = {}
-        for gpus, group in groups.items():
+        for (gpus, _), group in groups.items():
             reply = self.ask(group, ["/bin/sh", "-c", _SURVEY, "sh", folder], bool(gpus))
+            if "lacks support for cpu binding" in reply.output:  # It would say so in every log.
+                self._binding = []
             for row in re.findall(r"recipe-node\|(.*)\|(\d+)\|(.*)\|(.*)\|(.*)", reply.output):
                 name, cores, seen, cuda, rocr = row
                 if "folder" not in seen:
@@ -96,7 +105,7 @@ class Steps:
         """A prefix for each rank, which gives it its node's GPUs and temporary folder."""
         self._count += 1
         lines = [f"export TMPDIR={self._temporary}/{self._count}", '(umask 77; mkdir -p "$TMPDIR")']
-        for seat in seats:
+        for seat in seats if self.even_gpus or len(seats) == 1 else ():
             for kind, devices in seat.gpus.items():
                 setting = f"{hardware.VISIBLE_DEVICES[kind]}={shlex.quote(','.join(devices))}"
                 node = shlex.quote(seat.node.name)
@@ -108,13 +117,8 @@ class Steps:
         return ["/bin/sh", "-c", "; ".join(lines), "sh"]
 
     def loss(self, seats: Sequence[Seat]) -> str | None:
-        """Whether a step was cut off by the end of the job or the death of a node, and how."""
-        self.lost = self.lost or self._ending()
-        if not self.lost:
-            # Slurm takes minutes to notice a dead node, unless it is asked to use it.
-            names = [seat.node.name for seat in seats]
-            if failure := self.ask(names, ["true"], seconds=60).failure:
-                self.lost = self._ending() or f"no step starts on {', '.join(names)}: {failure}"
+        """Whether the job has ended or one of these nodes has died, and how."""
+        self.lost = self.lost or self._find_loss([seat.node.name for seat in seats])
         return self.lost
 
     def close(self) -> None:
@@ -125,32 +129,52 @@ class Steps:
         if self._used and not self.lost:
             self.ask(sorted(self._used), ["/bin/sh", "-c", f"rm -rf {self._temporary}"], seconds=20)
 
-    def _ending(self) -> str | None:
-        found = queries.job_state(self.job)
-        if found is None or found.state in ("RUNNING", "SUSPENDED", "RESIZING"):
-            return None
-        state = {"TimeLimit": "TIMEOUT", "NodeDown": "NODE_FAIL"}.get(found.reason, found.state)
-        return f"Slurm job {self.job} {_ENDINGS.get(state, 'has ended')}"
+    def _find_loss(self, names: Sequence[str]) -> str | None:
+        failure = None
+        for _ in range(2):  # One step may fail by chance, or because the job ended meanwhile.
+            found = queries.job_state(self.job)
+            if found is None or found.state in ("SUSPENDED", "RESIZING"):
+                return None  # Steps outlive a controller that is restarted.
+            if found.state != "RUNNING":
+                return f"Slurm job {self.job} {self._ending(found)}"
+            # Slurm takes minutes to notice a dead node, unless it is asked to use it.
+            if not (failure := self.ask(names, ["true"], seconds=60).failure):
+                return None
+        if dead := re.findall(r"failed on node ([^\s:]+)", failure or ""):
+            return f"the node {dead[0]} of Slurm job {self.job} does not answer"
+        return f"Slurm job {self.job} starts no more steps on {', '.join(names)}: {failure}"
+
+    def _ending(self, found: queries.JobState) -> str:
+        for _ in range(3):
+            if (
+                found.state == "COMPLETING" and found.reason not in _ENDINGS
+            ):  # That hides the cause.
+                time.sleep(1)
+                found = queries.job_state(self.job) or found
+        return _ENDINGS.get(found.reason) or _ENDINGS.get(found.state, "has ended")
+
+    def _gres(self, names: Sequence[str], with_gpus: bool) -> str:
+        """Left unsaid, a step asks for what the job did, which may be more than its nodes have."""
+        gpus = min(self.gpus[name] for name in names) * with_gpus
+        if not gpus:
+            return "--gres=none"
+        if len(names) == 1 and not self.even_gpus:
+            return f"--gpus={gpus}"
+        if self._gpus_in_total:  # Such a job refuses --gres, and spreads only one to a node.
+            return f"--gpus={len(names)}"
+        return f"--gres=gpu:{self.gpus_across_nodes}"
 
     def _srun(self, ranks: Mapping[str, int], label: str, with_gpus: bool) -> list[str]:
-        counts = set(ranks.values())
-        if len(counts) == 1:
-            nodes = [f"--nodelist={','.join(ranks)}", f"--nodes={len(ranks)}"]
-            layout = [*nodes, f"--ntasks-per-node={min(counts)}", "--distribution=block"]
-        else:  # srun ignores --ntasks-per-node unless it divides --ntasks.
-            hosts = ",".join(name for name, count in ranks.items() for _ in range(count))
-            layout = [f"--nodelist={hosts}", "--distribution=arbitrary"]
-        # Left unsaid, a step asks for what the job did, which may be more than its nodes have.
-        gpus = [self.gpus[name] * with_gpus for name in ranks]
-        if not all(gpus):
-            gres = "--gres=none"
-        else:
-            gres = f"--gres=gpu:{gpus[0]}" if len(set(gpus)) == 1 else f"--gpus={sum(gpus)}"
+        ppn = max(ranks.values())
+        if ppn == min(ranks.values()):
+            layout = [f"--ntasks-per-node={ppn}", "--distribution=block"]
+        else:  # srun would even these out. With `arbitrary`, MPICH misses who shares a node.
+            layout = [f"--distribution=plane={ppn}"]
         return [
             commands.path_of("srun"),
             *(f"--jobid={self.job}", f"--job-name={label}", f"--ntasks={sum(ranks.values())}"),
-            *layout,
-            *(gres, "--overlap", "--cpu-bind=none", "--export=ALL"),
+            *(f"--nodes={len(ranks)}", f"--nodelist={','.join(ranks)}", *layout),
+            *(self._gres(list(ranks), with_gpus), "--overlap", *self._binding, "--export=ALL"),
             *("--kill-on-bad-exit=1", "--wait=0", "--input=none"),
             *self._settings.srun_args,
         ]
