@@ -71,3 +71,26 @@ def test_every_fold_passes_the_check_at_once(data):
         patch.setattr(writing, "_meaning", lambda text: texts.append(text) or meaning(text))
         written(drafts)
     assert len(texts) == 2, texts[1]
+
+
+def test_values_of_several_words_and_a_triangle_of_numbers():
+    maps = [(ranks, ppn) for ranks in (1, 2, 4) for ppn in (1, 2, 4) if ppn <= ranks]
+    cells = itertools.product(
+        ["sum", "reduce_scatter"], ["f32", "int"], ["ring", "two_trees"], maps
+    )
+    (family,) = matrices(f"{op}_{kind}_{algo}_{n}_{p}" for op, kind, algo, (n, p) in cells)
+    assert family.cells["reduce_scatter_int_two_trees_1_1"] == (
+        *("reduce_scatter", "int", "two_trees", "1", "1"),
+    )
+
+
+def test_a_repeated_list_gets_a_name():
+    flags = ['"-Wall"', '"-Wextra"', '"-Wshadow"', '"-Wconversion"', '"-Wcast-qual"']
+    odd = [
+        executable(n, flags=flags, defines=[f'"{d}"']) for n, d in zip("abc", "XYZ", strict=True)
+    ]
+    for draft in odd:
+        draft.folder = draft.name
+    text = written(odd).text
+    assert text.count("-Wall") == 1
+    assert text.count("flags = warnings") == 3

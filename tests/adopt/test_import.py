@@ -355,3 +355,45 @@ def test_a_library_outside_the_system_is_found_again(cmake, tmp_path):
     assert "prefix" not in recipe
     assert f"CMAKE_PREFIX_PATH={tmp_path}/prefix recipe test" in cmake.report
     cmake.run("test", env={"CMAKE_PREFIX_PATH": f"{tmp_path}/prefix"})
+
+
+def test_what_cmake_imports_becomes_packages_and_programs(cmake):
+    cmake.write("make.py", "import sys\nopen(sys.argv[1], 'w').write('#define WORD \"A\"')")
+    cmake.write("app.c", """
+        #include <stdlib.h>
+        #include <zlib.h>
+        #include <made/word.h>
+        int main(void) { return !zlibVersion() || !getenv(WORD); }
+    """)  # fmt: skip
+    text = """
+        find_package(Python3 REQUIRED)
+        find_package(PkgConfig REQUIRED)
+        pkg_check_modules(Z REQUIRED IMPORTED_TARGET zlib>=1)
+        add_custom_command(OUTPUT made/word.h DEPENDS make.py
+          COMMAND ${CMAKE_COMMAND} -E make_directory made
+          COMMAND Python3::Interpreter ${CMAKE_SOURCE_DIR}/make.py made/word.h)
+        add_executable(app app.c made/word.h)
+        target_include_directories(app PRIVATE ${CMAKE_BINARY_DIR})
+        target_link_libraries(app PkgConfig::Z)
+        add_test(NAME runs COMMAND ${CMAKE_COMMAND} -E env A=1 $<TARGET_FILE:app>)
+    """
+    recipe = cmake.configure(text).imported()
+    assert "package zlib program python3" in recipe
+    assert 'uses = [zlib] test runs { env = { A = "1" } } }' in recipe
+    assert statuses(cmake) == {"runs": "passed"}
+
+
+def test_a_script_that_starts_a_program_beside_it(cmake):
+    cmake.write("lib.c", "int f(void) { return 0; }")
+    cmake.write("app.c", "int f(void);\nint main(void) { return f(); }")
+    cmake.write("run.sh", "#!/bin/sh\nexec ./app").chmod(0o755)
+    text = """
+        add_library(base SHARED lib.c)
+        set_target_properties(base PROPERTIES VERSION 2.1 SOVERSION 2)
+        add_executable(app app.c)
+        target_link_libraries(app base)
+        configure_file(run.sh . COPYONLY)
+        add_test(NAME script COMMAND ./run.sh)
+    """
+    cmake.configure(text).imported()
+    assert statuses(cmake) == {"script": "passed"}

@@ -30,9 +30,9 @@ class Command(NamedTuple):
     obstacle: str | None = None  # Why a launcher was left in `words`. `ranks` is then a guess.
 
 
-def command_of(test: Listed, inherited: Mapping[str, str]) -> Command:
+def command_of(test: Listed, inherited: Mapping[str, str], unwrap: bool = False) -> Command:
     env = _environment(test, inherited)
-    words = _without_env_prefix(list(test.command), env)
+    words = _without_env_prefix(list(test.command), env, unwrap)
     if not words:
         return Command(words, env)
     if words[0] != test.command[0] and "/" not in words[0] and "PATH" in env:
@@ -69,17 +69,19 @@ def _environment(test: Listed, inherited: Mapping[str, str]) -> dict[str, str | 
     return env
 
 
-def _without_env_prefix(words: list[str], env: dict[str, str | None]) -> list[str]:
+def _without_env_prefix(words: list[str], env: dict[str, str | None], always: bool) -> list[str]:
     """Move the variables of `env A=b …` and `cmake -E env A=b …` to `env`, if a launcher follows.
 
-    Any other command stays whole, since `cmake -E env` turns a crash into an exit code.
+    Before another program they move only with `always`: `cmake -E env` makes a crash an exit code.
     """
     program = os.path.basename(words[0]) if words else ""
     start = 1 if program == "env" else 3 if [program, *words[1:3]] == ["cmake", "-E", "env"] else 0
     end = start
     while start and end < len(words) and re.match(r"\w+=", words[end]):
         end += 1
-    if not start or end == len(words) or not _LAUNCHER.fullmatch(os.path.basename(words[end])):
+    if not start or end == len(words) or words[end].startswith("-"):
+        return words
+    if not always and not _LAUNCHER.fullmatch(os.path.basename(words[end])):
         return words
     env.update(word.partition("=")[::2] for word in words[start:end])
     return words[end:]

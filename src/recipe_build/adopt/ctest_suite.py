@@ -98,6 +98,8 @@ class CTestSuite:
     def in_use(self) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext()
 
+    current = in_use
+
     def _warn(self) -> None:
         problems: dict[str, list[str]] = {}
         for name, test in self._listed.items():

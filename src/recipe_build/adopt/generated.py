@@ -232,6 +232,8 @@ class Generated:
         if path in sheet.files or (sheet.is_source(path) and os.path.exists(path)):
             return sheet.argument(path, user)
         if first:
+            if "::" in word:  # An imported program, such as Python3::Interpreter.
+                word = "python3" if word.endswith("::Interpreter") else word.rpartition("::")[2]
             return need_program(sheet, word, required=shutil.which(word) is not None)
         for output, short in outputs.items():  # As in -DOUT=…; files come before their folders.
             word = word.replace(output, short)

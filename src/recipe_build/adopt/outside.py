@@ -158,7 +158,7 @@ class Outside:
         space, _, part = target.partition("::")
         for call in self._calls:
             first, *words = call.words
-            if call.command == "find_package" and first.lower() == space.lower():
+            if call.command == "find_package" and first.lower() == space.lower() != "pkgconfig":
                 settings: dict[str, list[str]] = {}
                 if part.lower() not in (space.lower(), space.lower().rstrip("0123456789")):
                     asked = call.sections((*_FIND_KEYWORDS, *_FIND_KEYWORDS_WITH_VALUES))

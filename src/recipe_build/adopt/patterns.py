@@ -54,7 +54,7 @@ def matrices(names: Iterable[str]) -> Iterator[Family]:
     while len(pending) >= 4:
         blocks = max(
             map(_dense_blocks, _splits(pending)),
-            key=lambda blocks: sum(map(len, blocks)),
+            key=lambda blocks: (sum(map(len, blocks)), -len(blocks)),
             default=[],
         )
         if not blocks:
@@ -102,6 +102,8 @@ def _shared(rows: Sequence[Words]) -> int:
     count, most = 0, min(map(len, rows)) - 1
     while count < most and len({row[count] for row in rows}) == 1:
         count += 1
+    while count and not all(row[count].isalnum() for row in rows):  # Nor starts with a separator.
+        count -= 1
     return count
 
 
@@ -114,10 +116,24 @@ def _splits(rows: Collection[Words]) -> Iterator[Halves]:
         places = {row: [n for n, word in enumerate(row) if n and word == mark] for row in rows}
         for which in (0, -1):
             yield {row: (row[: at[which]], row[at[which] :]) for row, at in places.items() if at}
+    yield _at_second_fork(rows)
+    backwards = _at_second_fork([row[::-1] for row in rows])
+    yield {row[::-1]: (b[::-1], a[::-1]) for row, (a, b) in backwards.items()}
+
+
+def _at_second_fork(rows: Collection[Words]) -> Halves:
+    """Rows first differ in their first value, and where they differ again, the second begins."""
+    following: dict[Words, set[Words]] = {}
+    for row in rows:
+        for count in range(len(row) + 1):
+            following.setdefault(row[:count], set()).add(row[count : count + 1])
+    forks = {row: [n for n in range(len(row)) if len(following[row[:n]]) > 1] for row in rows}
+    return {row: (row[: at[1]], row[at[1] :]) for row, at in forks.items() if at[1:]}
 
 
 def _dense_blocks(halves: Halves) -> list[list[Words]]:
     """Groups of rows that are most of a cross product of their first and second halves."""
+    every = halves
     while True:
         lefts = Counter(left for left, _ in halves.values())
         rights = Counter(right for _, right in halves.values())
@@ -139,8 +155,20 @@ def _dense_blocks(halves: Halves) -> list[list[Words]]:
     for row, (left, _) in halves.items():
         blocks.setdefault(leader(left), []).append(row)
 
+    # In a triangle of numbers, such as ranks and ranks per node, a corner is alone in its line.
+    shapes = {_without_numbers(row): block for block in blocks.values() for row in block}
+    for row in every:
+        if row not in halves and (block := shapes.get(_without_numbers(row))):
+            block.append(row)
+    order = {row: number for number, row in enumerate(every)}
+
     def density(block: Sequence[Words]) -> float:
-        sizes = [len({halves[row][side] for row in block}) for side in (0, 1)]
+        sizes = [len({every[row][side] for row in block}) for side in (0, 1)]
         return len(block) / sizes[0] / sizes[1]
 
-    return [block for block in blocks.values() if density(block) >= _LEAST_DENSITY]
+    dense = [block for block in blocks.values() if density(block) >= _LEAST_DENSITY]
+    return [sorted(block, key=order.__getitem__) for block in dense]
+
+
+def _without_numbers(row: Words) -> Words:
+    return tuple("0" if word.isdigit() else word for word in row)

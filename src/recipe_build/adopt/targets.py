@@ -59,8 +59,10 @@ class _Targets:
             self._groups[name] = [group for group in groups if group.language in schema.LANGUAGES]
             self._own[name] = self._shared_settings(name)
         stated = self._stated()
+        everywhere = common([own["includes"] for n, own in self._own.items() if self._groups[n]])
+        for_defaults = without(everywhere, *(each.get("includes", ()) for each in stated.values()))
         for name in names:
-            self._public[name] = self._public_settings(name, stated.get(name, {}))
+            self._public[name] = self._public_settings(name, stated.get(name, {}), for_defaults)
         for name in names:
             self._sheet.targets[name] = self._draft(name)
         for language in ("cuda", "hip"):
@@ -133,19 +135,15 @@ class _Targets:
                     )
         return stated
 
-    def _public_settings(self, name: str, stated: Lists) -> Lists:
+    def _public_settings(self, name: str, stated: Lists, for_defaults: list[str]) -> Lists:
         own = self._own[name]
         heirs = [self._own[user] for user in self._links.heirs(name) if self._groups[user]]
         compiled = [own] if self._groups[name] else []
         stated["flags"] = list(flag_units(stated.get("flags", ())))
         packages = self._recognise(name, stated, ()) if self._links.is_library(name) else []
         if heirs:  # As with include_directories(), which gives a library and its users the same.
-            everywhere = common(
-                [each["includes"] for n, each in self._own.items() if self._groups[n]]
-            )
-            stated["includes"] += without(
-                own["includes"], everywhere, stated.get("private includes", ())
-            )
+            kept_back = [*for_defaults, *stated.get("private includes", ())]
+            stated["includes"] += without(own["includes"], kept_back)
         public = {"packages": packages}
         for key in _INHERITED:
             # One more include folder does a library no harm, but one more macro may.

@@ -18,6 +18,7 @@ from recipe_build.adopt.generated import Generated, need_program
 from recipe_build.files import is_within
 
 _LOST = (*NOT_HONOURED, "SKIP_REGULAR_EXPRESSION", "REQUIRED_FILES")
+_ALSO_HERE = "\".:{getenv('LD_LIBRARY_PATH', '')}\""
 _UNDISCOVERED = re.compile(r"(.+)_NOT_BUILT(-\w+)?")  # Stands for the cases of a test framework.
 
 
@@ -60,7 +61,7 @@ class _Tests:
             if undiscovered and (owner := self._sheet.targets.get(undiscovered[1])):
                 owner.blocks.append(Draft("test", owner.name))
             elif test.command:
-                self._add(test, command_of(test, {}))
+                self._add(test, command_of(test, {}, unwrap=True))
 
     def _add(self, test: Listed, command: Command) -> None:
         sheet, draft = self._sheet, Draft("test", test.name, folder=test.folder)
@@ -148,13 +149,33 @@ class _Tests:
         }
         scripts = [self._generated.copies.get(word, word) for word in command.words[:2]]
         text = "".join(text_of(path) for path in scripts if sheet.is_source(path))
+        libraries: dict[str, str] = {}
         for path, owner in self._executables.items():
             name = os.path.basename(path)
             if os.path.dirname(path) == test.folder and re.search(rf"\./{re.escape(name)}\b", text):
                 data[name] = file_of(owner.name)
-                sheet.lose(f"./{name} in its script is a copy, without run paths", test.name)
+                libraries |= self._shared_libraries(owner)
+        if libraries:  # A copy of a program can't find them where they were built.
+            data |= libraries
+            env = draft.settings.get("env")
+            draft.set(
+                "env", {"LD_LIBRARY_PATH": _ALSO_HERE} | (env if isinstance(env, dict) else {})
+            )
         plain = all(re.search(rf'["/]{re.escape(name)}"\)?$', file) for name, file in data.items())
         draft.set("data", list(data.values()) if plain else data)
+
+    def _shared_libraries(self, program: Draft) -> dict[str, str]:
+        """The project's own that a program loads, by the names that it seeks them by."""
+        by_mention = {named(name): draft for name, draft in self._sheet.targets.items()}
+        reached, found = [program], {}
+        for draft in reached:
+            used = map(by_mention.get, draft.items("uses") + draft.items("public.uses"))
+            reached += [each for each in used if each and each not in reached]
+            if draft.settings.get("linkage") == '"shared"':
+                stem = str(draft.settings.get("output_name", draft.name)).strip('"')
+                major = str(draft.settings.get("version", "")).strip('"').partition(".")[0]
+                found[f"lib{stem}.so.{major}".rstrip(".")] = file_of(draft.name)
+        return found
 
     def _add_verdict(self, draft: Draft, test: Listed) -> None:
         get, lose = test.properties.get, self._sheet.lose

@@ -6,11 +6,12 @@ import os
 import re
 import tempfile
 import textwrap
-from collections.abc import Callable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from recipe_build.adopt import defaults
-from recipe_build.adopt.draft import BUILT_IN, Draft, Sheet, is_bare, quoted
+from recipe_build.adopt.draft import BUILT_IN, Draft, Sheet, free_name, is_bare, quoted
 from recipe_build.adopt.folding import UNORDERED, Chunk, Folder
 from recipe_build.adopt.loops import RAW_STRING, STRING
 from recipe_build.diagnostics import Diagnostic, Source, counted
@@ -24,6 +25,7 @@ from recipe_build.syntax.formatter import format_source
 from recipe_build.syntax.loader import Loader
 
 _MENTION = re.compile(rf"@({STRING})|target\(({STRING})\)|{STRING}|{RAW_STRING}")
+_LONG_LIST = re.compile(r'(?m)^(\w*flags|sources)( \+?= )(\[(?:"[^"{\\]*"(?:, )?){4,}\])$')
 _TARGETS = ("executable", "library", "command", "configure")
 
 Meaning = dict[tuple[str, str], object]
@@ -85,12 +87,14 @@ def _text(
     chunks = [*map(bare.plain, common), *folder.chunks(list(sheet.targets.values()))]
     chunks += [*folder.chunks(sheet.tests), *map(bare.plain, sheet.installs)]
     paragraphs += [[chunk] for chunk in chunks]
+    first_target = len(paragraphs) - len(chunks) + len(common)
     bound: dict[str, str] = {}
     losses = {what: list(subjects) for what, subjects in sheet.losses.items()}
     texts = [
         "\n".join(_losses_of(chunk, losses) + _named(chunk, bound, sheet) for chunk in paragraph)
         for paragraph in paragraphs
     ]
+    texts[first_target:] = _with_lets(texts[first_target:], {*sheet.outside, *sheet.targets})
     texts.insert(
         1, "".join(_comment(f"Not imported: {loss_line(*loss)}") for loss in losses.items())
     )
@@ -116,6 +120,22 @@ def _named(chunk: Chunk, bound: dict[str, str], sheet: Sheet) -> str:
             return text
         bound[quoted(first.name)] = first.name
     return f"{first.kind} {first.name}{text.removeprefix(head)}"
+
+
+def _with_lets(texts: Sequence[str], taken: Collection[str]) -> list[str]:
+    """Give a name to each long list of flags or sources that is written several times."""
+    counts = Counter(found.group(1, 3) for text in texts for found in _LONG_LIST.finditer(text))
+    names: dict[str, str] = {}
+    for (key, items), count in counts.items():
+        if len(items) * (count - 1) > 90 and items not in names:
+            wish = "warnings" if items.count('"-W') * 2 > items.count(", ") else f"common_{key}"
+            names[items] = free_name(wish, {*taken, *names.values()})
+
+    def spelt(found: re.Match[str]) -> str:
+        return found[1] + found[2] + names.get(found[3], found[3])
+
+    lets = "\n".join(f"let {name} = {items}" for items, name in names.items())
+    return [lets, *(_LONG_LIST.sub(spelt, text) for text in texts)]
 
 
 def _bare_test(found: re.Match[str]) -> str:
