@@ -32,14 +32,14 @@ def device_code(compilations: Sequence[Compilation]) -> list[DeviceCode]:
 
 def required_linker(target: Target, code: Sequence[DeviceCode]) -> DeviceCode | None:
     """The code whose compiler has to run the whole link, if there is any."""
-    first, *others = [c for c in code if c.compiler.must_link(c.settings.separable)] or [None]
-    if first and others:
-        names = " and ".join(c.compiler.path for c in (first, *others) if c)
+    required = [c for c in code if c.compiler.must_link(c.settings.separable)]
+    if len(required) > 1:
+        names = " and ".join(c.compiler.path for c in required)
         raise target.declaration.error(
             f"`{target.name}` holds device code of both {names}, and each must do the link",
             help='put one kind in a library with `linkage = "shared"`',
         )
-    return first
+    return required[0] if required else None
 
 
 def holds_relocatable_code(objects: Sequence[str], compilations: Sequence[Compilation]) -> bool:
@@ -56,7 +56,7 @@ def add_device_links(
         if settings.separable and (command := compiler.device_link_command(settings)):
             commands[tuple(command)] = compiler.language
     relocatable = list(dict.fromkeys(file for file in inputs if file.endswith((".o", ".a"))))
-    objects = []
+    objects: list[str] = []
     for words, language in commands.items():
         objects.append(f"obj/device/{output}.{language}{len(objects) or ''}.o")
         rule = Rule("link device code", (*words, "-o", OUTPUT, INPUTS))
