@@ -1,5 +1,5 @@
 # Sourced by `demo` and `test`: install what is missing, after saying what that is.
-# They set `debian` (package names) and `python_extras`, and may set `conda` and `npm_folder`.
+# They set `debian` (package names) and `python_extras`, and may set `conda` and `npm_folders`.
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 : "${PYTHON:=python3}"
@@ -33,7 +33,7 @@ install_from_conda_forge() {
 }
 
 set_up() {
-  local python_wish="$PWD $python_extras $(cksum <pyproject.toml)" npm_wish='' absent=() plan=() name
+  local python_wish="$PWD $python_extras $(cksum <pyproject.toml)" absent=() plan=() name
   if command -v apt-get >/dev/null; then
     mapfile -t absent < <(missing_debian_packages)
   else
@@ -47,11 +47,10 @@ set_up() {
     is_current "$tools/$name" "${conda[$name]}" ||
       plan+=("from conda-forge, into .tools/$name/: ${conda[$name]}")
   done
-  if [[ -n $npm_folder ]]; then
-    npm_wish=$(cksum <"$npm_folder/package.json")
-    is_current "$npm_folder/node_modules" "$npm_wish" ||
-      plan+=("with npm, into $npm_folder/node_modules/: what its package.json lists")
-  fi
+  for name in "${npm_folders[@]}"; do
+    is_current "$name/node_modules" "$(cksum <"$name/package.json")" ||
+      plan+=("with npm, into $name/node_modules/: what its package.json lists")
+  done
   ((${#plan[@]})) || return 0
 
   echo "This will install:"
@@ -79,13 +78,15 @@ set_up() {
       echo "${conda[$name]}" >"$tools/$name/.installed"
     fi
   done
-  if [[ ${plan[*]} == *"with npm"* ]]; then
-    npm install --prefix "$npm_folder" --no-package-lock --ignore-scripts --no-audit --no-fund --silent
-    echo "$npm_wish" >"$npm_folder/node_modules/.installed"
-  fi
+  for name in "${npm_folders[@]}"; do
+    if ! is_current "$name/node_modules" "$(cksum <"$name/package.json")"; then
+      npm install --prefix "$name" --no-package-lock --ignore-scripts --no-audit --no-fund --loglevel=error
+      cksum <"$name/package.json" >"$name/node_modules/.installed"
+    fi
+  done
 }
 
 debian=()
 declare -A conda=()
 python_extras=''
-npm_folder=''
+npm_folders=()
