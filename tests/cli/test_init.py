@@ -160,3 +160,23 @@ def test_headers_alone_are_a_library(project):
     project.run("init", "--name", "x")
     assert 'library x { public { includes = ["include"] uses = [openmp] } }' in recipe_of(project)
     project.run("build")
+
+
+def test_many_files_and_a_test_that_includes_a_source(project):
+    for n in range(8):
+        project.write(f"src/part{n}.c", f"int part{n}(void) {{ return {n}; }}\n")
+    project.write(
+        "src/core.h", "#if USE_MPI\n#include <mpi.h>\n#endif\n#define API\nint core(void);\n"
+    )
+    project.write("src/core.c", '#include "core.h"\nint core(void) { return MPI_SUCCESS; }\n')
+    project.write("src/main.c", '#include "core.h"\nint API main(void) { return core(); }\n')
+    project.write("tests/kit/kit.h", "int verdict(int);\n")
+    project.write("tests/kit/kit.c", '#include "kit.h"\nint verdict(int x) { return x; }\n')
+    project.write("tests/kit/own.c", MAIN)
+    project.write("tests/kit/LICENSE", "")
+    inner = '#include "../src/core.c"\n#include "kit/kit.h"\n'
+    project.write("tests/inner.c", inner + "int main(void) { return verdict(core()); }\n")
+    project.run("init", "--name", "app", "--mpi")
+    assert 'glob("src/*.c") if file.name not in ["main.c"]' in recipe_of(project)
+    assert statuses(project) == {"inner": "passed"}
+    assert project.output_of("app") == ""

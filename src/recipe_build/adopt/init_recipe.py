@@ -15,7 +15,7 @@ from recipe_build.diagnostics import counted
 from recipe_build.language.schema import DEVICE_KINDS
 
 _FRAMEWORKS = ("gtest", "catch2")
-_LONGEST_LIST = 3  # More files than this become a glob, where one matches just them.
+_LONGEST_LIST = 3  # More files than this become a glob.
 
 
 class FirstRecipe(NamedTuple):
@@ -37,18 +37,21 @@ def first_recipe(
     kinds = [kind for kind in DEVICE_KINDS if kind in needs or kind in devices]
 
     unset = {need: macro for file in files for need, macro in file.unset.items()}
-    hidden = [need for need in _declared(unset) if need not in needs or need in writer.forced]
+    hidden = [need for need in _declared(unset) if need not in needs]
+    defines = [quoted(f"{unset['mpi']}=1")] if mpi and "mpi" in unset else []
     remarks = [
         f"Some code for {need} depends on {unset[need]}, which is not defined." for need in hidden
     ]
     remarks += [f"No source needs `{k}` yet; put it in `uses`." for k in devices if k not in needs]
     has_cxx = any(f.language in ("cxx", "cuda", "hip") for t in targets for f in t.sources)
+    defaults = [f"cxx_std = {20 if 'c++20' in needs else 17}"] if has_cxx else []
+    defaults += _list("defines", defines)
     sections = [
         f"project {project_name(name)}",
         "\n".join(f"# {remark}" for remark in remarks),
         "\n".join(_package(package, needs, programs) for package in packages),
         "\n".join(f"device {kind}" for kind in kinds),
-        f"defaults target {{ cxx_std = {20 if 'c++20' in needs else 17} }}" if has_cxx else "",
+        f"defaults target {{ {', '.join(defaults)} }}" if defaults else "",
         *map(writer.library, libraries),
         *map(writer.program, programs),
     ]
@@ -140,12 +143,14 @@ class _Writer:
         for file in target.sources:
             pattern = os.path.join(file.folder, f"*{os.path.splitext(file.path)[1]}")
             by_pattern.setdefault(pattern, []).append(file.path)
-        globs = [pattern for pattern, paths in by_pattern.items() if self._matches(pattern, paths)]
-        listed = [
-            path for pattern in by_pattern if pattern not in globs for path in by_pattern[pattern]
-        ]
-        terms = [f"[{', '.join(map(quoted, listed))}]"] if listed else []
-        terms += [f"glob({', '.join(map(quoted, globs))})"] if globs else []
+        listed: list[str] = []
+        globs = []
+        for pattern, paths in by_pattern.items():
+            if found := self._glob(pattern, paths):
+                globs.append(found)
+            else:
+                listed += paths
+        terms = [*globs, f"[{', '.join(map(quoted, listed))}]"] if listed else globs
         lines = [f"sources = {' + '.join(terms)}"] if terms else []
         language = quoted("hip" if "hip" in target.needs() else "cuda")
         for file in target.sources:
@@ -153,12 +158,16 @@ class _Writer:
                 lines.append(f"source {quoted(file.path)} {{ language = {language} }}")
         return lines
 
-    def _matches(self, pattern: str, paths: Sequence[str]) -> bool:
+    def _glob(self, pattern: str, paths: Sequence[str]) -> str | None:
+        """An expression for just these files, if that is shorter than their list."""
         folder, suffix = os.path.dirname(pattern), os.path.splitext(paths[0])[1]
-        if len(paths) <= _LONGEST_LIST or re.search(r"[][*?\\]", folder):
-            return False
-        there = os.listdir(os.path.join(self.root, folder))
-        return len(paths) == sum(name.endswith(suffix) for name in there)
+        there = {n for n in os.listdir(os.path.join(self.root, folder)) if n.endswith(suffix)}
+        others = sorted(there.difference(map(os.path.basename, paths)))
+        short = len(paths) <= _LONGEST_LIST * (1 + len(others))
+        if short or re.search(r"[][*?\\]", folder) or not "".join(others).isprintable():
+            return None
+        glob, left_out = f"glob({quoted(pattern)})", ", ".join(map(quoted, others))
+        return f"[file for file in {glob} if file.name not in [{left_out}]]" if others else glob
 
 
 def _libs(needs: Iterable[str]) -> list[str]:

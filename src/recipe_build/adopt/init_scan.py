@@ -6,6 +6,7 @@ import os
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from recipe_build.graph.sources import LANGUAGE_OF
 
@@ -19,6 +20,7 @@ _NOT_SOURCES = (
     "conda-meta",
 )
 _SKIPPED_FOLDERS = ("build", "CMakeFiles", "node_modules", "cmake")
+_FOREIGN = re.compile(r"(?i)(third|3rd)[_-]?party|extern(als?)?|vendor|subprojects|_?deps|tpls?")
 _FIXED_FORM = (".f", ".for", ".ftn", ".f77")
 _UNSET_HERE = ("_WIN32", "_WIN64", "_MSC_VER", "__APPLE__", "__CYGWIN__", "__MINGW32__")
 
@@ -32,7 +34,7 @@ _DIRECTIVE = re.compile(r"\s*#\s*(ifdef|ifndef|if|elif|else|endif)\b(.*)")
 _DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
 _INCLUDE = re.compile(r"""^[ \t]*#?[ \t]*include[ \t]*(["'<])([^"'>\n]+)""", re.MULTILINE | re.I)
 _MAIN = re.compile(
-    r"(?:^|\b(?:int|void|auto)\s+)main\s*\([^;{]*?\)\s*(?:try\s*|noexcept\s*|->\s*int\s*)?(?:\{|\w)"
+    r"(?:^|\b(?:int|void|auto)\s+(?:\w+\s+)?)main\s*\([^;{)]*\)\s*(?:\{|\w|->)"
     r"|#\s*define\s+(?:CATCH_CONFIG_MAIN|DOCTEST_CONFIG_IMPLEMENT_WITH_MAIN)|\bBENCHMARK_MAIN\b",
     re.MULTILINE,
 )
@@ -87,6 +89,7 @@ class File:
     path: str  # Relative to the project.
     language: str  # Or `header`.
     code: str = ""  # Without comments, strings, and what the preprocessor would drop.
+    foreign: bool = False  # It is part of a copy of another project.
     headers: list[File] = field(default_factory=list)  # The project's files that it includes.
     folders: set[str] = field(default_factory=set)  # The include folders that find them.
     needs: set[str] = field(default_factory=set)
@@ -100,6 +103,10 @@ class File:
     def stem(self) -> str:
         return os.path.splitext(os.path.basename(self.path))[0]
 
+    def own_headers(self) -> set[File]:
+        """Those that share its name, and so declare what it defines."""
+        return {h for h in self.headers if h.stem == self.stem and h.language == "header"}
+
     def has_main(self) -> bool:
         pattern = _PROGRAM if self.language == "fortran" else _MAIN
         return bool(pattern.search(self.code))
@@ -110,6 +117,7 @@ class File:
     def has_kernels(self) -> bool:
         return "__global__" in self.code or "<<<" in self.code
 
+    @cached_property
     def functions(self) -> set[str]:
         return set(_FUNCTION.findall(self.code)) - {"if", "for", "while", "switch", "catch", "main"}
 
@@ -170,10 +178,13 @@ def _include(file: File, mark: str, name: str, namesakes: list[File]) -> bool:
 
 
 def _read_all(root: str) -> Iterator[File]:
+    foreign: set[str] = set()
     for folder, below, names in os.walk(root):
         if folder != root and any(mark in names or mark in below for mark in _NOT_SOURCES):
             below.clear()
             continue
+        if os.path.dirname(folder) in foreign or _is_copy(os.path.relpath(folder, root), names):
+            foreign.add(folder)
         below[:] = sorted(n for n in below if n[0] != "." and n not in _SKIPPED_FOLDERS)
         for name in sorted(names):
             suffix, path = os.path.splitext(name)[1], os.path.join(folder, name)
@@ -182,7 +193,14 @@ def _read_all(root: str) -> Iterator[File]:
             if usable and language != "link" and suffix not in (".mod", ".def"):
                 with open(path, encoding="utf-8-sig", errors="replace") as stream:
                     text = stream.read(_LARGEST_READ)
-                yield File(relative, language, _without_comments(text, language, suffix))
+                code = _without_comments(text, language, suffix)
+                yield File(relative, language, code, folder in foreign)
+
+
+def _is_copy(folder: str, names: Collection[str]) -> bool:
+    """By its name, or by a licence of its own. The project's own may well be in src/."""
+    licensed = any(name.upper().startswith(("LICENSE", "LICENCE", "COPYING")) for name in names)
+    return bool(_FOREIGN.fullmatch(os.path.basename(folder))) or (licensed and "/" in folder)
 
 
 def _without_comments(text: str, language: str, suffix: str) -> str:

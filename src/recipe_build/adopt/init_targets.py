@@ -16,7 +16,6 @@ _TEST_NAME = re.compile(
     r"|^[tT]est[A-Z]|[a-z0-9]Tests?$"
 )
 _BESIDE_THE_LIBRARY = re.compile(r"(?i)(example|sample|demo|app|tool|bench(mark)?|tutorial)s?")
-_FOREIGN = re.compile(r"(?i)(third|3rd)[_-]?party|extern(als?)?|vendor|subprojects|_?deps|tpls?")
 
 
 @dataclass(eq=False)
@@ -41,15 +40,19 @@ class Target:
         return set[str]().union(*(file.words() for file in self.sources))
 
     def functions(self) -> set[str]:
-        return set[str]().union(*(file.functions() for file in self.sources))
+        return set[str]().union(*(file.functions for file in self.sources))
 
 
-def _in_folder(file: File, pattern: re.Pattern[str]) -> bool:
-    return any(map(pattern.fullmatch, file.folder.split("/")))
+def _in_examples(file: File) -> bool:
+    return any(map(_BESIDE_THE_LIBRARY.fullmatch, file.folder.split("/")))
 
 
 def _in_tests(file: File) -> bool:
     return any(map(_TEST_NAME.search, file.folder.split("/")))
+
+
+def _is_user(file: File) -> bool:
+    return _in_tests(file) or file.has_main() or file.has_cases()
 
 
 def group(files: Sequence[File], project: str, names: Names) -> tuple[list[Target], list[Target]]:
@@ -72,13 +75,19 @@ def group(files: Sequence[File], project: str, names: Names) -> tuple[list[Targe
 
 def _compiled(files: Sequence[File]) -> list[File]:
     """Not those that another includes; of foreign code, only what belongs to a header in use."""
-    included = {header for file in files for header in file.headers}
+    included = {
+        part
+        for file in files
+        for part in file.headers
+        # A test may include a library's source to reach its internals. That stays a source.
+        if part.language != "header" and not (part.own_headers() and _is_user(file))
+    }
     sources = [file for file in files if file.language != "header" and file not in included]
-    chosen = {file for file in sources if not _in_folder(file, _FOREIGN)}
+    chosen = {file for file in sources if not file.foreign}
     foreign = [file for file in sources if file not in chosen and not file.has_main()]
     while True:
-        headers = {file for file in with_headers(chosen) if _in_folder(file, _FOREIGN)}
-        more = {f for f in foreign if any(h.stem == f.stem and h in headers for h in f.headers)}
+        headers = {file for file in with_headers(chosen) if file.foreign}
+        more = {f for f in foreign if f.own_headers() & headers}
         if more <= chosen:
             return [file for file in sources if file in chosen]
         chosen |= more
@@ -113,17 +122,29 @@ def _programs(mains: list[File], cases: list[File]) -> list[Target]:
 
 def _given_to_programs(file: File, programs: list[Target]) -> bool:
     """What lies among tests or examples serves the programs nearest to it, not the library."""
-    if not _in_tests(file) and not _in_folder(file, _BESIDE_THE_LIBRARY):
+    if not _in_tests(file) and not _in_examples(file):
         return False
-    folder = file.folder
-    while folder:
-        near = [p for p in programs if p.sources[0].path.startswith(f"{folder}/")]
-        for program in near:
+    if file.foreign:  # Only its header says who wants it.
+        users = [p for p in programs if not file.own_headers().isdisjoint(p.files())]
+        for program in users:
             program.sources.append(file)
-        if near:
-            return True
+        return bool(users)
+    folder = file.folder
+    near: list[Target] = []
+    while folder and not near:
+        near = [p for p in programs if p.sources[0].path.startswith(f"{folder}/")]
         folder = os.path.dirname(folder)
-    return False
+    for program in programs if near else ():
+        parts = program.files()
+        wanted = program in near or not file.own_headers().isdisjoint(parts)
+        if wanted and file not in parts and not _clash(file, program):
+            program.sources.append(file)
+    return bool(near)
+
+
+def _clash(file: File, program: Target) -> bool:
+    """Whether the program has its own of all that the file defines."""
+    return bool(file.functions) and file.functions <= program.functions()
 
 
 def _wishes(main: File, project: str, is_test: bool) -> list[str]:
