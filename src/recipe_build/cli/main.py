@@ -80,6 +80,9 @@ def _dispatch(arguments: list[str]) -> int:
     parser = command_parser(name)
     options, extra = parser.parse_known_args(rest)
     if extra and not any(word.startswith("-") for word in extra):
+        if name == "test":
+            advice = f"select tests by name with `--filter {extra[0]}`"
+            raise RecipeError(f"unexpected argument `{extra[0]}`", help=advice)
         options = parser.parse_intermixed_args(rest)
     elif extra:
         flag = next(word for word in extra if word.startswith("-")).partition("=")[0]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from recipe_build.diagnostics import Diagnostic, RecipeError, unknown_name
+from recipe_build.diagnostics import Diagnostic, Note, RecipeError, unknown_name
 from recipe_build.editor.index import Index, Owner, Scope, literal_text
 from recipe_build.language import schema
 from recipe_build.language.assignment import attribute_type
@@ -27,11 +27,35 @@ def static_errors(index: Index) -> Iterator[Diagnostic]:
                 check_assignment(node, scope.owner, scope.may_not_run)
         except RecipeError as error:
             yield from error.at(node.span).diagnostics
+    yield from _overwritten(index)
     for call, scope in index.calls:
         try:
             _check_function_call(call, scope)
         except RecipeError as error:
             yield from error.diagnostics
+
+
+def _overwritten(index: Index) -> Iterator[Diagnostic]:
+    """A value that a later `=` in the same block always replaces. `= none` is deliberate."""
+    last: dict[tuple[Scope, str], tree.Assign] = {}
+    for node, scope in index.statements:
+        if type(node) is not tree.Assign:
+            continue
+        key = node.key.text
+        earlier, last[scope, key] = last.get((scope, key)), node
+        if (
+            earlier
+            and not node.extends
+            and "none" not in (n.value.span.text for n in (earlier, node))
+        ):
+            adds = key in ALL_ATTRIBUTES and ALL_ATTRIBUTES[key].type.extends
+            yield Diagnostic(
+                f"`{key}` is set twice in this block",
+                node.key.span,
+                "add to it with `+=`" if adds else "remove one",
+                (Note("this value is lost", earlier.value.span),),
+                "warning",
+            )
 
 
 def _check_declaration(node: tree.Declare, owner: Owner | None) -> None:

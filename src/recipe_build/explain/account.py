@@ -128,6 +128,8 @@ def test_account(declaration: Declaration, test: Test, launcher: Sequence[str]) 
     rows = []
     for key in declaration.attributes:
         for node, value in reversed(list(declaration.assignments(key))):
+            if key == "data" and value:  # It is stored as pairs of a new name and a file.
+                value = dict(value) if value[0][0] else [file for _, file in value]
             setting = f"{key} {'+=' if node.extends else '='} {text_of([value])[1:-1]}"
             rows.append((setting, str(node.span).rpartition(":")[0]))
     if rows:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from recipe_build.diagnostics import RecipeError
+from recipe_build.graph import slips
 from recipe_build.graph.compiles import DEVICE_LANGUAGES, Compiles, device_for
 from recipe_build.graph.context import Context, missing_reason
 from recipe_build.graph.generators import add_command, add_configure
@@ -78,11 +79,18 @@ class Builder:
             if type(source) is Path:
                 context.expect_file(source, declaration, "sources")
         self._inherit(target)
-        context.budget.spend(10 * len(sources) + len(target.layers) + len(target.shared_libraries))
+        context.budget.spend(
+            10 * len(sources) + 2 * len(target.layers) + len(target.shared_libraries)
+        )
         self.compiles.add(target, sources)
         if not sources and not target.link_inputs:
             self._settle_empty(target)
         self.links.add(target, output)
+        slips.check_includes(context, declaration)
+        if declaration.public:
+            slips.check_includes(context, declaration.public)
+        if target.linkage == "static" and "link_flags" in declaration.attributes:
+            slips.check_static(project, declaration)
 
     def _settle_sources(self, target: Target) -> list[SourceFile]:
         """Find its layers and sources, and disable it if a source's toolchain is missing."""
@@ -153,20 +161,7 @@ class Builder:
             e.linkage != "object" for e in libraries
         ):
             target.linkage = "headers"
-            self._warn_of_idle_settings(declaration)
-
-    def _warn_of_idle_settings(self, library: Declaration) -> None:
-        project = self.graph.project
-        body = library.node.body.statements if library.node and library.node.body else ()
-        for key in ("sources", "includes", "defines"):
-            for node, value in library.assignments(key):
-                if not any(node is statement for statement in body):
-                    continue
-                if key != "sources":
-                    message = f"`{library}` has no sources, so its private `{key}` do nothing"
-                    project.warn(library.error(message, key, help="put them in `public { … }`"))
-                elif value == [] and "glob(" in node.span.text:
-                    project.warn(library.error("this matches no file", key))
+            slips.check_header_only(self.graph.project, declaration)
 
 
 def _lacks_place(error: RecipeError) -> bool:

@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from recipe_build.diagnostics import RecipeError, character_name, shown_path, unknown_name
+from recipe_build.files import is_within
 from recipe_build.graph.lookups import LOOKED_UP, Lookups
 from recipe_build.graph.model import Graph, Target
 from recipe_build.graph.requirements import GENERATORS, Requirements
@@ -28,6 +29,7 @@ class Context:
         self.lookups = lookups
         self.requirements = Requirements(graph.project)
         self.budget = limits.Budget(limits.GRAPH_STEPS, "too many steps in planning the build")
+        self.seen_includes: set[str] = set()
         self._present: set[str] = set()
         self._reasons: dict[Declaration, str | None] = {}
 
@@ -91,7 +93,8 @@ class Context:
         if re.search(r"[\n\r\t]", located):
             message = f"Ninja can't take a path with a line break or a tab: {item.absolute!r}"
             raise block.error(message, key, item)
-        if key in ("sources", "includes") and (found := _UNUSUAL.search(located)):
+        found = _UNUSUAL.search(located)
+        if key in ("sources", "includes") and found and os.path.exists(item.absolute):
             message = f"Ninja can't track a path with `{found[0]}`, so this may always rebuild"
             self.project.warn(block.error(message, key, item))
 
@@ -111,8 +114,11 @@ class Context:
         return files
 
     def prerequisites_of(self, item: Value, block: Declaration, key: str) -> Sequence[str]:
-        if item is None or type(item) is str:
+        if item is None:
             return ()
+        if type(item) is str:
+            named = self.files_named_in(item) if self.project.root in item else ()
+            return [self.graph.located(path) for path in named] if named else ()
         if type(item) is Path:
             is_file = self.lookups.context.inputs.kind(item.absolute) in ("file", "program")
             return self.words(item, block, key) if is_file else ()
@@ -121,6 +127,19 @@ class Context:
             return self.words(declaration, block, key)
         target = self.target(declaration)
         return [*target.goals, *sorted(target.shared_libraries)]
+
+    def files_named_in(self, text: str) -> list[str]:
+        """The project's files that were interpolated into an argument, as in `--script=PATH`."""
+        root = f"{self.project.root}/"
+        found = []
+        for rest in text.split(root)[1:]:
+            for path in dict.fromkeys([root + rest, root + re.split(r"[,:;\s\"']", rest)[0]]):
+                if _UNUSUAL.search(path[len(root) :]) or is_within(path, self.graph.build_dir):
+                    continue
+                if self.lookups.context.inputs.kind(path) in ("file", "program"):
+                    found.append(path)
+                    break
+        return found
 
     def assume_file(self, path: str) -> None:
         """Take a file that generation is about to write as present."""
@@ -137,7 +156,7 @@ class Context:
             return
         self.lookups.context.inputs.kind(path)
         folder, name = os.path.split(path)
-        others = os.listdir(folder) if os.path.isdir(folder) else []
+        others = os.listdir(folder) if os.path.isdir(folder) and "*" not in name else []
         advice = 'patterns go in `glob("…")`' if "*" in path else None
         span = block.span_of(key, file)
         error = unknown_name(f"{shown_path(path)} doesn't exist", name, others, span, advice)
@@ -148,7 +167,8 @@ def missing_reason(subject: str, missing: Missing) -> str:
     places = "; ".join(missing.tried)
     if len(places) > 240:
         places = f"{places[:200]}…; `recipe doctor` lists all"
-    return f"{subject}: {missing.reason}" + (f" (tried {places})" if places else "")
+    reason = missing.reason.removeprefix(f"the {subject} was ")
+    return f"{subject}: {reason}" + (f" (tried {places})" if places else "")
 
 
 def generated_folder(generator: Declaration) -> str:

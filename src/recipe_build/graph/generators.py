@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 
+from recipe_build.graph import slips
 from recipe_build.graph.context import Context, checked_name, generated_folder
 from recipe_build.graph.model import OUTPUT, Action, Rule, Shell, Target
 from recipe_build.graph.settings import gathered
@@ -27,6 +28,7 @@ def add_command(context: Context, target: Target) -> None:
     for output in target.files:
         context.graph.claim(output, command, "outputs")
 
+    slips.check_command(context.project, command)
     start = executed(command)
     for file in filter(lambda item: type(item) is Path, [start, *get("inputs", ())]):
         context.expect_file(file, command, "run" if file is start else "inputs")

@@ -69,8 +69,12 @@ class Lookups:
         """Like `seek`, but raises where a miss is an error."""
         found = self.seek(declaration)
         if isinstance(found, Missing) and self.is_required(declaration):
-            forced = self.switch(declaration) == "on"
-            subject = f"{declaration.kind} `{declaration}` is {'on' if forced else 'required'}"
+            switch = self.switch(declaration)
+            state = "required" if switch == "auto" else "on"
+            if isinstance(switch, Path):
+                state = f"set to {switch}"
+                found = found._replace(help=f"correct the path, or forget it with -U {declaration}")
+            subject = f"{declaration.kind} `{declaration}` is {state}"
             raise declaration.locate(missing_error(f"{subject}, but {found.reason}", found))
         return found
 

@@ -57,6 +57,10 @@ def sort_sources(
         ):
             continue
         language = language or own or (natural == "cxx" and inherited) or natural
+        if language is None and os.path.isdir(path):
+            pattern = os.path.normpath(f"{os.path.relpath(path, target.folder)}/*.cpp")
+            advice = f'list its files, as in glob("{pattern}")'
+            raise target.error("a source is a file, but this is a folder", "sources", file, advice)
         if language is None:
             advice = f'say which it is: source "{os.path.basename(path)}" {{ language = "cxx" }}'
             message = f"can't tell the language of {os.path.basename(path)}"

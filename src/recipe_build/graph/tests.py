@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from recipe_build.diagnostics import RecipeError
+from recipe_build.graph import slips
 from recipe_build.graph.builder import Builder
 from recipe_build.graph.context import checked_name, missing_reason
 from recipe_build.graph.model import Target
@@ -45,6 +46,7 @@ class Tests:
         self._context = builder.context
         self._graph = builder.graph
         self._bases: dict[object, Entry] = {}
+        self._checked: set[int] = set()  # The first cell of a matrix stands for the others.
         self._undeclared_mpi = Declaration("package", "mpi")
         self._undeclared_mpi.attributes["required"] = False
 
@@ -80,6 +82,9 @@ class Tests:
         if "run" in attributes or "args" in attributes:
             arguments = [*attributes.get("run", ())[1:], *attributes.get("args", ())]
             entry["command"] = base["command"] + self._words(entry, test, arguments)
+            if len(attributes.get("run", ())) > 1 and id(test.node) not in self._checked:
+                self._checked.add(id(test.node))
+                slips.check_run(self._graph.project, test)
         if not attributes.keys().isdisjoint(_RARER):
             self._add_rarer(entry, test)
         return entry
@@ -131,9 +136,12 @@ class Tests:
         """Arguments as text. The paths among them also become inputs of the test."""
         words: list[str] = []
         paths: list[str] = []
+        root = self._context.project.root
         for item in items:
             if type(item) is str:
                 words.append(item)
+                if root in item:
+                    paths += self._context.files_named_in(item)
             elif type(item) is Path:
                 words.append(item.absolute)
                 paths.append(item.absolute)

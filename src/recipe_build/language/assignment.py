@@ -32,6 +32,20 @@ _SYNONYMS = {
     "environment": "env",
     "command": "run",
     "std": "cxx_std",
+    "standard": "cxx_std",
+    "type": "linkage",
+    "shared": "linkage",
+    "static": "linkage",
+    "libraries": "libs",
+    "compile_options": "flags",
+    "compile_definitions": "defines",
+    "link_options": "link_flags",
+    "working_directory": "cwd",
+    "workdir": "cwd",
+    "will_fail": "exit_code",
+    "should_fail": "exit_code",
+    "description": "help",
+    "optional": "required",
 }
 
 

@@ -157,9 +157,18 @@ class _Checker:
                 span = test.span_of("after", name)
                 message = f"no test is named `{name}`"
                 raise test.locate(unknown_name(message, name, self.project.tests, span))
+        if "tolerance" in attributes and "expected_output" not in attributes:
+            self.idle(test, "tolerance", "expected_output")
+        if "mpi_args" in attributes and "procs" not in attributes:
+            self.idle(test, "mpi_args", "procs")
         if "data" in attributes and "cwd" in attributes:
             advice = "`data` is copied into the fresh folder that `cwd` replaces"
             raise test.error("a test can't have both `data` and `cwd`", "cwd", help=advice)
+
+    def idle(self, test: Declaration, key: str, needed: str) -> None:
+        """Defaults may serve only some tests, and a branch may set what is needed."""
+        if test.sets_itself(key) and test.node and needed not in test.node.span.text:
+            self.project.warn(test.error(f"`{key}` does nothing without `{needed}`", key))
 
     def order(self) -> None:
         """Put the targets in an order that has each after all it needs; refuse a circle."""

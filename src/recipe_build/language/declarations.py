@@ -94,6 +94,11 @@ class Declaration:
                 if not node.extends:
                     return
 
+    def sets_itself(self, key: str) -> bool:
+        """Whether its own text sets an attribute outright: not defaults, a template or a branch."""
+        body = self.node.body.statements if self.node and self.node.body else ()
+        return any(node is own for node, _ in self.assignments(key) for own in body)
+
     def span_of(self, key: str, item: object = None) -> Span | None:
         """Where an attribute was set or, given one of its items, where that was."""
         for node, value in self.assignments(key):

@@ -218,8 +218,28 @@ def _begin_public(node: tree.Declare, name: str, frame: Frame) -> Declaration:
     assert owner
     if owner.kind == "defaults" and owner.name != "target":
         raise RecipeError(f"`public` can't stand in `defaults {owner.name}`", node.kind.span)
+    if owner.public and owner.public.complete:  # A further block runs apart, and is then merged.
+        return _begin(node, owner.name, frame)
     owner.public = owner.public or _begin(node, owner.name, frame)
     return owner.public
+
+
+def _merge_public(later: Declaration, public: Declaration) -> None:
+    """Lists add up, whether set by `=` or `+=`. Any other value replaces the earlier one."""
+    public.unsure = public.unsure or later.unsure
+    for key, row in schema.KINDS["public"].attributes.items():
+        assignments = list(later.assignments(key))[::-1]
+        if not assignments:
+            continue
+        adds = row.type.extends and not key.endswith("_launcher") and assignments[0][1] is not None
+        earlier = public.attributes.pop(key, [])
+        if adds:
+            public.attributes[key] = earlier + later.attributes[key]
+            limits.check_list_length(len(public.attributes[key]))
+        elif key in later.attributes:
+            public.attributes[key] = later.attributes[key]
+        for node, value in assignments:
+            public.history = (node._replace(extends=True) if adds else node, value, public.history)
 
 
 def _end_part(part: Declaration, frame: Frame) -> None:
@@ -229,6 +249,10 @@ def _end_part(part: Declaration, frame: Frame) -> None:
     if part.kind == "source":
         owner.source_blocks += (part,)
         frame.session.budget.spend(len(owner.source_blocks) // 128)
+    elif owner.public and part is not owner.public:
+        _merge_public(part, owner.public)
+        lists = (value for value in owner.public.attributes.values() if type(value) is list)
+        frame.session.budget.spend(10 + sum(map(len, lists)) // 128)
 
 
 def _end_setting(declaration: Declaration, frame: Frame) -> Value:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -26,6 +27,7 @@ from recipe_build.language.values import (
 from recipe_build.syntax import tree
 
 _ABSENT = object()
+_FILE_NAME = re.compile(r"[\w./-]{1,200}\.(c|cc|cpp|cxx|cu|h|hpp|[fF]90|py|sh|txt)\b(?!\.)")
 _OTHER_LANGUAGES = {"True": "true", "False": "false", "None": "none", "null": "none"}
 _OTHER_LANGUAGES |= {"ON": "true", "OFF": "false", "TRUE": "true", "FALSE": "false"}
 
@@ -69,6 +71,13 @@ def _name(node: tree.Name, depth: int) -> Evaluate:
     return read
 
 
+def _enclosing_target(name: str, owner: Declaration | None) -> Declaration | None:
+    """A header's name is bound at the end of its block, but a test inside may need it already."""
+    parent = owner.parent if owner and owner.kind == "test" else None
+    is_bare = parent and parent.node and type(parent.node.name) is tree.Name
+    return parent if parent and is_bare and parent.name == name else None
+
+
 def _by_place(node: tree.Name, frame: Frame) -> Value:
     """The predefined names whose value depends on where they stand."""
     name, owner = node.text, frame.owner
@@ -83,6 +92,10 @@ def _by_place(node: tree.Name, frame: Frame) -> Value:
     if frame.session.project.partial:
         return UNKNOWN
     message = f"unknown name `{name}`"
+    if file := _FILE_NAME.match(node.span.source.text, node.span.start):
+        raise RecipeError(message, node.span, help=f'a file is written in quotes: "{file[0]}"')
+    if enclosing := _enclosing_target(name, owner):
+        return enclosing
     if name in _OTHER_LANGUAGES:
         fix = _OTHER_LANGUAGES[name]
         raise RecipeError(message, node.span, help=f"write `{fix}`", replacement=fix)
@@ -185,8 +198,11 @@ def compile_condition(node: tree.Expression, depth: int) -> Evaluate:
         tests = {"package": ".found", "program": ".found", "device": ".enabled", "probe": ".ok"}
         by_type = {str: ' != ""', list: " != []", int: " != 0"}.get(type(value), " != none")
         ending = tests.get(value.kind, by_type) if type(value) is Declaration else by_type
+        meant = written + ending
+        if type(value) is Declaration and value.kind == "profile":
+            meant = "profile == debug" if written == "profile" else f"profile == {written}"
         message = f"a condition must be a boolean, not {type_name(value)}"
-        raise RecipeError(message, node.span, help=f"did you mean `{written}{ending}`?")
+        raise RecipeError(message, node.span, help=f"did you mean `{meant}`?")
 
     return condition
 

@@ -79,6 +79,8 @@ def _arithmetic(sign: str, left: Value, right: Value) -> Value:
     advice = None
     if sign == "-" and type(left) is list:
         advice = "filter a list with `[x for x in xs if …]`"
+    elif left is None or right is None:
+        advice = "an unset option, or a field of something missing, is none: test with `!= none`"
     elif sign == "+" and list in (type(left), type(right)):
         advice = "put the single item in brackets: […]"
     elif Path in (type(left), type(right)):

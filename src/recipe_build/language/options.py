@@ -34,6 +34,8 @@ def settle_option(declaration: Declaration, setting: Setting | None) -> Option:
     attributes = declaration.attributes
     default = attributes.get("default")
     kind = attributes.get("type") or _type_of(default)
+    if kind in ("bool", "list") and not any(declaration.assignments("default")):
+        default = False if kind == "bool" else []
     if declaration.unsure:
         return Option(declaration, kind or "string", UNKNOWN, UNKNOWN, bool(setting))
     try:

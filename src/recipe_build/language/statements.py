@@ -344,7 +344,9 @@ def _not_a_template(node: tree.Call, frame: Frame) -> RecipeError:
     if name in schema.KINDS:
         return RecipeError(f"`{name}` is not called", span, help=f"write `{name} NAME {{ … }}`")
     templates = [key for key, value in frame.names.items() if type(value) is Template]
-    return unknown_name(f"unknown template `{name}`", name, [*templates, *schema.STATEMENTS], span)
+    advice = "a template is defined, or its file included, above its first call"
+    known = [*templates, *schema.STATEMENTS]
+    return unknown_name(f"unknown template `{name}`", name, known, span, advice)
 
 
 def _built_in(node: tree.Call, depth: int) -> Step:

@@ -91,6 +91,11 @@ def _unexpected(span: Span, expected: set[str], opener: Span | None) -> RecipeEr
     word, text = span.text, span.source.text
     line_so_far = text[text.rfind("\n", 0, span.start) + 1 : span.start]
     found = "a string" if word in "\"'" else f"`{word}`"
+    if branch := re.search(r"\}\s*(elif|elseif|elsif)\b[^{}]*\Z", text[: span.start][-400:]):
+        start = span.start - len(branch[0]) + branch[0].index(branch[1])
+        place = Span(span.source, start, start + len(branch[1]))
+        message = f"there is no `{branch[1]}`"
+        return RecipeError(message, place, help="write `else if`", replacement="else if")
     names_only = "NAME" in expected and not expected & {"NUMBER", "KIND", "COMPARE"}
     if word in RESERVED and (names_only or word in ("import", "as", "fn")):
         return RecipeError(f"`{word}` is a reserved word", span, help="pick another name")
@@ -130,6 +135,10 @@ def _advice(word: str, line_so_far: str, expected: set[str], opener: Span | None
         return "a name with other characters than letters, digits and `_` goes in quotes"
     if word[0].isdigit() and word.count(".") > 1:
         return f'a version is a string: "{word}"'
+    if word == ":" and re.search(r"[=(\[,]\s*\d+$", line_so_far):
+        return 'a process map is a string: "4:2"'
+    if word == "," and "IN" in expected:
+        return "an axis has one variable; a record gives its keys, and `record[key]` each value"
     if word == ":":
         return "attributes and record fields are written `key = value`"
     if word == "=" and re.match(r"[\s}]*(if|else if|for)\b", line_so_far):

@@ -10,6 +10,7 @@ from recipe_build.host.model import Missing
 from recipe_build.language.declarations import Declaration, Option, Project
 from recipe_build.language.frames import Setting
 from recipe_build.language.options import settle_option, settle_switch
+from recipe_build.workspace.choices import VARIABLES
 
 CCACHE = Declaration("program", "ccache")
 CCACHE.attributes = {"required": False, "help": "Put ccache before the compilers"}
@@ -54,7 +55,14 @@ def editor_targets(project: Project) -> list[str]:
 
 def unknown_option(flag: str, name: str, project: Project) -> RecipeError:
     advice = "`recipe options` lists them"
-    if name.startswith("CMAKE_"):
+    if name in VARIABLES:
+        message = f"{flag} {name}: this is a variable, not an option"
+        return RecipeError(message, help=f"write `{name}=… recipe build`; it is remembered too")
+    if name == "profile":
+        advice = "choose a profile with --profile"
+    elif name.upper() in ("PREFIX", "CMAKE_INSTALL_PREFIX"):
+        advice = "give it when installing: `recipe install --prefix DIR`"
+    elif name.startswith("CMAKE_"):
         advice = "choose a profile with --profile, and compilers and prefixes with variables"
     return unknown_name(
         f"{flag} {name}: there is no such option", name, project.options, None, advice
