@@ -149,13 +149,19 @@ def _supervise(
     command: list[str], folder: str, environment: dict[str, str], timeout: float | None
 ) -> str | None:
     """Why the script failed, or None. All that it started ends with it."""
-    for number in (signal.SIGTERM, signal.SIGHUP):
-        if signal.getsignal(number) is not signal.SIG_IGN:
-            signal.signal(number, signal.default_int_handler)
+    stops = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+    stops = [number for number in stops if signal.getsignal(number) is not signal.SIG_IGN]
+    early = []  # An interrupt inside Popen would lose the shell that it has just started.
+    for number in stops:
+        signal.signal(number, lambda caught, frame: early.append(caught))
     shell = subprocess.Popen(
         command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, start_new_session=True
     )
     try:
+        for number in stops:
+            signal.signal(number, signal.default_int_handler)
+        if early:
+            raise KeyboardInterrupt
         status = shell.wait(timeout)
     except subprocess.TimeoutExpired:
         return f"it ran past its timeout of {timeout:g} s"
@@ -170,6 +176,7 @@ def _end_group(shell: subprocess.Popen[bytes]) -> None:
     """Ask first, since `recipe test` has ranks of its own to stop."""
     import psutil
 
+    shell.terminate()  # First, so that it starts nothing more.
     members = []
     for process in psutil.process_iter():
         with contextlib.suppress(OSError, psutil.Error):
