@@ -9,8 +9,9 @@ import shutil
 
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.diagnostics import RecipeError, shown_path
+from recipe_build.workspace.folder import BuildFolder
 from recipe_build.workspace.leftovers import logged_outputs, remove_outputs
-from recipe_build.workspace.location import OWN_FILES, OWN_FOLDERS, PRIVATE
+from recipe_build.workspace.location import GITIGNORE, OWN_FILES, OWN_FOLDERS, PRIVATE, is_marked
 
 EPILOG = "Files that recipe didn't make stay where they are."
 
@@ -27,20 +28,50 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> int:
     folder = build_folder(options)
     root = folder.build_dir
-    if not os.path.isdir(folder.private_dir):
+    if not is_marked(root):
         if os.path.exists(root) and os.listdir(root):
             raise RecipeError(f"{shown_path(root)} is not a build folder of recipe's")
         return 0
+    _refuse_another_projects(folder)
     with folder.locked(), folder.unused():
-        outputs = logged_outputs(root)
+        outputs = set(logged_outputs(root))
         with contextlib.suppress(OSError, ValueError):
             outputs.update(file for target in folder.targets() for file in target["files"])
         remove_outputs(root, outputs)
-        for name in (*OWN_FOLDERS, *((PRIVATE, *OWN_FILES) if options.all else ())):
-            _remove(f"{root}/{name}")
-    if options.all and os.listdir(root) in ([], [".gitignore"]):
-        _remove(root)
+        for name in (*OWN_FOLDERS, *(OWN_FILES if options.all else ())):
+            if not os.path.islink(path := f"{root}/{name}"):  # A link is the user's own.
+                _remove(path)
+        if options.all:
+            _remove_state(root)
     return 0
+
+
+def _refuse_another_projects(folder: BuildFolder) -> None:
+    try:
+        folder.remembered()
+    except RecipeError:
+        return  # Cleaning is one way out of damage.
+    folder.choices()
+
+
+def _remove_state(root: str) -> None:
+    """Last of all: it marks the folder as recipe's, and holds the lock that others wait for."""
+    private = f"{root}/{PRIVATE}"
+    for name in sorted(os.listdir(private), key="build.lock".__eq__):
+        if name == "build.lock" and set(os.listdir(root)) == {PRIVATE, ".gitignore"}:
+            _remove_own_gitignore(f"{root}/.gitignore")
+        _remove(f"{private}/{name}")
+    if not {"bin", "lib", *OWN_FOLDERS}.isdisjoint(os.listdir(root)):
+        return  # Without its mark, a folder that holds these would be refused.
+    with contextlib.suppress(OSError):  # It holds other files, or another command has begun.
+        os.rmdir(private)
+        os.rmdir(root)
+
+
+def _remove_own_gitignore(path: str) -> None:
+    with open(path, "rb") as file:
+        if file.read(100) == GITIGNORE.encode():
+            os.unlink(path)
 
 
 def _remove(path: str) -> None:

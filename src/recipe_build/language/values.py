@@ -165,15 +165,17 @@ def text_of(value: Value) -> str:
     if kind is Decimal:
         return value.spelling  # type: ignore[no-any-return]
     if kind is list or kind is dict:
-        return _collection_text(value)
+        return _collection_text(value, {})
     return "none" if value is None else "?" if value is UNKNOWN else str(value)
 
 
-def _collection_text(value: list[Value] | dict[str, Value]) -> str:
+def _collection_text(value: list[Value] | dict[str, Value], known: dict[int, str]) -> str:
     entries = value.items() if isinstance(value, dict) else (("", item) for item in value)
     parts, length = [], 0
     for key, item in entries:
-        text = f'"{item}"' if type(item) is str else text_of(item)
+        if type(item) in (list, dict) and id(item) not in known:
+            known[id(item)] = _collection_text(item, known)
+        text = known.get(id(item)) or (f'"{item}"' if type(item) is str else text_of(item))
         parts.append(f"{key} = {text}" if key else text)
         length += len(parts[-1]) + 2
         limits.check_string_length(length)

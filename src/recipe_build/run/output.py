@@ -11,11 +11,17 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from recipe_build.diagnostics import shown_path
+from recipe_build.watchdog import watchdog
 
+REGEX_SECONDS = 5  # For one pattern on one window.
 _WINDOW = 2 << 20
 _OVERLAP = 64 << 10  # A match may be this long and still be found across two windows.
 _NUMBER = re.compile(rb"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?)")
 _WIDEST_QUOTE = 70
+
+
+class SlowRegexError(Exception):
+    """A regular expression backtracks without end on this output."""
 
 
 def search(patterns: Sequence[str], paths: Iterable[str]) -> dict[str, str]:
@@ -24,7 +30,9 @@ def search(patterns: Sequence[str], paths: Iterable[str]) -> dict[str, str]:
     found = {}
     for text in itertools.chain.from_iterable(map(_windows, paths)):
         for pattern, regex in list(pending.items()):
-            if match := regex.search(text):
+            with watchdog(search, REGEX_SECONDS, SlowRegexError(pattern)):
+                match = regex.search(text)
+            if match:
                 start = max(text.rfind("\n", 0, match.start()) + 1, match.start() - 30)
                 found[pattern] = _quote(text[start : start + 200].partition("\n")[0])
                 del pending[pattern]
@@ -66,9 +74,19 @@ def first_difference(expected: str, paths: Iterable[str], tolerance: float | Non
             return (
                 f"output differs from {name}:{number}: "
                 f"expected {_excerpt(wanted, column)}, got {_excerpt(got, column)}"
+                + _encoding_note(wanted, got)
             )
         number += (wanted or b"").endswith(b"\n")
     return None
+
+
+def _encoding_note(wanted: bytes, got: bytes) -> str:
+    """The lines may look alike, and differ only in how the file was saved."""
+    if b"\0" in wanted and b"\0" not in got:
+        return "; the file may be UTF-16"
+    if wanted.decode("cp1252", "replace") == got.decode(errors="replace"):
+        return "; the file is Latin-1 or Windows-1252, and the output is UTF-8"
+    return ""
 
 
 def _windows(path: str) -> Iterator[str]:
@@ -129,3 +147,16 @@ def _excerpt(line: bytes, column: int) -> str:
 
 def _quote(text: str) -> str:
     return f"`{text[:_WIDEST_QUOTE]}{'...' * (len(text) > _WIDEST_QUOTE)}`"
+
+
+def why_cut_off(paths: Sequence[str]) -> str | None:
+    """Why the files' folder takes no more data, as on a full disk or at a quota."""
+    import tempfile
+
+    try:
+        for path in paths[:1]:
+            with tempfile.TemporaryFile(dir=os.path.dirname(path)) as probe:
+                probe.write(bytes(4096))
+    except OSError as error:
+        return error.strerror
+    return None

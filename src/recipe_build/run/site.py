@@ -8,7 +8,14 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from recipe_build import files
-from recipe_build.diagnostics import RecipeError, Source, Span, shown_path, unknown_name
+from recipe_build.diagnostics import (
+    RecipeError,
+    Source,
+    Span,
+    character_name,
+    shown_path,
+    unknown_name,
+)
 
 LAUNCHERS = ("local", "slurm", "template")
 PLACEHOLDERS = ("ranks", "ppn", "nodes", "threads", "cores", "gpus", "hosts", "hostfile")
@@ -143,10 +150,13 @@ class _File:
             if match := re.match(r"line (\d+), column (\d+)", place):
                 before = text.split("\n")[: int(match[1]) - 1]
                 start = sum(len(line) + 1 for line in before) + int(match[2]) - 1
+            advice = "text goes in double quotes" if message == "Invalid value" else None
+            if not (culprit := text[start : start + 1]).isascii() and not culprit.isalnum():
+                advice = f"replace {character_name(culprit)} with its plain form"
             raise RecipeError(
                 f"this is not TOML: {message[:1].lower()}{message[1:]}",
                 Span(self._source, start, start + 1),
-                help="text goes in double quotes" if message == "Invalid value" else None,
+                help=advice,
             ) from None
 
     def _checked(self, table: str | None, key: str, value: Any) -> Any:

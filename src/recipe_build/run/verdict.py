@@ -61,6 +61,8 @@ def judge(test: Test, outcome: Outcome) -> Verdict:
         reason = _wrong_output(test, outcome)
     except re.error as error:
         reason = f"`{error.pattern!s}` is not a regular expression: {error}"
+    except output.SlowRegexError as error:
+        reason = f"`{error}` takes more than {output.REGEX_SECONDS} s on this output; simplify it"
     except OSError as error:
         reason = f"cannot read {shown_path(str(error.filename))}: {error.strerror}"
     return Verdict("failed" if reason else "passed", reason)
@@ -101,6 +103,8 @@ def _wrong_output(test: Test, outcome: Outcome) -> str | None:
         for pattern in test.pass_regex:
             if pattern not in found:
                 return f"output does not match pass_regex `{pattern}`"
+        if test.fail_regex and (cause := output.why_cut_off(outcome.outputs)):
+            return f"its output may be cut off, so fail_regex can't be checked: {cause}"
     if test.expected_output:
         return output.first_difference(test.expected_output, outcome.stdouts, test.tolerance)
     return None

@@ -12,7 +12,11 @@ from recipe_build.files import is_within
 PRIVATE = ".recipe"  # Marks a build folder, and holds its state.
 # All else that recipe puts at the top of a build folder.
 OWN_FOLDERS = ("obj", "gen", "testing", "coverage")
-OWN_FILES = ("build.ninja", "tests.json", "compile_commands.json", ".ninja_log", ".ninja_deps")
+OWN_FILES = (
+    *("build.ninja", "tests.json", "compile_commands.json", "install_manifest.txt"),
+    *(".ninja_log", ".ninja_deps"),
+)
+GITIGNORE = "*\n"
 
 
 def find_project(start: str | None = None) -> str:
@@ -56,24 +60,39 @@ def enclosing_build_folder() -> str | None:
     return None
 
 
+def is_marked(folder: str) -> bool:
+    """A link doesn't count: recipe made none, and what it leads to is somebody else's."""
+    mark = f"{folder}/{PRIVATE}"
+    return os.path.isdir(mark) and not os.path.islink(mark)
+
+
 def adopt(build_dir: str, source_dir: str) -> None:
     """Make a build folder, unless that could overwrite what somebody else made."""
-    if os.path.isdir(f"{build_dir}/{PRIVATE}"):
-        return
     shown, advice = shown_path(build_dir), "name another build folder with -B"
     if is_within(source_dir, build_dir):
         raise RecipeError(f"{shown} holds the sources, and can't be the build folder", help=advice)
+    if is_marked(build_dir):
+        return
     if re.search(r"[\n\r\t]", build_dir):
         raise RecipeError(f"Ninja can't take a path with a line break or a tab: {build_dir!r}")
     entries = os.listdir(build_dir) if os.path.isdir(build_dir) else []
-    for name in ("CMakeCache.txt", "build.recipe", *OWN_FILES, *OWN_FOLDERS, "bin", "lib"):
-        if name in entries:
+    if is_marked(build_dir):  # Another command has just made it.
+        return
+    for name in ("CMakeCache.txt", "build.recipe", PRIVATE, *OWN_FILES, *OWN_FOLDERS, "bin", "lib"):
+        if name in entries and not _is_hollow(f"{build_dir}/{name}"):
             raise RecipeError(f"{shown} is not recipe's: it already holds {name}", help=advice)
     try:
         os.makedirs(f"{build_dir}/{PRIVATE}", exist_ok=True)
         if not entries:
             with open(f"{build_dir}/.gitignore", "w") as file:
-                file.write("*\n")
+                file.write(GITIGNORE)
     except OSError as error:
         message = f"cannot make the build folder {shown}: {error.strerror}"
         raise RecipeError(message, help=advice) from None
+
+
+def _is_hollow(path: str) -> bool:
+    """Only empty folders, as an outer Ninja makes for the outputs of a command that runs recipe."""
+    if os.path.islink(path) or not os.path.isdir(path):
+        return False
+    return all(_is_hollow(f"{path}/{name}") for name in os.listdir(path))

@@ -9,6 +9,7 @@ from lsprotocol.types import SymbolKind
 
 from recipe_build.editor.document import Document, Editor
 from recipe_build.editor.index import unquoted
+from recipe_build.language import chains
 from recipe_build.syntax import tree
 
 _MOST_FOUND = 500
@@ -42,7 +43,11 @@ def _symbols(document: Document, parent: tree.Node) -> Iterator[types.DocumentSy
                 detail=kind,
                 children=list(_symbols(document, node)),
             )
-        elif isinstance(node, tree.Block | tree.For | tree.If):
+        elif isinstance(node, tree.If):
+            run = chains.branches(node)
+            for block in filter(None, [*(link.then for link in run), run[-1].otherwise]):
+                yield from _symbols(document, block)
+        elif isinstance(node, tree.Block | tree.For):
             yield from _symbols(document, node)
 
 
