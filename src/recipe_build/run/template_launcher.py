@@ -60,6 +60,8 @@ class TemplateLauncher:
             program = os.path.join(self._manifest.build_dir, mpi.check)
             seen = mpi_check.start_two_ranks(trial, key, program, 1 if several_nodes else 2)
             hint = f"correct `command` under [template], in {site.where_to_set(os.environ)}"
+            if any(size == 1 for _, size, _ in seen.ranks):
+                raise RecipeError(f"`{command}` starts jobs of one rank, not one of two", help=hint)
             if not seen.one_job:
                 error = mpi_check.refusal(mpi, command, None, seen)
                 raise RecipeError.of([error.diagnostics[0]._replace(help=hint)])

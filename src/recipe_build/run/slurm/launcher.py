@@ -46,6 +46,7 @@ class SlurmLauncher:
         self._absent: dict[str, str] = {}  # A kind of device -> why its tests are skipped.
         self._plugins: dict[str | None, str] = {}
         self._checking = False
+        self._nodes: Sequence[Node] = ()
         self._inherited = commands.environment(os.environ)
 
     @contextlib.contextmanager
@@ -60,7 +61,8 @@ class SlurmLauncher:
                 return
             self._steps = Steps(self._job, self._settings)
             stack.callback(self._steps.close)
-            yield self._survey(tests)
+            self._nodes = self._survey(tests)
+            yield self._nodes
 
     def check(self, tests: Sequence[Test], trial: Trial) -> None:
         spread: dict[str, bool] = {}
@@ -78,9 +80,12 @@ class SlurmLauncher:
         demand = demand_of(test, True, self._usual_gpu)
         if self._checking:  # Its two ranks may have to share the job's one core.
             return demand
-        absent = next((self._absent[kind] for kind in test.devices if kind in self._absent), None)
-        if reason := self._misfits.get(_shape(demand)) or absent:
-            return reason
+        if absent := [self._absent[kind] for kind in test.devices if kind in self._absent]:
+            return absent[0]
+        if reason := self._misfits.get(_shape(demand)):
+            if demand.gpus and self._nodes and self._steps.gpus_refused:
+                return f"Slurm gives steps no GPU of job {self._job}; run it on GPU nodes only"
+            return demand._replace(exclusive=True) if self._tight_fit(test) else reason
         if demand.gpus and demand.nodes > 1 and not self._steps.even_gpus:
             if demand.gpus[0].devices > self._steps.gpus_across_nodes:
                 return (
@@ -94,6 +99,8 @@ class SlurmLauncher:
 
     def launch(self, test: Test, seats: Sequence[Seat], temporary: str) -> Launch:
         layout = ranks_by_node(test)
+        if _shape(demand_of(test, True, self._usual_gpu)) in self._misfits:
+            seats = self._tight_fit(test) or seats
         with_gpus = bool(test.gpus) or not _DEVICE_CHECKS.keys().isdisjoint(test.devices)
         prefix = self._steps.prefix(test.name, seats, layout, with_gpus)
         if test.ranks:
@@ -107,6 +114,16 @@ class SlurmLauncher:
             inherited=self._inherited,
             loss=functools.partial(self._steps.loss, seats),
         )
+
+    def _tight_fit(self, test: Test) -> list[Seat]:
+        """Seats for an uneven map in a job that is as uneven, like `3:2` in one of 3 cores."""
+        nodes, seats = iter(self._nodes), []
+        for ranks in ranks_by_node(test):
+            node = next((n for n in nodes if n.cores >= ranks * (test.threads or 1)), None)
+            if node is None or test.gpus or test.cores > 1:
+                return []
+            seats.append(Seat(node, {}))
+        return seats
 
     def _request(self, tests: Sequence[Test]) -> list[str] | None:
         """Arguments for salloc, or None if the partition can hold none of the tests."""

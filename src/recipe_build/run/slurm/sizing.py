@@ -64,9 +64,10 @@ def request(
     cores, gpus = max(demand.cores for demand in demands), max(map(_gpus, demands))
     able = _holders(machines, cores, gpus)
     if len(able) < nodes:
+        preferred = sorted(machines, key=lambda machine: bool(gpus) and not machine.gpus)
         chosen: dict[Machine, None] = {}
         for demand in sorted(demands, key=lambda d: (_gpus(d), d.cores), reverse=True):
-            order = list(dict.fromkeys([*chosen, *machines]))
+            order = list(dict.fromkeys([*chosen, *preferred]))
             chosen |= dict.fromkeys(_holders(order, demand.cores, _gpus(demand))[: demand.nodes])
         return Request(max(nodes, len(chosen)), whole=[machine.name for machine in chosen])
     all_cores = sum(count * demand.nodes * demand.cores for demand, count in demands.items())

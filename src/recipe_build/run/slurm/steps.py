@@ -36,11 +36,13 @@ _ENDINGS = {
 class Steps:
     def __init__(self, job: str, settings: Slurm) -> None:
         self.job = job
-        self.gpus, self._gpus_in_total = queries.job_nodes(job)
-        counts = set(self.gpus.values()) - {0}
+        self.gpus, in_total = queries.job_nodes(job)
+        counts = set(self.gpus.values())
+        self._refuses_gres = in_total or 0 in counts  # The job has no count for each node.
         # A step of several nodes can have all their GPUs only if the job has as many on each.
-        self.even_gpus = len(counts) < 2 and not self._gpus_in_total
-        self.gpus_across_nodes = 1 if self._gpus_in_total else min(counts, default=0)
+        self.even_gpus = len(counts) == 1 and not in_total
+        self.gpus_across_nodes = 1 if self._refuses_gres else min(counts)
+        self.gpus_refused = False
         self.lost: str | None = None
         self._settings = settings
         self._order = {name: index for index, name in enumerate(self.gpus)}
@@ -61,6 +63,11 @@ class Steps:
         nodes = {}
         for (gpus, _), group in groups.items():
             reply = self.ask(group, ["/bin/sh", "-c", _SURVEY, "sh", folder], bool(gpus))
+            if gpus and "(gres)" in (reply.failure or ""):
+                # Slurm 22.05 does this in an exclusive job that also has nodes with no GPU.
+                self.gpus_refused = True
+                self.gpus = dict.fromkeys(self.gpus, 0)
+                return self.survey(names, folder, with_gpus=False)
             if "lacks support for cpu binding" in reply.output:  # It would say so in every log.
                 self._binding = []
             for row in re.findall(r"recipe-node\|(.*)\|(\d+)\|(.*)\|(.*)\|(.*)", reply.output):
@@ -140,6 +147,8 @@ class Steps:
             # Slurm takes minutes to notice a dead node, unless it is asked to use it.
             if not (failure := self.ask(names, ["true"], seconds=60).failure):
                 return None
+        if "already completing" in (failure or ""):  # It may stay RUNNING for half a minute more.
+            return f"Slurm job {self.job} {_ENDINGS['TIMEOUT']}"
         if dead := re.findall(r"failed on node ([^\s:]+)", failure or ""):
             return f"the node {dead[0]} of Slurm job {self.job} does not answer"
         return f"Slurm job {self.job} starts no more steps on {', '.join(names)}: {failure}"
@@ -160,7 +169,7 @@ class Steps:
             return "--gres=none"
         if len(names) == 1 and not self.even_gpus:
             return f"--gpus={gpus}"
-        if self._gpus_in_total:  # Such a job refuses --gres, and spreads only one to a node.
+        if self._refuses_gres:  # Of a larger total, Slurm 22.05 gives some nodes only one.
             return f"--gpus={len(names)}"
         return f"--gres=gpu:{self.gpus_across_nodes}"
 
