@@ -74,13 +74,13 @@ def write_atomically(path: str, content: str | bytes | Iterable[str], sync: bool
         raise
 
 
-def write_if_changed(path: str, content: str | bytes) -> bool:
+def write_if_changed(path: str, content: str | bytes, sync: bool = False) -> bool:
     """Write a file unless it has this content already, so that its time means something."""
     data = _encoded(content)
     with contextlib.suppress(OSError), open(path, "rb") as file:
         if file.read(len(data) + 1) == data:
             return False
-    write_atomically(path, data)
+    write_atomically(path, data, sync)
     return True
 
 
@@ -100,21 +100,47 @@ def user_cache_folder() -> str:
 
 
 @contextlib.contextmanager
-def locked(path: str, shared: bool = False, wait: bool = True) -> Iterator[bool]:
+def locked(
+    path: str, shared: bool = False, wait: bool = True, holder: str = "another recipe command"
+) -> Iterator[bool]:
     """Hold a lock, saying so if that takes waiting. Without `wait`, yields whether it got it."""
     import fcntl
 
     mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    with open(path, "a+b") as file:
-        try:
-            fcntl.flock(file, mode | fcntl.LOCK_NB)
-            held = True
-        except BlockingIOError:
-            held = wait
-            if wait:
-                print("waiting for another recipe command in this build folder", file=sys.stderr)
-                fcntl.flock(file, mode)
-        except OSError:
-            held = True  # Some cluster file systems are mounted without locks.
-        yield held
+    while True:
+        if not os.path.isdir(folder := os.path.dirname(path)):
+            os.makedirs(folder, exist_ok=True)
+        with open(path, "a+b", buffering=0) as file:
+            try:
+                fcntl.flock(file, mode | fcntl.LOCK_NB)
+                held = True
+            except BlockingIOError:
+                held = wait
+                if wait:
+                    _announce_wait(path, holder)
+                    fcntl.flock(file, mode)
+                    if not os.fstat(file.fileno()).st_nlink:
+                        continue  # It was cleaned away, and later commands will lock a new one.
+            except OSError:
+                held = True  # Some cluster file systems are mounted without locks.
+            yield held
+            return
+
+
+def _announce_wait(path: str, holder: str) -> None:
+    import psutil
+
+    path = os.path.realpath(path)
+    others = [
+        process.pid
+        for process in psutil.process_iter(["open_files"])
+        if process.pid != os.getpid()
+        and any(f.path == path for f in process.info["open_files"] or ())
+    ]
+    if any(parent.pid in others for parent in psutil.Process().parents()):
+        raise RecipeError(
+            "this command would wait forever for the recipe command that started it",
+            help="a `command` or test that runs recipe needs a build folder of its own: add -B",
+        )
+    known = f" (process {', '.join(map(str, others[:5]))})" if others else ""
+    print(f"waiting for {holder} in this build folder{known}", file=sys.stderr)

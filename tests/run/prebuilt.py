@@ -27,6 +27,8 @@ class Prebuilt:
     def in_use(self):
         return contextlib.nullcontext()
 
+    current = in_use
+
 
 if __name__ == "__main__":
     test.run = lambda options: test.run_suite(Prebuilt(sys.argv[1]), options)

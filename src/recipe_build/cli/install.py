@@ -8,6 +8,7 @@ import os
 from recipe_build.cli.arguments import add_project_arguments, build_folder, positive_integer
 from recipe_build.diagnostics import RecipeError, counted, shown_path
 from recipe_build.files import is_within, write_if_changed
+from recipe_build.workspace.folder import BuildFolder
 
 EPILOG = """\
 DESTDIR is put before the prefix, for staging. The installed files are listed in
@@ -24,10 +25,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
-    from recipe_build.graph.install import plan_install
-    from recipe_build.graph.installed import Layout
-    from recipe_build.workspace.install import install
-
     if not options.prefix:
         raise RecipeError("--prefix is empty", help="for the root folder, write --prefix /")
     prefix = os.path.abspath(os.path.expanduser(options.prefix))
@@ -39,9 +36,20 @@ def run(options: argparse.Namespace) -> int:
     root = os.path.abspath(staging + prefix) if staging else prefix
 
     folder = build_folder(options)
+    with folder.locked():  # Throughout, so that what is installed is what this command built.
+        return _install(folder, prefix, os.path.relpath(libdir, prefix), root, options)
+
+
+def _install(
+    folder: BuildFolder, prefix: str, libdir: str, root: str, options: argparse.Namespace
+) -> int:
+    from recipe_build.graph.install import plan_install
+    from recipe_build.graph.installed import Layout
+    from recipe_build.workspace.install import install
+
     generator = folder.generate()
     project = generator.project
-    plan = plan_install(generator.builder.context, Layout(prefix, os.path.relpath(libdir, prefix)))
+    plan = plan_install(generator.builder.context, Layout(prefix, libdir))
     for error in plan.absent:
         project.report(error)
     project.raise_errors()
@@ -55,13 +63,12 @@ def run(options: argparse.Namespace) -> int:
         return 1
 
     changes = {}
-    with folder.in_use():
-        for destination, changed in install(plan, root, folder.build_dir):
-            changes[os.path.join(prefix, destination)] = changed
-            if changed or options.verbose:
-                path = shown_path(os.path.join(root, destination))
-                print("installed" if changed else "unchanged", path)
-        listing = "".join(f"{path}\n" for path in sorted(changes))
-        write_if_changed(f"{folder.build_dir}/install_manifest.txt", listing)
+    for destination, changed in install(plan, root, folder.build_dir):
+        changes[os.path.join(prefix, destination)] = changed
+        if changed or options.verbose:
+            path = shown_path(os.path.join(root, destination))
+            print("installed" if changed else "unchanged", path)
+    listing = "".join(f"{path}\n" for path in sorted(changes))
+    write_if_changed(f"{folder.build_dir}/install_manifest.txt", listing)
     print(f"{counted(len(changes), 'file')} in {shown_path(root)}, {sum(changes.values())} changed")
     return 0

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import argparse
 import math
+import os
 import sys
 from typing import TYPE_CHECKING
 
@@ -98,6 +99,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> int:
+    for report in () if options.list else (options.junit, options.html):
+        if report and os.path.isfile(report) and not os.path.islink(report):
+            os.unlink(report)  # However this run ends, an earlier one's must not pass for it.
     if options.ctest is not None or options.ctest_config is not None:
         if options.affected_by:
             raise RecipeError("--affected-by needs a recipe; a CTest suite doesn't list its inputs")
@@ -132,7 +136,8 @@ def run_suite(suite: Suite, options: argparse.Namespace, judge: Judge | None = N
 
 
 def _list(suite: Suite, options: argparse.Namespace) -> int:
-    manifest = suite.manifest()
+    with suite.current():
+        manifest = suite.manifest()
     tests = choose(manifest, options)
     if options.failed or options.changed:
         from recipe_build.run.history import History

@@ -25,6 +25,9 @@ class Suite(Protocol):
     def arguments(self) -> Sequence[str]:
         """The flags that name this suite again."""
 
+    def current(self) -> AbstractContextManager[object]:
+        """While it is held, no other command changes the manifest or what is built."""
+
     def manifest(self) -> Manifest: ...
 
     def build(

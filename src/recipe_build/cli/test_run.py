@@ -8,7 +8,7 @@ import os
 import shlex
 import sys
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TextIO
 
 from recipe_build import files
@@ -18,6 +18,7 @@ from recipe_build.diagnostics import RecipeError, shown_path, warn
 from recipe_build.manifest import Manifest, Test
 from recipe_build.report.progress import progress
 from recipe_build.report.summary import print_summary
+from recipe_build.run.checkpoints import Checkpoints
 from recipe_build.run.history import History
 from recipe_build.run.results import Result, Run
 from recipe_build.run.runner import Settings, exit_status, run_tests
@@ -26,65 +27,75 @@ from recipe_build.run.verdict import Judge, judge
 
 
 def build_and_run(suite: Suite, options: argparse.Namespace, judge: Judge = judge) -> int:
-    manifest = suite.manifest()
-    tests = choose(manifest, options)
     wrap = _wrapper(options.wrap)
-    place = choose_place(manifest, suite.private_dir, options)
     for path in (options.junit, options.html):
         _check_report_path(path)
     stream = sys.stderr if options.json else sys.stdout
     # Each shard has a folder and a lock of its own, so that shards can run at once.
     part = ["shard-{}-of-{}".format(*options.shard)] if options.shard else []
-    folder = os.path.join(manifest.build_dir, "testing", *part)
-    with files.locked(os.path.join(suite.private_dir, f"{os.path.basename(folder)}.lock")):
-        history = History(suite.private_dir)
-        if options.failed:
-            tests = only_failed(tests, history)
-        try:
-            unbuilt = _build(suite, manifest, tests, options)
-        except KeyboardInterrupt:  # An earlier run's reports must not pass for this one's.
-            unrun = [Result(test, "not_run", "interrupted") for test in tests]
-            _write_reports(Run(manifest.project, unrun, 0.0, time.time(), True), options)
-            raise
-        with suite.in_use():
-            inputs = fingerprints(manifest, tests, history, options)
-            if options.changed:
-                tests = only_changed(tests, history, inputs, unbuilt)
-            if not tests:
-                return _nothing_to_run(manifest, options, stream)
-            settings = Settings(
-                folder,
-                cores=options.jobs,
-                timeout=options.timeout,
-                retries=options.retries,
-                repeat=options.repeat or 1,
-                fail_fast=options.fail_fast,
-                no_skips=options.no_skips,
-                wrap=wrap,
-                judge=judge,
-                rerun=_rerun_command(suite, options),
-                seconds=history.seconds(),
-                unbuilt=unbuilt,
-                at_once=place.at_once,
-            )
-            if manifest.profile == "coverage":
-                from recipe_build.report import coverage
-
-                coverage.clear_counters(manifest)
-            with progress(len(tests) * settings.repeat, stream, options.verbose) as observer:
-                run = run_tests(manifest, tests, place.launcher, settings, observer)
-            if run.lost:
-                warn(f"{run.lost}; `recipe test --failed` takes up the tests that were not run")
+    lock = os.path.join(suite.private_dir, f"{part[0] if part else 'testing'}.lock")
+    with files.locked(lock), contextlib.ExitStack() as held:
+        with suite.current():
+            manifest, history = suite.manifest(), History(suite.private_dir)
+            tests = choose(manifest, options)
+            place = choose_place(manifest, suite.private_dir, options)
+            if options.failed:
+                tests = only_failed(tests, history)
             try:
-                history.save(run.results, inputs, {test.name for test in manifest.tests})
-            except RecipeError as error:  # A full disk must not cost the results too.
-                warn(error.diagnostics[0].message)
-            with contextlib.ExitStack() as last:
-                last.callback(print_summary, run, stream, options.verbose)
-                _write_reports(run, options)
-                if manifest.profile == "coverage" and not run.interrupted:
-                    coverage.write_coverage(manifest, stream)
+                unbuilt = _build(suite, manifest, tests, options)
+            except KeyboardInterrupt:
+                unrun = [Result(test, "not_run", "interrupted") for test in tests]
+                _write_reports(Run(manifest.project, unrun, 0.0, time.time(), True), options)
+                raise
+            held.enter_context(suite.in_use())
+        folder = os.path.join(manifest.build_dir, "testing", *part)
+        inputs = fingerprints(manifest, tests, history, options)
+        if options.changed:
+            tests = only_changed(tests, history, inputs, unbuilt)
+        if not tests:
+            return _nothing_to_run(manifest, options, stream)
+        settings = Settings(
+            folder,
+            cores=options.jobs,
+            timeout=options.timeout,
+            retries=options.retries,
+            repeat=options.repeat or 1,
+            fail_fast=options.fail_fast,
+            no_skips=options.no_skips,
+            wrap=wrap,
+            judge=judge,
+            rerun=_rerun_command(suite, options),
+            seconds=history.seconds(),
+            unbuilt=unbuilt,
+            at_once=place.at_once,
+        )
+        if manifest.profile == "coverage":
+            from recipe_build.report import coverage
+
+            coverage.clear_counters(manifest)
+        # If this command is killed, `--failed` takes these up.
+        _remember(history, manifest, [Result(test, "not_run") for test in tests], inputs)
+        with progress(len(tests) * settings.repeat, stream, options.verbose) as observer:
+            saving = Checkpoints(observer, lambda done: _remember(history, manifest, done, inputs))
+            run = run_tests(manifest, tests, place.launcher, settings, saving)
+        if run.lost:
+            warn(f"{run.lost}; `recipe test --failed` takes up the tests that were not run")
+        _remember(history, manifest, run.results, inputs)
+        with contextlib.ExitStack() as last:
+            last.callback(print_summary, run, stream, options.verbose)
+            _write_reports(run, options)
+            if manifest.profile == "coverage" and not run.interrupted:
+                coverage.write_coverage(manifest, stream)
     return exit_status(run)
+
+
+def _remember(
+    history: History, manifest: Manifest, results: Sequence[Result], inputs: Mapping[str, str]
+) -> None:
+    try:
+        history.save(results, inputs, {test.name for test in manifest.tests})
+    except RecipeError as error:  # A full disk must not cost the results too.
+        warn(error.diagnostics[0].message)
 
 
 def _build(

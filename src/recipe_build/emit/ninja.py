@@ -14,12 +14,14 @@ _LONGEST_COMMAND = 30_000  # A shell's command line ends at 128 kB.
 
 def ninja_file(graph: Graph, regenerate: Sequence[str]) -> Iterator[str]:
     """The file's text, in pieces. `regenerate` is the command that writes it again."""
+    gone = text.word("error: the recipe that wrote this file has moved; run `recipe build` once")
+    check = f"test -x {text.word(regenerate[0])} || ! echo {gone}"
     yield f"""\
 # Written by recipe from build.recipe. Edits here are lost.
 ninja_required_version = 1.10
 {text.PRELUDE}
 rule regenerate
-  command = {text.command(map(text.word, regenerate))}
+  command = {check} && {text.command(map(text.word, regenerate))}
   description = regenerate
   depfile = {DEPFILE}
   generator = 1

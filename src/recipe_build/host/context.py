@@ -7,12 +7,12 @@ import pickle
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
-from recipe_build import __version__
+import recipe_build
 from recipe_build.files import write_atomically
-from recipe_build.inputs import Inputs, Record, first_change
+from recipe_build.inputs import Inputs, Record, first_change, stamp
 
 T = TypeVar("T")
-_FORMAT = (1, __version__)
+_FORMAT = (1, recipe_build.__version__, stamp(recipe_build.__file__))
 
 
 class Completed(NamedTuple):
@@ -119,7 +119,8 @@ class Context:
     def save(self) -> None:
         if self.folder and any(self._stored.get(k) is not v for k, v in self._checked.items()):
             self._stored |= self._checked
-            write_atomically(f"{self.folder}/lookups", pickle.dumps((_FORMAT, self._stored)))
+            kept = ((_FORMAT, self.folder), self._stored)  # Results may name files in the folder.
+            write_atomically(f"{self.folder}/lookups", pickle.dumps(kept))
 
     def _load(self) -> dict[Hashable, tuple[Record, Any]]:
         if self.folder is None:
@@ -129,4 +130,4 @@ class Context:
                 written_by, entries = pickle.load(file)
         except Exception:  # Unpickling a damaged file can raise anything.
             return {}
-        return entries if written_by == _FORMAT else {}
+        return entries if written_by == (_FORMAT, self.folder) else {}

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping
 
 from recipe_build.diagnostics import RecipeError, unknown_name
+from recipe_build.files import user_cache_folder
 from recipe_build.graph.lookups import Lookups
 from recipe_build.host.model import Missing
 from recipe_build.language.declarations import Declaration, Option, Project
@@ -36,9 +38,22 @@ def ccache_launcher(lookups: Lookups) -> list[str]:
     option = lookups.project.options[CCACHE.name]
     if option.value in (False, "off"):
         return []
+    if option.value == "auto" and not _ccache_can_write():
+        return []
     program = option.declaration if option.declaration.kind == "program" else CCACHE
     found = lookups.seek(program) if program is not option.declaration else lookups.find(program)
     return [] if isinstance(found, Missing) else [found.path]
+
+
+def _ccache_can_write() -> bool:
+    """It fails every compile if it can't, as with the read-only home of a packager's build."""
+    folder = os.environ.get("CCACHE_DIR") or os.path.expanduser("~/.ccache")
+    if "CCACHE_DIR" not in os.environ and not os.path.isdir(folder):
+        folder = os.path.join(os.path.dirname(user_cache_folder()), "ccache")
+    folder = os.path.abspath(folder)
+    while not os.path.exists(folder):
+        folder = os.path.dirname(folder)
+    return os.path.isdir(folder) and os.access(folder, os.W_OK)
 
 
 def editor_targets(project: Project) -> list[str]:

@@ -1,13 +1,14 @@
 """What a build folder remembers: `-D` values, the profile, and the variables that pick tools."""
 
+import functools
 import json
 import os
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, Self
 
-from recipe_build.diagnostics import RecipeError, shown_path
-from recipe_build.files import write_atomically
+from recipe_build.diagnostics import RecipeError, shown_path, warn
+from recipe_build.files import write_if_changed
 
 VERSION = 1
 _PROGRAMS = "CC CXX FC CUDACXX CUDAHOSTCXX HIPCXX SYCLCXX MPICC MPICXX MPIFC MPIEXEC AR NINJA"
@@ -26,9 +27,7 @@ class Choices(NamedTuple):
     environment: Mapping[str, str] = {}
     ninja: str | None = None  # Two versions in one folder would rebuild everything in turn.
 
-    def updated(
-        self, define: Mapping[str, str], reset: Iterable[str], profile: str | None
-    ) -> Self:
+    def updated(self, define: Mapping[str, str], reset: Iterable[str], profile: str | None) -> Self:
         """With this command's arguments and variables. An empty variable forgets its value."""
         options = {name: kept for name, kept in self.options.items() if name not in reset}
         for name, text in define.items():
@@ -73,17 +72,26 @@ def load(path: str) -> Choices:
     for candidate in (path, f"{path}.copy"):
         try:
             with open(candidate, "rb") as file:
-                return _from_json(json.load(file), path)
+                found = _from_json(json.load(file), path)
         except (FileNotFoundError, NotADirectoryError):
             continue
         except (ValueError, TypeError, KeyError, AttributeError) as error:
             problem = error
+        else:
+            if problem:
+                _say_damaged(path)
+            return found
     if problem:
         raise RecipeError(
             f"the remembered options in {shown_path(path)} are damaged: {problem}",
             help="repair the file, or delete it and its copy and give the -D options again",
         )
     return Choices()
+
+
+@functools.cache  # Once for a command.
+def _say_damaged(path: str) -> None:
+    warn(f"{shown_path(path)} is damaged, so its copy is used")
 
 
 def _from_json(fields: dict[str, Any], path: str) -> Choices:
@@ -95,7 +103,8 @@ def _from_json(fields: dict[str, Any], path: str) -> Choices:
         )
     choices = Choices(**fields)
     texts = [option[key] for option in choices.options.values() for key in ("text", "folder")]
-    texts += [choices.source_dir, choices.profile or "", *choices.environment.values()]
+    texts += [choices.source_dir, choices.profile or "", choices.ninja or ""]
+    texts += choices.environment.values()
     if not all(isinstance(text, str) for text in texts):
         raise ValueError("a value is not a string")
     return choices
@@ -103,5 +112,5 @@ def _from_json(fields: dict[str, Any], path: str) -> Choices:
 
 def save(choices: Choices, path: str) -> None:
     text = json.dumps({"version": VERSION, **choices._asdict()}, indent=2) + "\n"
-    write_atomically(path, text, sync=True)
-    write_atomically(f"{path}.copy", text, sync=True)
+    for each in (path, f"{path}.copy"):
+        write_if_changed(each, text, sync=True)

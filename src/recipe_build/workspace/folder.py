@@ -14,11 +14,12 @@ from typing import TYPE_CHECKING, Any, TextIO
 
 from recipe_build.diagnostics import RecipeError, shown_path
 from recipe_build.files import is_within, locked
+from recipe_build.inputs import stamp
 from recipe_build.workspace import choices, generation
 from recipe_build.workspace.choices import Choices
 from recipe_build.workspace.generation import Generation
 from recipe_build.workspace.location import PRIVATE, adopt, enclosing_build_folder, find_project
-from recipe_build.workspace.ninja_runner import Ninja
+from recipe_build.workspace.ninja_runner import RUNNING, Ninja
 
 if TYPE_CHECKING:
     from recipe_build.language.declarations import Project
@@ -44,6 +45,8 @@ class BuildFolder:
         self._locked = False
         self._choices = Choices()
         self._generation: Generation | None = None
+        self._record_file = f"{self.private_dir}/generation.json"
+        self._seen = ""  # That file's stamp, when `_generation` was right.
 
     @classmethod
     def locate(
@@ -92,6 +95,10 @@ class BuildFolder:
         ):
             message = f"{shown_path(self.build_dir)} is the build folder of the project in {other}"
             raise RecipeError(message, help="name another with -B")
+        if other not in ("", self.source_dir):
+            from recipe_build.workspace.moving import moved
+
+            stored = moved(stored, self.source_dir)
         updated = stored.updated(self.define, self.reset, self._profile)
         return updated._replace(source_dir=self.source_dir)
 
@@ -103,11 +110,23 @@ class BuildFolder:
             return
         adopt(self.build_dir, self.source_dir)
         with locked(f"{self.private_dir}/build.lock"):
+            if os.path.exists(f"{self.build_dir}/{RUNNING}"):
+                from recipe_build.workspace.recovery import after_killed_build
+
+                after_killed_build(self.build_dir)
             self._locked = True
             try:
                 yield
             finally:
                 self._locked = False
+
+    @contextlib.contextmanager
+    def current(self) -> Iterator[None]:
+        """Locked, and generated for this command, whatever others did since its `update`."""
+        with self.locked():
+            if not self._seen or self._seen != stamp(self._record_file):
+                self.update()
+            yield
 
     def in_use(self) -> contextlib.AbstractContextManager[bool]:
         """Held while tests run, so that no other command replaces their programs."""
@@ -121,10 +140,10 @@ class BuildFolder:
         """Generate, if anything that the last generation depended on has changed."""
         with self.locked():
             self._choices = self.choices()
-            last = generation.load(f"{self.private_dir}/generation.json")
+            last = generation.load(self._record_file)
             usable = last and not self.reset and os.access(self._choices.ninja or "", os.X_OK)
             if last and usable and last.holds_for(self.build_dir, self._choices):
-                self._generation = last
+                self._generation, self._seen = last, stamp(self._record_file)
             else:
                 self.generate()
         assert self._generation
@@ -142,7 +161,7 @@ class BuildFolder:
             generator = self.generator()
             self._generation = generator.generate()
             self._choices, self.generated = generator.choices, True
-            self.reset = ()
+            self.reset, self._seen = (), stamp(self._record_file)
         return generator
 
     def declarations(self) -> Project:
@@ -210,7 +229,7 @@ class BuildFolder:
 
         with self.locked():
             pending = self.ninja().pending(outputs)
-        if pending is None:
+        if pending is None or os.path.exists(f"{self.build_dir}/{RUNNING}"):
             return set(outputs)
         made = {shlex.split(line)[-1] for line in pending if not line.startswith("compile ")}
         # A command is described by its first output alone, and all its outputs share a folder.

@@ -7,10 +7,10 @@ import gc
 import json
 import os
 import sys
-import time
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+import recipe_build
 from recipe_build import manifest
 from recipe_build.diagnostics import shown_path, warn
 from recipe_build.emit import compile_database, ninja
@@ -30,13 +30,14 @@ from recipe_build.tools.depfile import depfile_text
 from recipe_build.workspace import builtin_options, choices, generation
 from recipe_build.workspace.choices import Choices
 from recipe_build.workspace.generation import Generation
-from recipe_build.workspace.leftovers import dead_outputs, remove_outputs
+from recipe_build.workspace.leftovers import dead_outputs, remove_outputs, remove_temporaries
 from recipe_build.workspace.ninja_runner import Ninja, find_ninja
 from recipe_build.workspace.offline import settings_of
 
 if TYPE_CHECKING:
     from recipe_build.workspace.folder import BuildFolder
 
+_CHOICES = ".recipe/choices.json"
 _UNREADABLE_IN_DEPFILES = frozenset(";|*<>`^'\"&?\\\n\r\t")
 
 
@@ -111,9 +112,7 @@ class Generator:
         """Keep this command's choices. Call it only once they have proved valid."""
         chosen = self.choices.with_roots(self.lookups.context.inputs.variables)
         self.choices = chosen._replace(ninja=find_ninja(chosen.ninja, self.inputs.environment))
-        path = f"{self.folder.private_dir}/choices.json"
-        if self.choices != self.folder.remembered() or not os.path.exists(path):
-            choices.save(self.choices, path)
+        choices.save(self.choices, self.graph.absolute(_CHOICES))
 
     def generate(self) -> Generation:
         graph, folder = self.build_graph(), self.folder
@@ -169,16 +168,19 @@ class Generator:
             ninja.DEPFILE: [depfile_text(ninja.FILE_NAME, self._inputs_for_ninja())],
             ninja.FILE_NAME: ninja.ninja_file(graph, regenerate),
         }
+        remove_temporaries(folder.build_dir, [*files, *graph.written_files])
         for name, pieces in files.items():
             write_atomically(graph.absolute(name), pieces)
+        runner = Ninja(self.choices.ninja or "", folder.build_dir)
+        runner.distrust_future_outputs(os.stat(graph.absolute(ninja.FILE_NAME)).st_mtime_ns)
         # Ninja itself is the parent if it runs in the build folder, and has its log open.
         if os.path.exists(f"{folder.build_dir}/.ninja_log") and os.getcwd() != folder.build_dir:
-            Ninja(self.choices.ninja or "", folder.build_dir).accept(ninja.FILE_NAME)
-        return [graph.absolute(name) for name in (*files, *graph.written_files)]
+            runner.accept(ninja.FILE_NAME)
+        return [graph.absolute(name) for name in (*files, *graph.written_files, _CHOICES)]
 
     def _inputs_for_ninja(self) -> list[str]:
         """What a plain `ninja` can watch: files and folders that exist, and aren't its own."""
-        root, paths = self.folder.source_dir, list(self.inputs.stamps)
+        root, paths = self.folder.source_dir, [*self.inputs.stamps, recipe_build.__file__]
         for path, kind in self.inputs.kinds.items():
             if is_within(path, root) and not (
                 kind == "folder" and f"{path}/build.recipe" in self.inputs.stamps
@@ -186,13 +188,13 @@ class Generator:
                 while not os.path.isdir(path := os.path.dirname(path)):
                     pass
                 paths.append(path)
-        watched, now, early = [], time.time(), None
+        watched, now, early = [_CHOICES], self._file_clock(), None
         for path in dict.fromkeys(paths):
             located = self.graph.located(path)
             if is_within(path, self.folder.build_dir) or _UNREADABLE_IN_DEPFILES & set(located):
                 continue
             with contextlib.suppress(OSError, ValueError):
-                if os.stat(path).st_mtime <= now + 2:
+                if os.stat(path).st_mtime <= now:
                     watched.append(located)
                 else:
                     early = early or path
@@ -202,6 +204,14 @@ class Generator:
                 "change; is this machine's clock behind the file server's?"
             )
         return watched
+
+    def _file_clock(self) -> float:
+        """The time that the build folder's files get, which may be a file server's."""
+        os.utime(self.folder.private_dir)
+        now = os.stat(self.folder.private_dir).st_mtime
+        if os.stat(remembered := self.graph.absolute(_CHOICES)).st_mtime > now:
+            os.utime(remembered)
+        return now + 2
 
     def _remove_dead_outputs(self) -> None:
         if dead := dead_outputs(self.graph):

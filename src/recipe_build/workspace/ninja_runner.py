@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import fcntl
 import os
 import signal
 import sys
@@ -11,7 +13,9 @@ from recipe_build.diagnostics import RecipeError
 from recipe_build.files import write_if_changed
 from recipe_build.workspace.location import PRIVATE
 
+RUNNING = f"{PRIVATE}/building"  # There, and locked, while Ninja or one of its commands may run.
 _GOAL = f"{PRIVATE}/goal"
+_CLOCK_SLACK = 2_000_000_000  # In nanoseconds.
 
 
 def find_ninja(remembered: str | None, environment: Mapping[str, str]) -> str:
@@ -30,7 +34,7 @@ def find_ninja(remembered: str | None, environment: Mapping[str, str]) -> str:
         if satisfies(version, ">=1.10"):
             return os.path.abspath(found)
     if chosen:
-        raise RecipeError(f"NINJA={chosen} is not Ninja 1.10 or later")
+        raise RecipeError(f"NINJA={chosen} is not Ninja 1.10 or later", help="-U NINJA forgets it")
     try:
         import ninja
     except ImportError:
@@ -62,10 +66,43 @@ class Ninja:
 
     def run(self, outputs: Sequence[str] | None, flags: Sequence[str], to_stderr: bool) -> bool:
         command = self._command(outputs, flags)
+        path = f"{self._build_dir}/{RUNNING}"
+        with open(path, "wb", buffering=0) as marker:
+            with contextlib.suppress(OSError):
+                fcntl.flock(marker, fcntl.LOCK_EX)
+            os.set_inheritable(marker.fileno(), True)
+            started = os.fstat(marker.fileno()).st_mtime_ns  # By the file server's clock.
+            self.distrust_future_outputs(started)
+            status, interrupted = self._wait_for(command, to_stderr)
+        if status > 0:
+            from recipe_build.workspace.recovery import remove_unfinished
+
+            remove_unfinished(self._build_dir, started)
+        if status >= 0:
+            os.unlink(path)  # A server that a compiler has started may keep its lock.
+        if interrupted:
+            raise KeyboardInterrupt
+        if status == -signal.SIGPIPE:
+            raise BrokenPipeError
+        if status < 0:
+            print(f"error: Ninja was killed: {signal.strsignal(-status)}", file=sys.stderr)
+        return status == 0
+
+    def distrust_future_outputs(self, now: int) -> None:
+        """Call it before anything touches the log, whose date shows that the clock was ahead."""
+        now += _CLOCK_SLACK
+        with contextlib.suppress(FileNotFoundError):
+            if os.stat(f"{self._build_dir}/.ninja_log").st_mtime_ns > now:
+                from recipe_build.workspace.recovery import remove_future_outputs
+
+                remove_future_outputs(self._build_dir, now)
+
+    def _wait_for(self, command: Sequence[str], to_stderr: bool) -> tuple[int, bool]:
+        """The exit status, and whether a signal was passed on."""
         sys.stdout.flush()
         process = os.posix_spawn(
             self._program,
-            command,
+            list(command),
             os.environ,
             file_actions=[(os.POSIX_SPAWN_DUP2, 2, 1)] if to_stderr else [],
             setsigdef=[signal.SIGPIPE],
@@ -85,9 +122,7 @@ class Ninja:
         finally:
             for number, handler in handlers:
                 signal.signal(number, handler)
-        if received:
-            raise KeyboardInterrupt
-        return status == 0
+        return status, bool(received)
 
     def output_of(self, outputs: Sequence[str] | None, *flags: str) -> tuple[bool, str]:
         """Whether it succeeded, and all that it printed."""

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shlex
+import zlib
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -116,4 +118,8 @@ def fingerprint(context: Context, path: str, version: str) -> str:
         others = (context.which(name, [folder]) for folder in context.path_list("PATH"))
         real = next((r for r in map(os.path.realpath, filter(None, others)) if r != real), real)
     status = os.stat(real)
-    return f"{real} {version} {status.st_size} {int(status.st_mtime)}"
+    # Some installers give all files one date. The start holds a build id, or a whole script.
+    start = 0
+    with contextlib.suppress(OSError), open(real, "rb") as file:
+        start = zlib.crc32(file.read(1 << 16))
+    return f"{real} {version} {status.st_size} {int(status.st_mtime)} {start:x}"
