@@ -59,3 +59,8 @@ def test_targets_lists_them(matrix):
         "not ported yet",
     )
     assert "disabled: not ported yet" in matrix.run("targets").stdout
+
+
+def test_a_device_reads_its_own_back_end(project):
+    project.recipe('device hip { print("{self.backend}") }\ndevice cpu { print("{self.backend}") }')
+    assert project.run("generate", env={"HIP_PLATFORM": "amd"}).stdout.split() == ["amd", "none"]

@@ -235,6 +235,11 @@ def _declaration_field(declaration: Declaration, name: str, host: Host) -> Value
             )
         if stated:
             return stated
+        if name == "backend" and not declaration.complete and not declaration.unsure:
+            # A device's own flags often depend on it. Ask with what is set so far.
+            so_far = Declaration("device", declaration.name, declaration.node, declaration.folder)
+            so_far.attributes = {"kind": declaration.name, **declaration.attributes}
+            return host.field(so_far, name) if so_far.attributes["kind"] == "hip" else None
     if not declaration.complete:
         raise RecipeError(f"`.{name}` isn't known until the end of `{declaration.name}`")
     return UNKNOWN if declaration.unsure else host.field(declaration, name)
