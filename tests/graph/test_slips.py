@@ -85,3 +85,20 @@ def test_a_pattern_or_folder_among_sources_points_to_glob(project):
     assert "warning" not in errors
     project.recipe('executable a { sources = ["src"] }')
     assert 'as in glob("src/*.cpp")' in project.run("generate", status=2).stderr
+
+
+def test_a_target_that_a_configured_script_names_is_built_and_followed(project):
+    source = project.write("tool.c", '#include <stdio.h>\nint main(void) { puts("1"); }\n')
+    project.write("go.sh.in", "#!/bin/sh\n@TOOL@\n").chmod(0o755)
+    project.recipe("""
+        executable tool { sources = ["tool.c"] }
+        configure script { input = "go.sh.in", values = { TOOL = tool } }
+        command use { run = [script], outputs = ["o"], capture = true }
+        test t { run = [script] }
+    """)
+    assert project.results()["t"]["status"] == "passed"
+    project.run("build", "use")
+    source.write_text(source.read_text().replace('"1"', '"22"'))
+    project.run("build", "use")
+    assert (project.build / "gen/use/o").read_text() == "22\n"
+    assert project.run("test", "--list", "--changed").stdout == "t\n"

@@ -54,6 +54,7 @@ def test_a_list_or_boolean_option_with_no_default_is_empty_or_false(valid):
         ("for key, value in {} { }", "an axis has one variable"),
         ("executable app { sources = [app.c] }", 'a file is written in quotes: "app.c"'),
         ("library l { sources = [src/l.cpp] }", 'a file is written in quotes: "src/l.cpp"'),
+        ("if true { let n = 1 } else { let n = 2 }\nprint(n)", "a `let` ends with its block"),
         ('let flags = ["-g"] + none', "test with `!= none`"),
         ("later()\ntemplate later() { }", "above its first call"),
         ('library l { type = "shared" }', "did you mean `linkage`?"),

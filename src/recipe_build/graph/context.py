@@ -126,7 +126,7 @@ class Context:
         if declaration.kind == "program":
             return self.words(declaration, block, key)
         target = self.target(declaration)
-        return [*target.goals, *sorted(target.shared_libraries)]
+        return [*target.goals, *sorted(target.shared_libraries), *target.named_files]
 
     def files_named_in(self, text: str) -> list[str]:
         """The project's files that were interpolated into an argument, as in `--script=PATH`."""

@@ -9,7 +9,7 @@ from recipe_build.graph import slips
 from recipe_build.graph.context import Context, checked_name, generated_folder
 from recipe_build.graph.model import OUTPUT, Action, Rule, Shell, Target
 from recipe_build.graph.settings import gathered
-from recipe_build.language.checks import executed
+from recipe_build.language.checks import executed, references
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.values import Path, Value
 from recipe_build.tools import tool_command
@@ -95,7 +95,15 @@ def add_configure(context: Context, target: Target) -> None:
     rule = Rule(
         "configure", (*tool_command("configure"), inputs[0], values_file, OUTPUT), restat=True
     )
-    context.graph.actions.append(Action(rule, (output,), (), (inputs[0], values_file)))
+    # Whatever runs a configured script also runs the programs that it names.
+    target.named_files = [
+        file
+        for key, reference in references(configure)
+        if key == "values"
+        for file in context.prerequisites_of(reference, configure, key)
+    ]
+    implicit = (inputs[0], values_file)
+    context.graph.actions.append(Action(rule, (output,), (), implicit, target.named_files))
 
 
 def _folder(generator: Declaration) -> str:

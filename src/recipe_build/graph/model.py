@@ -74,6 +74,7 @@ class Target:
         "linkage",
         "module_folder",
         "mpi",
+        "named_files",
         "objects",
         "profile",
         "shared_libraries",
@@ -94,6 +95,7 @@ class Target:
         self.objects: Sequence[str] = ()  # Its own.
         self.link_inputs: Sequence[str] = ()  # Objects and archives that are among its sources.
         self.shared_libraries: frozenset[str] = frozenset()  # The project's, loaded when it runs.
+        self.named_files: Sequence[str] = ()  # Of the targets that a configure's output names.
         self.hardware: frozenset[str] = frozenset()
         self.mpi: Declaration | None = None
         self.module_folder: str | None = None  # Holds its Fortran modules, if it has Fortran.

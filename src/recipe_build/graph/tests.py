@@ -118,7 +118,9 @@ class Tests:
         reason = "skipped" if "skip" in test.attributes else context.why_disabled(needs)
         if reason:
             return base | {"disabled": reason, "command": [str(start)]}
-        loaded = sorted({file for target in targets for file in target.shared_libraries})
+        loaded = sorted(
+            {file for each in targets for file in (*each.shared_libraries, *each.named_files)}
+        )
         hardware = frozenset(kind for target in targets for kind in target.hardware)
         profile = executables[0].profile if executables else None
         optional = {

@@ -104,6 +104,8 @@ def _by_place(node: tree.Name, frame: Frame) -> Value:
         advice = f"it is a function: `{FUNCTIONS[name].signature(name)}`"
     elif owner and name in owner.attributes:
         advice = "attributes are not variables; bind the value with `let`"
+    elif re.search(rf"\blet\s+{name}\s*=", node.span.source.text[: node.span.start]):
+        advice = f"a `let` ends with its block; to choose, write `let {name} = condition ? a : b`"
     elif name in schema.DEVICE_KINDS or name in ("mpi", "threads", "gtest", "catch2"):
         kind = "device" if name in schema.DEVICE_KINDS else "package"
         raise RecipeError(message, node.span, help=f"declare it first: `{kind} {name}`")
