@@ -97,7 +97,7 @@ class Declaration:
     def sets_itself(self, key: str) -> bool:
         """Whether its own text sets an attribute outright: not defaults, a template or a branch."""
         body = self.node.body.statements if self.node and self.node.body else ()
-        return any(node is own for node, _ in self.assignments(key) for own in body)
+        return not set(map(id, body)).isdisjoint(id(node) for node, _ in self.assignments(key))
 
     def span_of(self, key: str, item: object = None) -> Span | None:
         """Where an attribute was set or, given one of its items, where that was."""
