@@ -12,7 +12,7 @@ import pytest
 from robustness.commands import IDLE, assert_whole, ninja, statuses
 
 import recipe_build
-from support import Project
+from support import Project, tool
 
 TOMORROW = (time.time() + 86_400,) * 2
 
@@ -96,6 +96,18 @@ def test_a_source_dated_in_the_future(app):
         assert app.output_of("app") == str(7 * factor)
     source.write_text("int core(void) { return N; }\n")
     assert_whole(app, 7)
+
+
+@pytest.mark.parametrize("program", ["/usr/bin/ninja", tool("ninja")], ids=["system", "bundled"])
+def test_a_template_that_was_dated_in_the_future(project, program):
+    project.recipe('configure c { input = "c.in" }')
+    os.utime(project.write("c.in", "old"), TOMORROW)
+    for _ in range(2):
+        project.run("build", "c", env={"NINJA": program})
+    project.write("c.in", "new")
+    project.run("build", "c")
+    assert (project.build / "gen/c/c").read_text() == "new"
+    assert IDLE in project.run("build", "c").stdout
 
 
 def test_a_build_made_while_the_clock_was_ahead(app):

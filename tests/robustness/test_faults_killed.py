@@ -5,6 +5,7 @@ import os
 import signal
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import psutil
@@ -93,6 +94,19 @@ def test_everything_with_an_output_half_written(app, gates, start, step):
     first.kill()
     assert output.read_text() == "half\n"
     assert_whole(app, 7)
+
+
+def test_at_moments_spread_over_a_whole_run(app, start, moments=6):
+    """Which moments these are depends on the machine. Any must do."""
+    began = time.monotonic()
+    app.run("test", "-D", "n=8")
+    seconds = time.monotonic() - began
+    for moment in range(moments):
+        app.run("clean")
+        run = start("test")
+        time.sleep(seconds * (moment + 2) / (moments + 2))
+        run.kill(["recipe", "group", "all"][moment % 3])
+        assert_whole(app, 8)
 
 
 def test_a_linker_alone(app, gates, start):

@@ -9,7 +9,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from recipe_build.adopt.ctest_list import Listed
-from recipe_build.run.output import last_line
+from recipe_build.run.output import last_line, why_cut_off
 from recipe_build.run.verdict import Outcome, Verdict, describe_exit
 
 MISSING_FILE = "recipe: a required file is missing: "
@@ -55,6 +55,8 @@ def verdict_of(test: Listed, outcome: Outcome, launched: bool) -> Verdict:
                 problem = f"output matches FAIL_REGULAR_EXPRESSION `{pattern}`"
             elif wanted and _first_found(wanted, output) is None:
                 problem = f"output does not match PASS_REGULAR_EXPRESSION `{';'.join(wanted)}`"
+        if refused and not problem and (cause := why_cut_off(outcome.outputs)):
+            return Verdict("failed", f"its output may be cut off: {cause}")
     if properties.get("WILL_FAIL"):
         problem = None if problem else "it succeeded, but has WILL_FAIL"
     return Verdict("failed", problem, outcome.failed_ranks) if problem else Verdict("passed")

@@ -31,7 +31,7 @@ from recipe_build.workspace import builtin_options, choices, generation
 from recipe_build.workspace.choices import Choices
 from recipe_build.workspace.generation import Generation
 from recipe_build.workspace.leftovers import dead_outputs, remove_outputs, remove_temporaries
-from recipe_build.workspace.ninja_runner import Ninja, find_ninja
+from recipe_build.workspace.ninja_runner import Ninja, find_ninja, is_at_least
 from recipe_build.workspace.offline import settings_of
 
 if TYPE_CHECKING:
@@ -118,6 +118,8 @@ class Generator:
         graph, folder = self.build_graph(), self.folder
         preferred = builtin_options.editor_targets(self.project)
         self.remember()
+        if graph.for_old_ninja and not is_at_least(self.choices.ninja or "", "1.13"):
+            self.project.warn(graph.for_old_ninja)
         record_file = f"{folder.private_dir}/generation.json"
         with contextlib.suppress(FileNotFoundError):
             os.unlink(record_file)  # Until all is written, the folder counts as stale.

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
@@ -46,6 +45,8 @@ def remove_outputs(build_dir: str, outputs: Iterable[str]) -> None:
             continue
         with contextlib.suppress(OSError):
             if os.path.isdir(path := f"{folder}/{name}") and not os.path.islink(path):
+                import shutil
+
                 shutil.rmtree(path)
             else:
                 os.unlink(path)

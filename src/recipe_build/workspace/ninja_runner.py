@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import fcntl
 import os
 import signal
 import sys
@@ -24,15 +23,10 @@ def find_ninja(remembered: str | None, environment: Mapping[str, str]) -> str:
     if remembered and not chosen and os.access(remembered, os.X_OK):
         return remembered
     import shutil
-    import subprocess
-
-    from recipe_build.versions import satisfies
 
     found = shutil.which(chosen or "ninja", path=environment.get("PATH"))
-    if found and (chosen or _is_native(found)):
-        version = subprocess.run([found, "--version"], capture_output=True, text=True).stdout
-        if satisfies(version, ">=1.10"):
-            return os.path.abspath(found)
+    if found and (chosen or _is_native(found)) and is_at_least(found, "1.10"):
+        return os.path.abspath(found)
     if chosen:
         raise RecipeError(f"NINJA={chosen} is not Ninja 1.10 or later", help="-U NINJA forgets it")
     try:
@@ -40,6 +34,15 @@ def find_ninja(remembered: str | None, environment: Mapping[str, str]) -> str:
     except ImportError:
         raise RecipeError("Ninja 1.10 or later was not found", help="pip install ninja") from None
     return os.path.join(ninja.BIN_DIR, "ninja")
+
+
+def is_at_least(program: str, version: str) -> bool:
+    import subprocess
+
+    from recipe_build.versions import satisfies
+
+    said = subprocess.run([program, "--version"], capture_output=True, text=True).stdout
+    return satisfies(said, f">={version}")
 
 
 def _is_native(program: str) -> bool:
@@ -65,6 +68,8 @@ class Ninja:
         return [self._program, "-C", self._build_dir, "-f", file, *flags, *goal]
 
     def run(self, outputs: Sequence[str] | None, flags: Sequence[str], to_stderr: bool) -> bool:
+        import fcntl  # Not on Windows, where the commands that build nothing import this module.
+
         command = self._command(outputs, flags)
         path = f"{self._build_dir}/{RUNNING}"
         with open(path, "wb", buffering=0) as marker:
@@ -72,12 +77,14 @@ class Ninja:
                 fcntl.flock(marker, fcntl.LOCK_EX)
             os.set_inheritable(marker.fileno(), True)
             started = os.fstat(marker.fileno()).st_mtime_ns  # By the file server's clock.
-            self.distrust_future_outputs(started)
+            logged = self.distrust_future_outputs(started)
             status, interrupted = self._wait_for(command, to_stderr)
-        if status > 0:
-            from recipe_build.workspace.recovery import remove_unfinished
+        if status > 0 or self._log_date() != logged:
+            from recipe_build.workspace import recovery
 
-            remove_unfinished(self._build_dir, started)
+            recovery.date_log_by_its_entries(self._build_dir)
+            if status > 0:
+                recovery.remove_unfinished(self._build_dir, started)
         if status >= 0:
             os.unlink(path)  # A server that a compiler has started may keep its lock.
         if interrupted:
@@ -88,14 +95,20 @@ class Ninja:
             print(f"error: Ninja was killed: {signal.strsignal(-status)}", file=sys.stderr)
         return status == 0
 
-    def distrust_future_outputs(self, now: int) -> None:
-        """Call it before anything touches the log, whose date shows that the clock was ahead."""
-        now += _CLOCK_SLACK
-        with contextlib.suppress(FileNotFoundError):
-            if os.stat(f"{self._build_dir}/.ninja_log").st_mtime_ns > now:
-                from recipe_build.workspace.recovery import remove_future_outputs
+    def distrust_future_outputs(self, now: int) -> int:
+        """Call it before anything touches the log, whose date shows that a clock was ahead."""
+        logged = self._log_date()
+        if logged > now + _CLOCK_SLACK:
+            from recipe_build.workspace.recovery import remove_future_outputs
 
-                remove_future_outputs(self._build_dir, now)
+            remove_future_outputs(self._build_dir, now + _CLOCK_SLACK)
+        return logged
+
+    def _log_date(self) -> int:
+        try:
+            return os.stat(f"{self._build_dir}/.ninja_log").st_mtime_ns
+        except OSError:
+            return 0
 
     def _wait_for(self, command: Sequence[str], to_stderr: bool) -> tuple[int, bool]:
         """The exit status, and whether a signal was passed on."""

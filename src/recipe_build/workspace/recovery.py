@@ -38,10 +38,19 @@ def remove_future_outputs(build_dir: str, now: int) -> None:
         if max(finished, _modified(f"{build_dir}/{output}")) > now
     ]
     if early:
-        warn("files in the build folder are dated in the future, so they are built again")
+        warn("some built files, or their inputs, are dated in the future; building them again")
     remove_outputs(build_dir, early)
     with contextlib.suppress(OSError):
         os.utime(f"{build_dir}/.ninja_log")
+
+
+def date_log_by_its_entries(build_dir: str) -> None:
+    """Ninja 1.11 logs the date of an input from the future, and then ignores edits until then."""
+    log = f"{build_dir}/.ninja_log"
+    latest = max(logged_outputs(build_dir).values(), default=0)
+    if latest > _modified(log):
+        with contextlib.suppress(OSError):
+            os.utime(log, ns=(latest, latest))
 
 
 def _modified(path: str) -> int:
