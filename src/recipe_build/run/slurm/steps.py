@@ -147,10 +147,10 @@ class Steps:
             # Slurm takes minutes to notice a dead node, unless it is asked to use it.
             if not (failure := self.ask(names, ["true"], seconds=60).failure):
                 return None
+            if dead := re.findall(r"failed on node ([^\s:]+)", failure):  # srun has retried.
+                return f"the node {dead[0]} of Slurm job {self.job} does not answer"
         if "already completing" in (failure or ""):  # It may stay RUNNING for half a minute more.
             return f"Slurm job {self.job} {_ENDINGS['TIMEOUT']}"
-        if dead := re.findall(r"failed on node ([^\s:]+)", failure or ""):
-            return f"the node {dead[0]} of Slurm job {self.job} does not answer"
         return f"Slurm job {self.job} starts no more steps on {', '.join(names)}: {failure}"
 
     def _ending(self, found: queries.JobState) -> str:
