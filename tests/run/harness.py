@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from recipe_build import manifest
-from support import Project, tool
+from support import Project, mpi_program, tool
 
 HERE = Path(__file__).parent
 
@@ -73,13 +73,14 @@ class Suite(Project):
 
 
 class MpiSuite(Suite):
-    """Its tests run actor.c, built with one of Debian's MPI libraries."""
+    """Its tests run actor.c, built with one of the MPI libraries."""
 
     def use(self, flavor, programs):
         self.flavor = flavor
         self.programs = programs
-        self.actor = compiled(programs, f"mpicc.{flavor}", "actor.c")
-        self.mpis["mpi"] = manifest.Mpi(flavor, None, [tool(f"mpiexec.{flavor}")], self.actor)
+        self.actor = compiled(programs, mpi_program("mpicc", flavor), "actor.c")
+        self.launcher = tool(mpi_program("mpiexec", flavor))
+        self.mpis["mpi"] = manifest.Mpi(flavor, None, [self.launcher], self.actor)
         return self
 
     def test(self, name, procs, *arguments, **fields):
@@ -91,6 +92,6 @@ class MpiSuite(Suite):
 
 @functools.cache
 def compiled(folder, compiler, source, *flags):
-    program = Path(folder) / f"{compiler}-{Path(source).stem}-{len(flags)}"
+    program = Path(folder) / f"{Path(compiler).name}-{Path(source).stem}-{len(flags)}"
     subprocess.run([tool(compiler), "-g", HERE / source, "-o", program, *flags], check=True)
     return str(program)

@@ -3,7 +3,9 @@
 import json
 import os
 import re
+import shlex
 import signal
+import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -11,7 +13,8 @@ import psutil
 import pytest
 from run.harness import HERE, compiled, log_of, shell, statuses, wait_until
 
-from support import tool
+from recipe_build.run.namespaces import SUBNET, WITH_HOST_NAME, WITH_NETWORK
+from support import mpi_program, tool
 
 
 def ranks_on_each_node(result):
@@ -33,7 +36,7 @@ def test_a_launcher_that_cannot_simulate_nodes_says_so(mpi):
     flags = "--allow-run-as-root --oversubscribe" if mpi.flavor == "openmpi" else ""
     site = mpi.write(
         "site-mpiexec",
-        f'#!/bin/sh\n[ "$1" = --version ] || exec mpiexec.{mpi.flavor} {flags} "$@"\n',
+        f'#!/bin/sh\n[ "$1" = --version ] || exec {mpi.launcher} {flags} "$@"\n',
     )
     site.chmod(0o755)
     mpi.mpis["mpi"] = mpi.mpis["mpi"]._replace(launcher=[str(site)])
@@ -193,12 +196,18 @@ def test_a_host_file_gives_real_nodes(mpi):
     # ssh is replaced by a script that stays on this machine.
     mpi.env |= {"HYDRA_LAUNCHER": "fork", "HYDRA_IFACE": "lo"}
     agent = mpi.temporary / "agent"
+    shell_on_host, network = "sh", "lo"
+    if "(Open MPI) 5" in subprocess.check_output([mpi.launcher, "--version"], text=True):
+        shell_on_host, network = f"{shlex.join(WITH_HOST_NAME)} $host sh", SUBNET
+        mpi.mpis["mpi"] = mpi.mpis["mpi"]._replace(launcher=[*WITH_NETWORK, mpi.launcher])
+        mpi.env |= {"PRTE_MCA_plm_ssh_agent": str(agent), "PRTE_MCA_plm_ssh_no_tree_spawn": "1"}
     agent.write_text(
-        f'#!/bin/sh\nexport TMPDIR={mpi.temporary}/$1; mkdir -p $TMPDIR; shift; exec sh -c "$*"\n'
+        f"#!/bin/sh\nhost=$1; shift; export TMPDIR={mpi.temporary}/$host; mkdir -p $TMPDIR\n"
+        f'exec {shell_on_host} -c "$*"\n'
     )
     agent.chmod(0o755)
     settings = {"plm_rsh_agent": agent, "plm_rsh_no_tree_spawn": 1, "pml": "ob1", "btl": "self,tcp"}
-    settings |= {"oob_tcp_if_include": "lo", "btl_tcp_if_include": "lo"}
+    settings |= {"oob_tcp_if_include": network, "btl_tcp_if_include": network}
     mpi.env |= {f"OMPI_MCA_{name}": str(value) for name, value in settings.items()}
     mpi.write("hosts", "127.0.0.2:2 gpus=1  # first\n\n127.0.0.3 slots=2 gpus=1\n")
     gpu = ["/bin/sh", "-c", "echo gpu=$CUDA_VISIBLE_DEVICES"]
@@ -219,7 +228,8 @@ def test_a_host_file_gives_real_nodes(mpi):
 
 
 def test_asan_finds_the_tests_faults_and_not_the_librarys_leaks(mpi):
-    mpi.actor = compiled(mpi.programs, f"mpicc.{mpi.flavor}", "actor.c", "-fsanitize=address")
+    compiler = mpi_program("mpicc", mpi.flavor)
+    mpi.actor = compiled(mpi.programs, compiler, "actor.c", "-fsanitize=address")
     tests = [mpi.test("overflow", 1, "overflow", 0), mpi.test("leak", 2, "leak", 1)]
     mpi.declare(*tests, profile="asan")
     results = mpi.results(status=1)
@@ -241,7 +251,7 @@ def test_each_rank_runs_under_the_wrapper(mpi):
 
 
 def test_gtest_reports_are_merged_over_the_ranks(mpi):
-    program = compiled(mpi.programs, f"mpicxx.{mpi.flavor}", "cases.cpp", "-lgtest")
+    program = compiled(mpi.programs, mpi_program("mpicxx", mpi.flavor), "cases.cpp", "-lgtest")
 
     def cases(name, pattern):
         command = [program, f"--gtest_filter={pattern}", "--gtest_shuffle"]

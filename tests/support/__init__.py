@@ -22,9 +22,15 @@ def tool(name):
     return found
 
 
+def mpi_program(name, flavor):
+    """Debian's, unless RECIPE_TEST_OPENMPI or RECIPE_TEST_MPICH holds the prefix of another."""
+    prefix = os.environ.get(f"RECIPE_TEST_{flavor.upper()}")
+    return f"{prefix}/bin/{name}" if prefix else f"{name}.{flavor}"
+
+
 def mpi_environment(flavor):
-    """The variables that choose one of Debian's MPI libraries."""
-    return {"MPICC": f"mpicc.{flavor}"}
+    """The variables that choose one of the MPI libraries."""
+    return {"MPICC": mpi_program("mpicc", flavor)}
 
 
 class Project:

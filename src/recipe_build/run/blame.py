@@ -20,10 +20,14 @@ def outcome_of_ranks(test: Test, files: RankFiles, launcher_code: int) -> Outcom
     outcome = outcome._replace(launcher_output=files.launcher_output)
     exits = files.exits()
     failed = [exit for exit in exits if exit.code]
+    cut_off = files.cut_off() if failed else set()
+    if all(exit.rank in cut_off for exit in failed):
+        cut_off = set()  # No other rank is left to blame.
+    failed = [exit for exit in failed if exit.rank not in cut_off]
     own = [exit for exit in failed if exit.code not in ENDED_BY_LAUNCHER]
     # What a test may exit with must not hide another rank's real failure.
     own.sort(key=lambda exit: (exit.code in (test.exit_code, SKIP_CODE), exit.code > 0))
-    aborted = files.aborted() if launcher_code else []
+    aborted = [rank for rank in files.aborted() if rank not in cut_off] if launcher_code else []
     if aborted and (not own or (own[0].code > 0 and own[0].rank in aborted)):
         code = own[0].code if own else files.abort_code() or launcher_code
         return outcome._replace(

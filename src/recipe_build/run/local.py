@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import os
+import re
 import shlex
 from collections.abc import Iterator, Sequence
 
@@ -73,6 +74,8 @@ class LocalLauncher:
             launch = self._here(test, temporary)
             launch = launch._replace(env={**launch.env, "TMPDIR": temporary})
         prefix = [*self._launcher(test.mpi), *launch.prefix, *test.mpi_args]
+        if launch.nodes == "simulated":
+            prefix[:0] = mpiexec_for(self._owner(test.mpi)).simulation_wrapper
         return launch._replace(prefix=prefix, rank_env=gpus)
 
     def _on_hosts(self, test: Test, seats: Sequence[Seat]) -> Launch:
@@ -108,10 +111,12 @@ class LocalLauncher:
         seen = mpi_check.start_two_ranks(trial, key, program, ppn=1 if several_nodes else 2)
         if several_nodes and not self._hosts and not seen.two_nodes:
             self._cannot_simulate.add(key)
+            cause = "".join(f" ({c})" for c in re.findall("^recipe: (.*)", seen.output, re.M))
             if not seen.one_job:
                 seen = mpi_check.start_two_ranks(trial, key, program, ppn=2)
             if seen.one_job:
-                warn(f"`{launcher}` cannot simulate nodes here; each test will run on one node")
+                problem = f"`{launcher}` cannot simulate nodes here{cause}"
+                warn(f"{problem}; each test will run on one node")
         if not seen.one_job:
             raise mpi_check.refusal(mpi, launcher, self._owner(key), seen)
         self._cache.put(question, paths, "two nodes" if seen.two_nodes else "one node")

@@ -1,6 +1,6 @@
 """The command lines of MPI launchers: one class for each family.
 
-On one machine they use loopback only and pin nothing, so that tests can run side by side.
+On one machine they pin nothing, and use loopback only, or a network that is the test's own.
 """
 
 from __future__ import annotations
@@ -8,12 +8,15 @@ from __future__ import annotations
 import os
 import re
 import shlex
+import sys
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from recipe_build.run import namespaces
 from recipe_build.run.launcher import Launch
 
 LIBRARY_NAMES = {"mpich": "MPICH", "intel": "Intel MPI", "openmpi": "Open MPI"}
+_LOOPBACK = "127.0.0.0/8"
 
 
 class Identity(NamedTuple):
@@ -43,6 +46,7 @@ class Mpiexec:
     """A launcher of which only the standard's `-n` is known. Methods give its arguments."""
 
     simulates = False
+    simulation_wrapper: Sequence[str] = ()  # Goes before the launcher, for simulated nodes.
 
     def one_node(self, ranks: int, temporary: str) -> Launch:
         return Launch(["-n", str(ranks)])
@@ -115,6 +119,9 @@ class OpenMpi4(Mpiexec):
 
     simulates = True
     _RUNTIME = "OMPI_MCA_"
+    _REMOTE_SHELL = "rsh"
+    _BETWEEN_NODES = _LOOPBACK
+    _ON_NODE = ""  # Shell text that goes before a simulated node's daemon.
     _ONE_SIDED = "^ucx,rdma"
     _SEGMENT_FOLDERS: Sequence[str] = ("btl_vader", "osc_sm", "osc_rdma")
     _SESSION_FOLDER = "OMPI_MCA_orte_tmpdir_base"
@@ -130,17 +137,18 @@ class OpenMpi4(Mpiexec):
         folders = " ".join(f'{name}="$TMPDIR"' for name in self._folder_variables())
         with open(agent, "w") as file:
             file.write(
-                f'export TMPDIR={shlex.quote(temporary)}/"$1"\nshift\nmkdir -p "$TMPDIR"\n'
-                f'export {folders}\nexec /bin/sh -c "$*"\n'
+                f'node=$1\nshift\nexport TMPDIR={shlex.quote(temporary)}/"$node"\n'
+                f'mkdir -p "$TMPDIR"\nexport {folders}\nexec {self._ON_NODE}/bin/sh -c "$*"\n'
             )
         hosts = dict(zip(_loopback_addresses(len(layout), first=2), layout, strict=True))
         launch = self._on(hosts)
         start = {
-            "OMPI_MCA_plm": "rsh",
-            "OMPI_MCA_plm_rsh_agent": f"/bin/sh {agent}",
-            "OMPI_MCA_plm_rsh_no_tree_spawn": "1",
+            f"{self._RUNTIME}plm": self._REMOTE_SHELL,
+            f"{self._RUNTIME}plm_{self._REMOTE_SHELL}_agent": f"/bin/sh {agent}",
+            f"{self._RUNTIME}plm_{self._REMOTE_SHELL}_no_tree_spawn": "1",
         }
-        return launch._replace(env={**launch.env, **self._local_settings(), **start})
+        settings = self._local_settings(self._BETWEEN_NODES)
+        return launch._replace(env={**launch.env, **settings, **start})
 
     def real(self, hosts: Mapping[str, int]) -> Launch:
         launch = self._on(hosts)
@@ -164,11 +172,11 @@ class OpenMpi4(Mpiexec):
         segments = [f"OMPI_MCA_{part}_backing_directory" for part in self._SEGMENT_FOLDERS]
         return [self._SESSION_FOLDER, *segments]
 
-    def _local_settings(self) -> dict[str, str]:
-        loopback = {
+    def _local_settings(self, subnet: str = _LOOPBACK) -> dict[str, str]:
+        network = {
             f"{self._RUNTIME}ras": "^slurm,tm,lsf,gridengine,pbs",  # Not the batch job's nodes.
-            **_loopback_for(f"{self._RUNTIME}oob_tcp"),
-            **_loopback_for("OMPI_MCA_btl_tcp"),
+            **self._runtime_network(subnet),
+            **_kept_to(subnet, "OMPI_MCA_btl_tcp"),
         }
         # Looking for fast networks takes a third of the start-up time.
         transports = {
@@ -178,14 +186,21 @@ class OpenMpi4(Mpiexec):
             "OMPI_MCA_mpi_yield_when_idle": "1",
             "UCX_NET_DEVICES": "lo",
         }
-        return loopback | _unless_set(transports)
+        return network | _unless_set(transports)
+
+    def _runtime_network(self, subnet: str) -> dict[str, str]:
+        return _kept_to(subnet, "OMPI_MCA_oob_tcp")
 
 
 class OpenMpi5(OpenMpi4):
     """Its runtime is PRRTE, which has other names for the same things."""
 
-    simulates = False  # PRRTE's daemons refuse loopback, and no other network is ours to use.
+    simulates = sys.platform == "linux"
+    simulation_wrapper = namespaces.WITH_NETWORK
     _RUNTIME = "PRTE_MCA_"
+    _REMOTE_SHELL = "ssh"
+    _BETWEEN_NODES = namespaces.SUBNET
+    _ON_NODE = f'{shlex.join(namespaces.WITH_HOST_NAME)} "$node" '
     _ONE_SIDED = "^ucx"
     _SEGMENT_FOLDERS = ("btl_sm", "osc_sm", "osc_rdma")
     _SESSION_FOLDER = "PRTE_MCA_prte_tmpdir_base"
@@ -196,8 +211,15 @@ class OpenMpi5(OpenMpi4):
             "PRTE_MCA_hwloc_default_binding_policy": "none",
         }
 
-    def _local_settings(self) -> dict[str, str]:
-        return super()._local_settings() | _loopback_for("PRTE_MCA_prte")
+    def _on(self, hosts: Mapping[str, int]) -> Launch:
+        launch = super()._on(hosts)
+        # Else only the first of the ranks that lose a peer says so, and the others get the blame.
+        each_speaks = _unless_set({"OMPI_MCA_opal_base_help_aggregate": "0"})
+        return launch._replace(env={**launch.env, **each_speaks}) if len(hosts) > 1 else launch
+
+    def _runtime_network(self, subnet: str) -> dict[str, str]:
+        # Kept to loopback, mpiexec won't start on a machine that has any other interface.
+        return {} if subnet == _LOOPBACK else _kept_to(subnet, "PRTE_MCA_prte")
 
 
 def mpiexec_for(identity: Identity) -> Mpiexec:
@@ -210,11 +232,11 @@ def _loopback_addresses(count: int, first: int) -> list[str]:
     return [f"127.0.{n // 254}.{n % 254 + 1}" for n in range(first - 1, first - 1 + count)]
 
 
-def _loopback_for(component: str) -> dict[str, str]:
+def _kept_to(subnet: str, component: str) -> dict[str, str]:
     """Open MPI refuses a list of interfaces to include beside one to exclude."""
     if f"{component}_if_exclude" in os.environ:
-        return {f"{component}_if_include": "127.0.0.0/8", f"{component}_if_exclude": ""}
-    return {f"{component}_if_include": "127.0.0.0/8"}
+        return {f"{component}_if_include": subnet, f"{component}_if_exclude": ""}
+    return {f"{component}_if_include": subnet}
 
 
 def _unless_set(settings: Mapping[str, str]) -> dict[str, str]:

@@ -24,7 +24,10 @@ _ABORT = re.compile(
     rb"MPI_ABORT was invoked on rank (\d+)|Abort\(\d+\) on node (\d+)"
     rb"|MPI_Abort\(.*\) - process (\d+)|reported by process \[\d+,(\d+)\]"
 )
-_ABORT_CODE = re.compile(rb"Abort\((\d+)\) on node|MPI_Abort\(.*, (\d+)\)|with errorcode (\d+)")
+_ABORT_CODE = re.compile(
+    rb"Abort\((\d+)\) on node|MPI_Abort\(.*, (\d+)\)|(?:with errorcode|  Errorcode:) (\d+)"
+)
+_CUT_OFF = re.compile(rb"occurred in Socket closed\n.*reported by process \[\d+,(\d+)\]")
 _BLOCK = 1 << 20
 
 
@@ -93,6 +96,10 @@ class RankFiles:
         """Ranks that the library says called MPI_Abort: they are killed along with the rest."""
         return sorted({rank for rank in self._last_numbers(_ABORT) if rank < self._ranks})
 
+    def cut_off(self) -> set[int]:
+        """Ranks that Open MPI 5 aborted because a rank on another node had gone."""
+        return set(self._last_numbers(_CUT_OFF))
+
     def abort_code(self) -> int:
         """What MPI_Abort was given, or 0 if unknown. srun reports only that it killed the ranks."""
         return next(self._last_numbers(_ABORT_CODE), 0) % 256
@@ -101,7 +108,7 @@ class RankFiles:
         for path in [self.launcher_output, *self.outputs()]:
             with contextlib.suppress(OSError), open(path, "rb") as file:
                 file.seek(max(0, os.fstat(file.fileno()).st_size - 16384))
-                yield from (int(b"".join(groups)) for groups in pattern.findall(file.read(16384)))
+                yield from (int(m[m.lastindex or 0]) for m in pattern.finditer(file.read(16384)))
 
     def merge_into(self, log: BinaryIO, first: Sequence[int]) -> None:
         """Write each rank's lines as `[RANK] text`, and then the launcher's own."""
