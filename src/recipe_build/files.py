@@ -48,7 +48,7 @@ def _open_plain_file(path: str, flags: int) -> int:
     mode = os.stat(path).st_mode
     if not stat.S_ISREG(mode) and not stat.S_ISDIR(mode):
         raise OSError(0, "it is a pipe, socket or device, not a file")
-    return os.open(path, flags | os.O_NONBLOCK)
+    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
 
 
 def write_atomically(path: str, content: str | bytes | Iterable[str], sync: bool = False) -> None:

@@ -53,7 +53,9 @@ def run(options: argparse.Namespace) -> int:
     project, pipeline = _load(folder, options)
     if options.action == "run":
         from recipe_build.cli.ci_run import run_job
+        from recipe_build.cli.main import refuse_windows
 
+        refuse_windows("ci run")
         return run_job(folder.source_dir, pipeline, options)
 
     from recipe_build.emit.pipelines import github, gitlab

@@ -31,6 +31,16 @@ COMMANDS = {
     "import": "write a recipe for a configured CMake project",
     "completion": "print the completion script for a shell",
 }
+_ON_WINDOWS = ("check", "fmt", "lsp", "ci", "init")
+
+
+def refuse_windows(command: str) -> None:
+    """Builds and tests rest on a POSIX shell, signals and file locks."""
+    if sys.platform == "win32":
+        raise RecipeError(
+            f"`recipe {command}` doesn't run on Windows",
+            help=f"use WSL; these commands need none: {', '.join(_ON_WINDOWS)}",
+        )
 
 
 def command_parser(name: str) -> argparse.ArgumentParser:
@@ -77,6 +87,8 @@ def _dispatch(arguments: list[str]) -> int:
         raise RecipeError(f"`{name}` goes after the command", help=f"as in `recipe build {name}`")
     if name not in COMMANDS:
         raise unknown_name(f"unknown command `{name}`", name, COMMANDS, None, "see `recipe --help`")
+    if name not in _ON_WINDOWS:
+        refuse_windows(name)
     parser = command_parser(name)
     options, extra = parser.parse_known_args(rest)
     if extra and not any(word.startswith("-") for word in extra):

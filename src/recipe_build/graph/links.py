@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
@@ -68,6 +69,9 @@ class Links:
         names = {"static": [f"{stem}.a"], "shared": [f"{stem}.so"]}.get(
             target.linkage or "", [f"bin/{name}"]
         )
+        if target.linkage == "shared" and sys.platform == "darwin":
+            problem = "recipe links shared libraries only as ELF files, which macOS doesn't use"
+            raise declaration.error(f"{problem}: make this one static", "linkage")
         version = declaration.attributes.get("version")
         if target.linkage == "shared" and version:
             if not re.fullmatch(r"[0-9][\w.+-]{0,40}", version):
