@@ -193,10 +193,16 @@ def test_nvcc_passes_any_text_through(tmp_path):
 def test_nvcc_uses_the_chosen_host_compiler(tmp_path):
     assert find_compiler(context(CXX="clang++"), "cuda").host.id == "clang"
     assert find_compiler(context(CXX="clang++", CUDAHOSTCXX="g++"), "cuda").host.id == "gcc"
+    assert find_compiler(context(NVCC_PREPEND_FLAGS="-ccbin=clang++"), "cuda").host.id == "clang"
     too_new = script(tmp_path / "g++", 'exec g++ -w -U__GNUC__ -D__GNUC__=99 "$@"')
     assert find_compiler(context(CXX=too_new), "cuda").host.path == shutil.which("g++")
     missing = find_compiler(context(CUDAHOSTCXX=too_new), "cuda")
     assert "unsupported GNU version" in "\n".join(missing.tried)
+
+
+def test_nvcc_takes_the_oldest_standard():
+    command = find_compiler(context(), "cuda").compile_command(CompileSettings(standard=98), True)
+    assert subprocess.run([*command, "--dryrun", "-c", os.devnull]).returncode == 0
 
 
 def test_nvcc_as_the_cxx_compiler(tmp_path):

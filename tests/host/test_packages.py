@@ -226,6 +226,12 @@ def test_cmake_package_in_a_root_beats_the_systems_pc_file(find, tmp_path, newes
     assert f"{config}: no luck" in find("hwloc", env, components=["base"]).tried
 
 
+@pytest.mark.parametrize("folder", ["CMake", "odd-1.0/cmake/Odd"])
+def test_cmake_package_in_the_rarer_places_of_find_package(find, tmp_path, folder):
+    write(tmp_path / "prefix" / folder / "OddConfig.cmake", "set(Odd_LIBRARIES m)")
+    assert find("Odd", {"Odd_ROOT": str(tmp_path / "prefix")}).usage.link == ("-lm",)
+
+
 def test_cmake_package_without_cmake_says_so(find, tmp_path):
     (tmp_path / "pkg-config").symlink_to(shutil.which("pkg-config"))
     assert "it takes cmake to read it" in str(find("Kokkos", {"PATH": str(tmp_path)}).tried)

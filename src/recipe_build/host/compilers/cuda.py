@@ -123,7 +123,8 @@ class Nvcc(Gcc):
     def _standard(self, settings: CompileSettings) -> list[str]:
         if self.language == "c":
             return _for_host(super()._standard(settings))
-        return [f"-std=c++{settings.standard:02}"] if settings.standard else []
+        standard = 3 if settings.standard == 98 else settings.standard  # nvcc's name for it.
+        return [f"-std=c++{standard:02}"] if standard else []
 
 
 def _for_host(flags: Iterable[str]) -> list[str]:
@@ -199,7 +200,9 @@ def _host(context: Context, language: str, nvcc: Command) -> Gcc:
     words = [*nvcc.arguments, *split_variable(context, "CUDAFLAGS")]
     lenient = [word for word in words if word.endswith("-allow-unsupported-compiler")]
     chosen = _option(words, *_CHOOSES_HOST) or context.getenv("CUDAHOSTCXX")
-    chosen = chosen or context.getenv("NVCC_CCBIN")
+    # nvcc reads these itself, and conda's toolkit names its host compiler in the first.
+    implied = split_variable(context, "NVCC_PREPEND_FLAGS", "NVCC_APPEND_FLAGS")
+    chosen = chosen or _option(implied, *_CHOOSES_HOST) or context.getenv("NVCC_CCBIN")
     if chosen and context.inputs.kind(chosen) == "folder":
         chosen = os.path.join(chosen, "g++")
     problems = []

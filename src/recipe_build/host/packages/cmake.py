@@ -71,7 +71,10 @@ def _configs(search: Search, tier: Tier, prefix: str) -> Iterator[tuple[str, str
 
     # A system prefix may be a home folder, whose list of entries changes all day.
     roots = [prefix] if tier.kind == "system" else [prefix, *named_like(prefix)]
-    folders = [] if tier.kind == "system" else [f for r in roots for f in (r, f"{r}/cmake")]
+    folders = []
+    for root in [] if tier.kind == "system" else roots:
+        folders += [root, f"{root}/cmake", f"{root}/CMake"]
+        folders += [*named_like(f"{root}/cmake"), *named_like(f"{root}/CMake")]
     for base in [f for root in roots for f in (*library_folders(root), f"{root}/share")]:
         folders += named_like(f"{base}/cmake")
         folders += [f + below for f in named_like(base) for below in ("", "/cmake", "/CMake")]
