@@ -196,14 +196,6 @@ def test_many_mistakes_give_few_messages(project, recipe):
     assert (status, said.count("error:")) == (2, 1)
 
 
-def test_a_search_of_output_that_never_ends_is_stopped(project, monkeypatch):
-    monkeypatch.setattr(output, "REGEX_SECONDS", 0.2)
-    log = project.write("log", "a" * 60 + "!")
-    with pytest.raises(output.SlowRegexError):
-        output.search(["(a+)+$"], [str(log)])
-    assert output.search(["a!"], [str(log)])
-
-
 def test_the_language_server_survives(project):
     path = project.recipe("")
     client = Client(project.command(), preexec_fn=cap_memory)
@@ -230,3 +222,15 @@ def test_the_manual_states_each_limit():
     actual["TEST_REGEX_SECONDS"] = output.REGEX_SECONDS
     del actual["LARGEST_FILE"]
     assert {name: int(value.replace(",", "")) for value, name in table} == actual
+
+
+def test_the_largest_settings_of_a_test_are_no_trouble(project):
+    project.recipe(f"""
+        defaults test {{ run = [path("/bin/echo"), "{"a" * 60}!"] }}
+        test patient {{ timeout = 999999999, retries = 1000000, threads = 1000000 }}
+        test greedy {{ gpus = 1e308 }}
+        test slow {{ pass_regex = "(a+)+$" }}
+    """)
+    results = project.results(status=1)
+    assert [test["status"] for test in results.values()] == ["passed", "skipped", "failed"]
+    assert "takes more than 5 s" in results["slow"]["reason"]

@@ -10,6 +10,7 @@ from recipe_build.diagnostics import RecipeError
 from recipe_build.run import hostfile, output, site
 from recipe_build.tools import configure
 from support import MAIN, Project
+from support.cmake import CMakeProject
 
 WAYS_TO_SAVE = {
     "plain": str.encode,
@@ -155,3 +156,11 @@ def test_a_name_that_is_not_utf8_is_refused_by_its_byte(project, generate):
     status, said = generate(b'project p for f in glob("*.c") { executable "{f.stem}" }')
     assert status == 2
     assert "0xe9 (a byte that is not UTF-8)" in said
+
+
+def test_a_latin_1_cmake_project_gives_a_recipe_that_can_be_read(tmp_path):
+    project = CMakeProject(tmp_path)
+    (tmp_path / "CMakeLists.txt").write_bytes(b"project(caf\xe9 NONE)\n")
+    project.call("-S", tmp_path, "-B", project.cmake_build, "-Wno-dev")
+    assert "caf\ufffd" in project.imported()
+    assert "1 byte that UTF-8 doesn't allow" in project.report

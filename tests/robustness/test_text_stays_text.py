@@ -7,7 +7,7 @@ import pytest
 from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
-from support import MAIN, Project, tool
+from support import MAIN, MPIS, Project, mpi_environment, tool
 
 NINJAS = {"debian": lambda: "/usr/bin/ninja", "bundled": lambda: tool("ninja")}
 PIECES = [
@@ -92,6 +92,17 @@ def test_arguments_arrive_unchanged(fresh, words, value):
     assert recorded(project.root.parent / "tested") == [value, *words]
 
 
+@pytest.mark.parametrize("mpi", MPIS)
+def test_arguments_pass_the_launcher_unchanged(project, mpi):
+    project.env = mpi_environment(mpi)
+    project.write("record", RECORDER).chmod(0o755)
+    words, value = ["", "-n", "\n", "\r", "%r", *PIECES], "\n".join(PIECES)
+    settings = f"procs = 1, args = {listed(words)}, env = {{ WORD = {quoted(value)} }}"
+    save(project, f'package mpi test t {{ run = [path("record"), path("../log")], {settings} }}')
+    project.run("test")
+    assert recorded(project.root.parent / "log") == [value, *words]
+
+
 @few_builds
 @given(
     st.lists(texts(without="/"), min_size=4, max_size=4, unique=True),
@@ -142,3 +153,13 @@ def test_what_ninja_cannot_take_is_named(project):
     assert "U+000A" in said
     project.recipe('executable b { sources = ["a;b.c"] }')
     assert "can't track a path with `;`" in project.run("generate").stderr
+
+
+@pytest.mark.parametrize("ninja", NINJAS)
+def test_a_path_is_tracked_or_warned_of(project, ninja):
+    project.env = {"NINJA": NINJAS[ninja]()}
+    project.write('it\'s "R&D?".c', MAIN)
+    project.recipe('executable app { sources = glob("*.c") }')
+    warned = "can't track a path with `'`" in project.run("build").stderr
+    assert warned == (ninja == "debian")
+    assert warned != ("no work to do" in project.run("build").stdout)

@@ -17,6 +17,7 @@ from recipe_build.adopt.patterns import family_of, first_word, grouped, last_wor
 from recipe_build.adopt.targets import add_targets
 from recipe_build.adopt.tests import add_tests
 from recipe_build.adopt.writing import loss_line, write
+from recipe_build.diagnostics import counted
 
 _PROFILES = {"": "debug", "debug": "debug", "relwithdebinfo": "relwithdebinfo"}
 _DASHBOARD = re.compile(r"(Experimental|Nightly|Continuous)\w*")
@@ -55,14 +56,15 @@ def import_project(folder: CMakeFolder, recipe_dir: str) -> Imported:
     written = write(sheet, project, remarks)
     losses = [loss_line(*loss) for loss in sheet.losses.items()]
     losses += [f"`recipe check` will say: {mistake.message}" for mistake in written.mistakes]
+    text, replaced = re.subn("[\udc80-\udcff]", "\ufffd", written.text)
+    if replaced:
+        losses.append(f"{counted(replaced, 'byte')} that UTF-8 doesn't allow, each now \ufffd")
     tests = len(sheet.tests) + sum(
         b.kind == "test" for d in sheet.targets.values() for b in d.blocks
     )
     profile = _PROFILES.get(folder.config.lower())
     environment = _environment(folder, sheet)
-    return Imported(
-        written.text, len(sheet.targets), tests, written.loops, losses, profile, environment
-    )
+    return Imported(text, len(sheet.targets), tests, written.loops, losses, profile, environment)
 
 
 def _add_custom_targets(model: Model, sheet: Sheet, generated: Generated) -> None:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 _TOKEN = re.compile(
     r"""(?P<comment>\#[^\r\n]*)
-    |(?P<string>'''[\s\S]*?(?:'''|\Z)|'[^'\r\n]*'?|"(?:[^"\\\r\n]|\\.?)*"?)
+    |(?P<string>'''[\s\S]*?(?:'''|\Z)|'[^'\r\n]*'?|"(?:[^"\\\r\n]+|\\.?)*"?)
     |(?P<number>[0-9][\w.]*(?:(?<=[eE])[-+][0-9]+)?)
     |(?P<word>\w+)
     |(?P<sign>[-+=!<>]=|[^ \t\f\r\n])""",

@@ -55,6 +55,8 @@ class Compiles:
         blocks = [*source.blocks, *setting_blocks(target)]
         compiler, arch = self._toolchain(target, language)
         generators = [layer for layer in target.layers if layer.kind in GENERATORS]
+        for generator in generators:
+            context.warn_if_untracked(generator.name, generator)
         outside = usages(context.lookups, target.layers)
         settings = compile_settings(language, blocks, outside, context.words)
         lists = (settings.defines, settings.includes, settings.flags, settings.language_flags)

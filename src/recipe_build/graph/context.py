@@ -18,7 +18,7 @@ from recipe_build.language.checks import parts_of, references
 from recipe_build.language.declarations import TARGET_KINDS, Declaration
 from recipe_build.language.values import Path, Value, first_invisible
 
-_UNUSUAL = re.compile(r"[\n\r\t;|*<>`^]")
+_UNUSUAL = re.compile(r"[\n\r\t;|*<>`^'\"&?]")
 _LONGEST_FILE_NAME = 240
 
 
@@ -93,10 +93,20 @@ class Context:
         if re.search(r"[\n\r\t]", located):
             message = f"Ninja can't take a path with a line break or a tab: {item.absolute!r}"
             raise block.error(message, key, item)
-        found = _UNUSUAL.search(located)
-        if key in ("sources", "includes") and found and os.path.exists(item.absolute):
+        if key in ("sources", "includes") and os.path.exists(item.absolute):
+            self.warn_if_untracked(located, block, key, item)
+
+    def warn_if_untracked(
+        self, path: str, block: Declaration, key: str = "", item: object = None
+    ) -> None:
+        """For a path that a compiler will write in a depfile."""
+        if found := re.search(r"[;|*<>`^]", path):
             message = f"Ninja can't track a path with `{found[0]}`, so this may always rebuild"
             self.project.warn(block.error(message, key, item))
+        elif not self.graph.for_old_ninja and (found := re.search(r"['\"&?]", path)):
+            message = f"this Ninja can't track a path with `{found[0]}`, so this may always rebuild"
+            advice = "Ninja 1.13 can; name it with the variable NINJA"
+            self.graph.for_old_ninja = block.error(message, key, item, advice)
 
     def absolute_words(self, item: Value, block: Declaration, key: str) -> Sequence[str]:
         if type(item) in (str, Path):

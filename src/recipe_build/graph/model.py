@@ -126,6 +126,7 @@ class Graph:
         self.notices: list[str] = []
         # Mistakes that stop a build but not a listing, such as a source that isn't there.
         self.unbuildable: list[RecipeError] = []
+        self.for_old_ninja: RecipeError | None = None  # A warning that a new one doesn't need.
         self._makers: dict[str, Declaration] = {}
         # Relative paths keep the project's own path, however odd, out of commands and depfiles.
         inside = is_within(build_dir, project.root)

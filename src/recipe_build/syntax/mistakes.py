@@ -24,6 +24,7 @@ _FOREIGN = {
     "$": "a name stands alone, without `$`; in a string, write {name}",
     "`": "a string takes straight quotes, \"…\" or '…'",
 }
+_ONE_LINE_STRING = re.compile(r""""[^"\\\n]*(?:\\.[^"\\\n]*)*"|'(?!'')[^'\n]*'""")
 _WORD = re.compile(r"[\w.]+|&&|\|\||//|/\*|[-+=!<>]=|\S|\s")
 
 
@@ -67,7 +68,7 @@ def _innermost_opener(tokens: list[Token], within: Span) -> Span | None:
 def _bad_character(span: Span) -> RecipeError | None:
     first = span.text[:1]
     rest = span.source.text[span.start :]
-    if first and first in "\"'" and not re.match(r""""(?:[^"\\\n]|\\.)*"|'(?!'')[^'\n]*'""", rest):
+    if first and first in "\"'" and not _ONE_LINE_STRING.match(rest):
         if rest.startswith("'''") and "'''" in rest[3:]:
             return None
         return RecipeError("this string is never closed", span, help="only '''…''' spans lines")

@@ -11,8 +11,8 @@ from recipe_build.syntax import tree
 
 # The text has been parsed already, so this need only split it.
 _TOKEN = re.compile(
-    r"""#[^\r\n]*|"(?:[^"\\\n]|\\.)*"|'''[\s\S]*?'''|'[^'\n]*'|[0-9][\w.]*(?:(?<=[eE])[-+][0-9]+)?"""
-    r"|\w+|[+=!<>]=|\S"
+    r"""#[^\r\n]*|"[^"\\\n]*(?:\\.[^"\\\n]*)*"|'''[\s\S]*?'''|'[^'\n]*'"""
+    r"|[0-9][\w.]*(?:(?<=[eE])[-+][0-9]+)?|\w+|[+=!<>]=|\S"
 )
 _BLANK_LINE = re.compile(r"\n\s*\n")
 _LEVELS = {"or": 1, "and": 2, "+": 3, "-": 3, "*": 4, "/": 4, "%": 4}
