@@ -22,6 +22,8 @@ def private_user_folders(tmp_path_factory):
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
         patch.setenv("CCACHE_DIR", os.environ["XDG_CACHE_HOME"] + "/ccache")
+        patch.setenv("RECIPE_SITE", "")
+        patch.delenv("SLURM_JOB_ID", raising=False)
         patch.setenv("UCX_NET_DEVICES", "lo")
         for name in ["CC", "CXX", "FC", "CFLAGS", "CXXFLAGS", "LDFLAGS", "MPICC", "MPIEXEC"]:
             patch.delenv(name, raising=False)
