@@ -184,6 +184,7 @@ def test_a_long_chain_of_libraries_takes_linear_work(project, recipe, monkeypatc
     assert recipe("generate")[0] == 0
     link = re.search("build bin/app: .*", (project.build / "build.ninja").read_text())[0]
     assert re.findall(r"libl(\d+)\.a", link) == [str(n) for n in range(1199, -1, -1)]
+    assert "-> l1196 -> … -> l5 ->" in recipe("explain", "app")[1]
 
 
 def test_many_mistakes_give_few_messages(project, recipe):

@@ -72,6 +72,13 @@ def test_pasted_characters_are_named(generate, line, cause):
     assert cause in said
 
 
+def test_a_version_file_needs_its_line_break_trimmed(project, generate):
+    project.write("VERSION", "1.2\n")
+    status, said = generate(b'project p { version = read("VERSION") }')
+    assert status == 2
+    assert "`trim(text)`" in said
+
+
 @pytest.mark.parametrize("encoding", ENCODINGS)
 def test_other_encodings_are_named(generate, tmp_path, encoding):
     status, said = generate(RECIPE.encode(encoding))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
@@ -109,21 +110,23 @@ class Origins:
         owner = block.parent if block.kind in ("public", "source") and block.parent else block
         if owner.kind == "profile":
             return f"{place}, profile {owner}"
-        chain = self._chain(owner)
-        return f"{place}, through {' -> '.join(map(str, chain))}" if len(chain) > 1 else place
+        chain = self._chains.get(owner) or [self._target.name, owner.name]
+        return f"{place}, through {' -> '.join(chain)}" if len(chain) > 1 else place
 
-    def _chain(self, goal: Declaration) -> list[Declaration]:
-        """The shortest way along `uses`. A public way comes first, since it also brings flags."""
+    @functools.cached_property
+    def _chains(self) -> dict[Declaration, list[str]]:
+        """The shortest ways along `uses`. A public way comes first, since it also brings flags."""
         start, uses = self._target.declaration, self._context.requirements.uses
+        found: dict[Declaration, list[str]] = {}
         for with_private in (False, True):
-            ways = {start: [start]}
+            ways = {start: [start.name]}
             pending = [start]
             for user in pending:
                 private = with_private or user is start or user.kind == "device"
                 for used in [*uses(user.public), *(uses(user) if private else ())]:
                     if used not in ways:
-                        ways[used] = [*ways[user], used]
+                        way = [*ways[user], used.name]
+                        ways[used] = way if len(way) <= 12 else [*way[:5], "…", *way[-6:]]
                         pending.append(used)
-            if goal in ways:
-                return ways[goal]
-        return [start, goal]
+            found = ways | found
+        return found

@@ -54,7 +54,7 @@ def add_command(context: Context, target: Target) -> None:
     depfile = None
     if get("depfile"):
         written = checked_name(os.path.normpath(get("depfile", "")), command, "depfile")
-        depfile = f"{target.files[0]}.inputs"
+        depfile = f"{target.files[0]}.recipe.d"
         words += [_AND, *tool_command("depfile"), written, context.graph.absolute(depfile)]
     # Ninja's log may still vouch for an output that a failed run has half rewritten.
     words += [Shell("|| {"), "rm", "-f", *(f"./{name}" for name in names), Shell("; false; }")]

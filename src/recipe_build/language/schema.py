@@ -135,7 +135,7 @@ KINDS: Mapping[str, Kind] = {
     "project": Kind(
         "Names the project. It is the first declaration",
         {
-            "version": A(t.TEXT, "The project's version"),
+            "version": A(t.LINE, "The project's version"),
             "recipe": A(t.REQUIREMENT, "The versions of recipe that it needs"),
         },
         {"version": "Its version"},

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Callable
 from typing import NamedTuple
 
-from recipe_build.diagnostics import RecipeError, unknown_name
+from recipe_build.diagnostics import RecipeError, character_name, unknown_name
 from recipe_build.language import limits
 from recipe_build.language.declarations import TARGET_KINDS, Declaration
 from recipe_build.language.values import (
@@ -22,6 +22,7 @@ from recipe_build.language.values import (
     TargetName,
     Value,
     anchored,
+    first_invisible,
     is_number,
     parse_proc_maps,
     text_of,
@@ -55,6 +56,14 @@ def _text(value: Value, folder: str) -> str:
     if value is None or value is UNKNOWN or isinstance(value, list | dict | Lazy | bool):
         raise Mismatch(value)
     return text_of(value)
+
+
+def _line(value: Value, folder: str) -> str:
+    text = _text(value, folder)
+    if character := first_invisible(text):
+        advice = "`trim(text)` drops the line break at the end of a file's text"
+        raise RecipeError(f"this can't hold {character_name(character)}", help=advice)
+    return text
 
 
 def _argument(value: Value, folder: str) -> Value:
@@ -273,6 +282,7 @@ def _switch(value: Value, folder: str) -> Value:
 ANY = Type("any value", lambda value, folder: value, nests=True)
 BOOLEAN = Type("a boolean", _boolean, choices=("true", "false"))
 TEXT = Type("a string", _text)
+LINE = Type("a string", _line)
 TEXTS = Type("a list of strings", _list_of(_text), True)
 TEXT_OR_TEXTS = Type("a string or a list of strings", _list_of(_text, single=True), True)
 TEXT_LISTS = Type("a list of lists of strings", _list_of(_list_of(_text)), True, nests=True)
