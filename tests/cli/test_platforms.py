@@ -12,13 +12,18 @@ from support import MAIN, Project
 START = """
 import asyncio, os, select, shutil, signal, subprocess, sys, sysconfig, tempfile, uuid
 import psutil, pygls.lsp.server
+asyncio.new_event_loop().close()
 def remove(module, names):
     for name in names.split():
         vars(module).pop(name, None)
 remove(os, "pidfd_open sched_getaffinity waitid")
+os.process_cpu_count = os.cpu_count
 sys.platform = sys.argv.pop(1)
 if sys.platform == "darwin":
     sys.modules["ctypes"] = None  # The way to prctl.
+    def without_setsid(*arguments, **keywords):
+        raise NotImplementedError
+    os.posix_spawnp = without_setsid  # As in conda-forge's Python, also on Linux.
 else:
     sys.modules.update(dict.fromkeys(["fcntl", "pwd", "grp", "resource", "termios"]))
     remove(os, "O_NONBLOCK O_CLOEXEC fchmod fork getuid killpg posix_spawn posix_spawnp uname")

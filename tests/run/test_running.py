@@ -115,7 +115,7 @@ def test_a_second_run_waits_for_the_first(suite):
 @pytest.mark.parametrize("pidfds", [True, False])
 def test_a_manifest_in_memory_with_other_rules(tmp_path, monkeypatch, pidfds):
     if not pidfds:
-        monkeypatch.delattr("os.pidfd_open")
+        monkeypatch.delattr("os.pidfd_open", raising=False)
     tests = [
         manifest.Test(f"t{n}", [sys.executable, "-Sc", f"raise SystemExit({n})"]) for n in (0, 1)
     ]

@@ -156,9 +156,32 @@ class Supervisor:
 
 def _spawn(command: Sequence[str], env: Mapping[str, str], streams: Sequence[int]) -> int:
     actions = [(os.POSIX_SPAWN_DUP2, source, number) for number, source in enumerate(streams)]
-    return os.posix_spawnp(
-        command[0], list(command), env, file_actions=actions, setsid=True, setsigdef=_RESET_SIGNALS
+    try:
+        return os.posix_spawnp(
+            command[0], [*command], env, file_actions=actions, setsid=True, setsigdef=_RESET_SIGNALS
+        )
+    except NotImplementedError:  # A Python built for an old C library, as conda-forge's is.
+        return _spawn_with_subprocess(command, env, streams)
+
+
+def _spawn_with_subprocess(
+    command: Sequence[str], env: Mapping[str, str], streams: Sequence[int]
+) -> int:
+    import shutil
+    import subprocess
+
+    stdin, stdout, stderr = streams
+    process = subprocess.Popen(
+        command,
+        executable=shutil.which(command[0]),  # By the runner's PATH, as posix_spawnp does.
+        env=env,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=stderr,
+        start_new_session=True,
     )
+    process.returncode = 0  # Or else subprocess would reap it, and take its exit status.
+    return process.pid
 
 
 def _closed_later(stack: contextlib.ExitStack, descriptor: int) -> int:
