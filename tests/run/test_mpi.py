@@ -223,7 +223,8 @@ def test_a_host_file_gives_real_nodes(mpi):
         [2, 2, 1],
     )
     assert results["wide"]["reason"] == "needs 3 nodes; only 2 to be had"
-    assert log_of(results["gpu"]) == "[0] gpu=0\n[1] gpu=0\n"
+    # A launcher's own warnings may follow.
+    assert log_of(results["gpu"]).startswith("[0] gpu=0\n[1] gpu=0\n")
     assert results["serial"]["status"] == "passed"
 
 

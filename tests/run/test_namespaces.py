@@ -30,7 +30,7 @@ def test_a_system_that_allows_no_namespaces_is_told_apart_and_nothing_runs():
     inside = ["unshare", "--map-root-user", "sh", "-c", forbid, "sh"]
     done = subprocess.run([*inside, *WITH_NETWORK, "echo", "ran"], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (1, "")
-    assert done.stderr.startswith("recipe: no network namespace can be made")
+    assert done.stderr == "recipe: no network namespace can be made: the system allows no more\n"
 
 
 def test_on_one_node_the_runtime_is_not_kept_to_loopback(tmp_path):

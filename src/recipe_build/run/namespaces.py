@@ -7,6 +7,7 @@ last process. This file is run by its path, and imports nothing of recipe's.
 
 from __future__ import annotations
 
+import errno
 import os
 import sys
 
@@ -31,7 +32,9 @@ def _unshare(kind: int) -> None:
         return
     user, group = os.geteuid(), os.getegid()
     if unshare(_CLONE_NEWUSER | kind) != 0:
-        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+        number = ctypes.get_errno()
+        at_limit = number == errno.ENOSPC  # Which has nothing to do with a disk.
+        raise OSError(number, "the system allows no more" if at_limit else os.strerror(number))
     same = {"setgroups": "deny", "uid_map": f"{user} {user} 1", "gid_map": f"{group} {group} 1"}
     for name, text in same.items():
         with open(f"/proc/self/{name}", "w") as file:
