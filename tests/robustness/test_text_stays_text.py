@@ -163,3 +163,8 @@ def test_a_path_is_tracked_or_warned_of(project, ninja):
     warned = "can't track a path with `'`" in project.run("build").stderr
     assert warned == (ninja == "debian")
     assert warned != ("no work to do" in project.run("build").stdout)
+
+
+def test_python_says_nothing_of_a_users_regex(project):
+    project.recipe('test t { run = [path("/bin/echo"), "["], pass_regex = "[[]" }')
+    assert "Warning" not in project.run("test").stderr

@@ -8,6 +8,7 @@ import importlib
 import io
 import os
 import sys
+import warnings
 
 from recipe_build import __version__
 from recipe_build.diagnostics import RecipeError, shown_path, unknown_name
@@ -123,6 +124,7 @@ def _fill_closed_streams() -> None:
 def main(arguments: list[str] | None = None) -> int:
     if arguments is None:
         _restart_with_utf8()
+        warnings.simplefilter("ignore", FutureWarning)  # `re` gives them for users' patterns.
     if not (sys.stdin and sys.stdout and sys.stderr):
         _fill_closed_streams()
     for stream in (sys.stdout, sys.stderr):
