@@ -11,6 +11,8 @@ from collections.abc import Iterable, Iterator
 
 from recipe_build.diagnostics import RecipeError, Source, Span, shown_path
 
+_SMALL_FILE = 16_384
+
 
 def decode(data: bytes, path: str) -> str:
     """UTF-8 text without its BOM. Any other encoding is an error that names the cause."""
@@ -36,7 +38,10 @@ def read_text(path: str, limit: int | None = None, wait: bool = True) -> str:
     """The text of a user's file, of at most `limit` bytes. Without `wait`, a pipe is refused."""
     try:
         with open(path, "rb", opener=None if wait else _open_plain_file) as file:
-            data = file.read(-1 if limit is None else limit + 1) or b""
+            # Asking for the whole limit at once would allocate it, for each small file.
+            data = file.read(_SMALL_FILE) or b""
+            if len(data) == _SMALL_FILE:
+                data += file.read(-1 if limit is None else max(0, limit + 1 - _SMALL_FILE))
     except OSError as error:
         raise RecipeError(f"cannot read {shown_path(path)}: {error.strerror}") from None
     if limit is not None and len(data) > limit:

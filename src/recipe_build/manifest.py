@@ -4,7 +4,7 @@ Paths are absolute. A field that has its default is left out of the file.
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from recipe_build.diagnostics import RecipeError, shown_path
@@ -90,10 +90,25 @@ def serialize(header: Manifest, tests: Sequence[Mapping[str, object]]) -> Iterat
     yield "\n]}\n"
 
 
-def load(path: str) -> Manifest:
+def _narrowed(text: str, wanted: Callable[[str], object]) -> str:
+    """Only the lines of the wanted tests, unless there are none or they name other tests."""
+    header, *lines = text.split("\n")
+    read_name, start = json.JSONDecoder().raw_decode, len('{"name":')
+    kept = ",".join(
+        line.rstrip(",")
+        for line in lines
+        if line.startswith('{"name":') and wanted(read_name(line, start)[0])
+    )
+    whole = not kept or '"after":' in kept or lines[-2:] != ["]}", ""]
+    return text if whole else f"{header}{kept}]}}"
+
+
+def load(path: str, wanted: Callable[[str], object] | None = None) -> Manifest:
+    """Given a test of names, it may leave out the tests that fail it, which is much quicker."""
     try:
-        with open(path, "rb") as file:
-            fields: dict[str, Any] = json.load(file)
+        with open(path, encoding="utf-8") as file:
+            text = file.read()
+        fields: dict[str, Any] = json.loads(_narrowed(text, wanted) if wanted else text)
         version = fields.pop("version")
         if version != VERSION:
             raise ValueError(f"it has format {version}, and this recipe reads format {VERSION}")

@@ -161,3 +161,21 @@ def test_an_unknown_look_up_causes_no_error_and_both_branches_are_checked(evalua
         executable last { uses = ["e1"], cxx_std = compiler.cxx.id == "gcc" ? 14 : 17 }
     """)
     assert [error.message for error in result.errors] == ["a library has no attribute `flag`"]
+
+
+def test_cells_share_a_tests_block_only_where_it_reads_the_same(valid, project):
+    project.write("sub/build.recipe", 'executable c { cells("c") }')
+    result = valid("""
+        let sizes = [1, 2]
+        template cells(tag) {
+          for n in sizes { test "{tag}{n}" { args += [n], cwd = "." } }
+        }
+        executable a { cells("a") }
+        executable b { cells("b") }
+        include("sub")
+        executable d { defaults test { args = ["-q"] } cells("d") }
+    """)
+    tests = {name: test.attributes for name, test in result.tests.items()}
+    assert tests["a1"] is tests["b1"]
+    assert [tests[name]["args"] for name in ["a1", "b2", "d2"]] == [["1"], ["2"], ["-q", "2"]]
+    assert str(tests["c1"]["cwd"]) == str(project.root / "sub")

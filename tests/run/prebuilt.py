@@ -15,7 +15,7 @@ class Prebuilt:
         self._manifest = manifest.load(path)
         self.private_dir = os.path.join(self._manifest.build_dir, ".recipe")
 
-    def manifest(self):
+    def manifest(self, wanted=None):
         return self._manifest
 
     def build(self, outputs, **_):

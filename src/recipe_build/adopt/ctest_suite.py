@@ -43,7 +43,7 @@ class CTestSuite:
         self._commands = {name: command_of(t, os.environ) for name, t in self._listed.items()}
         self._warn()
 
-    def manifest(self) -> Manifest:
+    def manifest(self, wanted: object = None) -> Manifest:
         folder, listed = self._folder, list(self._listed.values())
         axes = infer_axes({name: _clues(command) for name, command in self._commands.items()})
         setups = fixture_tests(listed, "FIXTURES_SETUP")

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from recipe_build.cli.arguments import add_project_arguments, build_folder, positive_integer
 from recipe_build.cli.test_choice import Suite, choose, fingerprints, only_changed, only_failed
 from recipe_build.diagnostics import RecipeError
-from recipe_build.run.selection import NoMatch
+from recipe_build.run.selection import NoMatch, name_test
 
 if TYPE_CHECKING:
     from recipe_build.run.verdict import Judge
@@ -137,7 +137,9 @@ def run_suite(suite: Suite, options: argparse.Namespace, judge: Judge | None = N
 
 def _list(suite: Suite, options: argparse.Namespace) -> int:
     with suite.current():
-        manifest = suite.manifest()
+        # Axes and labels are checked against all tests, to tell a misspelt one.
+        by_name_alone = options.filter and not (options.where or options.label)
+        manifest = suite.manifest(name_test(options.filter) if by_name_alone else None)
     tests = choose(manifest, options)
     if options.failed or options.changed:
         from recipe_build.run.history import History

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, Protocol
 
@@ -28,7 +28,8 @@ class Suite(Protocol):
     def current(self) -> AbstractContextManager[object]:
         """While it is held, no other command changes the manifest or what is built."""
 
-    def manifest(self) -> Manifest: ...
+    def manifest(self, wanted: Callable[[str], object] | None = None) -> Manifest:
+        """It may leave out the tests whose names aren't `wanted`."""
 
     def build(
         self,

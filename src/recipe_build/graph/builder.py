@@ -26,6 +26,7 @@ class Builder:
         self.compiles = Compiles(self.context, ccache)
         self.links = Links(self.context)
         self._undeclared_devices: dict[str, Declaration] = {}
+        self._last_sorted: tuple[object, tuple[list[SourceFile], list[str]]] = (None, ([], []))
 
     def add_targets(self) -> None:
         """Mistakes go to the project's diagnostics."""
@@ -96,15 +97,12 @@ class Builder:
         """Find its layers and sources, and disable it if a source's toolchain is missing."""
         context, declaration = self.context, target.declaration
         requirements = context.requirements
-        used = [
-            *generators_of(context, declaration),
-            *requirements.uses(declaration),
-            *requirements.uses(target.profile),
-        ]
+        generators = generators_of(context, declaration)
+        used = [*generators, *requirements.uses(declaration), *requirements.uses(target.profile)]
         layers = list(
             dict.fromkeys([*requirements.interface(declaration), *requirements.layers(used)])
         )
-        sources, linked = sort_sources(context, declaration, layers)
+        sources, linked = self._sorted_sources(declaration, generators, layers)
         for language in dict.fromkeys(source.language for source in sources):
             if language in DEVICE_LANGUAGES:
                 if not device_for(language, layers):
@@ -118,6 +116,16 @@ class Builder:
         target.layers = layers
         target.link_inputs = [self.graph.located(path) for path in linked]
         return sources
+
+    def _sorted_sources(
+        self, target: Declaration, generators: list[Declaration], layers: list[Declaration]
+    ) -> tuple[list[SourceFile], list[str]]:
+        """The cells of a matrix come one after another, often with the same list of sources."""
+        get = target.attributes.get
+        key = (id(get("sources")), get("language"), target.source_blocks, generators, [*layers])
+        if self._last_sorted[0] != key:
+            self._last_sorted = (key, sort_sources(self.context, target, layers))
+        return self._last_sorted[1]
 
     def _implied_device(self, language: str) -> Declaration:
         """A source in a device's language needs that device, even if `uses` doesn't say so."""

@@ -158,7 +158,7 @@ class Context:
     def expect_file(self, file: Path, block: Declaration, key: str) -> None:
         """A missing file is watched, so that making it regenerates. Ninja watches the others."""
         path = file.absolute
-        if path in self._present or os.path.exists(path):
+        if path in self._present or os.access(path, os.F_OK):
             self._present.add(path)
             return
         self._present.add(path)  # It is reported once.

@@ -55,6 +55,8 @@ def add_device_links(
     for compiler, settings in code:
         if settings.separable and (command := compiler.device_link_command(settings)):
             commands[tuple(command)] = compiler.language
+    if not commands:
+        return []
     relocatable = list(dict.fromkeys(file for file in inputs if file.endswith((".o", ".a"))))
     objects: list[str] = []
     for words, language in commands.items():

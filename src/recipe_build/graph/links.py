@@ -42,6 +42,8 @@ class Links:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._rules: dict[object, Rule] = {}
+        self._needs: dict[Declaration, list[Declaration]] = {}
+        self._links: dict[object, tuple[Action, Sequence[str]]] = {}
 
     def add(self, target: Target, output: str | None = None) -> None:
         declaration = target.declaration
@@ -57,7 +59,7 @@ class Links:
         if target.linkage == "static":
             action = Action(self._archive_rule(declaration), (output,), _only_objects(objects))
         else:
-            action = self._link(target, output, objects)
+            action = self._shared_link(target, output, objects)
         self._context.graph.actions.append(action)
 
     def _output(self, target: Target) -> str:
@@ -123,13 +125,40 @@ class Links:
         requirements = self._context.requirements
 
         def needs(user: Declaration) -> list[Declaration]:
-            sealed = self._is_sealed(user)
-            return (requirements.uses(user.public) if sealed else self._direct(user))[::-1]
+            if user not in self._needs:
+                sealed = self._is_sealed(user)
+                direct = requirements.uses(user.public) if sealed else self._direct(user)
+                self._needs[user] = direct[::-1]
+            return self._needs[user]
 
         # Its layers also hold what its profile and its sources' languages bring.
         implied = [layer for layer in target.layers if layer.kind in ("device", "package")]
         first = dict.fromkeys([*self._direct(target.declaration), *implied])
         return dependencies_first(reversed(first), needs)[0][::-1] if first else []
+
+    def _shared_link(self, target: Target, output: str, objects: list[str]) -> Action:
+        """Executables that differ only in their objects are linked by the same command."""
+        declaration = target.declaration
+        if target.linkage or declaration.public or objects != target.objects:
+            return self._link(target, output, objects)
+        own = (declaration.attributes.get(key) for key in ("libs", "link_flags", "linker_launcher"))
+        key = (
+            *(each if each is None else tuple(each) for each in own),
+            tuple(self._direct(declaration)),
+            tuple(target.layers),
+            tuple(map(id, target.compilations)),
+            target.profile,
+            output.rpartition("/")[0],
+        )
+        if key in self._links:
+            like, libraries = self._links[key]
+            self._context.budget.spend(len(libraries))
+            return like._replace(outputs=(output,), inputs=[*objects, *libraries])
+        action = self._link(target, output, objects)
+        # A device link puts an object of its own first.
+        if action.inputs[: len(objects)] == objects:
+            self._links[key] = (action, action.inputs[len(objects) :])
+        return action
 
     def _link(self, target: Target, output: str, objects: list[str]) -> Action:
         context = self._context
@@ -186,7 +215,8 @@ class Links:
             inputs += [file for file in each.link_inputs if not file.endswith(".o")]
         for library in (e for e in libraries if e.linkage in ("static", "shared")):
             members = self._objects(library) if for_device.separable else []
-            if library.linkage == "static" and holds_relocatable_code(members, compilations):
+            is_archive = members and library.linkage == "static"
+            if is_archive and holds_relocatable_code(members, compilations):
                 # clang passes over the device code in an archive, and hipcc unpacks it unquoted.
                 inputs += [file for file in _only_objects(members) if file not in inputs]
             else:

@@ -46,6 +46,8 @@ class Tests:
         self._context = builder.context
         self._graph = builder.graph
         self._bases: dict[object, Entry] = {}
+        # By the identity of attributes that cells share, and that need nothing but copying.
+        self._plain: dict[int, tuple[Entry, list[str]]] = {}
         self._checked: set[int] = set()  # The first cell of a matrix stands for the others.
         self._undeclared_mpi = Declaration("package", "mpi")
         self._undeclared_mpi.attributes["required"] = False
@@ -61,6 +63,20 @@ class Tests:
                     return
 
     def _entry(self, test: Declaration) -> Entry:
+        plain = self._plain.get(id(test.attributes))
+        if not plain:
+            return self._full_entry(test)
+        base = self._bases.get(test.parent)
+        if not base:
+            base = self._bases[test.parent] = self._base(test, test.parent)
+        own, arguments = plain
+        entry = {"name": test.name, **base, **own}
+        entry["command"] = base["command"] + arguments
+        if test.axes:  # They hold those of the executable that it stands in.
+            entry["axes"] = test.axes
+        return entry
+
+    def _full_entry(self, test: Declaration) -> Entry:
         attributes, parent = test.attributes, test.parent
         start = executed(test)
         named = references(test)
@@ -87,6 +103,9 @@ class Tests:
                 slips.check_run(self._graph.project, test)
         if not attributes.keys().isdisjoint(_RARER):
             self._add_rarer(entry, test)
+        elif key is parent and entry.get("inputs") is base.get("inputs"):
+            own = {name: entry[name] for name in attributes if name not in ("run", "args")}
+            self._plain[id(attributes)] = (own, entry["command"][len(base["command"]) :])
         return entry
 
     def _add_rarer(self, entry: Entry, test: Declaration) -> None:

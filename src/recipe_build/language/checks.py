@@ -70,6 +70,7 @@ class _Checker:
         self.project = project
         self.all_named = not (project.partial or project.lacks_names)
         self.joined_flags: set[str] = set()
+        self.checked: set[int] = set()
         self.needs: dict[Declaration, list[Declaration]] = {}
 
     def target(self, value: Value, owner: Declaration, key: str) -> Value:
@@ -146,6 +147,9 @@ class _Checker:
 
     def test(self, test: Declaration) -> None:
         attributes = test.attributes
+        if id(attributes) in self.checked:  # Cells of a matrix may share them.
+            return
+        self.checked.add(id(attributes))
         for key, reference in references(test):
             self.target(reference, test, key)
         if test.unsure:
@@ -199,21 +203,29 @@ class _Checker:
     def twin_tests(self) -> None:
         seen: dict[object, Declaration] = {}
         warned: set[int] = set()
+        numbers: dict[object, int] = {}
+        by_attributes: dict[int, int] = {}
         for test in self.project.tests.values():
             if test.unsure:
                 continue
-            first = seen.setdefault(_behaviour(test), test)
+            attributes = test.attributes
+            number = by_attributes.get(id(attributes))
+            if number is None:
+                number = numbers.setdefault(_behaviour(attributes), len(numbers))
+                by_attributes[id(attributes)] = number
+            program = str(attributes["run"][0] if attributes.get("run") else test.parent)
+            first = seen.setdefault((number, program), test)
             if first is not test and id(test.node) not in warned and len(warned) < limits.WARNINGS:
                 warned.add(id(test.node))
                 self.project.warn(_twins(first, test))
 
 
-def _behaviour(test: Declaration) -> object:
-    """What decides the process that a test starts."""
-    attributes = test.attributes
-    run = attributes.get("run")
-    start = map(str, run) if run else (str(test.parent),)
-    behaviour: list[object] = [*start, *attributes.get("args", ())]
+def _behaviour(attributes: dict[str, Value]) -> object:
+    """What decides the process that a test starts, besides its program."""
+    behaviour: list[object] = [
+        *map(str, attributes.get("run", ())[1:]),
+        *attributes.get("args", ()),
+    ]
     if "env" in attributes:
         behaviour.append(frozenset(attributes["env"].items()))
     for key in _ALSO_SHAPE_A_RUN:

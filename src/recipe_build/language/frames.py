@@ -51,6 +51,7 @@ class Session:
         self.globals: dict[str, Value] = {}  # Predefined names, and those that headers bind.
         self.global_places: dict[str, Span] = {}
         self.compiled_files: dict[str, Step] = {}
+        self.shared_blocks: dict[Step, dict[tuple[int, ...], tuple[Value, ...]]] = {}
         self.open_files: list[str] = []
         self.open_templates: list[int] = []
         self.regexes: dict[str, re.Pattern[str]] = {}

@@ -21,6 +21,7 @@ from recipe_build.language.expressions import (
 )
 from recipe_build.language.frames import Binding, Evaluate, Frame, Step
 from recipe_build.language.functions import FUNCTIONS
+from recipe_build.language.sharing import shared_between_cells
 from recipe_build.language.values import UNKNOWN, Path, Template, Value, anchored, text_of
 from recipe_build.syntax import tree
 
@@ -109,9 +110,10 @@ def _binds_names(block: tree.Block) -> bool:
 def _declare(node: tree.Declare, depth: int) -> Step:
     if node.body is None:
         return compile_declaration(node, None, False, depth)
-    return compile_declaration(
-        node, compile_block(node.body, depth), _binds_names(node.body), depth
-    )
+    body = compile_block(node.body, depth)
+    if node.kind.text == "test" and depth > 1:
+        body = shared_between_cells(node.body, body)
+    return compile_declaration(node, body, _binds_names(node.body), depth)
 
 
 def _let(node: tree.Let, depth: int) -> Step:
@@ -247,9 +249,11 @@ def _axis(axis: tree.Axis, step: Step, cost: int, depth: int) -> Step:
         observe = session.request.observe
         for value in items:
             inner.names[name] = value
-            text = value if type(value) is str else axis_text(value, session.project.root)
-            if type(value) in (list, dict):
-                session.budget.spend(len(text) // 4)
+            if type(value) is str or type(value) is int:
+                text = str(value)
+            else:
+                text = axis_text(value, session.project.root)
+                session.budget.spend(len(text) // 4 if type(value) in (list, dict) else 0)
             inner.axes = {**frame.axes, name: text}
             inner.defaults = frame.defaults
             if observe:

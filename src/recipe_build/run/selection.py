@@ -83,6 +83,12 @@ def exact_pattern(name: str) -> str:
 _Search = Callable[[str], object]
 
 
+def name_test(filters: Sequence[str]) -> Callable[[str], object]:
+    """Whether `--filter` takes a name."""
+    first, *others = (_searcher("--filter", pattern) for pattern in filters)
+    return (lambda name: first(name) or any(s(name) for s in others)) if others else first
+
+
 def _searcher(flag: str, pattern: str) -> _Search:
     try:
         return re.compile(pattern).search

@@ -32,6 +32,8 @@ def parse_part(span: Span) -> tree.Block:
 
 
 def _parse_embedded(span: Span) -> tree.Expression:
+    if (text := span.text).isascii() and text.isidentifier() and text not in tree.RESERVED:
+        return tree.Name(span, text)
     expression: tree.Expression = _parse(span, "expression")
     return expression
 

@@ -9,7 +9,7 @@ import contextlib
 import json
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, TextIO
 
 from recipe_build.diagnostics import RecipeError, shown_path
@@ -158,7 +158,8 @@ class BuildFolder:
     def generate(self) -> Generator:
         """Generate in any case. The result has the project, the look-ups and the graph."""
         with self.locked():
-            generator = self.generator()
+            # Kept, since freeing a large project piece by piece takes longer than exiting.
+            generator = self._generator = self.generator()
             self._generation = generator.generate()
             self._choices, self.generated = generator.choices, True
             self.reset, self._seen = (), stamp(self._record_file)
@@ -170,10 +171,10 @@ class BuildFolder:
 
         return declarations(self.source_dir, self.build_dir, self.choices())
 
-    def manifest(self) -> Manifest:
+    def manifest(self, wanted: Callable[[str], object] | None = None) -> Manifest:
         from recipe_build import manifest
 
-        return manifest.load(f"{self.build_dir}/{manifest.FILE_NAME}")
+        return manifest.load(f"{self.build_dir}/{manifest.FILE_NAME}", wanted)
 
     def targets(self) -> list[dict[str, Any]]:
         """As `recipe targets --json` lists them."""
