@@ -21,7 +21,7 @@ def shared_between_cells(block: tree.Block, run: Step) -> Step:
         if test.unsure:
             return run(frame)
         # Values never change, so one identity is one value, for as long as `read` keeps it alive.
-        read = [frame.defaults, frame.folder, test.parent and test.parent.kind]
+        read = [frame.defaults, frame.folder, test.parent and test.parent.kind == "executable"]
         for name in names:
             value = frame.names.get(name, _UNBOUND)
             read.append(session.globals.get(name, _UNBOUND) if value is _UNBOUND else value)
