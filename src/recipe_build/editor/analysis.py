@@ -12,7 +12,6 @@ from recipe_build.editor.index import Scope, Symbol, literal_text
 from recipe_build.editor.name_checks import check_names
 from recipe_build.editor.names import Inclusion, Names
 from recipe_build.editor.store import RecipeFile, Store
-from recipe_build.inputs import Inputs
 from recipe_build.language import limits
 from recipe_build.language.declarations import Project
 from recipe_build.language.evaluator import evaluate
@@ -50,7 +49,7 @@ class Analysis:
     ) -> None:
         self.entry = entry
         self.project = Project(os.path.dirname(entry.path))
-        self.inputs = Inputs(os.environ)
+        self.inputs = store.new_inputs(os.environ)
         self.files: dict[str, RecipeFile] = {}
         self.folder_of: dict[str, str] = {}  # Where each file's relative paths start.
         self.inclusions: dict[int, set[Inclusion]] = {}
@@ -58,6 +57,7 @@ class Analysis:
         self._store = store
         self._folders = folders
         self._observed: dict[str, reuse.Observed] = {}
+        self._replayed: dict[str, reuse.Observed] = {}  # These belong to the kept folders.
         self._sound_count: int | None = None  # Diagnostics from before a damaged file ran.
         self._evaluate()
         all_known = self._read_the_rest() and not self.project.partial and not entry.fragment
@@ -66,7 +66,9 @@ class Analysis:
 
     def values(self, symbol: Symbol) -> list[Value]:
         """The first few values that a name was bound to."""
-        return self._observed.get(symbol.span.source.path, {}).get(symbol.span.start, [])
+        path, offset = symbol.span.source.path, symbol.span.start
+        first, later = (by.get(path, {}).get(offset, []) for by in (self._replayed, self._observed))
+        return [*first, *later][: reuse.MOST_OBSERVED]
 
     def _evaluate(self) -> None:
         entry = self.entry
@@ -121,7 +123,7 @@ class Analysis:
             if folder is None or folder.file is not file:
                 folder = self._folders[path] = reuse.Folder(file)
             if (observed := folder.replay(frame)) is not None:
-                self._observed[path] = observed
+                self._replayed[path] = observed
                 return
         file.step(frame)
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from recipe_build.diagnostics import Span
 from recipe_build.editor.store import RecipeFile
 from recipe_build.inputs import Inputs, Record, first_change
 from recipe_build.language import limits, schema
@@ -41,10 +42,14 @@ class _Given(NamedTuple):
 
 
 class _Result(NamedTuple):
-    session: Session
-    bound: dict[str, Value]
+    """Only what there is to repeat: it is gone through for each folder after each key."""
+
+    declared: list[tuple[str, dict[str, Declaration]]]  # By group; none is empty.
+    bound: list[tuple[str, Value, Span | None]]  # Global names, with where they are bound.
+    lacks_names: bool
+    discarded_defaults: dict[Span, Declaration]
     observed: Observed
-    inputs: Record
+    inputs: Record | None
     steps: int
     traces: list[tuple[Declaration, list[tree.For | tree.Call]]]  # Outermost first.
 
@@ -69,7 +74,10 @@ class Folder:
         self._result: _Result | None = None
 
     def replay(self, frame: Frame) -> Observed | None:
-        """Have the effect of running the file. None if that takes really running it."""
+        """Have the effect of running the file. None if that takes really running it.
+
+        What it gives is kept for the next time, and must not be changed.
+        """
         given = self._given_by(frame) if self._self_contained and not frame.owner else None
         if given is None:
             return None
@@ -78,7 +86,7 @@ class Folder:
         if (
             before is None
             or before.likeness != given.likeness
-            or (result and first_change(result.inputs, environment))
+            or (result and result.inputs and first_change(result.inputs, environment))
         ):
             result = self._result = self._run_apart(frame)
             self._defaults = frame.defaults
@@ -88,7 +96,7 @@ class Folder:
         if result is None or not _fits(result, frame.session):
             return None
         _apply(result, frame)
-        return {offset: list(values) for offset, values in result.observed.items()}
+        return result.observed
 
     def _given_by(self, frame: Frame) -> _Given | None:
         session = frame.session
@@ -142,17 +150,31 @@ class Folder:
             self.file.step(apart)
         except Stop:
             return None
-        if session.project.diagnostics:
+        project = session.project
+        if project.diagnostics:
             return None
-        bound = {n: v for n, v in session.globals.items() if given.get(n, _ABSENT) is not v}
+        declared = [(group, named) for group, named in project.declared.items() if named]
+        bound = [
+            (name, value, session.global_places.get(name))
+            for name, value in session.globals.items()
+            if given.get(name, _ABSENT) is not value
+        ]
         traces = [
             (part, list(trace_nodes(part.trace))[::-1])
-            for named in session.project.declared.values()
+            for _, named in declared
             for declaration in named.values()
             for part in parts_of(declaration)
         ]
-        steps = real.budget.left - session.budget.left
-        return _Result(session, bound, observed, inputs.record(), steps, traces)
+        return _Result(
+            declared,
+            bound,
+            project.lacks_names,
+            project.discarded_defaults,
+            observed,
+            inputs.record() if any(inputs.record().values()) else None,
+            real.budget.left - session.budget.left,
+            traces,
+        )
 
 
 def _assignments(defaults: Declaration) -> Iterator[int]:
@@ -180,9 +202,8 @@ def _redirect(result: _Result, successors: dict[Declaration, Declaration]) -> No
 
 def _fits(result: _Result, session: Session) -> bool:
     """Whether it adds no twin, and passes no limit."""
-    for group, named in result.session.project.declared.items():
-        present = session.project.declared.get(group)
-        if named and present:
+    for group, named in result.declared:
+        if present := session.project.declared.get(group):
             limit = limits.TESTS if group == "test" else limits.TARGETS
             if len(present) + len(named) > limit or not present.keys().isdisjoint(named):
                 return False
@@ -190,23 +211,22 @@ def _fits(result: _Result, session: Session) -> bool:
 
 
 def _apply(result: _Result, frame: Frame) -> None:
-    session, kept = frame.session, result.session
+    session = frame.session
     project = session.project
     session.budget.left -= result.steps
-    for name, value in result.bound.items():
+    for name, value, place in result.bound:
         session.globals[name] = value
-        if name in kept.global_places:
-            session.global_places[name] = kept.global_places[name]
-    for group, named in kept.project.declared.items():
-        if named:
-            project.named(group).update(named)
+        if place is not None:
+            session.global_places[name] = place
+    for group, named in result.declared:
+        project.named(group).update(named)
     for part, nodes in result.traces:
         part.trace = frame.trace
         for node in nodes:
             part.trace = (node, part.trace)
-    project.lacks_names |= kept.project.lacks_names
-    project.discarded_defaults.update(kept.project.discarded_defaults)
-    if any(result.inputs.values()):
+    project.lacks_names |= result.lacks_names
+    project.discarded_defaults.update(result.discarded_defaults)
+    if result.inputs:
         inputs = session.request.inputs
         for path in result.inputs["stamps"]:
             inputs.watch(path)

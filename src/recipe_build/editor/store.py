@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from itertools import islice
 
 from recipe_build.diagnostics import RecipeError, Source, Span
@@ -12,7 +12,7 @@ from recipe_build.editor.rules import static_errors
 from recipe_build.files import decode, read_text
 from recipe_build.inputs import Inputs
 from recipe_build.language import limits
-from recipe_build.language.statements import compile_block
+from recipe_build.language.statements import FILE_NAME, compile_block
 from recipe_build.syntax import tree
 
 
@@ -51,12 +51,30 @@ def _check_text(source: Source) -> None:
         decode(b"\0", source.path)
 
 
+class _Inputs(Inputs):
+    """One look at the disk for a folder and its recipe: if that is there, so is the folder."""
+
+    def __init__(self, environment: Mapping[str, str], known_files: Container[str]) -> None:
+        super().__init__(environment)
+        self._known_files = known_files
+
+    def kind(self, path: str) -> str:
+        if (recipe := f"{path}/{FILE_NAME}") in self._known_files:
+            self.watch(recipe)
+            if self.stamps[recipe]:
+                return self.kinds.setdefault(path, "folder")
+        return super().kind(path)
+
+
 class Store:
     """Gives files by path. `unsaved` holds the texts that take the place of those on disk."""
 
     def __init__(self, unsaved: Mapping[str, str] = {}) -> None:
         self.unsaved = unsaved
         self._files: dict[str, tuple[str | None, RecipeFile]] = {}
+
+    def new_inputs(self, environment: Mapping[str, str]) -> Inputs:
+        return _Inputs(environment, self._files)
 
     def get(self, path: str, inputs: Inputs) -> RecipeFile:
         """Raises a `RecipeError` if the file can't be read."""
