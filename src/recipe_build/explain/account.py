@@ -79,7 +79,7 @@ def target_account(
         yield f"    $ {_command_line(_expanded(last))}"
         if last.rule.verb == "link":
             origins = Origins(builder.context, target, environment)
-            origins.add_link(builder.links.link_order(target))
+            origins.add_link(builder.links.needs.order(target))
             yield from _traced(last, origins)
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from recipe_build.diagnostics import Span
 from recipe_build.graph.context import Context, generated_folder
-from recipe_build.graph.links import library_word
+from recipe_build.graph.link_needs import library_word
 from recipe_build.graph.model import Compilation, Target
 from recipe_build.graph.requirements import GENERATORS
 from recipe_build.graph.settings import WITH_SETTINGS

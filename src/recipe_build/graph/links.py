@@ -1,4 +1,4 @@
-"""Make the actions that archive and link, with libraries in an order that resolves."""
+"""Make the actions that archive and link."""
 
 from __future__ import annotations
 
@@ -16,13 +16,13 @@ from recipe_build.graph.device_link import (
     holds_relocatable_code,
     required_linker,
 )
+from recipe_build.graph.link_needs import LinkNeeds
 from recipe_build.graph.lookups import missing_error
 from recipe_build.graph.model import INPUTS, OUTPUT, Action, Compilation, Rule, Shell, Target
 from recipe_build.graph.packaged import refuse_two_mpis, with_packaged_code
 from recipe_build.graph.settings import gathered, nearest, usages
 from recipe_build.host.compilers import find_archiver
 from recipe_build.host.model import Compiler, LinkSettings, Missing, Usage
-from recipe_build.language.cycles import dependencies_first
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.values import Path
 
@@ -33,23 +33,18 @@ _ALSO_FOR_THE_LINK = re.compile(
 )
 
 
-def library_word(word: str) -> str:
-    """An item of `libs` as the linker takes it."""
-    return word if word.startswith("-") or "/" in word else f"-l{word}"
-
-
 class Links:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._rules: dict[object, Rule] = {}
-        self._needs: dict[Declaration, list[Declaration]] = {}
+        self.needs = LinkNeeds(context)
         self._links: dict[object, tuple[Action, Sequence[str]]] = {}
 
     def add(self, target: Target, output: str | None = None) -> None:
         declaration = target.declaration
         if target.linkage == "headers":
             return
-        objects = self._objects(target)
+        objects = self.needs.objects(target)
         self._context.budget.spend(len(objects))
         if target.linkage == "object":
             target.files = objects
@@ -98,44 +93,6 @@ class Links:
             self._rules["archive"] = Rule("archive", words, takes_response_file=True)
         return self._rules["archive"]
 
-    def _direct(self, user: Declaration) -> list[Declaration]:
-        """All that a declaration uses, privately or not."""
-        uses = self._context.requirements.uses
-        return uses(user) + uses(user.public) if user.public else uses(user)
-
-    def _library(self, declaration: Declaration) -> Target | None:
-        return self._context.target(declaration) if declaration.kind == "library" else None
-
-    def _objects(self, target: Target) -> list[str]:
-        """Its own, and those of the object libraries that no other library has taken in."""
-
-        def loose(user: Declaration) -> list[Declaration]:
-            libraries = filter(None, map(self._library, self._direct(user)))
-            return [each.declaration for each in libraries if each.linkage in ("object", "headers")]
-
-        objects = [*target.objects, *target.link_inputs]
-        if first := loose(target.declaration):
-            for library in dependencies_first(first, loose)[0]:
-                self._context.budget.spend(2)
-                objects += self._context.target(library).files
-        return list(dict.fromkeys(objects))
-
-    def link_order(self, target: Target) -> list[Declaration]:
-        """All that its link needs, each before what it needs itself, otherwise as written."""
-        requirements = self._context.requirements
-
-        def needs(user: Declaration) -> list[Declaration]:
-            if user not in self._needs:
-                sealed = self._is_sealed(user)
-                direct = requirements.uses(user.public) if sealed else self._direct(user)
-                self._needs[user] = direct[::-1]
-            return self._needs[user]
-
-        # Its layers also hold what its profile and its sources' languages bring.
-        implied = [layer for layer in target.layers if layer.kind in ("device", "package")]
-        first = dict.fromkeys([*self._direct(target.declaration), *implied])
-        return dependencies_first(reversed(first), needs)[0][::-1] if first else []
-
     def _shared_link(self, target: Target, output: str, objects: list[str]) -> Action:
         """Executables that differ only in their objects are linked by the same command."""
         declaration = target.declaration
@@ -144,7 +101,7 @@ class Links:
         own = (declaration.attributes.get(key) for key in ("libs", "link_flags", "linker_launcher"))
         key = (
             *(each if each is None else tuple(each) for each in own),
-            tuple(self._direct(declaration)),
+            tuple(self.needs.direct(declaration)),
             tuple(target.layers),
             tuple(map(id, target.compilations)),
             target.profile,
@@ -162,13 +119,13 @@ class Links:
 
     def _link(self, target: Target, output: str, objects: list[str]) -> Action:
         context = self._context
-        order = self.link_order(target)
+        order = self.needs.order(target)
         context.budget.spend(4 * len(order))
-        libraries = [library for library in map(self._library, order) if library]
+        libraries = [library for library in map(self.needs.library, order) if library]
         inside = [target, *(each for each in libraries if each.linkage != "shared")]
         for source in target.declaration.attributes.get("sources", ()):
             if type(source) is not Path and (
-                loose := self._library(context.requirements.resolve(source))
+                loose := self.needs.library(context.requirements.resolve(source))
             ):
                 inside.append(loose)
         compilations = list({id(c): c for each in inside for c in each.compilations}.values())
@@ -198,8 +155,12 @@ class Links:
         )
         launchers = list(filter(None, [nearest(setting_blocks(target), "linker_launcher")[1]]))
         head = gathered(launchers, "linker_launcher", context.words)
-        givers = [*own, *(part for each in order for part in self._linked_parts(each)), *profiles]
-        tail = self._outside_libraries(givers, compilations)
+        givers = [
+            *own,
+            *(part for each in order for part in self.needs.linked_parts(each)),
+            *profiles,
+        ]
+        tail = self.needs.outside_libraries(givers, compilations)
         tail += late
         for compiler, its in code:
             runtime = compiler.runtime_libraries(linker, its)
@@ -214,7 +175,7 @@ class Links:
         for each in inside:
             inputs += [file for file in each.link_inputs if not file.endswith(".o")]
         for library in (e for e in libraries if e.linkage in ("static", "shared")):
-            members = self._objects(library) if for_device.separable else []
+            members = self.needs.objects(library) if for_device.separable else []
             is_archive = members and library.linkage == "static"
             if is_archive and holds_relocatable_code(members, compilations):
                 # clang passes over the device code in an archive, and hipcc unpacks it unquoted.
@@ -244,44 +205,6 @@ class Links:
                 origin += "/" * 64  # Room for the longer path that an install may write over it.
             flags += [*_for_linker("-rpath", origin), *_for_linker("-rpath-link", folder)]
         return flags
-
-    def _is_sealed(self, used: Declaration) -> bool:
-        """Whether it is linked already, so that its private needs are no concern of its users."""
-        library = self._library(used)
-        return library.linkage == "shared" if library else used.kind == "executable"
-
-    def _linked_parts(self, used: Declaration) -> list[Declaration]:
-        public = [used.public] if used.public else []
-        return public if self._is_sealed(used) else [used, *public]
-
-    def _outside_libraries(
-        self, givers: Iterable[Declaration], compilations: Sequence[Compilation]
-    ) -> list[str]:
-        """The words for `libs`, packages and devices."""
-        with_fortran = any(c.compiler.language == "fortran" for c in compilations)
-        groups: list[tuple[str, ...]] = []
-        for giver in givers:
-            if "libs" in giver.attributes and giver.kind != "package":
-                groups.append(self._libs(giver))
-            for usage in usages(self._context.lookups, [giver]):
-                groups.append((*(usage.fortran_link if with_fortran else ()), *usage.link))
-        # Within a group, order and repeats are kept. Of equal groups, the last serves all.
-        last_of_each = reversed(dict.fromkeys(reversed(groups)))
-        return [word for group in last_of_each for word in group]
-
-    def _libs(self, block: Declaration) -> tuple[str, ...]:
-        words = []
-        for item in block.attributes["libs"]:
-            if type(item) is str:
-                words.append(library_word(item))
-                continue
-            if type(item) is Path:
-                self._context.expect_file(item, block, "libs")
-            for file in self._context.absolute_words(item, block, "libs"):
-                words.append(file)
-                if re.search(r"\.so(\.\d+)*$", file):
-                    words += ["-Xlinker", f"-rpath={os.path.dirname(file)}"]
-        return tuple(words)
 
     def _linker(
         self, target: Target, compilations: Sequence[Compilation], outside: Sequence[Usage]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from recipe_build.graph.links import library_word
+from recipe_build.graph.link_needs import library_word
 from recipe_build.graph.lookups import Lookups
 from recipe_build.graph.requirements import Requirements
 from recipe_build.graph.settings import WITH_SETTINGS, compile_settings, gathered, usages
