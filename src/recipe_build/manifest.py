@@ -12,6 +12,8 @@ from recipe_build.diagnostics import RecipeError, shown_path
 VERSION = 1
 FILE_NAME = "tests.json"
 _BATCH = 500
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_quoted = json.encoder.encode_basestring_ascii
 
 
 class Mpi(NamedTuple):
@@ -77,16 +79,59 @@ class Manifest(NamedTuple):
     compilers: Mapping[str, Mapping[str, str]] = {}  # Language -> id, version and path.
 
 
-def serialize(header: Manifest, tests: Sequence[Mapping[str, object]]) -> Iterator[str]:
-    """The file's text, in pieces. Each of `tests` holds fields of `Test`, and takes one line."""
+class Part:
+    """Fields that many tests have in common, encoded once. The parts' commands are joined."""
+
+    __slots__ = ("command", "fields", "text")
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        self.fields = fields
+        self.command = ",".join(map(_quoted, fields["command"]))
+        rest = {name: value for name, value in fields.items() if name not in ("axes", "command")}
+        self.text = f",{_encode(rest)[1:-1]}" if rest else ""
+
+
+class Cell(NamedTuple):
+    """A test of a matrix: the part from its executable, and the part from its own block."""
+
+    name: str
+    axes: Mapping[str, str]
+    program: Part
+    own: Part
+
+
+Entry = Mapping[str, Any] | Cell  # A mapping holds fields of `Test`, the name first.
+
+
+def test_of(entry: Entry) -> Test:
+    if not isinstance(entry, Cell):
+        return Test(**entry)
+    program, own = entry.program.fields, entry.own.fields
+    joined = {"axes": entry.axes, "command": program["command"] + own["command"]}
+    return Test(entry.name, **{**program, **own, **joined})
+
+
+def target_of(entry: Entry) -> str | None:
+    return (entry.program.fields if isinstance(entry, Cell) else entry).get("target")
+
+
+def _line(entry: Entry) -> str:
+    if not isinstance(entry, Cell):
+        return _encode(entry)
+    name, axes, program, own = entry
+    pairs = ",".join([f"{_quoted(axis)}:{_quoted(value)}" for axis, value in axes.items()])
+    command = f"{program.command},{own.command}" if own.command else program.command
+    rest = program.text + own.text
+    return f'{{"name":{_quoted(name)},"axes":{{{pairs}}},"command":[{command}]{rest}}}'
+
+
+def serialize(header: Manifest, tests: Sequence[Entry]) -> Iterator[str]:
+    """The file's text, in pieces. Each test takes one line."""
     fields = header._asdict() | {"mpis": {k: mpi._asdict() for k, mpi in header.mpis.items()}}
     del fields["tests"]
-    encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-    yield encode({"version": VERSION, **fields})[:-1] + ',"tests":['
+    yield _encode({"version": VERSION, **fields})[:-1] + ',"tests":['
     for start in range(0, len(tests), _BATCH):
-        # Inside a string, quotes are escaped, so this text can only be the start of a test.
-        lines = encode(tests[start : start + _BATCH])[1:-1].replace('},{"name":', '},\n{"name":')
-        yield f"{',' if start else ''}\n{lines}"
+        yield (",\n" if start else "\n") + ",\n".join(map(_line, tests[start : start + _BATCH]))
     yield "\n]}\n"
 
 

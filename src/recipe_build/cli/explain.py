@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.diagnostics import counted, unknown_name
 from recipe_build.explain.account import target_account, test_account
-from recipe_build.manifest import Test
+from recipe_build.manifest import test_of
 from recipe_build.workspace.folder import BuildFolder
 
 _MOST_REASONS = 12
@@ -30,7 +30,7 @@ def run(options: argparse.Namespace) -> int:
             lines = target_account(generator.builder, target, generator.inputs.environment)
             accounts.append([*lines, *_rebuild(folder, target.goals)])
         if name in project.tests:
-            test = Test(**next(entry for entry in generator.tests if entry["name"] == name))
+            test = next(test for test in map(test_of, generator.tests) if test.name == name)
             launcher = []
             if test.mpi:
                 start = graph.mpis[test.mpi].launcher or ["mpiexec"]

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from recipe_build.diagnostics import warn
 from recipe_build.explain.affected import affected_tests, recorded_headers
 from recipe_build.files import is_within
-from recipe_build.manifest import Test
+from recipe_build.manifest import test_of
 from recipe_build.workspace.folder import BuildFolder
 
 
@@ -20,7 +20,7 @@ def affected_names(folder: BuildFolder, files: Sequence[str]) -> set[str]:
     with folder.locked():
         generator = folder.generate()
         read = recorded_headers(folder.ninja().output_of(None, "-t", "deps")[1])
-    tests = [Test(**entry) for entry in generator.tests]
+    tests = list(map(test_of, generator.tests))
     # A file that evaluation reads may change anything, and so may a file that a glob has lost.
     watched = {os.path.realpath(path) for path in generator.inputs.stamps}
     for path in changed:

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 
 from recipe_build.diagnostics import counted
 from recipe_build.graph.model import Graph
+from recipe_build.manifest import Entry, target_of
 
 VERSION = 1
 
 
-def target_list(graph: Graph, tests: Iterable[Mapping[str, Any]]) -> dict[str, Any]:
-    test_counts = Counter(test.get("target") for test in tests)
+def target_list(graph: Graph, tests: Iterable[Entry]) -> dict[str, Any]:
+    test_counts = Counter(map(target_of, tests))
     targets = [
         {
             "name": name,

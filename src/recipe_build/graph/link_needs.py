@@ -8,7 +8,6 @@ from collections.abc import Iterable, Sequence
 
 from recipe_build.graph.context import Context
 from recipe_build.graph.model import Compilation, Target
-from recipe_build.graph.settings import usages
 from recipe_build.language.cycles import dependencies_first
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.values import Path
@@ -30,7 +29,9 @@ class LinkNeeds:
         return uses(user) + uses(user.public) if user.public else uses(user)
 
     def library(self, declaration: Declaration) -> Target | None:
-        return self._context.target(declaration) if declaration.kind == "library" else None
+        return (
+            self._context.graph.targets[declaration.name] if declaration.kind == "library" else None
+        )
 
     def objects(self, target: Target) -> list[str]:
         """Its own, and those of the object libraries that no other library has taken in."""
@@ -80,7 +81,8 @@ class LinkNeeds:
         for giver in givers:
             if "libs" in giver.attributes and giver.kind != "package":
                 groups.append(self._libs(giver))
-            for usage in usages(self._context.lookups, [giver]):
+            if giver.kind in ("device", "package"):
+                usage = self._context.lookups.find(giver).usage
                 groups.append((*(usage.fortran_link if with_fortran else ()), *usage.link))
         # Within a group, order and repeats are kept. Of equal groups, the last serves all.
         last_of_each = reversed(dict.fromkeys(reversed(groups)))

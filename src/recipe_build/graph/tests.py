@@ -16,8 +16,9 @@ from recipe_build.language.checks import executed, references
 from recipe_build.language.declarations import Declaration, Mistakes
 from recipe_build.language.schema import KINDS
 from recipe_build.language.values import Path, Value, anchored
+from recipe_build.manifest import Cell, Entry, Part
 
-Entry = dict[str, Any]
+Fields = dict[str, Any]  # Of `manifest.Test`.
 
 _RARER = frozenset(("procs", "skip", "gpus", "data", "cwd", "expected_output"))
 _COPIED = (KINDS["test"].attributes.keys() - {"run", "args", "env", "mpi_args"} - _RARER) | {"gpus"}
@@ -45,15 +46,16 @@ class Tests:
         self._builder = builder
         self._context = builder.context
         self._graph = builder.graph
-        self._bases: dict[object, Entry] = {}
+        self._bases: dict[object, Fields] = {}
         # By the identity of attributes that cells share, and that need nothing but copying.
-        self._plain: dict[int, tuple[Entry, list[str]]] = {}
+        self._plain: dict[int, Part] = {}
+        self._programs: dict[Declaration | None, Part] = {}
         self._checked: set[int] = set()  # The first cell of a matrix stands for the others.
         self._undeclared_mpi = Declaration("package", "mpi")
         self._undeclared_mpi.attributes["required"] = False
 
     def entries(self) -> Iterator[Entry]:
-        """Fields of `manifest.Test`. Mistakes go to the project's diagnostics."""
+        """Mistakes go to the project's diagnostics."""
         mistakes = Mistakes(self._graph.project)
         for test in self._graph.project.tests.values():
             try:
@@ -63,20 +65,16 @@ class Tests:
                     return
 
     def _entry(self, test: Declaration) -> Entry:
-        plain = self._plain.get(id(test.attributes))
-        if not plain:
+        own = self._plain.get(id(test.attributes))
+        if not own:
             return self._full_entry(test)
-        base = self._bases.get(test.parent)
-        if not base:
-            base = self._bases[test.parent] = self._base(test, test.parent)
-        own, arguments = plain
-        entry = {"name": test.name, **base, **own}
-        entry["command"] = base["command"] + arguments
-        if test.axes:  # They hold those of the executable that it stands in.
-            entry["axes"] = test.axes
-        return entry
+        program = self._programs.get(test.parent)
+        if not program:
+            program = self._programs[test.parent] = Part(self._base(test, test.parent))
+        # Its axes hold those of the executable that it stands in.
+        return Cell(test.name, test.axes, program, own)
 
-    def _full_entry(self, test: Declaration) -> Entry:
+    def _full_entry(self, test: Declaration) -> Fields:
         attributes, parent = test.attributes, test.parent
         start = executed(test)
         named = references(test)
@@ -105,10 +103,11 @@ class Tests:
             self._add_rarer(entry, test)
         elif key is parent and entry.get("inputs") is base.get("inputs"):
             own = {name: entry[name] for name in attributes if name not in ("run", "args")}
-            self._plain[id(attributes)] = (own, entry["command"][len(base["command"]) :])
+            own["command"] = entry["command"][len(base["command"]) :]
+            self._plain[id(attributes)] = Part(own)
         return entry
 
-    def _add_rarer(self, entry: Entry, test: Declaration) -> None:
+    def _add_rarer(self, entry: Fields, test: Declaration) -> None:
         attributes = test.attributes
         if "skip" in attributes:
             entry["disabled"] = attributes["skip"]
@@ -121,7 +120,7 @@ class Tests:
         if "disabled" not in entry:
             self._add_files(entry, test)
 
-    def _base(self, test: Declaration, start: Value) -> Entry:
+    def _base(self, test: Declaration, start: Value) -> Fields:
         """What follows from the targets and programs that a test names."""
         context = self._context
         named = [start, *(each for _, each in references(test))]
@@ -129,7 +128,7 @@ class Tests:
         needs = [context.requirements.resolve(each) for each in named if type(each) is not Path]
         targets = [context.target(need) for need in dict.fromkeys(needs) if need.kind != "program"]
         executables = [each for each in targets if each.declaration.kind == "executable"]
-        base: Entry = {}
+        base: Fields = {}
         if executables:
             base["target"] = executables[0].name
             if executables[0].declaration.axes:
@@ -153,7 +152,7 @@ class Tests:
         base["command"] = self._words(base, test, [start])
         return base
 
-    def _words(self, entry: Entry, test: Declaration, items: list[Value]) -> list[str]:
+    def _words(self, entry: Fields, test: Declaration, items: list[Value]) -> list[str]:
         """Arguments as text. The paths among them also become inputs of the test."""
         words: list[str] = []
         paths: list[str] = []
@@ -174,14 +173,14 @@ class Tests:
             entry["inputs"] = [*entry.get("inputs", ()), *paths]
         return words
 
-    def _environment(self, entry: Entry, test: Declaration) -> dict[str, str]:
+    def _environment(self, entry: Fields, test: Declaration) -> dict[str, str]:
         variables: dict[str, Any] = test.attributes["env"]
         if all(type(value) is str for value in variables.values()):
             return variables
         present = {name: value for name, value in variables.items() if value is not None}
         return {name: " ".join(self._words(entry, test, [v])) for name, v in present.items()}
 
-    def _add_files(self, entry: Entry, test: Declaration) -> None:
+    def _add_files(self, entry: Fields, test: Declaration) -> None:
         attributes, words = test.attributes, self._context.absolute_words
         if "expected_output" in attributes:
             entry["expected_output"] = self._one_file(
@@ -217,7 +216,7 @@ class Tests:
             raise test.error(f"`{key}` takes one file here, but `{item}` has {len(files)}", key)
         return files[0]
 
-    def _add_launcher(self, entry: Entry, test: Declaration) -> None:
+    def _add_launcher(self, entry: Fields, test: Declaration) -> None:
         """The launcher is that of the MPI that the program was linked with."""
         graph, lookups = self._graph, self._context.lookups
         linked = graph.targets[entry["target"]].mpi if "target" in entry else None

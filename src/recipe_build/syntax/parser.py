@@ -15,6 +15,7 @@ from recipe_build.files import user_cache_folder
 from recipe_build.syntax import tree
 from recipe_build.syntax.literals import number, quoted_string, raw_string
 from recipe_build.syntax.mistakes import explain
+from recipe_build.syntax.scanner import Scanner
 
 _TOKEN: Any = Token
 _CONSTANTS = {"true": True, "false": False, "none": None}
@@ -41,7 +42,7 @@ def _parse_embedded(span: Span) -> tree.Expression:
 def _parse(span: Span, start: str) -> Any:
     outer, _BUILDER.within = _BUILDER.within, span
     try:
-        return _lark().parse(span.text, start)
+        return _scanner().parse(span.text, start)
     except UnexpectedInput as error:
         raise explain(error, span, embedded=start != "start") from None
     finally:
@@ -49,6 +50,10 @@ def _parse(span: Span, start: str) -> Any:
 
 
 @functools.cache
+def _scanner() -> Scanner:
+    return Scanner(_lark())
+
+
 def _lark() -> Lark:
     here = os.path.dirname(os.path.abspath(__file__))
     grammar = f"{here}/recipe.lark"

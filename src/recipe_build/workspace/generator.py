@@ -19,7 +19,7 @@ from recipe_build.files import is_within, write_atomically, write_if_changed
 from recipe_build.graph.builder import Builder
 from recipe_build.graph.lookups import Lookups
 from recipe_build.graph.model import Graph
-from recipe_build.graph.tests import Entry, Tests
+from recipe_build.graph.tests import Tests
 from recipe_build.host.context import Context
 from recipe_build.inputs import Inputs, stamp
 from recipe_build.language.declarations import Project
@@ -50,7 +50,7 @@ class Generator:
         self.project = Project(folder.source_dir)
         self.lookups = Lookups(self.project, Context(Inputs(environment), folder.private_dir))
         self.graph = Graph(self.project, folder.build_dir)
-        self.tests: list[Entry] = []
+        self.tests: list[manifest.Entry] = []
 
     def evaluate(self) -> Project:
         """Only the declarations, with the look-ups that the recipe itself reads."""
