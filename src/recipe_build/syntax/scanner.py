@@ -22,7 +22,7 @@ class Scanner:
         self._matches = re.compile(f"(?:{ignored})*+(?:{named}|\\Z|(?P<mistake>))").finditer
 
     def parse(self, text: str, start: str) -> Any:
-        parser = self._lark.parse_interactive("", start)
+        parser: Any = self._lark.parse_interactive("", start)
         feed = parser.parser_state.feed_token
         try:
             for match in self._matches(text):
