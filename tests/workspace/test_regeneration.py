@@ -134,9 +134,11 @@ def test_odd_characters_in_the_path(tmp_path, build):
     assert project.output_of("my app|$:") == "7"
 
 
-def test_a_missing_source_is_a_located_error_that_stops_no_listing(app):
+@pytest.mark.parametrize("program", ["/usr/bin/ninja", "ninja"])
+def test_a_missing_source_is_a_located_error_that_stops_no_listing(app, program):
+    app.run("build", env={"NINJA": program})
     (app.root / "main.c").rename(app.root / "mian.c")
-    assert app.run("build", status=2).stderr.split("\n", 1)[1] == (
+    assert app.run("build", status=2).stderr.endswith(
         "build.recipe:4:29: error: main.c doesn't exist\n"
         '   4 | executable app { sources = ["main.c"], '
         'defines = ["M={m + extra + plus}"] }\n'

@@ -221,8 +221,9 @@ class BuildFolder:
 
     def _lost_a_source(self) -> bool:
         """Ninja can't say which line of the recipe names a file that is gone."""
-        succeeded, text = self.ninja().output_of(None, "-n")
-        return not succeeded and "missing and no known rule" in text
+        text = self.ninja().output_of(None, "-n", "-d", "explain")[1]
+        # Ninja 1.11 takes a source that it once compiled for a lost header, and runs the compiler.
+        return "missing and no known rule" in text or "phony edge with no inputs" in text
 
     def unbuilt(self, outputs: Sequence[str]) -> set[str]:
         """Those outputs that a build would make again."""
