@@ -29,9 +29,7 @@ class LinkNeeds:
         return uses(user) + uses(user.public) if user.public else uses(user)
 
     def library(self, declaration: Declaration) -> Target | None:
-        return (
-            self._context.graph.targets[declaration.name] if declaration.kind == "library" else None
-        )
+        return self._context.target(declaration) if declaration.kind == "library" else None
 
     def objects(self, target: Target) -> list[str]:
         """Its own, and those of the object libraries that no other library has taken in."""
