@@ -6,15 +6,17 @@ The names in `__all__` are the Python API. Every module below this package is pr
 __version__ = "0.1.0"
 __all__ = ["Project", "RecipeError", "Target", "Test", "load"]
 
-TYPE_CHECKING = False
+from typing import TYPE_CHECKING
+
 if TYPE_CHECKING:
     from recipe_build.api import Project, Target, Test, load
-    from recipe_build.diagnostics import RecipeError
+    from recipe_build.base.diagnostics import RecipeError
 else:
     # Every command imports this package, and must not pay for the API.
     def __getattr__(name: str) -> object:
         if name not in __all__:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        from recipe_build import api, diagnostics
+        from recipe_build import api
+        from recipe_build.base import diagnostics
 
         return getattr(diagnostics if name == "RecipeError" else api, name)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import attrs
 
-from recipe_build.workspace.folder import BuildFolder
+from recipe_build.workspace import Workspace
 
 
 @attrs.frozen(kw_only=True)
@@ -58,7 +58,7 @@ def load(
     """
     define = {name: str(value) for name, value in (options or {}).items()}
     build = None if build_dir is None else os.fspath(build_dir)
-    folder = BuildFolder.locate(os.fspath(path), build, define, (), profile)
+    folder = Workspace.locate(os.fspath(path), build, define, (), profile)
     try:
         with folder.locked():
             folder.update()

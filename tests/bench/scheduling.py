@@ -9,10 +9,10 @@ import sys
 import time
 from typing import NamedTuple
 
-from recipe_build.manifest import Test
 from recipe_build.run.launching.launcher import demand_of
 from recipe_build.run.packing.pool import WHOLE_GPU, Node, Pool
 from recipe_build.run.packing.scheduler import Job, Scheduler
+from recipe_build.state.manifest import Test
 
 CORES, GPUS = 64, 4
 MAPS = [(1, 1), (2, 1), (2, 2), (4, 2), (4, 4), (5, 2), (8, 8), (16, 4), (32, 16), (64, 16)]

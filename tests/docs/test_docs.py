@@ -6,7 +6,7 @@ import shlex
 
 import pytest
 
-from recipe_build.workspace.choices import VARIABLES
+from recipe_build.state.choices import VARIABLES
 from support import REPOSITORY
 
 DOCS = REPOSITORY / "docs"

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recipe_build.diagnostics import RecipeError, Source
+from recipe_build.base.diagnostics import RecipeError, Source
 from recipe_build.editor.file.recovery import parse_tolerantly
 from recipe_build.editor.file.reparse import reparse
 from recipe_build.editor.file.store import Store
@@ -15,9 +15,9 @@ from recipe_build.editor.project import reuse
 from recipe_build.editor.project.analysis import Analysis, Entry
 from recipe_build.editor.project.expansion import expansion
 from recipe_build.editor.project.projects import Projects
-from recipe_build.language.checks import references
 from recipe_build.language.declarations import Declaration
-from recipe_build.language.values import text_of
+from recipe_build.lint.checks import references
+from recipe_build.model.values import text_of
 from recipe_build.syntax.parser import parse
 from support import REPOSITORY
 

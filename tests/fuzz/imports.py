@@ -11,7 +11,7 @@ from recipe_build.adopt.ctest.listing import Listed, list_tests
 from recipe_build.adopt.importer import project as importing
 from recipe_build.adopt.importer.drafting import tests
 from recipe_build.adopt.importer.reading import file_api, trace
-from recipe_build.diagnostics import Source
+from recipe_build.base.diagnostics import Source
 from recipe_build.syntax.parser import parse
 from support import MAIN
 from support.cmake import CMakeProject

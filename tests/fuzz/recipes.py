@@ -4,17 +4,17 @@ import os
 
 import atheris
 
-from recipe_build import manifest
-from recipe_build.diagnostics import RecipeError
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.editor.file.store import Store
 from recipe_build.editor.project.analysis import Analysis, Entry
 from recipe_build.emit import compile_database, ninja
 from recipe_build.emit.export import descriptions
-from recipe_build.graph.install import plan_install
-from recipe_build.graph.install.model import Layout
 from recipe_build.language import schema
 from recipe_build.language.expressions.functions import FUNCTIONS
-from recipe_build.workspace.folder import BuildFolder
+from recipe_build.plan.install import plan_install
+from recipe_build.plan.install.model import Layout
+from recipe_build.state import manifest
+from recipe_build.workspace import Workspace
 from support import Project
 
 START = """project p
@@ -105,7 +105,7 @@ def evaluator(folder):
         try:
             checked = Analysis(Entry(f"{root}/build.recipe"), Store()).diagnostics
             if "error:" not in "".join(map(str, checked)):
-                generate(BuildFolder(root, build))
+                generate(Workspace(root, build))
         except Exception as error:
             error.add_note(text)
             raise

@@ -18,9 +18,9 @@ with atheris.instrument_imports(include=["recipe_build"]):
     from fuzz.imports import importer
     from fuzz.recipes import evaluator
 
-    from recipe_build.diagnostics import RecipeError, Source
-    from recipe_build.files import decode
-    from recipe_build.language.values import parse_proc_maps
+    from recipe_build.base.diagnostics import RecipeError, Source
+    from recipe_build.base.files import decode
+    from recipe_build.model.values import parse_proc_maps
     from recipe_build.syntax.formatter import format_source
     from recipe_build.syntax.parser import parse
     from support.programs import Programs

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from recipe_build.diagnostics import RecipeError, Source
+from recipe_build.base.diagnostics import RecipeError, Source
 from recipe_build.syntax import tree
 from recipe_build.syntax.parser import parse
 from support import REPOSITORY, tool

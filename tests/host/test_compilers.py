@@ -6,11 +6,11 @@ import subprocess
 
 import pytest
 
-from recipe_build.diagnostics import RecipeError
+from recipe_build.base.diagnostics import RecipeError
+from recipe_build.base.inputs import Inputs
 from recipe_build.host.compilers import find_archiver, find_compiler
 from recipe_build.host.context import Context
 from recipe_build.host.model import CompileSettings, LinkSettings, Missing
-from recipe_build.inputs import Inputs
 from support import tool
 
 

@@ -5,11 +5,11 @@ import shutil
 
 import pytest
 
-from recipe_build.diagnostics import RecipeError
+from recipe_build.base.diagnostics import RecipeError
+from recipe_build.base.inputs import Inputs
 from recipe_build.host.context import Context
 from recipe_build.host.devices import architectures, find_device
 from recipe_build.host.model import CompileSettings, DeviceRequest, Missing
-from recipe_build.inputs import Inputs
 from support import tool
 
 

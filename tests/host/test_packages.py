@@ -7,12 +7,12 @@ import subprocess
 
 import pytest
 
-from recipe_build.diagnostics import RecipeError
+from recipe_build.base.diagnostics import RecipeError
+from recipe_build.base.inputs import Inputs
 from recipe_build.host.compilers import find_compiler
 from recipe_build.host.context import Context
 from recipe_build.host.model import CompileSettings, LinkSettings, Missing, PackageRequest
 from recipe_build.host.packages import find_package
-from recipe_build.inputs import Inputs
 from support import CONDA, MPIS, tool
 
 SOURCES = {"c": "main.c", "cxx": "main.cpp", "fortran": "main.f90"}

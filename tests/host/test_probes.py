@@ -4,11 +4,11 @@ import os
 
 import pytest
 
+from recipe_build.base.inputs import Inputs
 from recipe_build.host.context import Context
 from recipe_build.host.model import CompileSettings, ProbeRequest, Program, ProgramRequest
 from recipe_build.host.probes import has_flag, has_function, has_header, run_probe
 from recipe_build.host.programs import find_program
-from recipe_build.inputs import Inputs
 
 PLAIN = CompileSettings()
 

@@ -2,8 +2,8 @@ import os
 
 import pytest
 
-from recipe_build.inputs import Inputs
-from recipe_build.language.declarations import Project
+from recipe_build.base.inputs import Inputs
+from recipe_build.language.declarations import Evaluation
 from recipe_build.language.evaluator import evaluate
 from recipe_build.language.frames import Request, Setting
 from recipe_build.language.lookups import UnknownHost
@@ -19,7 +19,7 @@ def evaluated(project, monkeypatch):
         project.recipe(text)
         given = {name: Setting(value, str(project.root)) for name, value in settings.items()}
         request = Request(UnknownHost(), Inputs(os.environ), Loader(), given, chosen_profile)
-        return evaluate(Project(str(project.root)), request)
+        return evaluate(Evaluation(str(project.root)), request)
 
     return run
 

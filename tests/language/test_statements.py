@@ -2,7 +2,7 @@
 
 import pytest
 
-from recipe_build.language.values import text_of
+from recipe_build.model.values import text_of
 
 
 def axes(declarations):

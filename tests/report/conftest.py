@@ -3,9 +3,9 @@ from itertools import product
 
 import pytest
 
-from recipe_build import manifest
 from recipe_build.report.terminal.summary import print_summary
 from recipe_build.run.results import Result, Run
+from recipe_build.state import manifest
 
 DEVICES = ["cpu", "cuda", "hip", "ocl"]
 

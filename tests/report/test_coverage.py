@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 
 import pytest
 
-from recipe_build.manifest import Manifest
 from recipe_build.report.coverage import clear_counters, write_coverage
+from recipe_build.state.manifest import Manifest
 from support import tool
 
 SOURCE = """\

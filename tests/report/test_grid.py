@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recipe_build.diagnostics import width
+from recipe_build.base.diagnostics import width
 from recipe_build.report.suspects import in_common
 
 

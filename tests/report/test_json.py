@@ -2,9 +2,9 @@ import json
 import subprocess
 import sys
 
-from recipe_build import manifest
 from recipe_build.report import as_json
 from recipe_build.run.results import Case
+from recipe_build.state import manifest
 
 PLAIN = {"target": None, "axes": {}, "ranks": None, "ppn": None, "labels": [], "env": {}}
 

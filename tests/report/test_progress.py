@@ -15,7 +15,7 @@ from support import tool
 # Finishes one test, and holds another until its input gives a line or ends.
 PROGRAM = """
 import sys
-from recipe_build.manifest import Test
+from recipe_build.state.manifest import Test
 from recipe_build.report.terminal.progress import progress
 from recipe_build.report.terminal.summary import print_summary
 from recipe_build.run.results import Result, Run

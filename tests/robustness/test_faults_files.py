@@ -193,7 +193,7 @@ def test_stored_choices_and_history_of_format_1(project):
 
 
 def test_a_stored_manifest_of_format_1():
-    from recipe_build import manifest
+    from recipe_build.state import manifest
 
     stored = json.loads((FORMATS / "1/tests.json").read_text())
     loaded = manifest.load(str(FORMATS / "1/tests.json"))

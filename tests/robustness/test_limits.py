@@ -7,8 +7,8 @@ import subprocess
 import pytest
 from editor.client import Client
 
+from recipe_build.base import limits
 from recipe_build.cli.main import main
-from recipe_build.language import limits
 from recipe_build.run.judging import output
 from support import MAIN, REPOSITORY
 
@@ -226,7 +226,6 @@ def test_the_manual_states_each_limit():
     )
     actual = {name: value for name, value in vars(limits).items() if name.isupper()}
     actual["TEST_REGEX_SECONDS"] = output.REGEX_SECONDS
-    del actual["LARGEST_FILE"]
     assert {name: int(value.replace(",", "")) for value, name in table} == actual
 
 

@@ -5,8 +5,8 @@ import os
 
 import pytest
 
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.cli.main import main
-from recipe_build.diagnostics import RecipeError
 from recipe_build.run.judging import output
 from recipe_build.run.launching import hostfile, site
 from recipe_build.tools import configure

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from recipe_build import manifest
+from recipe_build.state import manifest
 from support import Project, mpi_program, tool
 
 HERE = Path(__file__).parent

@@ -4,8 +4,8 @@ import contextlib
 import os
 import sys
 
-from recipe_build import manifest
 from recipe_build.cli import main, test
+from recipe_build.state import manifest
 
 
 class Prebuilt:

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from run.harness import log_of, shell, statuses
 
-from recipe_build.diagnostics import RecipeError
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.run.launching import hardware
 from recipe_build.run.launching.hostfile import Host, read_hosts
 

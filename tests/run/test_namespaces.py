@@ -5,11 +5,11 @@ import subprocess
 
 import pytest
 
-from recipe_build import manifest
 from recipe_build.run.judging.blame import outcome_of_ranks
 from recipe_build.run.judging.ranks import RankFiles
 from recipe_build.run.launching.namespaces import WITH_HOST_NAME, WITH_NETWORK
 from recipe_build.run.launching.openmpi import OpenMpi5
+from recipe_build.state import manifest
 
 # Root without this right takes the way that any other user does.
 UNPRIVILEGED = ["setpriv", "--bounding-set=-sys_admin"] if os.geteuid() == 0 else []

@@ -7,12 +7,12 @@ import sys
 import pytest
 from run.harness import log_of, shell, statuses, wait_until
 
-from recipe_build import manifest
 from recipe_build.run.executing import stacks
 from recipe_build.run.judging.verdict import Verdict
 from recipe_build.run.launching.local import LocalLauncher
 from recipe_build.run.runner import run_tests
 from recipe_build.run.settings import Settings
+from recipe_build.state import manifest
 from support import MAIN, tool
 
 

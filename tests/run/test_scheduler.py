@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from recipe_build import manifest
-from recipe_build.diagnostics import RecipeError
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.run.launching.launcher import demand_of
 from recipe_build.run.packing.pool import WHOLE_GPU, Demand, GpuDemand, Node, Pool
 from recipe_build.run.packing.scheduler import Job, Scheduler
+from recipe_build.state import manifest
 
 
 def play(nodes, jobs):

@@ -10,10 +10,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from run.harness import shell, statuses
 
-from recipe_build import manifest
 from recipe_build.run.choosing import subsets
 from recipe_build.run.choosing.selection import Criteria, NoMatch, exact_pattern, select
 from recipe_build.run.executing import folders
+from recipe_build.state import manifest
 
 
 def matrix(**axes):

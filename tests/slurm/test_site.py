@@ -6,7 +6,7 @@ import json
 import pytest
 from run.harness import MpiSuite, log_of, shell, statuses
 
-from recipe_build.diagnostics import RecipeError
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.run.launching import site
 
 HYDRA = ["mpiexec.mpich", "-launcher", "fork", "-localhost", "127.0.0.1"]

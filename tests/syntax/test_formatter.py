@@ -4,7 +4,7 @@ import textwrap
 
 import pytest
 
-from recipe_build.diagnostics import RecipeError, Source
+from recipe_build.base.diagnostics import RecipeError, Source
 from recipe_build.syntax import formatter
 from recipe_build.syntax.formatter import format_source
 

@@ -6,7 +6,7 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from recipe_build.diagnostics import Source
+from recipe_build.base.diagnostics import Source
 from recipe_build.syntax import tree
 from recipe_build.syntax.formatter import format_source
 from recipe_build.syntax.parser import parse

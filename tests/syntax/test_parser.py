@@ -6,7 +6,7 @@ import random
 import pytest
 from lark import UnexpectedInput
 
-from recipe_build.diagnostics import RecipeError, Source
+from recipe_build.base.diagnostics import RecipeError, Source
 from recipe_build.syntax import mistakes, tables
 from recipe_build.syntax.parser import parse
 from support.programs import Programs

@@ -8,7 +8,7 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 
-from recipe_build.diagnostics import RecipeError, shown_path
+from recipe_build.base.diagnostics import RecipeError, shown_path
 
 _ENTRY = re.compile(r'^(?!//|#)"?([^:"\n]+)"?:[A-Z]+=(.*)$', re.MULTILINE)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 
-from recipe_build.workspace.folder import BuildFolder
+from recipe_build.workspace import Workspace
 
 
 def add_project_arguments(parser: argparse.ArgumentParser) -> None:
@@ -35,9 +35,9 @@ def add_project_arguments(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def build_folder(options: argparse.Namespace) -> BuildFolder:
+def build_folder(options: argparse.Namespace) -> Workspace:
     """The build folder that the project arguments name. Nothing is written yet."""
-    return BuildFolder.locate(
+    return Workspace.locate(
         options.project, options.build_dir, dict(options.define), options.reset, options.profile
     )
 

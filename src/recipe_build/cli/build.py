@@ -5,9 +5,9 @@ from __future__ import annotations
 import argparse
 import sys
 
+from recipe_build.base.diagnostics import RecipeError, unknown_name
 from recipe_build.cli.arguments import add_project_arguments, build_folder, positive_integer
-from recipe_build.diagnostics import RecipeError, unknown_name
-from recipe_build.workspace.folder import BuildFolder
+from recipe_build.workspace import Workspace
 
 EPILOG = """\
 examples:
@@ -37,7 +37,7 @@ def run(options: argparse.Namespace) -> int:
     return 0 if built else 1
 
 
-def _outputs(folder: BuildFolder, names: list[str]) -> list[str]:
+def _outputs(folder: Workspace, names: list[str]) -> list[str]:
     targets = {target["name"]: target for target in folder.targets()}
     outputs = []
     for name in names:

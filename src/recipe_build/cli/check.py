@@ -8,11 +8,11 @@ import sys
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from recipe_build.base.diagnostics import Diagnostic, Span, counted
 from recipe_build.cli.arguments import add_project_arguments, build_folder
-from recipe_build.diagnostics import Diagnostic, Span, counted
 
 if TYPE_CHECKING:
-    from recipe_build.language.declarations import Project
+    from recipe_build.language.declarations import Evaluation
 
 JSON_VERSION = 1
 EPILOG = "It exits with 2 if there are errors, and with 0 if there are only warnings.\n"
@@ -42,10 +42,10 @@ def run(options: argparse.Namespace) -> int:
     return 2 if errors else 0
 
 
-def _unknown_options(names: Iterable[str], project: Project) -> list[Diagnostic]:
+def _unknown_options(names: Iterable[str], project: Evaluation) -> list[Diagnostic]:
     if not names or project.errors or project.partial or project.lacks_names:
         return []
-    from recipe_build.workspace.builtin_options import add_builtin_options, unknown_option
+    from recipe_build.generate.builtin_options import add_builtin_options, unknown_option
 
     add_builtin_options(project, {})
     unknown = (name for name in names if name not in project.options)

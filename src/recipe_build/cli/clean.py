@@ -7,11 +7,11 @@ import contextlib
 import os
 import shutil
 
+from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.cli.arguments import add_project_arguments, build_folder
-from recipe_build.diagnostics import RecipeError, shown_path
-from recipe_build.workspace.folder import BuildFolder
-from recipe_build.workspace.leftovers import logged_outputs, remove_outputs
-from recipe_build.workspace.location import GITIGNORE, OWN_FILES, OWN_FOLDERS, PRIVATE, is_marked
+from recipe_build.state.leftovers import logged_outputs, remove_outputs
+from recipe_build.state.location import GITIGNORE, OWN_FILES, OWN_FOLDERS, PRIVATE, is_marked
+from recipe_build.workspace import Workspace
 
 EPILOG = "Files that recipe didn't make stay where they are."
 
@@ -46,7 +46,7 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _refuse_another_projects(folder: BuildFolder) -> None:
+def _refuse_another_projects(folder: Workspace) -> None:
     try:
         folder.remembered()
     except RecipeError:

@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
+from recipe_build.base.diagnostics import RecipeError, counted
+from recipe_build.base.inputs import Inputs
 from recipe_build.cli.arguments import add_project_arguments, build_folder
-from recipe_build.diagnostics import RecipeError, counted
-from recipe_build.graph.lookups import Lookups
+from recipe_build.configure.lookups import Lookups
 from recipe_build.host.compilers import find_archiver, find_compiler
 from recipe_build.host.context import Context
 from recipe_build.host.devices import KINDS, find_device
@@ -28,11 +29,10 @@ from recipe_build.host.model import (
 )
 from recipe_build.host.packages import find_package
 from recipe_build.host.programs import find_program, stated_version
-from recipe_build.inputs import Inputs
-from recipe_build.language.declarations import Declaration, Project
+from recipe_build.language.declarations import Declaration, Evaluation
 from recipe_build.run.launching import hardware
-from recipe_build.workspace.folder import BuildFolder
-from recipe_build.workspace.ninja_runner import find_ninja
+from recipe_build.state.ninja_runner import find_ninja
+from recipe_build.workspace import Workspace
 
 EPILOG = """\
 Works outside a project too. Inside one, it also seeks what the recipe declares, with the build
@@ -69,7 +69,7 @@ def run(options: argparse.Namespace) -> int:
     folder = _folder(options)
     if folder is None:
         context = Context(Inputs(os.environ), None)
-        _print(_examine(Lookups(Project(""), context), None), None, options.json)
+        _print(_examine(Lookups(Evaluation(""), context), None), None, options.json)
         return 0
     mistake = None
     with folder.locked():
@@ -88,7 +88,7 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _folder(options: argparse.Namespace) -> BuildFolder | None:
+def _folder(options: argparse.Namespace) -> Workspace | None:
     try:
         return build_folder(options)
     except RecipeError:

@@ -6,11 +6,11 @@ import argparse
 import re
 from collections.abc import Iterator, Sequence
 
+from recipe_build.base.diagnostics import counted, unknown_name
 from recipe_build.cli.arguments import add_project_arguments, build_folder
-from recipe_build.diagnostics import counted, unknown_name
-from recipe_build.explain.account import target_account, test_account
-from recipe_build.manifest import test_of
-from recipe_build.workspace.folder import BuildFolder
+from recipe_build.explain.describe import target_account, test_account
+from recipe_build.state.manifest import test_of
+from recipe_build.workspace import Workspace
 
 _MOST_REASONS = 12
 
@@ -45,7 +45,7 @@ def run(options: argparse.Namespace) -> int:
     return 0
 
 
-def _rebuild(folder: BuildFolder, outputs: Sequence[str]) -> Iterator[str]:
+def _rebuild(folder: Workspace, outputs: Sequence[str]) -> Iterator[str]:
     if not outputs:
         return
     yield ""

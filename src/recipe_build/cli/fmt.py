@@ -10,10 +10,10 @@ import os
 import sys
 from collections.abc import Iterator
 
-from recipe_build.diagnostics import RecipeError, Source, shown_path
-from recipe_build.files import decode, write_atomically
-from recipe_build.syntax.loader import LARGEST_FILE
-from recipe_build.workspace.location import find_project
+from recipe_build.base.diagnostics import RecipeError, Source, shown_path
+from recipe_build.base.files import decode, write_atomically
+from recipe_build.base.limits import FILE_BYTES
+from recipe_build.state.location import find_project
 
 EPILOG = """\
 Exit status: 1 if --check or --diff found a difference; 2 if a file could not be read, parsed or
@@ -102,11 +102,11 @@ def _format(path: str, options: argparse.Namespace) -> bool:
 def _read(path: str) -> bytes:
     try:
         with open(0 if path == _STDIN else path, "rb", closefd=path != _STDIN) as file:
-            data = file.read(LARGEST_FILE + 1)
+            data = file.read(FILE_BYTES + 1)
     except OSError as error:
         raise RecipeError(f"cannot read {shown_path(path)}: {error.strerror}") from None
-    if len(data) > LARGEST_FILE:
-        raise RecipeError(f"{shown_path(path)} is larger than the limit of {LARGEST_FILE:,} bytes")
+    if len(data) > FILE_BYTES:
+        raise RecipeError(f"{shown_path(path)} is larger than the limit of {FILE_BYTES:,} bytes")
     return data
 
 

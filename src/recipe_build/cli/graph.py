@@ -6,11 +6,11 @@ import argparse
 import subprocess
 import sys
 
+from recipe_build.base.diagnostics import RecipeError
+from recipe_build.base.files import write_output
 from recipe_build.cli.arguments import add_project_arguments, build_folder
-from recipe_build.diagnostics import RecipeError
-from recipe_build.explain.picture import dot
-from recipe_build.files import write_output
-from recipe_build.manifest import targets_of
+from recipe_build.explain.dot import dot
+from recipe_build.state.manifest import targets_of
 
 EPILOG = "A solid arrow is a public use, a dashed one a private use. SVG needs Graphviz's `dot`."
 

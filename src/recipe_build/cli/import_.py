@@ -8,8 +8,8 @@ import shlex
 import sys
 from typing import TYPE_CHECKING
 
-from recipe_build.diagnostics import RecipeError, counted, shown_path
-from recipe_build.files import write_atomically
+from recipe_build.base.diagnostics import RecipeError, counted, shown_path
+from recipe_build.base.files import write_atomically
 
 if TYPE_CHECKING:
     from recipe_build.adopt.importer.project import Imported

@@ -6,8 +6,8 @@ import argparse
 import os
 import shlex
 
-from recipe_build.diagnostics import RecipeError, Source, unknown_name
-from recipe_build.files import write_atomically
+from recipe_build.base.diagnostics import RecipeError, Source, unknown_name
+from recipe_build.base.files import write_atomically
 
 EPILOG = """\
 A folder with no sources gets a small library and its test. One with sources gets only a

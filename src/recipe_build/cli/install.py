@@ -5,10 +5,10 @@ from __future__ import annotations
 import argparse
 import os
 
+from recipe_build.base.diagnostics import RecipeError, counted, shown_path
+from recipe_build.base.files import is_within, write_if_changed
 from recipe_build.cli.arguments import add_project_arguments, build_folder, positive_integer
-from recipe_build.diagnostics import RecipeError, counted, shown_path
-from recipe_build.files import is_within, write_if_changed
-from recipe_build.workspace.folder import BuildFolder
+from recipe_build.workspace import Workspace
 
 EPILOG = """\
 DESTDIR is put before the prefix, for staging. The installed files are listed in
@@ -41,11 +41,11 @@ def run(options: argparse.Namespace) -> int:
 
 
 def _install(
-    folder: BuildFolder, prefix: str, libdir: str, root: str, options: argparse.Namespace
+    folder: Workspace, prefix: str, libdir: str, root: str, options: argparse.Namespace
 ) -> int:
-    from recipe_build.graph.install import plan_install
-    from recipe_build.graph.install.model import Layout
-    from recipe_build.workspace.install import install
+    from recipe_build.install.copying import install
+    from recipe_build.plan.install import plan_install
+    from recipe_build.plan.install.model import Layout
 
     generator = folder.generate()
     project = generator.project

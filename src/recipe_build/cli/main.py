@@ -11,7 +11,7 @@ import sys
 import warnings
 
 from recipe_build import __version__
-from recipe_build.diagnostics import RecipeError, shown_path, unknown_name
+from recipe_build.base.diagnostics import RecipeError, shown_path, unknown_name
 
 COMMANDS = {
     "build": "build the default targets, or the named ones",

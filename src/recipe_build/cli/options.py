@@ -9,7 +9,7 @@ from typing import Any
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.cli.table import print_table
 from recipe_build.language.declarations import Option
-from recipe_build.language.values import Value, is_number, text_of
+from recipe_build.model.values import Value, is_number, text_of
 
 EPILOG = "`-D name=value` sets an option, and `-U name` resets it or forgets a variable."
 

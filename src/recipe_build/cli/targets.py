@@ -6,9 +6,9 @@ import argparse
 import json
 from typing import Any
 
+from recipe_build.base.diagnostics import counted
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.cli.table import print_table
-from recipe_build.diagnostics import counted
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterator, Sequence
 
-from recipe_build.graph.model import Graph
+from recipe_build.plan.model import Graph
 
 FILE_NAME = "compile_commands.json"
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from recipe_build.emit import ninja_text as text
-from recipe_build.graph.model import INPUTS, OUTPUT, Action, Batch, Graph, Rule, Shell
+from recipe_build.plan.model import INPUTS, OUTPUT, Action, Batch, Graph, Rule, Shell
+from recipe_build.state import ninja_text as text
 
 FILE_NAME = "build.ninja"
 DEPFILE = ".recipe/inputs.d"

@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import Any
 
-from recipe_build.diagnostics import counted
-from recipe_build.graph.model import Graph
-from recipe_build.manifest import Entry, targets_of
+from recipe_build.base.diagnostics import counted
+from recipe_build.plan.model import Graph
+from recipe_build.state.manifest import Entry, targets_of
 
 VERSION = 1
 

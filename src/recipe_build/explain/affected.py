@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
 import networkx
 
-from recipe_build.files import is_within
-from recipe_build.graph.model import Action, Graph
-from recipe_build.manifest import Test
+from recipe_build.base.files import is_within
+from recipe_build.plan.model import Action, Graph
+from recipe_build.state.manifest import Test
 
 _INCLUDE = re.compile(
     rb"""(?im)^[ \t]*(?:\#[ \t]*)?include(?:_next)?[ \t]*(?:[<"']([^>"'\n]+)|(?<=\s)\w+[ \t]*$)"""

@@ -6,14 +6,14 @@ import functools
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from recipe_build.diagnostics import Span
-from recipe_build.graph.compiling.settings import WITH_SETTINGS
-from recipe_build.graph.context import Context, generated_folder
-from recipe_build.graph.linking.needs import library_word
-from recipe_build.graph.model import Compilation, Target
-from recipe_build.graph.requirements import GENERATORS
+from recipe_build.base.diagnostics import Span
 from recipe_build.host.model import CompileSettings
 from recipe_build.language.declarations import Declaration
+from recipe_build.plan.compiling.settings import WITH_SETTINGS
+from recipe_build.plan.context import Context, generated_folder
+from recipe_build.plan.linking.contents import library_word
+from recipe_build.plan.model import Compilation, Target
+from recipe_build.plan.requirements import GENERATORS
 
 # These take the next word as their value.
 _TAKE_A_VALUE = frozenset(

@@ -5,12 +5,11 @@ from __future__ import annotations
 import os
 import pickle
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import recipe_build
-from recipe_build.files import write_atomically
-from recipe_build.inputs import Inputs, Record, first_change, stamp
-from recipe_build.records import NamedTuple
+from recipe_build.base.files import write_atomically
+from recipe_build.base.inputs import Inputs, Record, first_change, stamp
 
 T = TypeVar("T")
 _FORMAT = (1, recipe_build.__version__, stamp(recipe_build.__file__))

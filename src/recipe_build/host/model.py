@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from recipe_build.manifest import Mpi
-from recipe_build.records import NamedTuple
+from recipe_build.state.manifest import Mpi
 
 
 class Missing(NamedTuple):

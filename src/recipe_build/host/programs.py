@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Sequence
 
+from recipe_build.base.versions import satisfies
 from recipe_build.host.context import Context
 from recipe_build.host.model import Missing, Program, ProgramRequest
-from recipe_build.versions import satisfies
 
 
 def find_program(context: Context, request: ProgramRequest) -> Program | Missing:

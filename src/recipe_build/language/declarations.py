@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from recipe_build.diagnostics import Diagnostic, Note, RecipeError, Source, Span
-from recipe_build.language import limits
-from recipe_build.records import NamedTuple
+from recipe_build.base import limits
+from recipe_build.base.diagnostics import Diagnostic, Note, RecipeError, Source, Span
 from recipe_build.syntax import tree
 
 # Both are linked lists, newest first, so that the cells of a matrix share what they have in common.
@@ -130,7 +129,7 @@ class Declaration:
 class Mistakes:
     """Reports what is wrong with many declarations, until going on would only repeat it."""
 
-    def __init__(self, project: Project) -> None:
+    def __init__(self, project: Evaluation) -> None:
         self._project = project
         self._count = 0
 
@@ -171,7 +170,7 @@ class Option(NamedTuple):
     given: bool
 
 
-class Project:
+class Evaluation:
     """All that a recipe declares, in the order of declaration."""
 
     def __init__(self, root: str) -> None:

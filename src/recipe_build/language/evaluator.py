@@ -5,25 +5,26 @@ from __future__ import annotations
 import re
 
 from recipe_build import __version__
-from recipe_build.diagnostics import RecipeError, Source, Span, unknown_name
-from recipe_build.language import limits, schema
-from recipe_build.language.checks import check_project
-from recipe_build.language.declarations import Declaration, Project
+from recipe_build.base import limits
+from recipe_build.base.diagnostics import RecipeError, Source, Span, unknown_name
+from recipe_build.base.versions import satisfies
+from recipe_build.base.watchdog import watchdog
+from recipe_build.language import schema
+from recipe_build.language.declarations import Declaration, Evaluation
 from recipe_build.language.expressions.functions import FUNCTIONS
 from recipe_build.language.frames import Frame, Request, Session, Stop
 from recipe_build.language.schema import FILE_NAME
 from recipe_build.language.statements import run_file
-from recipe_build.language.values import Lazy, Value
+from recipe_build.lint.checks import check_project
+from recipe_build.model.values import Lazy, Value
 from recipe_build.syntax import tree
-from recipe_build.versions import satisfies
-from recipe_build.watchdog import watchdog
 
 _NEEDED_VERSION = re.compile(
     r"""\s*project\b[^{}]*\{[^{}]*?\brecipe\s*=\s*(?P<quote>["'])(?P<requirement>[^"'\n]*)(?P=quote)"""
 )
 
 
-def evaluate(project: Project, request: Request) -> Project:
+def evaluate(project: Evaluation, request: Request) -> Evaluation:
     """Fill in an empty project. Mistakes go to its `diagnostics`, and are not raised."""
     session = Session(project, request)
     for name in schema.PROFILES:

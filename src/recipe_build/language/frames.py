@@ -6,15 +6,14 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Mapping
-from typing import Literal
+from typing import Literal, NamedTuple
 
-from recipe_build.diagnostics import Note, RecipeError, Span
-from recipe_build.inputs import Inputs
-from recipe_build.language import limits
-from recipe_build.language.declarations import Declaration, Project, Trace, context_notes
+from recipe_build.base import limits
+from recipe_build.base.diagnostics import Note, RecipeError, Span
+from recipe_build.base.inputs import Inputs
+from recipe_build.language.declarations import Declaration, Evaluation, Trace, context_notes
 from recipe_build.language.lookups import Host
-from recipe_build.language.values import Value
-from recipe_build.records import NamedTuple
+from recipe_build.model.values import Value
 from recipe_build.syntax import tree
 
 
@@ -48,7 +47,7 @@ class Stop(Exception):
 
 
 class Session:
-    def __init__(self, project: Project, request: Request) -> None:
+    def __init__(self, project: Evaluation, request: Request) -> None:
         self.project = project
         self.request = request
         self.host = request.host

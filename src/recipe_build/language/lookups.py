@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from recipe_build.language.declarations import Declaration
-from recipe_build.language.values import UNKNOWN, TargetName, Value
+from recipe_build.model.values import UNKNOWN, TargetName, Value
 
 
 class Host(Protocol):

@@ -6,9 +6,9 @@ It drives validation, suggestions, the editor, the reference page and the highli
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
-from recipe_build.language import types as t
-from recipe_build.records import NamedTuple
+from recipe_build.model import attribute_types as t
 
 FILE_NAME = "build.recipe"
 LANGUAGES = ("c", "cxx", "cuda", "hip", "sycl", "fortran")

@@ -7,8 +7,8 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from recipe_build.manifest import Test
     from recipe_build.run.results import Result, Run
+    from recipe_build.state.manifest import Test
 
 VERSION = 1
 

@@ -15,11 +15,11 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, TextIO
 
-from recipe_build.diagnostics import RecipeError, counted, shown_path
-from recipe_build.files import is_within
-from recipe_build.manifest import Manifest
+from recipe_build.base.diagnostics import RecipeError, counted, shown_path
+from recipe_build.base.files import is_within
 from recipe_build.report.terminal.console import Console
 from recipe_build.report.text import harmless, one_line
+from recipe_build.state.manifest import Manifest
 
 _MOST_FILES = 10
 _LLVM = ("clang", "intel-llvm")

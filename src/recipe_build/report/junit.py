@@ -6,7 +6,7 @@ import time
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from recipe_build.files import write_output
+from recipe_build.base.files import write_output
 from recipe_build.report import logs
 from recipe_build.report.outcomes import (
     ALLOWED,

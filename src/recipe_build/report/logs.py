@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
-from recipe_build.diagnostics import counted
+from recipe_build.base.diagnostics import counted
 from recipe_build.report.text import harmless
 from recipe_build.run.results import Result
 

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from recipe_build.diagnostics import counted
+from recipe_build.base.diagnostics import counted
 from recipe_build.report.text import clipped, harmless, one_line
 from recipe_build.run.results import NOT_BUILT, Result, named_ranks
 

@@ -9,7 +9,7 @@ import json
 from importlib import resources
 from string import Template
 
-from recipe_build.files import write_output
+from recipe_build.base.files import write_output
 from recipe_build.report import logs
 from recipe_build.report.families import families
 from recipe_build.report.outcomes import BY_URGENCY, findings, headline, node_notes, outcome

@@ -3,10 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
-from recipe_build.manifest import Test
-from recipe_build.records import NamedTuple
+from recipe_build.state.manifest import Test
 
 Status = Literal["passed", "failed", "timeout", "skipped", "flaky", "not_run"]
 NOT_BUILT = "not built"  # The reason of a `not_run` test whose build failed.

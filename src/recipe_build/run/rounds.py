@@ -7,13 +7,13 @@ import itertools
 import time
 from collections.abc import Iterator, Sequence
 
-from recipe_build.manifest import Test
 from recipe_build.run.executing.attempt import INTERRUPTED, Attempt, Context
 from recipe_build.run.judging import verdict
 from recipe_build.run.packing.pool import Demand, Pool, Seat
 from recipe_build.run.packing.scheduler import Job, Scheduler
 from recipe_build.run.results import NOT_BUILT, Observer, Result
 from recipe_build.run.settings import Settings
+from recipe_build.state.manifest import Test
 
 _DEFAULT_TIMEOUT = 600.0
 _LOOK_SECONDS = 20.0  # A test whose node has died just hangs, so the nodes are asked this often.

@@ -7,7 +7,6 @@ import os
 import time
 from collections.abc import Sequence
 
-from recipe_build.manifest import Manifest, Test
 from recipe_build.run.executing.attempt import Context
 from recipe_build.run.executing.processes import Supervisor
 from recipe_build.run.launching.launcher import Launcher
@@ -15,6 +14,7 @@ from recipe_build.run.packing.pool import Demand, Pool
 from recipe_build.run.results import NOT_BUILT, Observer, Result, Run
 from recipe_build.run.rounds import Runner
 from recipe_build.run.settings import Settings
+from recipe_build.state.manifest import Manifest, Test
 
 
 def run_tests(

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import NamedTuple
 
-from recipe_build.manifest import Test
-from recipe_build.records import NamedTuple
 from recipe_build.run.judging import verdict
+from recipe_build.state.manifest import Test
 
 
 class Settings(NamedTuple):

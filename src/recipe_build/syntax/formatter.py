@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from recipe_build.diagnostics import RecipeError, Source, Span
+from recipe_build.base.diagnostics import RecipeError, Source, Span
 from recipe_build.syntax import tree
 from recipe_build.syntax.layout import lay_out
 from recipe_build.syntax.parser import parse

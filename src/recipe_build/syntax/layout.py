@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable, Iterator
 
-from recipe_build.diagnostics import Source, Span
+from recipe_build.base.diagnostics import Source, Span
 from recipe_build.syntax.literals import raw_string
 from recipe_build.syntax.phrases import (
     Brackets,

@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Callable
 
-from recipe_build.diagnostics import RecipeError, Span
+from recipe_build.base.diagnostics import RecipeError, Span
 from recipe_build.syntax import tree
 
 LARGEST_INTEGER = 2**64

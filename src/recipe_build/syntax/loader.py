@@ -8,11 +8,11 @@ import pickle
 from typing import Any, get_args
 
 from recipe_build import __version__
-from recipe_build.diagnostics import Source, Span
-from recipe_build.files import read_text, write_atomically
+from recipe_build.base import limits
+from recipe_build.base.diagnostics import Source, Span
+from recipe_build.base.files import read_text, write_atomically
 from recipe_build.syntax import tree
 
-LARGEST_FILE = 4_000_000
 _FORMAT = (2, __version__)
 
 
@@ -27,7 +27,7 @@ class Loader:
 
     def read(self, path: str) -> str:
         """An editor overrides this to give unsaved text."""
-        return read_text(path, LARGEST_FILE, wait=False)
+        return read_text(path, limits.FILE_BYTES, wait=False)
 
     def __call__(self, path: str) -> tree.Block:
         text = self.read(path)

@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from recipe_build.diagnostics import Note, RecipeError, Span, character_name
+from recipe_build.base.diagnostics import Note, RecipeError, Span, character_name
 from recipe_build.syntax.literals import USE_A_RAW_STRING
 from recipe_build.syntax.tree import RESERVED, Name
 

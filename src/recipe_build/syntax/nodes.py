@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from recipe_build.diagnostics import RecipeError, Span
+from recipe_build.base.diagnostics import RecipeError, Span
 from recipe_build.syntax import tree
 
 

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from recipe_build.diagnostics import Source, Span
+from recipe_build.base.diagnostics import Source, Span
 from recipe_build.syntax import literals, tables, tree
 from recipe_build.syntax.nodes import NODES
 

@@ -5,8 +5,8 @@ import json
 import os
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from recipe_build.diagnostics import RecipeError
-from recipe_build.files import user_cache_folder, write_atomically
+from recipe_build.base.diagnostics import RecipeError
+from recipe_build.base.files import user_cache_folder, write_atomically
 
 if TYPE_CHECKING:
     from lark import Lark

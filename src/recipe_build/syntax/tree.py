@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from recipe_build.diagnostics import Span
-from recipe_build.records import NamedTuple
+from recipe_build.base.diagnostics import Span
 
 RESERVED = (
     *("let", "for", "in", "if", "else", "template", "and", "or", "not"),

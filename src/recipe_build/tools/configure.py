@@ -9,8 +9,8 @@ import re
 import sys
 from collections.abc import Mapping
 
-from recipe_build.diagnostics import Diagnostic, RecipeError, Source, Span, unknown_name
-from recipe_build.files import decode, write_if_changed
+from recipe_build.base.diagnostics import Diagnostic, RecipeError, Source, Span, unknown_name
+from recipe_build.base.files import decode, write_if_changed
 
 Values = Mapping[str, str | bool | None]
 

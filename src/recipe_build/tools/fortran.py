@@ -14,8 +14,8 @@ import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from recipe_build.diagnostics import RecipeError, warn
-from recipe_build.files import write_atomically, write_if_changed
+from recipe_build.base.diagnostics import RecipeError, warn
+from recipe_build.base.files import write_atomically, write_if_changed
 from recipe_build.tools.depfile import depfile_text
 from recipe_build.tools.fortran_source import Contents, Dialect
 

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from recipe_build.adopt.cmake_folder import CMakeFolder
-from recipe_build.diagnostics import RecipeError, shown_path
+from recipe_build.base.diagnostics import RecipeError, shown_path
 
 # ctest leaves out a command whose program isn't built, so each gets a program put before it.
 _KEEP_COMMANDS = r"""

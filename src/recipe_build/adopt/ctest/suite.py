@@ -13,11 +13,11 @@ from recipe_build.adopt.cmake_folder import CMakeFolder, text_of
 from recipe_build.adopt.ctest.command import Command, bad_modifications, command_of
 from recipe_build.adopt.ctest.listing import Fixtures, Listed, list_tests
 from recipe_build.adopt.ctest.verdict import NOT_STARTED, verdict_of
-from recipe_build.diagnostics import counted, shown_path, warn
-from recipe_build.manifest import Manifest, Mpi, Test
+from recipe_build.base.diagnostics import counted, shown_path, warn
 from recipe_build.run.judging.verdict import Outcome, Verdict
 from recipe_build.run.launching import hardware
 from recipe_build.run.launching.mpiexec import identify
+from recipe_build.state.manifest import Manifest, Mpi, Test
 
 STATE_FOLDER = "recipe-ctest"
 _UNDER_CTEST = {"CTEST_INTERACTIVE_DEBUG_MODE": "1"}  # By this, tests tell that ctest runs them.

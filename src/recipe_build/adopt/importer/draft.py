@@ -12,7 +12,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, field
 
 from recipe_build.adopt.spelling import escaped, free_name, literal, quoted
-from recipe_build.files import is_within
+from recipe_build.base.files import is_within
 
 Setting = str | list[str] | dict[str, str]
 

@@ -18,7 +18,7 @@ from recipe_build.adopt.importer.drafting.tests import add_tests
 from recipe_build.adopt.importer.reading.file_api import read_model
 from recipe_build.adopt.importer.writing.document import loss_line, write
 from recipe_build.adopt.spelling import quoted
-from recipe_build.diagnostics import counted
+from recipe_build.base.diagnostics import counted
 
 _PROFILES = {"": "debug", "debug": "debug", "relwithdebinfo": "relwithdebinfo"}
 

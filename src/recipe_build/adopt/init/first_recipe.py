@@ -11,7 +11,7 @@ from recipe_build.adopt.init.names import Names, project_name
 from recipe_build.adopt.init.scan import File, with_headers
 from recipe_build.adopt.init.targets import Target, group
 from recipe_build.adopt.spelling import comment, quoted
-from recipe_build.diagnostics import counted
+from recipe_build.base.diagnostics import counted
 from recipe_build.language.schema import DEVICE_KINDS
 
 _FRAMEWORKS = ("gtest", "catch2")

@@ -11,7 +11,7 @@ from functools import cached_property
 from recipe_build.adopt.init.bundled import bundles
 from recipe_build.adopt.init.needs import needs_of_code, needs_of_header
 from recipe_build.adopt.init.preprocessor import defined_macros, preprocessed, without_comments
-from recipe_build.graph.compiling.sources import LANGUAGE_OF
+from recipe_build.plan.compiling.sources import LANGUAGE_OF
 
 _LARGEST_READ = 2_000_000
 _NOT_SOURCES = (

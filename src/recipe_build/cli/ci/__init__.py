@@ -8,14 +8,14 @@ import shlex
 import sys
 from typing import TYPE_CHECKING
 
+from recipe_build.base.diagnostics import RecipeError, shown_path
+from recipe_build.base.files import is_within, read_text, write_if_changed
 from recipe_build.cli.arguments import add_project_arguments, build_folder
-from recipe_build.diagnostics import RecipeError, shown_path
-from recipe_build.files import is_within, read_text, write_if_changed
 
 if TYPE_CHECKING:
     from recipe_build.emit.pipelines.model import Pipeline
-    from recipe_build.language.declarations import Project
-    from recipe_build.workspace.folder import BuildFolder
+    from recipe_build.language.declarations import Evaluation
+    from recipe_build.workspace import Workspace
 
 EPILOG = """\
 examples:
@@ -85,11 +85,11 @@ def _settings(options: argparse.Namespace) -> list[str]:
     return [word for pair in defines + profile for word in pair]
 
 
-def _load(folder: BuildFolder, options: argparse.Namespace) -> tuple[Project, Pipeline]:
+def _load(folder: Workspace, options: argparse.Namespace) -> tuple[Evaluation, Pipeline]:
+    from recipe_build.base.inputs import Inputs
     from recipe_build.emit.pipelines.checks import check_pipeline
     from recipe_build.emit.pipelines.model import read_pipeline
-    from recipe_build.inputs import Inputs
-    from recipe_build.language.declarations import Project
+    from recipe_build.language.declarations import Evaluation
     from recipe_build.language.evaluator import evaluate
     from recipe_build.language.frames import Request, Setting
     from recipe_build.language.lookups import UnknownHost
@@ -105,10 +105,10 @@ def _load(folder: BuildFolder, options: argparse.Namespace) -> tuple[Project, Pi
         folder.build_dir,
         checkout=_checkout(folder.source_dir),
     )
-    project = evaluate(Project(folder.source_dir), request)
+    project = evaluate(Evaluation(folder.source_dir), request)
     pipeline = read_pipeline(project, " ".join(folder.define.values()))
     if settings.keys() - project.options.keys():
-        from recipe_build.workspace.builtin_options import add_builtin_options, unknown_option
+        from recipe_build.generate.builtin_options import add_builtin_options, unknown_option
 
         add_builtin_options(project, {})
         for name in sorted(settings.keys() - project.options.keys()):
@@ -143,7 +143,7 @@ def _compare(text: str, path: str, command: list[str]) -> int:
     return 1
 
 
-def _save(text: str, path: str, project: Project, pipeline: Pipeline) -> None:
+def _save(text: str, path: str, project: Evaluation, pipeline: Pipeline) -> None:
     from recipe_build.emit.pipelines.checks import Included
 
     real = os.path.realpath(path)

@@ -14,13 +14,13 @@ import sys
 import tempfile
 from collections.abc import Iterator
 
-from recipe_build.diagnostics import RecipeError, shown_path, unknown_name
+from recipe_build.base.diagnostics import RecipeError, shown_path, unknown_name
+from recipe_build.base.files import is_within
 from recipe_build.emit.pipelines.model import Job, Pipeline
 from recipe_build.emit.pipelines.shell import checked
 from recipe_build.emit.pipelines.variables import expand, in_order
-from recipe_build.files import is_within
-from recipe_build.workspace import choices
-from recipe_build.workspace.folder import BuildFolder
+from recipe_build.state import choices
+from recipe_build.workspace import Workspace
 
 _GRACE_SECONDS = 10
 
@@ -62,7 +62,7 @@ def _say(text: str) -> None:
 @contextlib.contextmanager
 def _choices_kept(root: str, job: Job) -> Iterator[None]:
     """On CI each job has its own build folder, so here its `--profile` must not outlast it."""
-    folder = BuildFolder.locate(root, None)
+    folder = Workspace.locate(root, None)
     before = folder.remembered()
     settings = [f"-D {name}={kept['text']}" for name, kept in before.options.items()]
     settings += [f"--profile {before.profile}"] if before.profile else []

@@ -11,8 +11,8 @@ import os
 import re
 import shlex
 
+from recipe_build.base.files import read_text
 from recipe_build.cli.completion.choices import Paths, complete
-from recipe_build.files import read_text
 
 EPILOG = """\
 To load it in every new shell:

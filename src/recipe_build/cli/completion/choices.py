@@ -139,7 +139,7 @@ def _about(option: Option) -> str:
 
 
 def _settings(options: Mapping[str, Option], word: str) -> Choices:
-    from recipe_build.language.values import text_of
+    from recipe_build.model.values import text_of
 
     name, equals, value = word.partition("=")
     if not equals:

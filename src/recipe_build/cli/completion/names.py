@@ -7,13 +7,13 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from recipe_build.diagnostics import RecipeError
-from recipe_build.manifest import Test
-from recipe_build.workspace import generation
-from recipe_build.workspace.folder import BuildFolder
+from recipe_build.base.diagnostics import RecipeError
+from recipe_build.state import staleness
+from recipe_build.state.manifest import Test
+from recipe_build.workspace import Workspace
 
 if TYPE_CHECKING:
-    from recipe_build.language.declarations import Project
+    from recipe_build.language.declarations import Evaluation
 
 
 class Names:
@@ -27,9 +27,9 @@ class Names:
             return os.path.expanduser(given[name][-1]) if name in given else None
 
         settings = dict(text.partition("=")[::2] for text in given.get("define", ()))
-        self._folder: BuildFolder | None = None
+        self._folder: Workspace | None = None
         with contextlib.suppress(RecipeError):
-            self._folder = BuildFolder.locate(
+            self._folder = Workspace.locate(
                 last("project"),
                 last("build_dir"),
                 settings,
@@ -37,11 +37,11 @@ class Names:
                 last("profile"),
             )
 
-    def declared(self) -> Project:
-        from recipe_build.language.declarations import Project
-        from recipe_build.language.values import UNKNOWN_NAME
+    def declared(self) -> Evaluation:
+        from recipe_build.language.declarations import Evaluation
+        from recipe_build.model.values import UNKNOWN_NAME
 
-        project = Project("")
+        project = Evaluation("")
         with contextlib.suppress(RecipeError):
             project = self._folder.declarations() if self._folder else project
         for group in project.declared.values():
@@ -66,9 +66,9 @@ class Names:
             tests.append(Test(name, axes=axes, labels=test.attributes.get("labels", ())))
         return tests
 
-    def _generated(self) -> BuildFolder | None:
+    def _generated(self) -> Workspace | None:
         folder = self._folder
-        last = folder and generation.load(f"{folder.private_dir}/generation.json")
+        last = folder and staleness.load(f"{folder.private_dir}/generation.json")
         with contextlib.suppress(RecipeError):
             if folder and last and last.holds_for(folder.build_dir, folder.choices()):
                 return folder

@@ -5,12 +5,12 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+from typing import TYPE_CHECKING
 
 from recipe_build.cli.arguments import add_project_arguments, build_folder, positive_integer
 from recipe_build.cli.test.choice import choose, fingerprints, only_changed, only_failed
 from recipe_build.run.choosing.selection import NoMatch, name_test
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from recipe_build.cli.test.suite import Suite
     from recipe_build.run.judging.verdict import Judge

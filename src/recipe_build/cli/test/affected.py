@@ -5,14 +5,14 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
-from recipe_build.diagnostics import warn
+from recipe_build.base.diagnostics import warn
+from recipe_build.base.files import is_within
 from recipe_build.explain.affected import affected_tests, recorded_headers
-from recipe_build.files import is_within
-from recipe_build.manifest import test_of
-from recipe_build.workspace.folder import BuildFolder
+from recipe_build.state.manifest import test_of
+from recipe_build.workspace import Workspace
 
 
-def affected_names(folder: BuildFolder, files: Sequence[str]) -> set[str]:
+def affected_names(folder: Workspace, files: Sequence[str]) -> set[str]:
     changed = {os.path.realpath(file) for file in files}
     for file in files:
         if not os.path.lexists(file):

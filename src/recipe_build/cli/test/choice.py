@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Collection, Mapping, Sequence
+from typing import TYPE_CHECKING
 
-from recipe_build.diagnostics import RecipeError
-from recipe_build.manifest import Manifest, Test
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.run.choosing.selection import Criteria, NoMatch, select, with_prerequisites
+from recipe_build.state.manifest import Manifest, Test
 
-TYPE_CHECKING = False
 if TYPE_CHECKING:
     from recipe_build.run.choosing.history import History
 

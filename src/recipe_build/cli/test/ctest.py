@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 
 from recipe_build.adopt.ctest.suite import CTestSuite
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.cli.test import run_suite
-from recipe_build.diagnostics import RecipeError
 
 
 def run_ctest_suite(options: argparse.Namespace) -> int:

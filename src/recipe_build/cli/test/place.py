@@ -5,13 +5,12 @@ from __future__ import annotations
 import argparse
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from recipe_build.diagnostics import RecipeError, warn
-from recipe_build.manifest import Manifest
-from recipe_build.records import NamedTuple
+from recipe_build.base.diagnostics import RecipeError, warn
 from recipe_build.run.launching import site
 from recipe_build.run.launching.hostfile import Host, read_hosts
+from recipe_build.state.manifest import Manifest
 
 if TYPE_CHECKING:
     from recipe_build.run.launching.launcher import Launcher

@@ -11,11 +11,10 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, TextIO
 
-from recipe_build import files
+from recipe_build.base import files
+from recipe_build.base.diagnostics import RecipeError, shown_path, warn
 from recipe_build.cli.test.choice import choose, fingerprints, only_changed, only_failed
 from recipe_build.cli.test.place import ALLOCATION_FLAGS, choose_place
-from recipe_build.diagnostics import RecipeError, shown_path, warn
-from recipe_build.manifest import Manifest, Test
 from recipe_build.report.terminal.progress import progress
 from recipe_build.report.terminal.summary import print_summary
 from recipe_build.run.choosing.checkpoints import Checkpoints
@@ -25,6 +24,7 @@ from recipe_build.run.judging import verdict
 from recipe_build.run.results import Result, Run
 from recipe_build.run.runner import exit_status, run_tests
 from recipe_build.run.settings import Settings
+from recipe_build.state.manifest import Manifest, Test
 
 if TYPE_CHECKING:
     from recipe_build.cli.test.suite import Suite

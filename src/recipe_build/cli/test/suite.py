@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
-from recipe_build.manifest import Manifest
+from recipe_build.state.manifest import Manifest
 
 
 class Suite(Protocol):

@@ -6,11 +6,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from recipe_build.diagnostics import Span
-from recipe_build.language import chains, schema
+from recipe_build.base.diagnostics import Span
+from recipe_build.language import operator_runs, schema
 from recipe_build.language.declarations import TARGET_KINDS
 from recipe_build.language.schema import FILE_NAME
-from recipe_build.language.types import USES
+from recipe_build.model.attribute_types import USES
 from recipe_build.syntax import tree
 
 Role = Literal["let", "template", "parameter", "loop variable", "declaration", "quoted target"]
@@ -200,11 +200,11 @@ class Index:
             case tree.Comprehension():
                 self._comprehension(node, scope)
             case tree.Binary():
-                run = chains.operations(node)
+                run = operator_runs.operations(node)
                 for operand in (run[0].left, *(link.right for link in run)):
                     self._expression(operand, scope)
             case tree.Conditional():
-                for choice in chains.choices(node):
+                for choice in operator_runs.choices(node):
                     self._expression(choice.condition, scope)
                     self._expression(choice.then, scope)
                 self._expression(choice.otherwise, scope)

@@ -8,7 +8,7 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from recipe_build.diagnostics import Diagnostic, RecipeError, Source, Span
+from recipe_build.base.diagnostics import Diagnostic, RecipeError, Source, Span
 from recipe_build.editor.file.reparse import reparse, sound_until
 from recipe_build.editor.file.tokens import Level, Token, open_levels, tokens
 from recipe_build.syntax import tree

@@ -7,7 +7,7 @@ from bisect import bisect_left
 from collections.abc import Sequence
 from typing import Any
 
-from recipe_build.diagnostics import RecipeError, Source, Span
+from recipe_build.base.diagnostics import RecipeError, Source, Span
 from recipe_build.syntax import tree
 from recipe_build.syntax.parser import parse_part
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from recipe_build.diagnostics import Diagnostic, Note, RecipeError, unknown_name
+from recipe_build.base.diagnostics import Diagnostic, Note, RecipeError, unknown_name
 from recipe_build.editor.file.index import Index, Owner, Scope, literal_text
 from recipe_build.language import schema
 from recipe_build.language.declarations import Declaration
@@ -12,7 +12,7 @@ from recipe_build.language.expressions.calls import conversion_error, match_argu
 from recipe_build.language.expressions.functions import FUNCTIONS, REQUIRED
 from recipe_build.language.statements.assignment import attribute_type
 from recipe_build.language.statements.declaring import misplaced
-from recipe_build.language.types import BadItem, Mismatch
+from recipe_build.model.attribute_types import BadItem, Mismatch
 from recipe_build.syntax import tree
 
 ALL_ATTRIBUTES = {key: a for row in schema.KINDS.values() for key, a in row.attributes.items()}

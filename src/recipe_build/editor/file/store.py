@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from itertools import groupby, islice
 from typing import cast
 
-from recipe_build.diagnostics import RecipeError, Source, Span
+from recipe_build.base import limits
+from recipe_build.base.diagnostics import RecipeError, Source, Span
+from recipe_build.base.files import decode, read_text
+from recipe_build.base.inputs import Inputs
 from recipe_build.editor.file.index import Index, literal_text
 from recipe_build.editor.file.recovery import Parsed, parse_tolerantly
 from recipe_build.editor.file.rules import static_errors
-from recipe_build.files import decode, read_text
-from recipe_build.inputs import Inputs
-from recipe_build.language import limits
 from recipe_build.language.frames import Frame, Step
 from recipe_build.language.schema import FILE_NAME
 from recipe_build.language.statements import compile_block

@@ -9,7 +9,7 @@ from typing import Any
 
 from lsprotocol import types
 
-from recipe_build.diagnostics import Span
+from recipe_build.base.diagnostics import Span
 from recipe_build.editor.file.index import Symbol, Use
 from recipe_build.editor.file.store import RecipeFile
 from recipe_build.editor.lsp.positions import Lines, lines_of

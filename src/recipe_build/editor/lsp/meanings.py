@@ -6,7 +6,7 @@ import contextlib
 import re
 from collections.abc import Mapping
 
-from recipe_build.diagnostics import RecipeError
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.editor.file.index import Owner
 from recipe_build.editor.file.rules import ALL_ATTRIBUTES
 from recipe_build.editor.lsp.document import Document
@@ -14,7 +14,7 @@ from recipe_build.language import schema
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.expressions import operators
 from recipe_build.language.lookups import UnknownHost
-from recipe_build.language.values import UNKNOWN, Lazy, Path, ProcMap, Value, text_of
+from recipe_build.model.values import UNKNOWN, Lazy, Path, ProcMap, Value, text_of
 from recipe_build.syntax import tree
 
 _WIDEST_VALUE = 400

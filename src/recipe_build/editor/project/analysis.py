@@ -6,24 +6,24 @@ import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from recipe_build.diagnostics import Diagnostic, Note, RecipeError, Source
+from recipe_build.base import limits
+from recipe_build.base.diagnostics import Diagnostic, Note, RecipeError, Source
 from recipe_build.editor.file.index import Scope, Symbol
 from recipe_build.editor.file.store import RecipeFile, Store
 from recipe_build.editor.project import reuse
 from recipe_build.editor.project.name_checks import check_names
 from recipe_build.editor.project.names import Inclusion, Names
 from recipe_build.editor.project.stretches import Memory, Stretch
-from recipe_build.language import limits
-from recipe_build.language.declarations import Project
+from recipe_build.generate.offline import settings_of
+from recipe_build.language.declarations import Evaluation
 from recipe_build.language.evaluator import evaluate
 from recipe_build.language.frames import Frame, Request, Setting, Step
 from recipe_build.language.lookups import UnknownHost
 from recipe_build.language.schema import FILE_NAME
-from recipe_build.language.values import Value, anchored
+from recipe_build.model.values import Value, anchored
+from recipe_build.state.choices import Choices
 from recipe_build.syntax import tree
 from recipe_build.syntax.parser import parse
-from recipe_build.workspace.choices import Choices
-from recipe_build.workspace.offline import settings_of
 
 _WRONG_VERSION = "this project needs recipe"
 
@@ -45,7 +45,7 @@ class Entry(NamedTuple):
 class Analysis:
     def __init__(self, entry: Entry, store: Store, memory: Memory | None = None) -> None:
         self.entry = entry
-        self.project = Project(os.path.dirname(entry.path))
+        self.project = Evaluation(os.path.dirname(entry.path))
         self.inputs = store.new_inputs(os.environ)
         self.files: dict[str, RecipeFile] = {}
         self.folder_of: dict[str, str] = {}  # Where each file's relative paths start.
@@ -177,7 +177,7 @@ class Analysis:
         if not self.folder_of and any(_WRONG_VERSION in d.message for d in self.project.errors):
             return self.project.errors  # The rest may be right for the version that it asks for.
         files = self.files.values()
-        found = Project(self.project.root)  # It keeps one diagnostic for each place.
+        found = Evaluation(self.project.root)  # It keeps one diagnostic for each place.
         damaged = [file for file in files if file.damage]
         for diagnostic in (
             *(d for file in damaged for d in file.syntax_errors),

@@ -6,13 +6,13 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from recipe_build.diagnostics import Span
-from recipe_build.inputs import Record, first_change
-from recipe_build.language import limits
-from recipe_build.language.checks import references
+from recipe_build.base import limits
+from recipe_build.base.diagnostics import Span
+from recipe_build.base.inputs import Record, first_change
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.frames import Session
-from recipe_build.language.values import Value
+from recipe_build.lint.checks import references
+from recipe_build.model.values import Value
 
 
 class Effect(NamedTuple):

@@ -6,7 +6,7 @@ import functools
 from collections import Counter
 from collections.abc import Iterable
 
-from recipe_build.diagnostics import counted
+from recipe_build.base.diagnostics import counted
 from recipe_build.editor.project.analysis import Analysis
 from recipe_build.language import schema
 from recipe_build.language.declarations import Declaration, trace_nodes

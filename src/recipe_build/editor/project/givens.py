@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from recipe_build.language import schema
-from recipe_build.language.checks import parts_of
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.frames import Frame
-from recipe_build.language.values import Decimal, Lazy, Template, Value
+from recipe_build.lint.checks import parts_of
+from recipe_build.model.values import Decimal, Lazy, Template, Value
 
 _MOST_COMPARED = 2000
 

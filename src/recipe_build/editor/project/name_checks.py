@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterator
 
-from recipe_build.diagnostics import Diagnostic, RecipeError, unknown_name
+from recipe_build.base import limits
+from recipe_build.base.diagnostics import Diagnostic, RecipeError, unknown_name
 from recipe_build.editor.file.index import Symbol, Use
 from recipe_build.editor.file.rules import check_assignment
 from recipe_build.editor.file.store import RecipeFile
 from recipe_build.editor.project.names import Names
-from recipe_build.language import limits, schema
+from recipe_build.language import schema
 from recipe_build.language.expressions.calls import match_arguments
-from recipe_build.language.values import with_article
+from recipe_build.model.values import with_article
 from recipe_build.syntax import tree
 
 UNUSED = "is never used"

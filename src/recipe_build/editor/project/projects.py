@@ -6,16 +6,16 @@ import contextlib
 import os
 from collections.abc import Iterator, Mapping
 
-from recipe_build.diagnostics import RecipeError
+from recipe_build.base.diagnostics import RecipeError
+from recipe_build.base.inputs import Inputs, first_change
 from recipe_build.editor.file.store import Store
 from recipe_build.editor.file.tokens import tokens
 from recipe_build.editor.project.analysis import Analysis, Entry
 from recipe_build.editor.project.stretches import Memory
-from recipe_build.inputs import Inputs, first_change
 from recipe_build.language.schema import FILE_NAME
+from recipe_build.state import choices
+from recipe_build.state.location import PRIVATE
 from recipe_build.syntax import tree
-from recipe_build.workspace import choices
-from recipe_build.workspace.location import PRIVATE
 
 
 class Projects:

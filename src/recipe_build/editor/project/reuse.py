@@ -6,14 +6,14 @@ else can have had a part in the result, and a folder that makes any complaint is
 
 from __future__ import annotations
 
+from recipe_build.base.inputs import Inputs
 from recipe_build.editor.file.store import RecipeFile
 from recipe_build.editor.project.effects import Effect, referring
 from recipe_build.editor.project.givens import Given, given_to
-from recipe_build.inputs import Inputs
-from recipe_build.language.checks import parts_of
-from recipe_build.language.declarations import TARGET_KINDS, Declaration, Project, trace_nodes
+from recipe_build.language.declarations import TARGET_KINDS, Declaration, Evaluation, trace_nodes
 from recipe_build.language.frames import Frame, Session, Stop
-from recipe_build.language.values import Value
+from recipe_build.lint.checks import parts_of
+from recipe_build.model.values import Value
 from recipe_build.syntax import tree
 
 Observed = dict[int, list[Value]]  # The first values of each name, by the offset of its binding.
@@ -72,7 +72,7 @@ class Folder:
         request = real.request._replace(
             inputs=inputs, observe=lambda name, value: observe(observed, name, value)
         )
-        session = Session(Project(real.project.root), request)
+        session = Session(Evaluation(real.project.root), request)
         given = {name: real.globals[name] for name in self.names if name in real.globals}
         session.globals = dict(given)
         session.global_places = {n: real.global_places[n] for n in given if n in real.global_places}

@@ -12,7 +12,7 @@ from recipe_build.editor.project.reuse import Folder
 from recipe_build.language.declarations import Trace, trace_nodes
 from recipe_build.language.frames import Frame
 from recipe_build.language.schema import FILE_NAME
-from recipe_build.language.values import anchored
+from recipe_build.model.values import anchored
 
 
 class Stretch:

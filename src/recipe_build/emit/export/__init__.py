@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from recipe_build.emit.export import cmake, cps, pkg_config
-from recipe_build.graph.install.model import Export, Layout
 from recipe_build.host.packages.exported import FOLDER
+from recipe_build.plan.install.model import Export, Layout
 
 
 def descriptions(export: Export, layout: Layout) -> dict[str, str]:

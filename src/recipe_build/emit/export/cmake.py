@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from recipe_build.graph.install.model import PREFIX, Component, Dependency, Export
 from recipe_build.host.compilers.cuda import for_host
 from recipe_build.host.model import Device, Package, Usage
 from recipe_build.host.packages.cmake.probe import COMPILER_IDS, LANGUAGES
+from recipe_build.plan.install.model import PREFIX, Component, Dependency, Export
 
 _TYPES = {"archive": "STATIC", "dylib": "SHARED", "interface": "INTERFACE"}
 _USUAL_FEATURES = ("DEVICES", "ARCH", "OPTIONS", "TPLS")

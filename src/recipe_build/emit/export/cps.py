@@ -10,9 +10,9 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from recipe_build.graph.install.model import PREFIX, Component, Dependency, Export
 from recipe_build.host.model import Device, Package, Usage
 from recipe_build.host.packages.exported import FORMAT
+from recipe_build.plan.install.model import PREFIX, Component, Dependency, Export
 
 _LANGUAGES = {"c": "c", "cxx": "cpp", "fortran": "fortran"}
 _LIBRARY = re.compile(rf"-l|[/{PREFIX}].*\.(a|so[.\d]*)$")

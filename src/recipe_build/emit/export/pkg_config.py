@@ -6,9 +6,9 @@ import os
 import re
 from collections.abc import Iterable
 
-from recipe_build.graph.install.model import PREFIX, Export, Layout
 from recipe_build.host.model import Usage
 from recipe_build.host.usage import merged
+from recipe_build.plan.install.model import PREFIX, Export, Layout
 
 
 def pc_file(export: Export, layout: Layout) -> str:

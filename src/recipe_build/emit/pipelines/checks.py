@@ -9,12 +9,12 @@ from typing import Any
 
 import yaml
 
-from recipe_build.diagnostics import Note, RecipeError, unknown_name
+from recipe_build.base.diagnostics import Note, RecipeError, unknown_name
+from recipe_build.base.files import read_text
 from recipe_build.emit.pipelines.model import DEFAULT_BRANCH, SERVICES, Job, Pipeline
 from recipe_build.emit.pipelines.variables import in_order
-from recipe_build.files import read_text
 from recipe_build.language.cycles import dependencies_first
-from recipe_build.language.declarations import Project
+from recipe_build.language.declarations import Evaluation
 
 
 class Included:
@@ -55,7 +55,7 @@ class Included:
             self._read_all(document.get("include", []))
 
 
-def check_pipeline(pipeline: Pipeline, project: Project) -> None:
+def check_pipeline(pipeline: Pipeline, project: Evaluation) -> None:
     included = Included(project.root, pipeline.include)
     stages_known = bool(pipeline.stages) or included.complete
     stages = pipeline._replace(stages=pipeline.stages or included.stages).stage_order()

@@ -8,14 +8,14 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any
 
-from recipe_build.diagnostics import RecipeError
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.emit.pipelines.github_variables import SHARD, Variables, literal, shown_name
 from recipe_build.emit.pipelines.model import DEFAULT_BRANCH, Job, Pipeline
 from recipe_build.emit.pipelines.shell import checked, shell_word
 from recipe_build.emit.pipelines.variables import expand, references
 from recipe_build.emit.pipelines.yaml_text import merged, paragraphs
 from recipe_build.language.cycles import dependencies_first
-from recipe_build.language.declarations import Project
+from recipe_build.language.declarations import Evaluation
 
 FILE_NAME = ".github/workflows/recipe.yml"
 _CHECKOUT = "actions/checkout@v5"
@@ -32,7 +32,7 @@ for archive in "$RUNNER_TEMP"/received/*/*.tar; do tar -xf "$archive"; done
 """
 
 
-def write(pipeline: Pipeline, project: Project) -> str:
+def write(pipeline: Pipeline, project: Evaluation) -> str:
     _refuse_gitlab_features(pipeline, project)
     workflow = _Workflow(pipeline, project)
     jobs = {}
@@ -52,7 +52,7 @@ def write(pipeline: Pipeline, project: Project) -> str:
     return f"{paragraphs(merged({}, settings))}\njobs:\n{textwrap.indent(paragraphs(jobs), '  ')}"
 
 
-def _refuse_gitlab_features(pipeline: Pipeline, project: Project) -> None:
+def _refuse_gitlab_features(pipeline: Pipeline, project: Evaluation) -> None:
     if pipeline.include:
         advice = "it names files for GitLab; share settings with `template` or `defaults job`"
         project.report(
@@ -90,7 +90,7 @@ def _identifiers(names: Iterable[str]) -> dict[str, str]:
 
 
 class _Workflow:
-    def __init__(self, pipeline: Pipeline, project: Project) -> None:
+    def __init__(self, pipeline: Pipeline, project: Evaluation) -> None:
         self.pipeline, self.project = pipeline, project
         self.ids = _identifiers(pipeline.jobs)
         plain = {name: text for name, text in pipeline.env.items() if not references(text)}

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import re
 
-from recipe_build.diagnostics import RecipeError
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.emit.pipelines.model import Job, Pipeline
 from recipe_build.emit.pipelines.shell import shell_word
 from recipe_build.emit.pipelines.variables import expand, in_order, references

@@ -11,7 +11,7 @@ from recipe_build.emit.pipelines.model import DEFAULT_BRANCH, Job, Pipeline
 from recipe_build.emit.pipelines.shell import shell_word
 from recipe_build.emit.pipelines.variables import in_order, references
 from recipe_build.emit.pipelines.yaml_text import merged, paragraphs
-from recipe_build.language.declarations import Project
+from recipe_build.language.declarations import Evaluation
 
 FILE_NAME = ".gitlab-ci.yml"
 _KEYWORDS = "after_script before_script cache default image include services spec stages variables"
@@ -20,7 +20,7 @@ _LONGEST_NAME = 255
 _PREDEFINED = re.compile(r"CI|(CI|GITLAB)_.*")
 
 
-def write(pipeline: Pipeline, project: Project) -> str:
+def write(pipeline: Pipeline, project: Evaluation) -> str:
     for job in pipeline.jobs.values():
         if problem := _name_problem(job):
             project.report(job.declaration.error(problem, help="pick another name"))

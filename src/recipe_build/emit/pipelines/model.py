@@ -6,11 +6,11 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from recipe_build.diagnostics import RecipeError
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.emit.pipelines.portable import Portable
 from recipe_build.emit.pipelines.shell import sharded
 from recipe_build.emit.pipelines.variables import with_value
-from recipe_build.language.declarations import Declaration, Project
+from recipe_build.language.declarations import Declaration, Evaluation
 from recipe_build.syntax import tree
 from recipe_build.syntax.loader import Loader
 
@@ -82,7 +82,7 @@ class Pipeline(NamedTuple):
         return {**self.env, **job.env}
 
 
-def read_pipeline(project: Project, given: str = "") -> Pipeline:
+def read_pipeline(project: Evaluation, given: str = "") -> Pipeline:
     """`given` is the text of the command line's `-D` values."""
     project.raise_errors()
     header = project.named("pipeline").get("pipeline") or Declaration("pipeline", "pipeline")
@@ -100,7 +100,7 @@ def read_pipeline(project: Project, given: str = "") -> Pipeline:
     return Pipeline(header, jobs, **settings)
 
 
-def _refuse_unknowns(project: Project, header: Declaration) -> None:
+def _refuse_unknowns(project: Evaluation, header: Declaration) -> None:
     for declaration in (header, *project.named("job").values()):
         if declaration.unsure:
             message = f"a {declaration.kind} can't depend on what this machine has"
@@ -112,7 +112,7 @@ def _refuse_unknowns(project: Project, header: Declaration) -> None:
     project.raise_errors()
 
 
-def _computed_include(project: Project) -> tree.Call | Declaration:
+def _computed_include(project: Evaluation) -> tree.Call | Declaration:
     load = Loader()
     nodes = (node for path in project.sources for node in tree.walk(load(path)))
     for call in (node for node in nodes if isinstance(node, tree.Call)):
@@ -123,7 +123,7 @@ def _computed_include(project: Project) -> tree.Call | Declaration:
 
 
 def _values(
-    declaration: Declaration, portable: Portable, project: Project, inherited: Mapping[str, str]
+    declaration: Declaration, portable: Portable, project: Evaluation, inherited: Mapping[str, str]
 ) -> dict[str, Any]:
     def variables(env: dict[str, Any]) -> dict[str, str]:
         for name in env:

@@ -7,11 +7,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from recipe_build.diagnostics import RecipeError
+from recipe_build.base.diagnostics import RecipeError
+from recipe_build.base.files import is_within
 from recipe_build.emit.pipelines.shell import variable_at
-from recipe_build.files import is_within
-from recipe_build.language.declarations import Project
-from recipe_build.language.values import Path, Value, type_name
+from recipe_build.language.declarations import Evaluation
+from recipe_build.model.values import Path, Value, type_name
 
 _FOLDER = "CI_PROJECT_DIR"
 _END = r"(?![\w.-])"
@@ -20,7 +20,7 @@ _END = r"(?![\w.-])"
 class Portable:
     """A path in a string is absolute by then. Only the recipe's own text tells it from others."""
 
-    def __init__(self, project: Project, given: str) -> None:
+    def __init__(self, project: Evaluation, given: str) -> None:
         self._root = project.root
         self._written = "\n".join([given, *(source.text for source in project.sources.values())])
         self._inside = re.compile(rf"{re.escape(self._root)}{_END}(?=([\w./-]*))")

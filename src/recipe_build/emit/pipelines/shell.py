@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from recipe_build.diagnostics import RecipeError
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.emit.pipelines.variables import expand
 
 SHARD_FLAG = '--shard "$CI_NODE_INDEX/$CI_NODE_TOTAL"'

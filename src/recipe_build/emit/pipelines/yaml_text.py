@@ -8,7 +8,7 @@ from typing import Any
 
 import yaml
 
-from recipe_build.language.values import Decimal
+from recipe_build.model.values import Decimal
 
 # What YAML 1.1, YAML 1.2 or GitLab's parser may take for a number, date, symbol or constant.
 _AMBIGUOUS = re.compile(

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
-from recipe_build.diagnostics import RecipeError
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.host.compilers import gnu
 from recipe_build.host.compilers.identity import Command, Unusable, identify, parse_command
 from recipe_build.host.context import Context
 from recipe_build.host.model import Compiler, Missing
-from recipe_build.records import NamedTuple
 
 
 class Language(NamedTuple):

@@ -6,7 +6,7 @@ import contextlib
 import os
 import re
 
-from recipe_build.files import read_text
+from recipe_build.base.files import read_text
 from recipe_build.host.compilers import find_compiler
 from recipe_build.host.compilers.cuda import Nvcc
 from recipe_build.host.compilers.gnu import OffloadClang

@@ -8,10 +8,10 @@ import re
 import shlex
 import zlib
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from recipe_build.diagnostics import RecipeError
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.host.context import Completed, Context
-from recipe_build.records import NamedTuple
 
 _FACTS = os.path.join(os.path.dirname(__file__), "identify", "facts")
 _CXX_STANDARDS = {201103: 11, 201402: 14, 201703: 17, 202002: 20, 202302: 23}

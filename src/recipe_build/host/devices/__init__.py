@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from recipe_build.diagnostics import RecipeError, unknown_name
+from recipe_build.base.diagnostics import RecipeError, unknown_name
 from recipe_build.host.context import Context
 from recipe_build.host.model import Device, DeviceRequest, Missing
 

@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from recipe_build.diagnostics import RecipeError
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.host.compilers.cuda import ClangCuda, Nvcc
 from recipe_build.host.compilers.hip import Hipcc
 from recipe_build.host.context import Context

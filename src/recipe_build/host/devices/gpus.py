@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from recipe_build.diagnostics import unknown_name
+from recipe_build.base.diagnostics import unknown_name
 from recipe_build.host.compilers import find_compiler
 from recipe_build.host.compilers.cuda import ClangCuda, Nvcc
 from recipe_build.host.compilers.hip import Hipcc, HipOnNvcc

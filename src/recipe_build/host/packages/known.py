@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from recipe_build.diagnostics import unknown_name
+from recipe_build.base.diagnostics import unknown_name
+from recipe_build.base.versions import satisfies
 from recipe_build.host.model import CompileSettings, Missing, Package, Usage
 from recipe_build.host.packages.by_hand import find_files
 from recipe_build.host.packages.cmake import find_with_cmake
 from recipe_build.host.packages.pkg_config import find_modules
 from recipe_build.host.packages.search import Search, Tier
 from recipe_build.host.usage import merged
-from recipe_build.versions import satisfies
 
 _ALL_IN_ONE = ("openblas", "flexiblas")
 

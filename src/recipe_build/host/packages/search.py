@@ -7,9 +7,9 @@ import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from recipe_build.base.versions import satisfies
 from recipe_build.host.context import Context
 from recipe_build.host.model import Missing, Package, PackageRequest
-from recipe_build.versions import satisfies
 
 _Found = TypeVar("_Found", bound=Package | Missing)
 
@@ -102,7 +102,7 @@ class Search:
         return False
 
     def missing(self, help: str | None = None) -> Missing:
-        from recipe_build.diagnostics import nearest
+        from recipe_build.base.diagnostics import nearest
 
         name, version = self.request.name, self.request.version
         if help is None:

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from recipe_build.diagnostics import RecipeError, Span
-from recipe_build.language import limits
+from recipe_build.base import limits
+from recipe_build.base.diagnostics import RecipeError, Span
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.expressions import operations, operators, texts
 from recipe_build.language.expressions.calls import compile_function_call
 from recipe_build.language.expressions.names import compile_name
 from recipe_build.language.frames import Compile, Evaluate, Frame
-from recipe_build.language.values import UNKNOWN, UNKNOWN_NAME, Decimal, Value, type_name
+from recipe_build.model.values import UNKNOWN, UNKNOWN_NAME, Decimal, Value, type_name
 from recipe_build.syntax import tree
 
 _SHORT = limits.SHORT_TEXT

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Collection, Sequence
 
-from recipe_build.diagnostics import RecipeError, counted, unknown_name
+from recipe_build.base.diagnostics import RecipeError, counted, unknown_name
 from recipe_build.language import schema
 from recipe_build.language.expressions.functions import FUNCTIONS, REQUIRED, Function
 from recipe_build.language.frames import Evaluate, Frame
-from recipe_build.language.types import ANY, BadItem, Mismatch, Type
-from recipe_build.language.values import UNKNOWN, Template, Value, has_unknown, type_name
+from recipe_build.model.attribute_types import ANY, BadItem, Mismatch, Type
+from recipe_build.model.values import UNKNOWN, Template, Value, has_unknown, type_name
 from recipe_build.syntax import tree
 
 

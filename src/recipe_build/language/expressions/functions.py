@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from typing import NamedTuple
 
-from recipe_build.diagnostics import RecipeError
-from recipe_build.files import is_within, read_text
-from recipe_build.language import limits, schema
-from recipe_build.language import types as t
+from recipe_build.base import limits
+from recipe_build.base.diagnostics import RecipeError
+from recipe_build.base.files import is_within, read_text
+from recipe_build.base.versions import satisfies
+from recipe_build.language import schema
 from recipe_build.language.declarations import TARGET_KINDS, Declaration
 from recipe_build.language.expressions import operators
 from recipe_build.language.expressions.globs import matching_files
 from recipe_build.language.frames import Frame
-from recipe_build.language.values import (
+from recipe_build.model import attribute_types as t
+from recipe_build.model.values import (
     UNKNOWN,
     UNKNOWN_NAME,
     Path,
@@ -26,8 +29,6 @@ from recipe_build.language.values import (
     text_of,
     type_name,
 )
-from recipe_build.records import NamedTuple
-from recipe_build.versions import satisfies
 
 REQUIRED = object()
 

@@ -7,8 +7,8 @@ import os
 import re
 from collections.abc import Iterator
 
-from recipe_build.diagnostics import RecipeError, shown_path
-from recipe_build.files import is_within
+from recipe_build.base.diagnostics import RecipeError, shown_path
+from recipe_build.base.files import is_within
 from recipe_build.language.frames import Session
 
 # A folder with this in it is a build folder, of this project or of another.

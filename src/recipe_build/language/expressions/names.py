@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 import re
 
-from recipe_build.diagnostics import RecipeError, unknown_name
+from recipe_build.base.diagnostics import RecipeError, unknown_name
 from recipe_build.language import schema
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.expressions.functions import FUNCTIONS
 from recipe_build.language.frames import Evaluate, Frame
-from recipe_build.language.values import UNKNOWN, Path, Template, Value
+from recipe_build.model.values import UNKNOWN, Path, Template, Value
 from recipe_build.syntax import tree
 
 _ABSENT = object()

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from recipe_build.diagnostics import RecipeError
-from recipe_build.language import chains
+from recipe_build.base.diagnostics import RecipeError
+from recipe_build.language import operator_runs
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.expressions import operators
 from recipe_build.language.frames import Compile, Evaluate, Frame
-from recipe_build.language.values import UNKNOWN, Decimal, Value, type_name
+from recipe_build.model.values import UNKNOWN, Decimal, Value, type_name
 from recipe_build.syntax import tree
 
 
@@ -56,7 +56,7 @@ def unary(node: tree.Unary, inner: Compile) -> Evaluate:
 def binary(node: tree.Binary, inner: Compile) -> Evaluate:
     if node.operator in ("and", "or"):
         return _logical(node, inner)
-    if len(run := chains.operations(node)) > 1:
+    if len(run := operator_runs.operations(node)) > 1:
         return _arithmetic(run, inner)
     left, right = inner(node.left), inner(node.right)
     sign = node.operator
@@ -101,7 +101,7 @@ def _arithmetic(run: list[tree.Binary], inner: Compile) -> Evaluate:
 
 
 def _logical(node: tree.Binary, inner: Compile) -> Evaluate:
-    run = chains.operations(node)
+    run = operator_runs.operations(node)
     operands = [(n, condition(n, inner)) for n in (run[0].left, *(b.right for b in run))]
     deciding = node.operator == "or"
 
@@ -119,7 +119,7 @@ def _logical(node: tree.Binary, inner: Compile) -> Evaluate:
 
 
 def conditional(node: tree.Conditional, inner: Compile) -> Evaluate:
-    run = chains.choices(node)
+    run = operator_runs.choices(node)
     choices = [(c.condition, condition(c.condition, inner), inner(c.then)) for c in run]
     otherwise = inner(run[-1].otherwise)
 

@@ -8,12 +8,12 @@ import os
 import re
 from collections.abc import Callable, Iterable
 
-from recipe_build.diagnostics import RecipeError, counted, unknown_name
+from recipe_build.base.diagnostics import RecipeError, counted, unknown_name
+from recipe_build.base.limits import Budget, check_list_length
 from recipe_build.language import schema
 from recipe_build.language.declarations import TARGET_KINDS, Declaration
-from recipe_build.language.limits import Budget, check_list_length
 from recipe_build.language.lookups import Host
-from recipe_build.language.values import (
+from recipe_build.model.values import (
     UNKNOWN,
     Lazy,
     Path,

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from recipe_build.diagnostics import RecipeError
-from recipe_build.language import limits
+from recipe_build.base import limits
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.language.frames import Compile, Evaluate, Frame
-from recipe_build.language.types import ONLY_IN_ARGUMENTS
-from recipe_build.language.values import UNKNOWN, Lazy, Spliced, Value, is_built, text_of, type_name
+from recipe_build.model.attribute_types import ONLY_IN_ARGUMENTS
+from recipe_build.model.values import UNKNOWN, Lazy, Spliced, Value, is_built, text_of, type_name
 from recipe_build.syntax import tree
 
 

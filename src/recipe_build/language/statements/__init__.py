@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from recipe_build.diagnostics import RecipeError, shown_path
-from recipe_build.language import limits
+from recipe_build.base import limits
+from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.language.expressions import compile_expression
 from recipe_build.language.frames import Frame, Step
 from recipe_build.language.statements.assignment import compile_assignment
@@ -15,7 +15,7 @@ from recipe_build.language.statements.calls import compile_call
 from recipe_build.language.statements.declaring import compile_declaration
 from recipe_build.language.statements.loops import compile_loop
 from recipe_build.language.statements.templates import compile_template
-from recipe_build.language.values import UNKNOWN
+from recipe_build.model.values import UNKNOWN
 from recipe_build.syntax import tree
 
 

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from typing import Any
 
-from recipe_build.diagnostics import RecipeError, unknown_name
-from recipe_build.language import limits, schema
+from recipe_build.base import limits
+from recipe_build.base.diagnostics import RecipeError, unknown_name
+from recipe_build.language import schema
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.expressions import compile_expression
 from recipe_build.language.expressions.calls import conversion_error
 from recipe_build.language.frames import Frame, Step
-from recipe_build.language.types import ANY, VALUES, BadItem, Mismatch, Type
-from recipe_build.language.values import UNKNOWN, has_unknown, with_article
+from recipe_build.model.attribute_types import ANY, VALUES, BadItem, Mismatch, Type
+from recipe_build.model.values import UNKNOWN, has_unknown, with_article
 from recipe_build.syntax import tree
 
 # What other build tools call these.

@@ -4,17 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from recipe_build.language import chains, limits
+from recipe_build.base import limits
+from recipe_build.language import operator_runs
 from recipe_build.language.expressions import compile_condition
 from recipe_build.language.frames import Frame, Step, binds_names
-from recipe_build.language.values import UNKNOWN
+from recipe_build.model.values import UNKNOWN
 from recipe_build.syntax import tree
 
 CompileBlock = Callable[[tree.Block, int], Step]
 
 
 def compile_if(node: tree.If, depth: int, compile_block: CompileBlock) -> Step:
-    links = chains.branches(node)
+    links = operator_runs.branches(node)
     branches = [
         (
             link.condition.span,
@@ -61,7 +62,7 @@ def _branch(branch: tree.Block | tree.If | None, depth: int, compile_block: Comp
 
 def _only_defaults(branch: tree.Block | tree.If | None) -> bool:
     if isinstance(branch, tree.If):
-        run = chains.branches(branch)
+        run = operator_runs.branches(branch)
         return all(_only_defaults(link.then) for link in run) and _only_defaults(run[-1].otherwise)
     return branch is None or all(
         _only_defaults(node)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from recipe_build.diagnostics import Diagnostic, RecipeError, unknown_name
+from recipe_build.base.diagnostics import Diagnostic, RecipeError, unknown_name
 from recipe_build.language import schema
 from recipe_build.language.declarations import context_notes
 from recipe_build.language.expressions import compile_expression, compile_text
 from recipe_build.language.expressions.calls import match_arguments
 from recipe_build.language.expressions.functions import FUNCTIONS
 from recipe_build.language.frames import Frame, Step, Stop
-from recipe_build.language.values import UNKNOWN, Template, anchored, text_of
+from recipe_build.model.values import UNKNOWN, Template, anchored, text_of
 from recipe_build.syntax import tree
 
 RunFile = Callable[[str, Frame], None]

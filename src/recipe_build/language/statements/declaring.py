@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from recipe_build.diagnostics import RecipeError, Span, character_name, unknown_name
-from recipe_build.language import limits, schema
+from recipe_build.base import limits
+from recipe_build.base.diagnostics import RecipeError, Span, character_name, unknown_name
+from recipe_build.language import schema
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.expressions import compile_text
 from recipe_build.language.frames import Frame, Step, binds_names, bound_twice
 from recipe_build.language.statements import kinds
 from recipe_build.language.statements.sharing import shared_between_cells
-from recipe_build.language.values import UNKNOWN, UNKNOWN_NAME, Value, first_invisible, with_article
+from recipe_build.model.values import UNKNOWN, UNKNOWN_NAME, Value, first_invisible, with_article
 from recipe_build.syntax import tree
 
 _REQUIRED = {

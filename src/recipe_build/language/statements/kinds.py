@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from recipe_build.diagnostics import Note, RecipeError, unknown_name
-from recipe_build.language import limits, schema
+from recipe_build.base import limits
+from recipe_build.base.diagnostics import Note, RecipeError, unknown_name
+from recipe_build.language import schema
 from recipe_build.language.declarations import TARGET_KINDS, Declaration, axes_text
 from recipe_build.language.frames import Frame
 from recipe_build.language.statements.options import settle_option, settle_switch
-from recipe_build.language.values import UNKNOWN, Value
+from recipe_build.model.values import UNKNOWN, Value
 from recipe_build.syntax import tree
 
 

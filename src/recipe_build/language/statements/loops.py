@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import os
 
-from recipe_build.diagnostics import RecipeError
-from recipe_build.files import is_within
-from recipe_build.language import limits
+from recipe_build.base import limits
+from recipe_build.base.diagnostics import RecipeError
+from recipe_build.base.files import is_within
 from recipe_build.language.expressions import compile_condition, compile_expression, items_of
 from recipe_build.language.frames import Binding, Frame, Step, binds_names
-from recipe_build.language.values import UNKNOWN, Path, Value, text_of
+from recipe_build.model.values import UNKNOWN, Path, Value, text_of
 from recipe_build.syntax import tree
 
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 
-from recipe_build.diagnostics import Note, RecipeError, unknown_name
+from recipe_build.base.diagnostics import Note, RecipeError, unknown_name
 from recipe_build.language.declarations import Declaration, Option
 from recipe_build.language.frames import Setting
-from recipe_build.language.values import (
+from recipe_build.model.values import (
     UNKNOWN,
     Decimal,
     Path,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from recipe_build.language import limits
+from recipe_build.base import limits
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.frames import Evaluate, Frame, Step
 from recipe_build.syntax import tree

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from recipe_build.diagnostics import RecipeError
-from recipe_build.language import limits
+from recipe_build.base import limits
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.language.expressions import compile_expression
 from recipe_build.language.expressions.calls import match_arguments
 from recipe_build.language.frames import Binding, Evaluate, Frame, Step
-from recipe_build.language.values import Template
+from recipe_build.model.values import Template
 from recipe_build.syntax import tree
 
 

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, groupby
 from typing import NamedTuple
 
-from recipe_build.diagnostics import counted, width
+from recipe_build.base.diagnostics import counted, width
 from recipe_build.report.families import Family, families
 from recipe_build.report.outcomes import BY_URGENCY, Outcome, outcome
 from recipe_build.report.terminal.console import Console

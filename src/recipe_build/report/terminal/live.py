@@ -14,11 +14,11 @@ import rich.console
 from rich.live import Live
 from rich.text import Text
 
-from recipe_build.manifest import Test
 from recipe_build.report.outcomes import FAILED, PASSED, TIMEOUT, Outcome, outcome
 from recipe_build.report.terminal.console import Console
 from recipe_build.report.text import duration
 from recipe_build.run.results import Result
+from recipe_build.state.manifest import Test
 
 _SECONDS_PER_FRAME = 0.1
 _MOST_RUNNING = 8

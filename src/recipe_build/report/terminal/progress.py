@@ -6,12 +6,12 @@ import contextlib
 from collections.abc import Iterator
 from typing import TextIO
 
-from recipe_build.manifest import Test
 from recipe_build.report import logs
 from recipe_build.report.outcomes import ALLOWED, headline, outcome
 from recipe_build.report.terminal.console import Console
 from recipe_build.report.text import duration, one_line
 from recipe_build.run.results import Observer, Result
+from recipe_build.state.manifest import Test
 
 
 @contextlib.contextmanager

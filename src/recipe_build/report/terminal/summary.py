@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TextIO
 
-from recipe_build.diagnostics import counted, shown_path
+from recipe_build.base.diagnostics import counted, shown_path
 from recipe_build.report import logs
 from recipe_build.report.outcomes import (
     ALLOWED,

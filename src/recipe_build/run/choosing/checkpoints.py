@@ -5,8 +5,8 @@ from __future__ import annotations
 import time
 from collections.abc import Callable, Sequence
 
-from recipe_build.manifest import Test
 from recipe_build.run.results import Observer, Result
+from recipe_build.state.manifest import Test
 
 _SECONDS = 10.0
 _SHARE = 0.005  # Of the run's time, at most: a large history is slow to write.

@@ -7,8 +7,8 @@ import operator
 import os
 from collections.abc import Sequence
 
-from recipe_build import inputs
-from recipe_build.manifest import Manifest, Test
+from recipe_build.base import inputs
+from recipe_build.state.manifest import Manifest, Test
 
 _LOADER_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_LIBRARY_PATH")
 _settings_of = operator.attrgetter(

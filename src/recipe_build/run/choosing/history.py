@@ -5,9 +5,9 @@ from __future__ import annotations
 import json
 import os
 from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
 
-from recipe_build import files
-from recipe_build.records import NamedTuple
+from recipe_build.base import files
 from recipe_build.run.results import Result
 
 VERSION = 1

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
-from recipe_build.diagnostics import RecipeError, counted, nearest, warn
-from recipe_build.manifest import Test
-from recipe_build.records import NamedTuple
+from recipe_build.base.diagnostics import RecipeError, counted, nearest, warn
+from recipe_build.state.manifest import Test
 
 _MOST_LISTED = 12
 

@@ -8,7 +8,7 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 
-from recipe_build.manifest import Test
+from recipe_build.state.manifest import Test
 
 _MOST_COVERS_TRIED = 200
 _PAIRS_TO_VISIT = 100_000  # Shared among the tries, so a large matrix gets few.

@@ -7,11 +7,9 @@ import os
 import signal
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
-from recipe_build.diagnostics import shown_path
-from recipe_build.manifest import Manifest, Test
-from recipe_build.records import NamedTuple
+from recipe_build.base.diagnostics import shown_path
 from recipe_build.run.executing import environment, folders, logs
 from recipe_build.run.executing.processes import TAG, Supervisor
 from recipe_build.run.executing.rank_script import RANK_MARK, write_rank_script
@@ -22,6 +20,7 @@ from recipe_build.run.judging.verdict import SKIP_CODE, Judge, Outcome, Verdict
 from recipe_build.run.launching.launcher import Launch, Launcher
 from recipe_build.run.packing.pool import Seat
 from recipe_build.run.results import Result, named_ranks
+from recipe_build.state.manifest import Manifest, Test
 
 if TYPE_CHECKING:
     import threading

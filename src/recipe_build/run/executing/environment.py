@@ -6,7 +6,7 @@ import functools
 import os
 from collections.abc import Mapping
 
-from recipe_build.manifest import Manifest, Test
+from recipe_build.state.manifest import Manifest, Test
 
 # MPI libraries keep memory until the process ends. Leaks in the test's own code still count.
 _MPI_LEAKS = (

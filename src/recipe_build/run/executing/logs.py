@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Sequence
 
-from recipe_build.diagnostics import shown_path, warn
+from recipe_build.base.diagnostics import shown_path, warn
 
 _BLOCK = 1 << 20
 

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Collection, Mapping, Sequence
 from typing import Self
 
-from recipe_build import files
+from recipe_build.base import files
 from recipe_build.run.executing import folders
 
 TAG = "_RECIPE_TEST"

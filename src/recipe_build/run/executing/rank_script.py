@@ -10,8 +10,8 @@ import os
 import shlex
 from collections.abc import Mapping, Sequence
 
-from recipe_build.manifest import Test
 from recipe_build.run.launching.launcher import Launch
+from recipe_build.state.manifest import Test
 
 RANK = "_RECIPE_RANK"  # A variable that every process of a rank has.
 RANK_MARK = "\0rank\0"  # Stands for the rank in an argument or a variable.

@@ -9,10 +9,10 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 import psutil
 
-from recipe_build.records import NamedTuple
 from recipe_build.run.executing import cleanup
 from recipe_build.run.executing.rank_script import RANK
 from recipe_build.run.results import named_ranks

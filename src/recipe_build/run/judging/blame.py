@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import signal
 
-from recipe_build.manifest import Test
 from recipe_build.run.judging import output
 from recipe_build.run.judging.ranks import RankFiles
 from recipe_build.run.judging.verdict import SKIP_CODE, Outcome
 from recipe_build.run.results import named_ranks
+from recipe_build.state.manifest import Test
 
 # A launcher ends the other ranks like this when one fails.
 _ENDED_BY_LAUNCHER = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, -signal.SIGPIPE)

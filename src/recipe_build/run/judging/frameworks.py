@@ -9,10 +9,10 @@ import os
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
-from recipe_build.manifest import Test
 from recipe_build.run.judging import output
 from recipe_build.run.judging.verdict import Outcome
 from recipe_build.run.results import Case, named_ranks
+from recipe_build.state.manifest import Test
 
 _SEED = str(os.getpid() % 99_999 + 1)  # The same on every rank, or a shuffled order deadlocks.
 _LONGEST_MESSAGE = 4000

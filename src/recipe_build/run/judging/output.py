@@ -10,8 +10,8 @@ import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from recipe_build.diagnostics import shown_path
-from recipe_build.watchdog import watchdog
+from recipe_build.base.diagnostics import shown_path
+from recipe_build.base.watchdog import watchdog
 
 REGEX_SECONDS = 5  # For one pattern on one window.
 _WINDOW = 2 << 20

@@ -7,9 +7,9 @@ import os
 import re
 import signal
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from recipe_build.manifest import Test
-from recipe_build.records import NamedTuple
+from recipe_build.state.manifest import Test
 
 _ABORT = re.compile(
     rb"MPI_ABORT was invoked on rank (\d+)|Abort\(\d+\) on node (\d+)"

@@ -5,12 +5,12 @@ from __future__ import annotations
 import re
 import signal
 from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
-from recipe_build.diagnostics import counted, shown_path
-from recipe_build.manifest import Test
-from recipe_build.records import NamedTuple
+from recipe_build.base.diagnostics import counted, shown_path
 from recipe_build.run.judging import output
 from recipe_build.run.results import Case, Status, named_ranks
+from recipe_build.state.manifest import Test
 
 SKIP_CODE = 77
 _CATCH2_SKIP_CODE = 4

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 import re
+from typing import NamedTuple
 
-from recipe_build import files
-from recipe_build.diagnostics import RecipeError, Source, Span, shown_path
-from recipe_build.records import NamedTuple
+from recipe_build.base import files
+from recipe_build.base.diagnostics import RecipeError, Source, Span, shown_path
 
 _FORM = "a line is `NAME`, `NAME:CORES` or `NAME slots=CORES`, and may end in `gpus=COUNT`"
 

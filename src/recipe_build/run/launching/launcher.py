@@ -5,13 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Literal, Protocol
+from typing import Literal, NamedTuple, Protocol
 
-from recipe_build.manifest import Test
-from recipe_build.records import NamedTuple
 from recipe_build.run.launching.hardware import VISIBLE_DEVICES
 from recipe_build.run.packing.pool import WHOLE_GPU, Demand, GpuDemand, Node, Seat
 from recipe_build.run.results import Result
+from recipe_build.state.manifest import Test
 
 Trial = Callable[[Test], Result]  # Runs one test through the launcher, outside the reports.
 _GPU_KINDS = {"cuda": "cuda", "hip-nvidia": "cuda", "hip": "hip"}

@@ -9,8 +9,7 @@ import re
 import shlex
 from collections.abc import Iterator, Sequence
 
-from recipe_build.diagnostics import RecipeError, warn
-from recipe_build.manifest import Manifest, Test
+from recipe_build.base.diagnostics import RecipeError, warn
 from recipe_build.run.launching import hardware, mpi_check
 from recipe_build.run.launching.hostfile import Host
 from recipe_build.run.launching.hydra import Hydra, IntelHydra
@@ -25,6 +24,7 @@ from recipe_build.run.launching.launcher import (
 from recipe_build.run.launching.mpiexec import Identity, Mpiexec, PlacingMpiexec, identify
 from recipe_build.run.launching.openmpi import OpenMpi4, OpenMpi5
 from recipe_build.run.packing.pool import Demand, Node, Seat
+from recipe_build.state.manifest import Manifest, Test
 
 _FAMILIES: dict[str, type[Mpiexec]] = {"mpich": Hydra, "intel": IntelHydra, "openmpi": OpenMpi5}
 

@@ -7,13 +7,13 @@ import json
 import os
 import re
 from collections.abc import Iterable, Sequence
+from typing import NamedTuple
 
-from recipe_build import files, inputs
-from recipe_build.diagnostics import Note, RecipeError
-from recipe_build.manifest import Manifest, Mpi, Test
-from recipe_build.records import NamedTuple
+from recipe_build.base import files, inputs
+from recipe_build.base.diagnostics import Note, RecipeError
 from recipe_build.run.launching.launcher import Trial, ranks_by_node
 from recipe_build.run.launching.mpiexec import Identity
+from recipe_build.state.manifest import Manifest, Mpi, Test
 
 VERSION = 1
 _TIMEOUT = 60

@@ -9,8 +9,8 @@ import abc
 import os
 import re
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from recipe_build.records import NamedTuple
 from recipe_build.run.launching.launcher import Launch
 
 _LIBRARY_NAMES = {"mpich": "MPICH", "intel": "Intel MPI", "openmpi": "Open MPI"}

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
-from recipe_build import files
-from recipe_build.diagnostics import (
+from recipe_build.base import files
+from recipe_build.base.diagnostics import (
     RecipeError,
     Source,
     Span,
@@ -16,7 +16,6 @@ from recipe_build.diagnostics import (
     shown_path,
     unknown_name,
 )
-from recipe_build.records import NamedTuple
 
 LAUNCHERS = ("local", "slurm", "template")
 PLACEHOLDERS = ("ranks", "ppn", "nodes", "threads", "cores", "gpus", "hosts", "hostfile")

@@ -8,8 +8,7 @@ import shlex
 import shutil
 from collections.abc import Iterator, Sequence
 
-from recipe_build.diagnostics import RecipeError
-from recipe_build.manifest import Manifest, Test
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.run.launching import hardware, mpi_check, site
 from recipe_build.run.launching.hostfile import Host
 from recipe_build.run.launching.launcher import (
@@ -20,6 +19,7 @@ from recipe_build.run.launching.launcher import (
     ranks_by_node,
 )
 from recipe_build.run.packing.pool import WHOLE_GPU, Demand, Node, Seat
+from recipe_build.state.manifest import Manifest, Test
 
 
 class TemplateLauncher:

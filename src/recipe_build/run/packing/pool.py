@@ -6,9 +6,9 @@ import bisect
 import functools
 import itertools
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from recipe_build.diagnostics import counted
-from recipe_build.records import NamedTuple
+from recipe_build.base.diagnostics import counted
 
 WHOLE_GPU = 1000  # Shares are whole numbers, so that they add up exactly.
 _VENDORS = {"cuda": "CUDA", "hip": "AMD"}

@@ -11,9 +11,9 @@ import graphlib
 import heapq
 import math
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
-from recipe_build.diagnostics import RecipeError
-from recipe_build.records import NamedTuple
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.run.packing.pool import Demand, Pool, Seat
 
 

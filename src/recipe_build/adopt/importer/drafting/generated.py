@@ -15,8 +15,8 @@ from recipe_build.adopt.importer.reading.file_api import Model
 from recipe_build.adopt.importer.reading.templates import values_of
 from recipe_build.adopt.importer.reading.trace import Call
 from recipe_build.adopt.spelling import free_name, literal, quoted
-from recipe_build.files import is_within
-from recipe_build.graph.compiling.sources import LANGUAGE_OF
+from recipe_build.base.files import is_within
+from recipe_build.plan.compiling.sources import LANGUAGE_OF
 
 _MENTION = re.compile(
     r"""^[ \t]*#?[ \t]*include[ \t]*[<"']([^>"'\n]+)|\b(\w+_EXPORTS)\b""", re.MULTILINE

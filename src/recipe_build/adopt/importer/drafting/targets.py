@@ -20,8 +20,8 @@ from recipe_build.adopt.importer.reading.file_api import Model
 from recipe_build.adopt.importer.reading.properties import Properties
 from recipe_build.adopt.importer.reading.stated import stated_settings
 from recipe_build.adopt.spelling import quoted
-from recipe_build.graph.compiling.sources import LANGUAGE_OF
 from recipe_build.language import schema
+from recipe_build.plan.compiling.sources import LANGUAGE_OF
 
 Lists = dict[str, list[str]]
 

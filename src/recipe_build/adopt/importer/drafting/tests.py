@@ -17,7 +17,7 @@ from recipe_build.adopt.importer.drafting.generated import Generated, need_progr
 from recipe_build.adopt.importer.lists import unique
 from recipe_build.adopt.importer.reading.file_api import Model
 from recipe_build.adopt.spelling import literal, quoted
-from recipe_build.files import is_within
+from recipe_build.base.files import is_within
 
 _LOST = (*NOT_HONOURED, "SKIP_REGULAR_EXPRESSION", "REQUIRED_FILES")
 _ALSO_HERE = "\".:{getenv('LD_LIBRARY_PATH', '')}\""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from recipe_build.adopt.cmake_folder import text_of
 from recipe_build.adopt.importer.reading.file_api import Json, Model
 from recipe_build.adopt.importer.reading.properties import Properties
-from recipe_build.files import is_within
+from recipe_build.base.files import is_within
 
 PAIR = "\0"  # Joins a flag and its value, which must stay together.
 LANGUAGES = {"C": "c", "CXX": "cxx", "CUDA": "cuda", "HIP": "hip", "Fortran": "fortran", "ASM": "c"}

@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 from recipe_build.adopt.cmake_folder import CMakeFolder
 from recipe_build.adopt.importer.reading.trace import Call, read_calls
-from recipe_build.diagnostics import RecipeError, shown_path
-from recipe_build.files import write_if_changed
+from recipe_build.base.diagnostics import RecipeError, shown_path
+from recipe_build.base.files import write_if_changed
 
 Json = dict[str, Any]
 

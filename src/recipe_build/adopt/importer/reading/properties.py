@@ -5,7 +5,7 @@ from __future__ import annotations
 from recipe_build.adopt.cmake_folder import is_true
 from recipe_build.adopt.importer.reading.file_api import Model
 from recipe_build.adopt.importer.reading.trace import Call
-from recipe_build.files import is_within
+from recipe_build.base.files import is_within
 
 _FROM_VARIABLES = ("CUDA_SEPARABLE_COMPILATION", "Fortran_FORMAT", "Fortran_PREPROCESS")
 

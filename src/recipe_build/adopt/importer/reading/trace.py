@@ -8,7 +8,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
-from recipe_build.files import is_within
+from recipe_build.base.files import is_within
 
 _COMMANDS = re.compile(
     r"add_(library|executable|custom_command|custom_target|subdirectory)|configure_file|file"

@@ -15,13 +15,13 @@ from recipe_build.adopt.importer.writing.folding import Chunk, Writer
 from recipe_build.adopt.importer.writing.loops import RAW_STRING, STRING
 from recipe_build.adopt.importer.writing.parts import UNORDERED
 from recipe_build.adopt.spelling import BUILT_IN, comment, free_name, is_bare, quoted
-from recipe_build.diagnostics import Diagnostic, Source, counted
-from recipe_build.inputs import Inputs
-from recipe_build.language.declarations import Declaration, Project
+from recipe_build.base.diagnostics import Diagnostic, Source, counted
+from recipe_build.base.inputs import Inputs
+from recipe_build.language.declarations import Declaration, Evaluation
 from recipe_build.language.evaluator import evaluate
 from recipe_build.language.frames import Request
 from recipe_build.language.lookups import UnknownHost
-from recipe_build.language.values import Value
+from recipe_build.model.values import Value
 from recipe_build.syntax.formatter import format_source
 from recipe_build.syntax.loader import Loader
 
@@ -162,7 +162,7 @@ def _meaning(text: str) -> tuple[Meaning, list[Diagnostic]]:
     with tempfile.TemporaryDirectory(prefix="recipe-") as root:
         with open(f"{root}/build.recipe", "w", encoding="utf-8", errors="replace") as file:
             file.write(text)
-        project = evaluate(Project(root), Request(UnknownHost(), Inputs(os.environ), Loader()))
+        project = evaluate(Evaluation(root), Request(UnknownHost(), Inputs(os.environ), Loader()))
 
     def plain(value: Value) -> object:
         if isinstance(value, dict):

@@ -17,8 +17,8 @@ from recipe_build.editor.lsp.features.signatures import signature_of
 from recipe_build.editor.lsp.meanings import attributes_for, fields_at
 from recipe_build.language import schema
 from recipe_build.language.expressions.functions import FUNCTIONS
-from recipe_build.language.types import BOOLEAN
-from recipe_build.language.values import UNKNOWN_NAME, anchored
+from recipe_build.model.attribute_types import BOOLEAN
+from recipe_build.model.values import UNKNOWN_NAME, anchored
 
 OPTIONS = types.CompletionOptions([".", '"', "'", "/", "{"])
 _MOST_OFFERS = 2000

@@ -7,13 +7,13 @@ from collections.abc import Iterator
 
 from lsprotocol import types
 
-from recipe_build.diagnostics import Source, Span
+from recipe_build.base.diagnostics import Source, Span
 from recipe_build.editor.file.index import literal_text
 from recipe_build.editor.file.rules import ALL_ATTRIBUTES
 from recipe_build.editor.lsp.document import Document
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.schema import FILE_NAME
-from recipe_build.language.values import Path, TargetName, anchored
+from recipe_build.model.values import Path, TargetName, anchored
 from recipe_build.syntax import tree
 
 # The attributes whose strings name declarations, with the group that those are in.

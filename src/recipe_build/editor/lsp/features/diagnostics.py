@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lsprotocol import types
 
-from recipe_build.diagnostics import Diagnostic, Source, Span
+from recipe_build.base.diagnostics import Diagnostic, Source, Span
 from recipe_build.editor.lsp.document import Editor
 from recipe_build.editor.project.analysis import Analysis
 from recipe_build.editor.project.name_checks import UNUSED

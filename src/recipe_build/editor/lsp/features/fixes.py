@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lsprotocol import types
 
-from recipe_build.diagnostics import Diagnostic, Span
+from recipe_build.base.diagnostics import Diagnostic, Span
 from recipe_build.editor.file.tokens import tokens
 from recipe_build.editor.lsp.document import Document
 from recipe_build.editor.lsp.features.diagnostics import convert

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lsprotocol import types
 
-from recipe_build.diagnostics import RecipeError, Source
+from recipe_build.base.diagnostics import RecipeError, Source
 from recipe_build.editor.lsp.document import Document
 from recipe_build.syntax.formatter import format_source
 

@@ -6,7 +6,7 @@ from lsprotocol import types
 
 from recipe_build.editor.lsp.document import Document
 from recipe_build.editor.project.expansion import expansion, summary
-from recipe_build.language.values import UNKNOWN
+from recipe_build.model.values import UNKNOWN
 from recipe_build.syntax import tree
 
 

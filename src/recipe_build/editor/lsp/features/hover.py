@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from lsprotocol import types
 
-from recipe_build.diagnostics import Span
+from recipe_build.base.diagnostics import Span
 from recipe_build.editor.file.cursor import cursor_at
 from recipe_build.editor.file.index import Owner, Symbol
 from recipe_build.editor.file.tokens import tokens
@@ -18,7 +18,7 @@ from recipe_build.editor.project.expansion import expansion, summary
 from recipe_build.editor.project.reuse import MOST_OBSERVED
 from recipe_build.language import schema
 from recipe_build.language.declarations import Declaration, axes_text
-from recipe_build.language.values import UNKNOWN_NAME
+from recipe_build.model.values import UNKNOWN_NAME
 from recipe_build.syntax import tree
 
 _MOST_LISTED = 100

@@ -7,11 +7,11 @@ from bisect import bisect_left
 
 from lsprotocol import types
 
-from recipe_build.diagnostics import counted
+from recipe_build.base.diagnostics import counted
 from recipe_build.editor.lsp.document import Document
 from recipe_build.editor.project.expansion import expansion
 from recipe_build.language.schema import FILE_NAME
-from recipe_build.language.values import UNKNOWN_NAME
+from recipe_build.model.values import UNKNOWN_NAME
 from recipe_build.run.choosing.selection import exact_pattern
 
 COMMAND = "recipe.runTests"

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from lsprotocol import types
 
-from recipe_build.diagnostics import Span
+from recipe_build.base.diagnostics import Span
 from recipe_build.editor.lsp.document import Document
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from recipe_build.diagnostics import Span, shown_path
+from recipe_build.base.diagnostics import Span, shown_path
 from recipe_build.editor.file.index import Symbol
 from recipe_build.editor.lsp.document import Document
 from recipe_build.editor.project.analysis import Analysis

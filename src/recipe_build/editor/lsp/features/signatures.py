@@ -12,7 +12,7 @@ from recipe_build.editor.lsp.document import Document
 from recipe_build.editor.lsp.positions import Lines
 from recipe_build.language import schema
 from recipe_build.language.expressions.functions import FUNCTIONS, REQUIRED
-from recipe_build.language.values import text_of
+from recipe_build.model.values import text_of
 from recipe_build.syntax import tree
 
 OPTIONS = types.SignatureHelpOptions(["(", ","], ["="])

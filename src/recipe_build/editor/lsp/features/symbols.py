@@ -9,7 +9,7 @@ from lsprotocol.types import SymbolKind
 
 from recipe_build.editor.file.index import unquoted
 from recipe_build.editor.lsp.document import Document, Editor
-from recipe_build.language import chains
+from recipe_build.language import operator_runs
 from recipe_build.syntax import tree
 
 _MOST_FOUND = 500
@@ -57,7 +57,7 @@ def _symbols(document: Document, parent: tree.Node) -> Iterator[types.DocumentSy
                 children=list(_symbols(document, node)),
             )
         elif isinstance(node, tree.If):
-            run = chains.branches(node)
+            run = operator_runs.branches(node)
             for block in filter(None, [*(link.then for link in run), run[-1].otherwise]):
                 yield from _symbols(document, block)
         elif isinstance(node, tree.Block | tree.For):

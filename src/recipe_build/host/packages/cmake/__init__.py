@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Iterable, Iterator
 
-from recipe_build.files import is_within
+from recipe_build.base.files import is_within
 from recipe_build.host.context import Context
 from recipe_build.host.libraries import library_folders, multiarch
 from recipe_build.host.model import Package

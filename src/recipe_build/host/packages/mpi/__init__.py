@@ -25,7 +25,7 @@ from recipe_build.host.packages.mpi.programs import (
 from recipe_build.host.packages.pkg_config import find_modules
 from recipe_build.host.packages.search import Search
 from recipe_build.host.usage import usage_from_flags
-from recipe_build.manifest import Mpi
+from recipe_build.state.manifest import Mpi
 
 _HELP = (
     "install one (Debian: `apt install libopenmpi-dev`, or `libmpich-dev`), load its module,"

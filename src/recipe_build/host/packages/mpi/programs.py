@@ -8,7 +8,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from recipe_build.diagnostics import RecipeError
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.host.compilers.identity import Unusable, parse_command
 from recipe_build.host.context import Context
 from recipe_build.host.packages.search import read

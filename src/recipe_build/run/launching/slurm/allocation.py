@@ -12,7 +12,7 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 
-from recipe_build.diagnostics import RecipeError
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.run.launching.slurm import commands, queries
 
 # salloc holds the job while this runs. Its input ends with the runner, even one that is killed.

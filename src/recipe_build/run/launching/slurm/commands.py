@@ -7,9 +7,9 @@ import re
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from recipe_build.diagnostics import RecipeError
-from recipe_build.records import NamedTuple
+from recipe_build.base.diagnostics import RecipeError
 
 _SECONDS = 120
 # sbatch exports the job's shape (SLURM_NTASKS, SLURM_MEM_PER_CPU, ...), and srun would take it for

@@ -9,8 +9,7 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from recipe_build.diagnostics import Note, RecipeError, counted
-from recipe_build.manifest import Manifest, Test
+from recipe_build.base.diagnostics import Note, RecipeError, counted
 from recipe_build.run.launching import mpi_check
 from recipe_build.run.launching.launcher import Launch, Trial, demand_of, ranks_by_node
 from recipe_build.run.launching.mpiexec import Identity
@@ -19,6 +18,7 @@ from recipe_build.run.launching.slurm import allocation, commands, queries, sizi
 from recipe_build.run.launching.slurm.queries import Machine
 from recipe_build.run.launching.slurm.steps import Steps
 from recipe_build.run.packing.pool import Demand, Node, Seat
+from recipe_build.state.manifest import Manifest, Test
 
 # The likeliest first. With a wrong one, most libraries run separate jobs of one rank, and exit 0.
 _PLUGINS = {"openmpi": ("pmix", "pmi2")}

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from recipe_build.diagnostics import RecipeError, unknown_name
-from recipe_build.records import NamedTuple
+from recipe_build.base.diagnostics import RecipeError, unknown_name
 from recipe_build.run.launching.slurm import commands
 
 # A suffix such as `*` (not responding) or `$` (maintenance) makes a node unusable. `~`, `#`, `%`

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
-from recipe_build.diagnostics import counted
-from recipe_build.records import NamedTuple
+from recipe_build.base.diagnostics import counted
 from recipe_build.run.launching.slurm.queries import Machine
 from recipe_build.run.packing.pool import Demand
 

@@ -12,7 +12,7 @@ import shlex
 import time
 from collections.abc import Mapping, Sequence
 
-from recipe_build.diagnostics import RecipeError, shown_path
+from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.run.launching.launcher import gpu_variables
 from recipe_build.run.launching.site import Slurm
 from recipe_build.run.launching.slurm import commands, queries

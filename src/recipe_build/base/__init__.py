@@ -1,0 +1,1 @@
+"""What every stage uses: diagnostics, files, recorded inputs, limits and exit codes."""

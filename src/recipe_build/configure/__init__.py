@@ -1,0 +1,1 @@
+"""Look-ups and probes for one configuration."""

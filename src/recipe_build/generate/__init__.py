@@ -1,0 +1,1 @@
+"""Run the stages for one configuration, and write the build files."""

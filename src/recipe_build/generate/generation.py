@@ -1,0 +1,187 @@
+"""Generation: evaluate the recipe, build the graph, and write the build files."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import json
+import os
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from recipe_build.base.diagnostics import RecipeError
+from recipe_build.base.files import write_atomically, write_if_changed
+from recipe_build.base.inputs import Inputs, stamp
+from recipe_build.configure.lookups import Lookups
+from recipe_build.emit import compile_database, ninja
+from recipe_build.emit.target_list import disabled_summary, target_list
+from recipe_build.generate import builtin_options
+from recipe_build.generate.offline import settings_of
+from recipe_build.generate.watching import watched_paths
+from recipe_build.host.context import Context
+from recipe_build.language.declarations import Evaluation
+from recipe_build.language.evaluator import evaluate
+from recipe_build.language.frames import Request
+from recipe_build.plan.builder import Builder
+from recipe_build.plan.model import Graph
+from recipe_build.plan.tests import Tests
+from recipe_build.state import choices, manifest, staleness
+from recipe_build.state.choices import Choices
+from recipe_build.state.leftovers import dead_outputs, remove_outputs, remove_temporaries
+from recipe_build.state.location import CHOICES
+from recipe_build.state.ninja_runner import Ninja, find_ninja, is_at_least
+from recipe_build.state.staleness import Generation
+from recipe_build.syntax.loader import Loader
+from recipe_build.tools.depfile import depfile_text
+
+if TYPE_CHECKING:
+    from recipe_build.workspace import Workspace
+
+
+class Generator:
+    def __init__(self, folder: Workspace, chosen: Choices) -> None:
+        self.folder = folder
+        self.choices = chosen
+        environment = chosen.process_environment()
+        self.inputs = Inputs(environment)
+        self.project = Evaluation(folder.source_dir)
+        self.lookups = Lookups(self.project, Context(Inputs(environment), folder.private_dir))
+        self.graph = Graph(self.project, folder.build_dir)
+        self.tests: list[manifest.Entry] = []
+
+    def evaluate(self) -> Evaluation:
+        """Only the declarations, with the look-ups that the recipe itself reads."""
+        folder, project, settings = self.folder, self.project, settings_of(self.choices)
+        loader = Loader(f"{folder.private_dir}/trees")
+        request = Request(
+            self.lookups, self.inputs, loader, settings, self.choices.profile, folder.build_dir
+        )
+        with self._stage():
+            evaluate(project, request)
+            loader.save()
+            for line in project.printed:
+                print(line, file=folder.messages)
+            project.raise_errors()
+            builtin_options.add_builtin_options(project, settings)
+            self._check_names()
+        return project
+
+    def _check_names(self) -> None:
+        """A remembered option that the recipe has dropped is kept, in case it comes back."""
+        declared, remembered = self.project.options, self.folder.remembered()
+        resettable = {*declared, *remembered.options, *remembered.environment, *choices.VARIABLES}
+        given = [("-D", self.folder.define, declared), ("-U", self.folder.reset, resettable)]
+        for flag, names, known in given:
+            for name in names:
+                if name not in known:
+                    raise builtin_options.unknown_option(flag, name, self.project)
+
+    def build_graph(self) -> Graph:
+        self.evaluate()
+        with self._stage():
+            ccache = builtin_options.ccache_launcher(self.lookups)
+            self.builder = Builder(self.graph, self.lookups, ccache)
+            self.builder.add_targets()
+            self.project.raise_errors()
+            if self.builder.context.installs:
+                from recipe_build.plan.install import check_install
+
+                check_install(self.builder.context)
+            self.tests = Tests(self.builder).entries()
+            self.project.raise_errors()
+        return self.graph
+
+    @contextlib.contextmanager
+    def _stage(self) -> Iterator[None]:
+        """Look-ups are kept even if a mistake follows. The collector would find no garbage."""
+        collecting = gc.isenabled()
+        gc.disable()
+        try:
+            yield
+        finally:
+            gc.freeze()
+            if collecting:
+                gc.enable()
+            self.lookups.context.save()
+
+    def remember(self) -> None:
+        """Keep this command's choices. Call it only once they have proved valid."""
+        chosen = self.choices.with_roots(self.lookups.context.inputs.variables)
+        self.choices = chosen._replace(ninja=find_ninja(chosen.ninja, self.inputs.environment))
+        choices.save(self.choices, self.graph.absolute(CHOICES))
+
+    def generate(self) -> Generation:
+        graph, folder = self.build_graph(), self.folder
+        preferred = builtin_options.editor_targets(self.project)
+        self.remember()
+        if graph.for_old_ninja and not is_at_least(self.choices.ninja or "", "1.13"):
+            self.project.warn(graph.for_old_ninja)
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(folder.record_file)  # Until all is written, the folder counts as stale.
+        self.inputs.merge(self.lookups.context.inputs.record())
+        with self._stage():
+            written = self._write_files(preferred)
+            self._remove_dead_outputs()
+        record = self.inputs.record()
+        stamps = {**record["stamps"], **{path: stamp(path) for path in written}}
+        done = Generation(
+            staleness.identity(folder.build_dir, self.choices),
+            {**record, "stamps": stamps},
+            self.project.printed,
+            [*map(str, self.project.warnings), *(f"note: {text}" for text in graph.notices)],
+            disabled_summary(graph),
+            _one_for_each_place(graph.unbuildable),
+        )
+        staleness.save(done, folder.record_file)
+        for warning in done.warnings:
+            print(warning, file=sys.stderr)
+        return done
+
+    def _write_files(self, preferred: list[str]) -> list[str]:
+        graph, folder = self.graph, self.folder
+        header = manifest.Manifest(
+            self.project.header.name,
+            folder.source_dir,
+            folder.build_dir,
+            self.project.profile.name,
+            (),
+            graph.mpis,
+            {
+                c.language: {"id": c.id, "version": c.version, "path": c.path}
+                for c in self.lookups.compilers_found()
+            },
+        )
+        # Relative, so that a copy of the project never regenerates the original.
+        regenerate = [sys.executable, "-P", "-m", "recipe_build", "generate"]
+        regenerate += ["-C", graph.located(folder.source_dir), "-B", "."]
+        for name, text in graph.written_files.items():
+            write_if_changed(graph.absolute(name), text)
+        files = {
+            manifest.FILE_NAME: manifest.serialize(header, self.tests),
+            compile_database.FILE_NAME: compile_database.compile_database(graph, preferred),
+            ".recipe/targets.json": [json.dumps(target_list(graph, self.tests))],
+            ninja.DEPFILE: [depfile_text(ninja.FILE_NAME, watched_paths(graph, self.inputs))],
+            ninja.FILE_NAME: ninja.ninja_file(graph, regenerate),
+        }
+        remove_temporaries(folder.build_dir, [*files, *graph.written_files])
+        for name, pieces in files.items():
+            write_atomically(graph.absolute(name), pieces)
+        runner = Ninja(self.choices.ninja or "", folder.build_dir)
+        runner.distrust_future_outputs(os.stat(graph.absolute(ninja.FILE_NAME)).st_mtime_ns)
+        # Ninja itself is the parent if it runs in the build folder, and has its log open.
+        if os.path.exists(f"{folder.build_dir}/.ninja_log") and os.getcwd() != folder.build_dir:
+            runner.accept(ninja.FILE_NAME)
+        return [graph.absolute(name) for name in (*files, *graph.written_files, CHOICES)]
+
+    def _remove_dead_outputs(self) -> None:
+        if dead := dead_outputs(self.graph):
+            with self.folder.unused():
+                remove_outputs(self.folder.build_dir, dead)
+
+
+def _one_for_each_place(errors: list[RecipeError]) -> list[str]:
+    first: dict[str, RecipeError] = {}
+    for error in errors:
+        first.setdefault(str(error.diagnostics[0].span), error)
+    return [str(error) for error in first.values()]

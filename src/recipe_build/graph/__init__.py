@@ -1,1 +1,0 @@
-"""Declarations to actions: usage requirements, link order and disabled targets."""

@@ -1,0 +1,1 @@
+"""Copy what an install plan lists into a prefix."""

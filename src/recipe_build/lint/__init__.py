@@ -1,0 +1,1 @@
+"""Mistakes that show only in the whole project, and settings that are valid but suspicious."""

@@ -1,0 +1,324 @@
+"""The types of attributes. Each checks a value, and brings it to the one form that is stored.
+
+A stored *argument* is a string, a `Path`, a program, a target, a `TargetName` or a `Spliced`; a
+stored *file* is any of these but the first and the last.
+"""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Callable
+from typing import NamedTuple
+
+from recipe_build.base import limits
+from recipe_build.base.diagnostics import RecipeError, character_name, unknown_name
+from recipe_build.base.versions import parse_requirement
+from recipe_build.language.declarations import TARGET_KINDS, Declaration
+from recipe_build.model.values import (
+    UNKNOWN,
+    Lazy,
+    Path,
+    ProcMap,
+    Spliced,
+    TargetName,
+    Value,
+    anchored,
+    first_invisible,
+    is_built,
+    is_number,
+    parse_proc_maps,
+    text_of,
+)
+
+ONLY_IN_ARGUMENTS = "a built file's path can stand in arguments, flags, `env` and `values`"
+_DEFINE = r"[^\W\d](?:[\w$]|[^\0-\xff])*(\([^)]*\))?(=|\Z)"
+
+Convert = Callable[[Value, str], Value]  # The second argument is the folder of relative paths.
+
+
+class Type(NamedTuple):
+    name: str  # As it stands in a sentence.
+    convert: Convert
+    extends: bool = False  # Whether `+=` applies.
+    choices: tuple[str, ...] = ()
+    holds_paths: bool = False
+    nests: bool = False  # Whether a short value may hold large ones.
+
+
+class Mismatch(Exception):
+    """A value, or the list item at `index`, is not of the type."""
+
+    def __init__(self, value: Value, help: str | None = None) -> None:
+        self.value = value
+        self.help = help
+        self.index: int | None = None
+
+
+def _text(value: Value, folder: str) -> str:
+    if type(value) is str:
+        return value
+    if value is None or value is UNKNOWN or isinstance(value, list | dict | Lazy | bool):
+        raise Mismatch(value)
+    if is_built(value):
+        raise Mismatch(value, ONLY_IN_ARGUMENTS)
+    return text_of(value)
+
+
+def _line(value: Value, folder: str) -> str:
+    text = _text(value, folder)
+    if character := first_invisible(text):
+        advice = "`trim(text)` drops the line break at the end of a file's text"
+        raise RecipeError(f"this can't hold {character_name(character)}", help=advice)
+    return text
+
+
+def _argument(value: Value, folder: str) -> Value:
+    kind = type(value)
+    if kind is str or kind is Path or kind is TargetName or kind is Spliced:
+        return value
+    if kind is int:
+        return str(value)
+    if kind is Declaration and value.kind in (*TARGET_KINDS, "program"):
+        return value
+    return text_of(value) if kind is bool else _text(value, folder)
+
+
+def _file(value: Value, folder: str) -> Value:
+    if type(value) is str:
+        if not value:
+            raise RecipeError("a path can't be empty", help='the current folder is "."')
+        return anchored(value, folder)
+    if type(value) is Spliced:
+        raise Mismatch(value, 'pick one of a command\'s outputs with `path(command, "name")`')
+    if type(_argument(value, folder)) is str:
+        raise Mismatch(value)
+    return value
+
+
+def _define(value: Value, folder: str) -> str:
+    text = _text(value, folder)
+    if text.startswith("-D"):
+        raise RecipeError("a define is written without `-D`", help=f'write "{text[2:]}"')
+    is_plain = text.isascii() and text.partition("=")[0].isidentifier()
+    if not is_plain and not re.match(_DEFINE, text):
+        raise RecipeError(f'"{text}" is not a define', help='write "NAME" or "NAME=value"')
+    return text
+
+
+def _library(value: Value, folder: str) -> Value:
+    if type(value) is Declaration and value.kind in ("library", "package", "device"):
+        raise Mismatch(value, f"put `{value.name}` in `uses`")
+    if type(value) is str and value and (value[0] == "-" or not re.search(r"/|\.(a|so|o)$", value)):
+        return value
+    return _file(value, folder)
+
+
+def _used(value: Value, folder: str) -> Value:
+    if type(value) is str:
+        return TargetName(value)
+    if type(value) is TargetName and not is_built(value):
+        return value
+    if type(value) is not Declaration or value.kind not in (
+        *TARGET_KINDS,
+        "package",
+        "device",
+        "program",
+    ):
+        raise Mismatch(value)
+    return value
+
+
+def _regex(value: Value, folder: str) -> str:
+    return compiled_regex(_text(value, folder)).pattern
+
+
+def compiled_regex(text: str) -> re.Pattern[str]:
+    if len(text) > limits.REGEX_LENGTH:
+        raise limits.LimitError("this regular expression is too long", limits.REGEX_LENGTH)
+    try:
+        with warnings.catch_warnings(action="ignore"):  # They speak of Python's own future.
+            return re.compile(text)
+    except (re.error, OverflowError, ValueError, RecursionError) as error:
+        raise RecipeError(f"this is not a regular expression: {error}") from None
+
+
+def _requirement(value: Value, folder: str) -> str:
+    parse_requirement(text := _text(value, folder))
+    return text
+
+
+def _procs(value: Value, folder: str) -> ProcMap:
+    several = "a test has one map; loop over several, as in `for map in proc_map(…)`"
+    if type(value) is ProcMap:
+        return value
+    if type(value) is int and 0 < value <= limits.RANKS:
+        return ProcMap(value, value)
+    maps = parse_proc_maps(str(value)) if type(value) in (int, str) else value
+    if type(value) is str and len(maps) > 1:
+        raise RecipeError(f'"{value}" is {len(maps)} process maps', help=several)
+    if type(maps) is not list or len(maps) != 1 or type(maps[0]) is not ProcMap:
+        raise Mismatch(value, several if type(maps) is list else None)
+    return maps[0]
+
+
+def _skip(value: Value, folder: str) -> str | None:
+    if value is True:
+        raise Mismatch(value, 'give the reason: skip = "why"')
+    return None if value is False else _text(value, folder) or None
+
+
+def _boolean(value: Value, folder: str) -> bool:
+    if type(value) is not bool:
+        raise Mismatch(value, "write true or false, without quotes" if type(value) is str else None)
+    return value
+
+
+def _plain(value: Value, folder: str) -> Value:
+    """Data for another program: booleans and numbers stay, and all else becomes text."""
+    if type(value) is list:
+        return [_plain(item, folder) for item in value]
+    if type(value) is dict:
+        return {key: _plain(item, folder) for key, item in value.items()}
+    return (
+        value if value is None or type(value) is bool or is_number(value) else _text(value, folder)
+    )
+
+
+def _substitute(value: Value, folder: str) -> Value:
+    if type(value) is list:
+        return [_argument(item, folder) for item in value]
+    return value if value is None or type(value) is bool else _argument(value, folder)
+
+
+def _list_of(item: Convert, single: bool = False) -> Convert:
+    """With `single`, a lone item stands for a list of one."""
+
+    def convert(value: Value, folder: str) -> list[Value]:
+        if type(value) is not list:
+            one = item(value, folder)
+            if single:
+                return [one]
+            raise Mismatch(value, "put it in brackets: […]")
+        converted = []
+        try:
+            for each in value:
+                converted.append(item(each, folder))
+        except Mismatch as mismatch:
+            mismatch.index = len(converted)
+            if type(mismatch.value) is list and not mismatch.help:
+                mismatch.help = "lists don't nest here; join them with `+`"
+            raise
+        except RecipeError as error:
+            raise BadItem(error, len(converted)) from None
+        return converted
+
+    return convert
+
+
+class BadItem(Exception):
+    """An error that belongs to one item of a list."""
+
+    def __init__(self, error: RecipeError, index: int) -> None:
+        self.error = error
+        self.index = index
+
+
+def _record_of(field: Convert) -> Convert:
+    def convert(value: Value, folder: str) -> dict[str, Value]:
+        if type(value) is not dict:
+            raise Mismatch(value)
+        return {key: field(item, folder) for key, item in value.items()}
+
+    return convert
+
+
+def _environment(value: Value, folder: str) -> dict[str, Value]:
+    if type(value) is not dict:
+        raise Mismatch(value, 'write { NAME = "value" }')
+    converted = {}
+    for name, item in value.items():
+        if not name or "=" in name:
+            raise RecipeError(f'"{name}" is not the name of a variable')
+        converted[name] = None if item is None else _argument(item, folder)
+    return converted
+
+
+def _hints(value: Value, folder: str) -> Value:
+    # The prefix of a missing package is none, and is simply no hint.
+    present = [item for item in value if item is not None] if type(value) is list else value
+    return FILES.convert(present, folder)
+
+
+def _data(value: Value, folder: str) -> list[tuple[str | None, Value]]:
+    if type(value) is dict:
+        return [(name, _file(file, folder)) for name, file in value.items()]
+    return [(None, file) for file in FILES.convert(value, folder)]
+
+
+def number(name: str, holds: Callable[[Value], bool]) -> Type:
+    def convert(value: Value, folder: str) -> Value:
+        if type(value) is not int and not is_number(value):
+            raise Mismatch(value, "write it without quotes" if type(value) is str else None)
+        if not holds(value):
+            raise RecipeError(f"expected {name}, not {text_of(value)}")
+        return value
+
+    return Type(name, convert)
+
+
+def whole_number(least: int, most: int = limits.RANKS) -> Type:
+    name = f"a whole number from {least}" + (f" to {most}" if most < limits.RANKS else "")
+    return number(name, lambda value: type(value) is int and least <= value <= most)
+
+
+def one_of(*choices: str, store: Callable[[str], Value] = str) -> Type:
+    name = "one of " + ", ".join(choices)
+
+    def convert(value: Value, folder: str) -> Value:
+        text = _text(value, folder)
+        if text not in choices:
+            raise unknown_name(f"`{text}` is not {name}", text, choices)
+        return store(text)
+
+    return Type(name, convert, choices=choices)
+
+
+def _switch(value: Value, folder: str) -> Value:
+    state = ("on" if value else "off") if type(value) is bool else value
+    return one_of("auto", "on", "off").convert(state, folder)
+
+
+def _path_part(value: Value, folder: str) -> Value:
+    return value if type(value) in (Declaration, TargetName) else _text(value, folder)
+
+
+ANY = Type("any value", lambda value, folder: value, nests=True)
+BOOLEAN = Type("a boolean", _boolean, choices=("true", "false"))
+TEXT = Type("a string", _text)
+PATH_PART = Type("a string", _path_part)
+LINE = Type("a string", _line)
+TEXTS = Type("a list of strings", _list_of(_text), True)
+TEXT_OR_TEXTS = Type("a string or a list of strings", _list_of(_text, single=True), True)
+TEXT_LISTS = Type("a list of lists of strings", _list_of(_list_of(_text)), True, nests=True)
+VALUES = Type("a list", _list_of(ANY.convert), True, nests=True)
+ARGUMENTS = Type("a list of arguments", _list_of(_argument), True)
+DEFINES = Type("a list of defines", _list_of(_define), True)
+LIBRARIES = Type("a list of libraries", _list_of(_library), True)
+FILE = Type("a path", _file, holds_paths=True)
+FILES = Type("a list of paths", _list_of(_file), True, holds_paths=True)
+HINTS = FILES._replace(convert=_hints)
+DATA = Type("a list or record of paths", _data, True, holds_paths=True)
+USES = Type("a list of targets, packages and devices", _list_of(_used), True)
+REGEXES = Type("a regular expression or a list of them", _list_of(_regex, single=True), True)
+REQUIREMENT = Type("a version requirement", _requirement)
+PROCS = Type("a process map", _procs)
+REASON = Type("a reason", _skip)
+SWITCH = Type("one of auto, on, off", _switch, choices=("auto", "on", "off"))
+SECONDS = number("a number of seconds above 0", lambda value: 0 < value < 1e9)
+NOT_NEGATIVE = number("a number from 0", lambda value: value >= 0)
+ENVIRONMENT = Type("a record of strings", _environment, True)
+SUBSTITUTES = Type("a record", _record_of(_substitute), True, nests=True)
+FEATURES = Type("a record of lists of strings", _record_of(TEXT_OR_TEXTS.convert), True, nests=True)
+PLAIN_LIST = Type("a list", _list_of(_plain), True, nests=True)
+PLAIN_RECORD = Type("a record", _record_of(_plain), True, nests=True)

@@ -1,0 +1,243 @@
+"""The values that Python lacks, and every value's text and type name.
+
+Lists and records are Python's own, and are never changed once made.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Callable, Sequence
+from typing import Any, Final
+
+from recipe_build.base import limits
+from recipe_build.base.diagnostics import RecipeError
+from recipe_build.language.declarations import Declaration
+
+Value = Any
+
+
+class Unknown:
+    """The result of a look-up that wasn't made, or of a mistake that is already reported."""
+
+
+UNKNOWN: Final = Unknown()
+UNKNOWN_NAME: Final = "<unknown>"  # The name of a declaration whose header is unknown.
+
+
+class Decimal(float):
+    """A number that keeps its spelling, so that `1.10` and `1e-9` reach programs as written."""
+
+    spelling: str
+
+
+class _Plain:
+    """Equal to another of its class that has the same text."""
+
+    __slots__ = ()
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is type(self) and str(other) == str(self)
+
+    def __hash__(self) -> int:
+        return hash(str(self))
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({str(self)!r})"
+
+
+class Path(_Plain):
+    __slots__ = ("absolute",)
+
+    def __init__(self, absolute: str) -> None:
+        self.absolute = absolute
+
+    def __str__(self) -> str:
+        return self.absolute
+
+
+def anchored(text: str, folder: str) -> Path:
+    path = text if text[:1] == "/" else f"{folder}/{text}"
+    return Path(os.path.normpath(path) if "/." in path or "//" in path or path[-1] == "/" else path)
+
+
+class TargetName(_Plain):
+    """A target that may be declared later.
+
+    From `path(…)` it has an `output`: one of a command's, or empty for whatever the target makes.
+    """
+
+    __slots__ = ("name", "output")
+
+    def __init__(self, name: str, output: str | None = None) -> None:
+        self.name = name
+        self.output = output
+
+    def __str__(self) -> str:
+        return f"{self.name}/{self.output}" if self.output else self.name
+
+    def __eq__(self, other: object) -> bool:
+        return type(other) is TargetName and (other.name, other.output) == (self.name, self.output)
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+
+class Spliced(_Plain):
+    """A string with built files in it, whose paths only the graph knows."""
+
+    __slots__ = ("parts",)
+
+    def __init__(self, parts: Sequence[str | TargetName]) -> None:
+        self.parts = parts
+
+    def __str__(self) -> str:
+        return "".join([part if isinstance(part, str) else f"{{{part}}}" for part in self.parts])
+
+
+def is_built(value: Value) -> bool:
+    """Whether it is, or holds, the path of a built file."""
+    return type(value) is Spliced or (type(value) is TargetName and value.output is not None)
+
+
+class ProcMap(_Plain):
+    __slots__ = ("ppn", "ranks")
+
+    def __init__(self, ranks: int, ppn: int) -> None:
+        self.ranks = ranks
+        self.ppn = ppn
+
+    @property
+    def nodes(self) -> int:
+        return -(-self.ranks // self.ppn)
+
+    def __str__(self) -> str:
+        return f"{self.ranks}:{self.ppn}"
+
+
+def parse_proc_maps(text: str) -> list[ProcMap]:
+    maps: list[ProcMap] = []
+    for entry in text.replace(";", " ").split() or [text]:
+        valid = re.fullmatch(r"[0-9]{1,18}(:[0-9]{1,18}(,[0-9]{1,18})*)?", entry)
+        ranks, *per_node = map(int, re.split("[:,]", entry)) if valid else (0,)
+        if ranks == 0 or 0 in per_node:
+            raise RecipeError(
+                f'"{entry}" is not a process map',
+                help='write RANKS or RANKS:PPN[,PPN], counting from 1, as in "2:1,2 4:2"',
+            )
+        if ranks > limits.RANKS:
+            raise limits.LimitError("too many ranks", limits.RANKS)
+        limits.check_list_length(len(maps) + max(1, len(per_node)))
+        maps += [ProcMap(ranks, ppn) for ppn in per_node or [ranks]]
+    return maps
+
+
+class Lazy:
+    """Something like `compiler`, whose fields are found only when they are read."""
+
+    def __init__(self, name: str, fields: Sequence[str], read: Callable[[str], Value]) -> None:
+        self.name = name
+        self.fields = fields
+        self.read = read
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Template:
+    """A template with the scope that it was written in. Only a call can use it."""
+
+    def __init__(self, name: str, call: Callable[..., None]) -> None:
+        self.name = name
+        self.call = call
+
+    def __str__(self) -> str:
+        return self.name
+
+
+def first_invisible(name: str) -> str | None:
+    """A character that no name may hold. The two joiners are part of the spelling of scripts."""
+    return next((c for c in name if not c.isprintable() and c not in "\u200c\u200d"), None)
+
+
+def is_number(value: Value) -> bool:
+    return type(value) is int or isinstance(value, float)
+
+
+_HOLDERS = frozenset((list, dict, Unknown))
+
+
+def has_unknown(value: Value, budget: limits.Budget) -> bool:
+    """Whether a value is unknown, or holds something that is."""
+    pending, seen = [value], set()
+    while pending:
+        value = pending.pop()
+        if value is UNKNOWN:
+            return True
+        if type(value) in (list, dict) and id(value) not in seen:
+            seen.add(id(value))
+            budget.spend(1 + len(value) // 16)
+            items = value if type(value) is list else value.values()
+            if not _HOLDERS.isdisjoint(map(type, items)):
+                budget.spend(len(value) // 4)
+                pending += items
+    return False
+
+
+def text_of(value: Value) -> str:
+    kind = type(value)
+    if kind is str:
+        return value  # type: ignore[no-any-return]
+    if kind is bool:
+        return "true" if value else "false"
+    if kind is Decimal:
+        return value.spelling  # type: ignore[no-any-return]
+    if kind is list or kind is dict:
+        return _collection_text(value, {})
+    return "none" if value is None else "?" if value is UNKNOWN else str(value)
+
+
+def _collection_text(value: list[Value] | dict[str, Value], known: dict[int, str]) -> str:
+    entries = value.items() if isinstance(value, dict) else (("", item) for item in value)
+    parts, length = [], 0
+    for key, item in entries:
+        if type(item) in (list, dict) and id(item) not in known:
+            known[id(item)] = _collection_text(item, known)
+        text = known.get(id(item)) or (f'"{item}"' if type(item) is str else text_of(item))
+        parts.append(f"{key} = {text}" if key else text)
+        length += len(parts[-1]) + 2
+        limits.check_string_length(length)
+    inside = ", ".join(parts)
+    return f"[{inside}]" if isinstance(value, list) else f"{{ {inside} }}" if parts else "{}"
+
+
+_TYPE_NAMES = {
+    bool: "a boolean",
+    int: "a number",
+    float: "a number",
+    Decimal: "a number",
+    str: "a string",
+    list: "a list",
+    dict: "a record",
+    Lazy: "a record",
+    Path: "a path",
+    ProcMap: "a process map",
+    TargetName: "a target",
+    Spliced: "a string with a built file in it",
+    Template: "a template",
+    Unknown: "unknown",
+    type(None): "none",
+}
+
+
+def type_name(value: Value) -> str:
+    """As it stands in a sentence: `a list`, `an executable`."""
+    if isinstance(value, Declaration):
+        return with_article(value.kind)
+    if type(value) is TargetName and is_built(value):
+        return "a built file"
+    return _TYPE_NAMES[type(value)]
+
+
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"

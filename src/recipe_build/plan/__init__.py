@@ -1,0 +1,1 @@
+"""From specs to the actions that compile, link, test and install."""

@@ -1,0 +1,1 @@
+"""What a build folder holds. Only the standard library, so that an idle build starts quickly."""

@@ -1,0 +1,67 @@
+"""Delete files that Ninja made, going by its own log, and those that a killed command left."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+from recipe_build.base.files import is_within
+from recipe_build.state.location import PRIVATE
+
+if TYPE_CHECKING:
+    from recipe_build.plan.model import Graph
+
+_BUILT = ("bin/", "lib/", "obj/", "gen/", ".recipe/mpi_check")
+
+
+def logged_outputs(build_dir: str) -> dict[str, int]:
+    """Each output, with the file time at which its command last succeeded."""
+    try:
+        with open(f"{build_dir}/.ninja_log", "rb") as file:
+            rows = [os.fsdecode(line).split("\t") for line in file]
+    except OSError:
+        return {}
+    whole = (row for row in rows if len(row) == 5 and row[2].isdecimal())
+    return {row[3]: int(row[2]) for row in whole if row[3].startswith(_BUILT)}
+
+
+def dead_outputs(graph: Graph) -> list[str]:
+    """What an earlier recipe made and this one doesn't. A stale header could hide a mistake."""
+    dead = set(logged_outputs(graph.build_dir))
+    if dead:
+        for step in graph.steps:
+            dead.difference_update(step.outputs, getattr(step, "implicit_outputs", ()))
+    # Fortran modules are outputs that only the build itself learns of.
+    known_now = (path for path in dead if not path.endswith((".mod", ".smod")))
+    return [path for path in known_now if os.path.lexists(f"{graph.build_dir}/{path}")]
+
+
+def remove_outputs(build_dir: str, outputs: Iterable[str]) -> None:
+    for output in outputs:
+        folder, name = os.path.split(f"{build_dir}/{output}")
+        if name in ("", ".", "..") or not is_within(os.path.realpath(folder), build_dir):
+            continue
+        with contextlib.suppress(OSError):
+            if os.path.isdir(path := f"{folder}/{name}") and not os.path.islink(path):
+                import shutil
+
+                shutil.rmtree(path)
+            else:
+                os.unlink(path)
+            os.removedirs(folder)  # Those left empty. The build folder itself never is.
+
+
+def remove_temporaries(build_dir: str, written: Iterable[str]) -> None:
+    """What a killed generation left of the files that it writes. Hold the lock."""
+    state = ("choices.json", "choices.json.copy", "generation.json", "lookups", "trees")
+    names = {*written, *(f"{PRIVATE}/{name}" for name in state)}
+    for folder in {os.path.dirname(name) for name in names}:
+        with contextlib.suppress(OSError):
+            for entry in os.listdir(f"{build_dir}/{folder}"):
+                if (
+                    entry.endswith(".tmp")
+                    and os.path.join(folder, entry.rsplit(".", 2)[0]) in names
+                ):
+                    os.unlink(f"{build_dir}/{folder}/{entry}")

@@ -1,0 +1,175 @@
+"""The test manifest, `tests.json`: all that the build side tells the runner.
+
+Paths are absolute. A field that has its default is left out of the file.
+"""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from recipe_build.base.diagnostics import RecipeError, shown_path
+
+if TYPE_CHECKING:
+    from typing import Any
+
+VERSION = 1
+FILE_NAME = "tests.json"
+_BATCH = 500
+_LINE_START = b'\n{"name":'
+_encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+_quoted = json.encoder.encode_basestring_ascii
+
+
+class Mpi(NamedTuple):
+    """An MPI library, and the launcher that is meant to start its programs."""
+
+    flavor: str  # mpich, openmpi, intel or unknown
+    version: str | None = None
+    launcher: Sequence[str] = ()  # Empty if none was found.
+    # A program linked with the library, and an output for Ninja. Each rank prints the line
+    # `recipe-mpi-check RANK SIZE RANKS_ON_ITS_NODE`.
+    check: str | None = None
+
+
+class Test(NamedTuple):
+    """One test. Fields without a comment are the `test` attributes of the same name."""
+
+    name: str
+    command: Sequence[str] = ()  # Without a launcher.
+    target: str | None = None  # The target that it runs.
+    axes: Mapping[str, str] = {}
+    disabled: str | None = None  # Why it can't run with this build.
+    builds: Sequence[str] = ()  # What Ninja must make first, relative to the build folder.
+    inputs: Sequence[str] = ()  # Other files it depends on: shared libraries, paths in arguments.
+    env: Mapping[str, str] = {}
+    ranks: int | None = None
+    ppn: int | None = None
+    mpi: str | None = None  # A key of `Manifest.mpis`, set whenever `ranks` is.
+    mpi_args: Sequence[str] = ()
+    threads: int | None = None
+    devices: Sequence[str] = ()  # Hardware needed: cuda, hip, hip-nvidia, opencl or sycl.
+    gpus: float = 0
+    timeout: float | None = None
+    retries: int = 0
+    labels: Sequence[str] = ()
+    allow_failure: bool = False
+    by_default: bool = True
+    exit_code: int = 0
+    pass_regex: Sequence[str] = ()
+    fail_regex: Sequence[str] = ()
+    expected_output: str | None = None
+    tolerance: float | None = None
+    framework: str | None = None
+    data: Mapping[str, str] = {}  # Relative name in the working folder -> file or folder to copy.
+    cwd: str | None = None
+    after: Sequence[str] = ()
+    locks: Sequence[str] = ()
+    exclusive: bool = False
+    profile: str | None = None  # Its target's profile, where that isn't the manifest's.
+    # For what a CTest suite can say, and a recipe can't.
+    follows: Sequence[str] = ()  # If they are in the run, they end first, with any verdict.
+    cleanup: Sequence[str] = ()  # Tests that are selected along with it.
+    cores: int = 1  # The least that it costs on one machine.
+    may_skip: bool = False  # Tests that come `after` it also run if it skips itself.
+
+
+class Manifest(NamedTuple):
+    project: str
+    source_dir: str
+    build_dir: str
+    profile: str
+    tests: Sequence[Test]
+    mpis: Mapping[str, Mpi] = {}
+    compilers: Mapping[str, Mapping[str, str]] = {}  # Language -> id, version and path.
+
+
+class Part:
+    """Fields that many tests have in common, encoded once. The parts' commands are joined."""
+
+    __slots__ = ("command", "fields", "text")
+
+    def __init__(self, fields: Mapping[str, Any]) -> None:
+        self.fields = fields
+        self.command = ",".join(map(_quoted, fields["command"]))
+        rest = {name: value for name, value in fields.items() if name not in ("axes", "command")}
+        self.text = f",{_encode(rest)[1:-1]}" if rest else ""
+
+
+# A test of a matrix: its name, its axes, the part from its executable, and that from its own block.
+Cell = tuple[str, Mapping[str, str], Part, Part]
+Entry = Mapping[str, "Any"] | Cell  # A mapping holds fields of `Test`, the name first.
+
+
+def test_of(entry: Entry) -> Test:
+    if not isinstance(entry, tuple):
+        return Test(**entry)
+    name, axes, program, own = entry
+    joined = {"axes": axes, "command": program.fields["command"] + own.fields["command"]}
+    return Test(name, **{**program.fields, **own.fields, **joined})
+
+
+def targets_of(entries: Iterable[Entry]) -> list[str | None]:
+    return [(e[2].fields if isinstance(e, tuple) else e).get("target") for e in entries]
+
+
+@functools.cache
+def _axis(pair: tuple[str, str]) -> str:
+    return ":".join(map(_quoted, pair))
+
+
+def _line(entry: Entry) -> str:
+    if not isinstance(entry, tuple):
+        return _encode(entry)
+    name, axes, program, own = entry
+    return (
+        f'{{"name":{_quoted(name)},"axes":{{{",".join(map(_axis, axes.items()))}}},"command":'
+        f"[{program.command}{own.command and ','}{own.command}]{program.text}{own.text}}}"
+    )
+
+
+def serialize(header: Manifest, tests: Sequence[Entry]) -> Iterator[str]:
+    """The file's text, in pieces. Each test takes one line."""
+    fields = header._asdict() | {"mpis": {k: mpi._asdict() for k, mpi in header.mpis.items()}}
+    del fields["tests"]
+    yield _encode({"version": VERSION, **fields})[:-1] + ',"tests":['
+    for start in range(0, len(tests), _BATCH):
+        yield (",\n" if start else "\n") + ",\n".join(map(_line, tests[start : start + _BATCH]))
+    yield "\n]}\n"
+
+
+def _narrowed(data: bytes, wanted: Callable[[str], object]) -> bytes:
+    """Only the lines of the wanted tests, unless there are none or they name other tests."""
+    quoted = re.findall(re.escape(_LINE_START) + rb'("[^"\\]*(?:\\.[^"\\]*)*")', data)
+    names = json.loads(b"[%b]" % b",".join(quoted))
+    lines, end = [], 0
+    for name in itertools.compress(quoted, map(wanted, names)):
+        start = data.index(_LINE_START + name, end)
+        end = data.find(b"\n", start + 1)
+        lines.append(data[start:end].rstrip(b","))
+    kept = b",".join(lines)
+    whole = not kept or b'"after":' in kept or not data.endswith(b"\n]}\n")
+    return data if whole else data[: data.index(b"\n")] + kept + b"]}"
+
+
+def load(path: str, wanted: Callable[[str], object] | None = None) -> Manifest:
+    """Given a test of names, it may leave out the tests that fail it, which is much quicker."""
+    try:
+        with open(path, "rb") as file:
+            data = file.read()
+        fields: dict[str, Any] = json.loads(_narrowed(data, wanted) if wanted else data)
+        version = fields.pop("version")
+        if version != VERSION:
+            raise ValueError(f"it has format {version}, and this recipe reads format {VERSION}")
+        fields["tests"] = [Test(**test) for test in fields["tests"]]
+        fields["mpis"] = {name: Mpi(**mpi) for name, mpi in fields["mpis"].items()}
+        return Manifest(**fields)
+    except (OSError, ValueError, TypeError, KeyError, AttributeError) as error:
+        raise RecipeError(
+            f"cannot read the test manifest {shown_path(path)}: {error}",
+            help="`recipe generate` writes it again",
+        ) from None

@@ -1,0 +1,47 @@
+"""The record of the last generation, which tells quickly whether another is needed."""
+
+from __future__ import annotations
+
+import json
+import sys
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import recipe_build
+from recipe_build.base.files import write_atomically
+from recipe_build.base.inputs import Record, first_change, stamp
+from recipe_build.state.choices import Choices
+
+VERSION = 1
+
+
+class Generation(NamedTuple):
+    identity: Sequence[object]
+    inputs: Record  # Also holds the files that it wrote, so that a damaged one is made again.
+    printed: Sequence[str]
+    warnings: Sequence[str]
+    disabled: Sequence[str]  # A line for each cause.
+    unbuildable: Sequence[str]  # Errors that stop a build, but not a listing.
+
+    def holds_for(self, build_dir: str, choices: Choices) -> bool:
+        return self.identity == identity(build_dir, choices) and not first_change(
+            self.inputs, choices.process_environment()
+        )
+
+
+def identity(build_dir: str, choices: Choices) -> list[object]:
+    """What a generation depends on besides what it read."""
+    tool = [recipe_build.__version__, sys.executable, stamp(recipe_build.__file__)]
+    return [VERSION, *tool, build_dir, *choices]
+
+
+def load(path: str) -> Generation | None:
+    try:
+        with open(path, "rb") as file:
+            return Generation(**json.load(file))
+    except (OSError, ValueError, TypeError):
+        return None
+
+
+def save(generation: Generation, path: str) -> None:
+    write_atomically(path, json.dumps(generation._asdict()))

@@ -1,1 +1,0 @@
-"""The build folder: what it remembers, when it is stale, and running Ninja in it."""
