@@ -6,6 +6,7 @@ import argparse
 import sys
 
 from recipe_build.base.diagnostics import RecipeError, unknown_name
+from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, build_folder, positive_integer
 from recipe_build.workspace import Workspace
 
@@ -25,7 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_project_arguments(parser)
 
 
-def run(options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace) -> ExitCode:
     folder = build_folder(options)
     folder.messages = sys.stdout
     with folder.locked():
@@ -34,7 +35,7 @@ def run(options: argparse.Namespace) -> int:
         for line in () if options.targets else generation.disabled:
             print(line)
         built = folder.build(outputs, options.jobs, options.keep_going, options.verbose)
-    return 0 if built else 1
+    return ExitCode.OK if built else ExitCode.FAILED
 
 
 def _outputs(folder: Workspace, names: list[str]) -> list[str]:

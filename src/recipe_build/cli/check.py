@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from recipe_build.base.diagnostics import Diagnostic, Span, counted
+from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 
 if TYPE_CHECKING:
@@ -24,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_project_arguments(parser)
 
 
-def run(options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace) -> ExitCode:
     from recipe_build.editor.file.store import Store
     from recipe_build.editor.project.analysis import Analysis, Entry
 
@@ -39,7 +40,7 @@ def run(options: argparse.Namespace) -> int:
             print(each, end="\n\n", file=sys.stderr)
         totals = f"{counted(errors, 'error')}, {counted(len(found) - errors, 'warning')}"
         print(f"checked {counted(len(analysis.files), 'file')}: {totals}")
-    return 2 if errors else 0
+    return ExitCode.MISTAKE if errors else ExitCode.OK
 
 
 def _unknown_options(names: Iterable[str], project: Evaluation) -> list[Diagnostic]:

@@ -8,6 +8,7 @@ import os
 import shutil
 
 from recipe_build.base.diagnostics import RecipeError, shown_path
+from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.state.leftovers import logged_outputs, remove_outputs
 from recipe_build.state.location import GITIGNORE, OWN_FILES, OWN_FOLDERS, PRIVATE, is_marked
@@ -25,13 +26,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_project_arguments(parser)
 
 
-def run(options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace) -> ExitCode:
     folder = build_folder(options)
     root = folder.build_dir
     if not is_marked(root):
         if os.path.exists(root) and os.listdir(root):
             raise RecipeError(f"{shown_path(root)} is not a build folder of recipe's")
-        return 0
+        return ExitCode.OK
     _refuse_another_projects(folder)
     with folder.locked(), folder.unused():
         outputs = set(logged_outputs(root))
@@ -43,7 +44,7 @@ def run(options: argparse.Namespace) -> int:
                 _remove(path)
         if options.all:
             _remove_state(root)
-    return 0
+    return ExitCode.OK
 
 
 def _refuse_another_projects(folder: Workspace) -> None:

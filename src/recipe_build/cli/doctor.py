@@ -11,6 +11,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from recipe_build.base.diagnostics import RecipeError, counted
+from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.inputs import Inputs
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.configure.lookups import Lookups
@@ -65,12 +66,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_project_arguments(parser)
 
 
-def run(options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace) -> ExitCode:
     folder = _folder(options)
     if folder is None:
         context = Context(Inputs(os.environ), None)
         _print(_examine(Lookups(Evaluation(""), context), None), None, options.json)
-        return 0
+        return ExitCode.OK
     mistake = None
     with folder.locked():
         generator = folder.generator()
@@ -85,7 +86,7 @@ def run(options: argparse.Namespace) -> int:
     _print(report, generator.project.header.name or None, options.json)
     if mistake:
         raise mistake
-    return 0
+    return ExitCode.OK
 
 
 def _folder(options: argparse.Namespace) -> Workspace | None:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from recipe_build.base.diagnostics import counted, unknown_name
+from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.explain.describe import target_account, test_account
 from recipe_build.state.manifest import test_of
@@ -20,7 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_project_arguments(parser)
 
 
-def run(options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace) -> ExitCode:
     folder, name = build_folder(options), options.name
     with folder.locked():
         generator = folder.generate()
@@ -42,7 +43,7 @@ def run(options: argparse.Namespace) -> int:
         names = [*project.targets, *project.tests]
         raise unknown_name(f"no target or test is named `{name}`", name, names, None, advice)
     print("\n\n".join(map("\n".join, accounts)))
-    return 0
+    return ExitCode.OK
 
 
 def _rebuild(folder: Workspace, outputs: Sequence[str]) -> Iterator[str]:

@@ -11,6 +11,7 @@ import sys
 from collections.abc import Iterator
 
 from recipe_build.base.diagnostics import RecipeError, Source, shown_path
+from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.files import decode, write_atomically
 from recipe_build.base.limits import FILE_BYTES
 from recipe_build.state.location import find_project
@@ -36,15 +37,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def run(options: argparse.Namespace) -> int:
-    status = 0
+def run(options: argparse.Namespace) -> ExitCode:
+    status = ExitCode.OK
     for path in _files(options.files or [find_project(options.project)]):
         try:
             if _format(path, options) and (options.check or options.diff):
-                status = max(status, 1)
+                status = max(status, ExitCode.FAILED)
         except RecipeError as error:
             print(error, file=sys.stderr)
-            status = 2
+            status = ExitCode.MISTAKE
     return status
 
 

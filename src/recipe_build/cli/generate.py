@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 
+from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 
 EPILOG = "No other command needs this one first: each generates when it has to."
@@ -14,7 +15,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_project_arguments(parser)
 
 
-def run(options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace) -> ExitCode:
     folder = build_folder(options)
     folder.messages = sys.stdout
     generation = folder.update()
@@ -26,4 +27,4 @@ def run(options: argparse.Namespace) -> int:
     folder.refuse_unbuildable()
     for line in generation.disabled:
         print(line)
-    return 0
+    return ExitCode.OK

@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 from recipe_build.base.diagnostics import RecipeError
+from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.files import write_output
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.explain.dot import dot
@@ -23,7 +24,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_project_arguments(parser)
 
 
-def run(options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace) -> ExitCode:
     generator = build_folder(options).generate()
     tested = targets_of(generator.tests)
     text = "\n".join(dot(generator.builder.context, tested, options.expand)) + "\n"
@@ -34,7 +35,7 @@ def run(options: argparse.Namespace) -> int:
         write_output(options.output, text)
     else:
         sys.stdout.write(text)
-    return 0
+    return ExitCode.OK
 
 
 def _as_svg(text: str) -> str:

@@ -9,6 +9,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from recipe_build.base.diagnostics import RecipeError, counted, shown_path
+from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.files import write_atomically
 
 if TYPE_CHECKING:
@@ -33,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--force", action="store_true", help="replace the file if it exists")
 
 
-def run(options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace) -> ExitCode:
     from recipe_build.adopt.cmake_folder import CMakeFolder
     from recipe_build.adopt.importer.project import import_project
 
@@ -55,7 +56,7 @@ def run(options: argparse.Namespace) -> int:
         print("\n  ".join(lines), file=sys.stderr if printing else sys.stdout)
     if not printing:
         print(_next_step(imported, path))
-    return 0
+    return ExitCode.OK
 
 
 def _check_destination(path: str, force: bool) -> None:

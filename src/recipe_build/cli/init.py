@@ -7,6 +7,7 @@ import os
 import shlex
 
 from recipe_build.base.diagnostics import RecipeError, Source, unknown_name
+from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.files import write_atomically
 
 EPILOG = """\
@@ -33,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--force", action="store_true", help="replace build.recipe; no other file ever is")
 
 
-def run(options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace) -> ExitCode:
     from recipe_build.adopt.init.first_recipe import first_recipe
     from recipe_build.adopt.init.names import tidy
     from recipe_build.adopt.init.sample import sample_project
@@ -61,7 +62,7 @@ def run(options: argparse.Namespace) -> int:
     place = f"./{options.folder}" if options.folder.startswith("-") else options.folder
     enter = "" if here else f"cd {shlex.quote(place)} && "
     print(*notes, f"next: {enter}recipe {action}", sep="\n")
-    return 0
+    return ExitCode.OK
 
 
 def _kinds(given: list[str]) -> list[str]:

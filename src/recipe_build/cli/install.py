@@ -6,6 +6,7 @@ import argparse
 import os
 
 from recipe_build.base.diagnostics import RecipeError, counted, shown_path
+from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.files import is_within, write_if_changed
 from recipe_build.cli.arguments import add_project_arguments, build_folder, positive_integer
 from recipe_build.workspace import Workspace
@@ -24,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_project_arguments(parser)
 
 
-def run(options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace) -> ExitCode:
     if not options.prefix:
         raise RecipeError("--prefix is empty", help="for the root folder, write --prefix /")
     prefix = os.path.abspath(os.path.expanduser(options.prefix))
@@ -42,7 +43,7 @@ def run(options: argparse.Namespace) -> int:
 
 def _install(
     folder: Workspace, prefix: str, libdir: str, root: str, options: argparse.Namespace
-) -> int:
+) -> ExitCode:
     from recipe_build.install.copying import install
     from recipe_build.plan.install import plan_install
     from recipe_build.plan.install.model import Layout
@@ -60,7 +61,7 @@ def _install(
         raise RecipeError("the recipe has nothing to install", help=advice)
     goals = list(dict.fromkeys(plan.builds))
     if goals and not folder.build(goals, jobs=options.jobs, verbose=options.verbose):
-        return 1
+        return ExitCode.FAILED
 
     changes = {}
     for destination, changed in install(plan, root, folder.build_dir):
@@ -71,4 +72,4 @@ def _install(
     listing = "".join(f"{path}\n" for path in sorted(changes))
     write_if_changed(f"{folder.build_dir}/install_manifest.txt", listing)
     print(f"{counted(len(changes), 'file')} in {shown_path(root)}, {sum(changes.values())} changed")
-    return 0
+    return ExitCode.OK

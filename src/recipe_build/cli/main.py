@@ -12,6 +12,7 @@ import warnings
 
 from recipe_build import __version__
 from recipe_build.base.diagnostics import RecipeError, shown_path, unknown_name
+from recipe_build.base.exit_codes import ExitCode
 
 COMMANDS = {
     "build": "build the default targets, or the named ones",
@@ -74,16 +75,16 @@ def _overview() -> str:
     )
 
 
-def _dispatch(arguments: list[str]) -> int:
+def _dispatch(arguments: list[str]) -> ExitCode:
     name, *rest = arguments or ["help"]
     if name == "help" and rest:
         name, rest = rest[0], ["--help"]
     if name in ("-h", "--help", "help"):
         print(_overview(), file=sys.stdout if arguments else sys.stderr)
-        return 0 if arguments else 2
+        return ExitCode.OK if arguments else ExitCode.MISTAKE
     if name == "--version":
         print(f"recipe {__version__}")
-        return 0
+        return ExitCode.OK
     if name.startswith("-"):
         import shlex
 
@@ -95,7 +96,7 @@ def _dispatch(arguments: list[str]) -> int:
     if name not in _ON_WINDOWS:
         refuse_windows(name)
     options = _parse(name, rest)
-    status: int = options.run(options)
+    status: ExitCode = options.run(options)
     return status
 
 
@@ -130,7 +131,7 @@ def _fill_closed_streams() -> None:
             os.set_inheritable(stream.fileno(), True)
 
 
-def main(arguments: list[str] | None = None) -> int:
+def main(arguments: list[str] | None = None) -> ExitCode:
     if arguments is None:
         _restart_with_utf8()
         warnings.simplefilter("ignore", FutureWarning)  # `re` gives them for users' patterns.
@@ -145,27 +146,27 @@ def main(arguments: list[str] | None = None) -> int:
         return status
     except RecipeError as error:
         print(error, file=sys.stderr)
-        return 2
+        return ExitCode.MISTAKE
     except KeyboardInterrupt:
         print("interrupted", file=sys.stderr)
-        return 130
+        return ExitCode.INTERRUPTED
     except BrokenPipeError:
-        return 141
+        return ExitCode.BROKEN_PIPE
     except OSError as error:
         subject = f"{shown_path(str(error.filename))}: " if error.filename else ""
         print(f"error: {subject}{error.strerror or error}", file=sys.stderr)
-        return 2
+        return ExitCode.MISTAKE
     except (MemoryError, RecursionError) as error:
         problem = (
             "out of memory" if isinstance(error, MemoryError) else "the input nests too deeply"
         )
     print(f"error: {problem}", file=sys.stderr)  # Only here is the memory free again.
-    return 2
+    return ExitCode.MISTAKE
 
 
-def console_script() -> int:
+def console_script() -> ExitCode:
     gc.set_threshold(50_000)  # Commands are short, and make little garbage.
-    status = 2
+    status = ExitCode.MISTAKE
     try:
         status = main()
         sys.stdout.flush()

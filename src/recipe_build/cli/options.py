@@ -6,6 +6,7 @@ import argparse
 import json
 from typing import Any
 
+from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.cli.table import print_table
 from recipe_build.language.declarations import Option
@@ -19,7 +20,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_project_arguments(parser)
 
 
-def run(options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace) -> ExitCode:
     folder = build_folder(options)
     with folder.locked():
         generator = folder.generator()
@@ -35,13 +36,13 @@ def run(options: argparse.Namespace) -> int:
             "environment": variables,
         }
         print(json.dumps(document, indent=2))
-        return 0
+        return ExitCode.OK
     print_table([("OPTION", "VALUE", "TYPE", "HELP"), *map(_row, found)])
     others = ", ".join(name for name in project.profiles if name != project.profile.name)
     print(f"\nprofile: {project.profile} (--profile also takes {others})")
     for name, value in variables.items():
         print(f"remembered: {name}={value}")
-    return 0
+    return ExitCode.OK
 
 
 def _help(option: Option) -> str:

@@ -7,6 +7,7 @@ import json
 from typing import Any
 
 from recipe_build.base.diagnostics import counted
+from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.cli.table import print_table
 
@@ -16,7 +17,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_project_arguments(parser)
 
 
-def run(options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace) -> ExitCode:
     folder = build_folder(options)
     with folder.locked():
         folder.update()
@@ -27,7 +28,7 @@ def run(options: argparse.Namespace) -> int:
         print(json.dumps({"version": 1, "targets": targets}, indent=2))
     else:
         print_table([_row(target) for target in targets])
-    return 0
+    return ExitCode.OK
 
 
 def _row(target: dict[str, Any]) -> list[str]:

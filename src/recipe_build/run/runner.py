@@ -7,6 +7,7 @@ import os
 import time
 from collections.abc import Sequence
 
+from recipe_build.base.exit_codes import ExitCode
 from recipe_build.run.executing.attempt import Context
 from recipe_build.run.executing.processes import Supervisor
 from recipe_build.run.launching.launcher import Launcher
@@ -50,12 +51,16 @@ def run_tests(
     return Run(manifest.project, results, seconds, started_at, supervisor.interrupted, runner.loss)
 
 
-def exit_status(run: Run) -> int:
+def exit_status(run: Run) -> ExitCode:
     if run.interrupted:
-        return 130
+        return ExitCode.INTERRUPTED
     if run.lost or any(result.fails_the_run or _not_built(result) for result in run.results):
-        return 1
-    return 4 if all(result.status == "skipped" for result in run.results) else 0
+        return ExitCode.FAILED
+    return (
+        ExitCode.NO_TESTS
+        if all(result.status == "skipped" for result in run.results)
+        else ExitCode.OK
+    )
 
 
 def _not_built(result: Result) -> bool:

@@ -9,6 +9,7 @@ import sys
 from typing import TYPE_CHECKING
 
 from recipe_build.base.diagnostics import RecipeError, shown_path
+from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.files import is_within, read_text, write_if_changed
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 
@@ -41,7 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_project_arguments(parser)
 
 
-def run(options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace) -> ExitCode:
     if options.action == "run" and (options.check or options.output is not None):
         raise RecipeError("`recipe ci run` takes neither -o nor --check")
     if options.action != "run" and options.job is not None:
@@ -76,7 +77,7 @@ def run(options: argparse.Namespace) -> int:
         sys.stdout.buffer.write(text.encode(errors="surrogateescape"))
     else:
         _save(text, options.output, project, pipeline)
-    return 0
+    return ExitCode.OK
 
 
 def _settings(options: argparse.Namespace) -> list[str]:
@@ -126,21 +127,21 @@ def _checkout(root: str) -> str:
     return folder
 
 
-def _compare(text: str, path: str, command: list[str]) -> int:
+def _compare(text: str, path: str, command: list[str]) -> ExitCode:
     import difflib
 
     shown, present = shown_path(path), os.path.lexists(path)
     old = read_text(path).replace("\r\n", "\n") if present else ""
     if old == text:
         print(f"{shown} is up to date")
-        return 0
+        return ExitCode.OK
     before, after = old.splitlines(keepends=True), text.splitlines(keepends=True)
     for line in difflib.unified_diff(before, after, shown, f"{shown} (from the recipe)"):
         print(line, end="" if line.endswith("\n") else "\n\\ No newline at end of file\n")
     state = "is out of date" if present else "is missing"
     sys.stdout.flush()
     print(f"{shown} {state}; run `{shlex.join([*command, '-o', shown])}`", file=sys.stderr)
-    return 1
+    return ExitCode.FAILED
 
 
 def _save(text: str, path: str, project: Evaluation, pipeline: Pipeline) -> None:

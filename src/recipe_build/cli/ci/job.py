@@ -15,6 +15,7 @@ import tempfile
 from collections.abc import Iterator
 
 from recipe_build.base.diagnostics import RecipeError, shown_path, unknown_name
+from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.files import is_within
 from recipe_build.emit.pipelines.model import Job, Pipeline
 from recipe_build.emit.pipelines.shell import checked
@@ -25,7 +26,7 @@ from recipe_build.workspace import Workspace
 _GRACE_SECONDS = 10
 
 
-def run_job(root: str, pipeline: Pipeline, options: argparse.Namespace) -> int:
+def run_job(root: str, pipeline: Pipeline, options: argparse.Namespace) -> ExitCode:
     name, listed = options.job, f"the jobs are {', '.join(pipeline.jobs)}"
     if name is None:
         raise RecipeError("name the job to run", help=listed)
@@ -50,9 +51,9 @@ def run_job(root: str, pipeline: Pipeline, options: argparse.Namespace) -> int:
         failure = _supervise([*shell, "-e", file.name], root, environment, job.timeout)
     if failure is None:
         _say(f"`{name}` passed")
-        return 0
+        return ExitCode.OK
     _say(f"`{name}` failed: {failure}{'; that is allowed' if job.allow_failure else ''}")
-    return 0 if job.allow_failure else 1
+    return ExitCode.OK if job.allow_failure else ExitCode.FAILED
 
 
 def _say(text: str) -> None:

@@ -7,6 +7,7 @@ import os
 import sys
 from typing import TYPE_CHECKING
 
+from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, build_folder, positive_integer
 from recipe_build.cli.test.choice import choose, fingerprints, only_changed, only_failed
 from recipe_build.run.choosing.selection import NoMatch, name_test
@@ -97,7 +98,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_project_arguments(parser)
 
 
-def run(options: argparse.Namespace) -> int:
+def run(options: argparse.Namespace) -> ExitCode:
     for report in () if options.list else (options.junit, options.html):
         if report and os.path.isfile(report) and not os.path.islink(report):
             os.unlink(report)  # However this run ends, an earlier one's must not pass for it.
@@ -115,7 +116,7 @@ def run(options: argparse.Namespace) -> int:
     return run_suite(folder, options)
 
 
-def run_suite(suite: Suite, options: argparse.Namespace, judge: Judge | None = None) -> int:
+def run_suite(suite: Suite, options: argparse.Namespace, judge: Judge | None = None) -> ExitCode:
     """Do all that the flags ask with the tests of a build folder, or of something like one."""
     try:
         if options.list:
@@ -129,10 +130,10 @@ def run_suite(suite: Suite, options: argparse.Namespace, judge: Judge | None = N
             from recipe_build.report import as_json
 
             sys.stdout.write(as_json.listing([]))
-        return 4
+        return ExitCode.NO_TESTS
 
 
-def _list(suite: Suite, options: argparse.Namespace) -> int:
+def _list(suite: Suite, options: argparse.Namespace) -> ExitCode:
     with suite.current():
         # Axes and labels are checked against all tests, to tell a misspelt one.
         by_name_alone = options.filter and not (options.where or options.label)
@@ -156,7 +157,7 @@ def _list(suite: Suite, options: argparse.Namespace) -> int:
         sys.stdout.write(as_json.listing(tests))
     else:
         sys.stdout.write("".join([f"{test.name}\n" for test in tests]))
-    return 0
+    return ExitCode.OK
 
 
 def _shard(text: str) -> tuple[int, int]:

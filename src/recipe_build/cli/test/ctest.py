@@ -6,10 +6,11 @@ import argparse
 
 from recipe_build.adopt.ctest.suite import CTestSuite
 from recipe_build.base.diagnostics import RecipeError
+from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.test import run_suite
 
 
-def run_ctest_suite(options: argparse.Namespace) -> int:
+def run_ctest_suite(options: argparse.Namespace) -> ExitCode:
     if options.ctest is None:
         raise RecipeError("--ctest-config needs --ctest BUILD_DIR")
     for flag, given in [

@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING, TextIO
 
 from recipe_build.base import files
 from recipe_build.base.diagnostics import RecipeError, shown_path, warn
+from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.test.choice import choose, fingerprints, only_changed, only_failed
 from recipe_build.cli.test.place import ALLOCATION_FLAGS, choose_place
 from recipe_build.report.terminal.progress import progress
@@ -30,7 +31,9 @@ if TYPE_CHECKING:
     from recipe_build.cli.test.suite import Suite
 
 
-def build_and_run(suite: Suite, options: argparse.Namespace, judge: verdict.Judge | None) -> int:
+def build_and_run(
+    suite: Suite, options: argparse.Namespace, judge: verdict.Judge | None
+) -> ExitCode:
     wrap = _wrapper(options.wrap)
     for path in (options.junit, options.html):
         _check_report_path(path)
@@ -128,7 +131,7 @@ def _build(
     }
 
 
-def _nothing_to_run(manifest: Manifest, options: argparse.Namespace, stream: TextIO) -> int:
+def _nothing_to_run(manifest: Manifest, options: argparse.Namespace, stream: TextIO) -> ExitCode:
     """The selection was right, and a flag that saves work has saved it all. That is a success."""
     causes = {
         "failed last time": options.failed,
@@ -138,7 +141,7 @@ def _nothing_to_run(manifest: Manifest, options: argparse.Namespace, stream: Tex
     cause = " and ".join(text for text, applies in causes.items() if applies)
     print(f"nothing to run: no selected test {cause}", file=stream)
     _write_reports(Run(manifest.project, [], 0.0, time.time()), options)
-    return 0
+    return ExitCode.OK
 
 
 def _write_reports(run: Run, options: argparse.Namespace) -> None:
