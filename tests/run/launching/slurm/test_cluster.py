@@ -8,7 +8,7 @@ from collections import Counter
 import psutil
 import pytest
 from run.harness import MpiSuite, compiled, log_of, shell, statuses, wait_until
-from slurm.cluster import Cluster
+from run.launching.slurm.cluster import Cluster
 
 from support import MPIS, Project, mpi_environment
 
