@@ -7,15 +7,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from recipe_build.adopt.families import matrices
-from recipe_build.adopt.importer.draft import Draft, Sheet
+from recipe_build.adopt.importer.draft import Draft, RecipeDraft
 from recipe_build.adopt.importer.writing import document, folding
-from recipe_build.adopt.spelling import quoted
+from recipe_build.adopt.quoting import quoted
 
 
 def written(drafts):
-    sheet = Sheet("/src", "/build", "/src")
-    sheet.targets = {draft.name: draft for draft in drafts}
-    result = document.write(sheet, Draft("project", "demo"), [])
+    recipe = RecipeDraft("/src", "/build", "/src")
+    recipe.targets = {draft.name: draft for draft in drafts}
+    result = document.write(recipe, Draft("project", "demo"), [])
     assert not result.mistakes
     return result
 

@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from rich.cells import cell_len
 
-from recipe_build.base.diagnostics import width
 from recipe_build.report.suspects import in_common
 
 
@@ -83,7 +83,7 @@ def test_a_huge_matrix_stays_short_and_shows_where_it_fails(sample, monkeypatch,
     summary = sample.summary(results)
     lines = grids(summary).split("\nmodule", 1)[1].split("\n")
     assert len(lines) <= 27
-    assert max(map(width, lines)) <= columns
+    assert max(map(cell_len, lines)) <= columns
     assert [line.split()[0] for line in lines if "✗" in line] == ["77", "✗"]
     assert "all 192 failures have module=77\n" in summary
     assert summary.count("\n") < 200
@@ -96,7 +96,7 @@ VALUES = st.lists(st.text("a日 \x1b\n", max_size=40), min_size=1, max_size=5, u
 def test_any_matrix_fits_the_terminal(sample, monkeypatch, values, columns):
     monkeypatch.setenv("COLUMNS", str(columns))
     summary = sample.summary(sample.matrix(**{f"axis{n}": v for n, v in enumerate(values)}))
-    assert max(map(width, summary.split("\n"))) <= columns
+    assert max(map(cell_len, summary.split("\n"))) <= columns
     assert "\x1b" not in summary
 
 

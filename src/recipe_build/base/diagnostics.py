@@ -177,6 +177,8 @@ def _cut(text: str) -> str:
 def _excerpt(span: Span | None) -> list[str]:
     if span is None:
         return []
+    from rich.cells import cell_len  # Here, since an idle build must not load rich.
+
     text = span.source.text
     first = text.rfind("\n", 0, span.start) + 1
     last = text.find("\n", span.start)
@@ -189,22 +191,10 @@ def _excerpt(span: Span | None) -> list[str]:
     number = f"{span.line:>4}"
     return [
         f"{number} | {_printable(text[first:last])}".rstrip(),
-        f"{' ' * len(number)} | {' ' * width(before)}{'^' * max(1, width(marked))}",
+        f"{' ' * len(number)} | {' ' * cell_len(before)}{'^' * max(1, cell_len(marked))}",
     ]
 
 
 def _printable(text: str) -> str:
     text = text.replace("\t", "    ").replace("\r", "")
     return "".join(c if c.isprintable() else "?" for c in text)
-
-
-def width(text: str) -> int:
-    """The columns that a terminal needs for printable text."""
-    if text.isascii():
-        return len(text)
-    import unicodedata
-
-    return sum(
-        2 if unicodedata.east_asian_width(c) in "WF" else int(not unicodedata.combining(c))
-        for c in text
-    )

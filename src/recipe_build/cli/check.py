@@ -6,14 +6,14 @@ import argparse
 import json
 import sys
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from recipe_build.base.diagnostics import Diagnostic, Span, counted
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, build_folder
-
-if TYPE_CHECKING:
-    from recipe_build.language.declarations import Evaluation
+from recipe_build.editor.file.store import Store
+from recipe_build.editor.project.analysis import Analysis, Entry
+from recipe_build.generate.builtin_options import add_builtin_options, unknown_option
+from recipe_build.language.declarations import Evaluation
 
 JSON_VERSION = 1
 EPILOG = "It exits with 2 if there are errors, and with 0 if there are only warnings.\n"
@@ -26,9 +26,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> ExitCode:
-    from recipe_build.editor.file.store import Store
-    from recipe_build.editor.project.analysis import Analysis, Entry
-
     folder = build_folder(options)
     analysis = Analysis(Entry.of(folder.source_dir, folder.build_dir, folder.choices()), Store())
     found = analysis.diagnostics + _unknown_options(folder.define, analysis.project)
@@ -46,8 +43,6 @@ def run(options: argparse.Namespace) -> ExitCode:
 def _unknown_options(names: Iterable[str], project: Evaluation) -> list[Diagnostic]:
     if not names or project.errors or project.partial or project.lacks_names:
         return []
-    from recipe_build.generate.builtin_options import add_builtin_options, unknown_option
-
     add_builtin_options(project, {})
     unknown = (name for name in names if name not in project.options)
     return [unknown_option("-D", name, project).diagnostics[0] for name in unknown]

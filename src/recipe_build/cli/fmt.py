@@ -15,6 +15,7 @@ from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.files import decode, write_atomically
 from recipe_build.base.limits import FILE_BYTES
 from recipe_build.state.location import find_project
+from recipe_build.syntax.formatter import format_source
 
 EPILOG = """\
 Exit status: 1 if --check or --diff found a difference; 2 if a file could not be read, parsed or
@@ -78,8 +79,6 @@ def _is_build_folder(folder: str) -> bool:
 
 def _format(path: str, options: argparse.Namespace) -> bool:
     """Whether the file differed."""
-    from recipe_build.syntax.formatter import format_source
-
     name = "<stdin>" if path == _STDIN else path
     old = _read(path)
     new = format_source(Source(name, decode(old, name))).encode()

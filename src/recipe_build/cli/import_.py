@@ -6,14 +6,12 @@ import argparse
 import os
 import shlex
 import sys
-from typing import TYPE_CHECKING
 
+from recipe_build.adopt.cmake_folder import CMakeFolder
+from recipe_build.adopt.importer.project import Imported, import_project
 from recipe_build.base.diagnostics import RecipeError, counted, shown_path
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.files import write_atomically
-
-if TYPE_CHECKING:
-    from recipe_build.adopt.importer.project import Imported
 
 EPILOG = """\
 example:
@@ -35,9 +33,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> ExitCode:
-    from recipe_build.adopt.cmake_folder import CMakeFolder
-    from recipe_build.adopt.importer.project import import_project
-
     folder = CMakeFolder(options.build_dir, "CMakeCache.txt")
     printing = options.output == "-"
     path = os.path.join(folder.source_dir, "build.recipe")

@@ -6,9 +6,15 @@ import argparse
 import os
 import shlex
 
+from recipe_build.adopt.init.first_recipe import first_recipe
+from recipe_build.adopt.init.names import tidy
+from recipe_build.adopt.init.sample import sample_project
+from recipe_build.adopt.init.scan import scan
 from recipe_build.base.diagnostics import RecipeError, Source, unknown_name
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.files import write_atomically
+from recipe_build.language.schema import DEVICE_KINDS
+from recipe_build.syntax.formatter import format_source
 
 EPILOG = """\
 A folder with no sources gets a small library and its test. One with sources gets only a
@@ -35,12 +41,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> ExitCode:
-    from recipe_build.adopt.init.first_recipe import first_recipe
-    from recipe_build.adopt.init.names import tidy
-    from recipe_build.adopt.init.sample import sample_project
-    from recipe_build.adopt.init.scan import scan
-    from recipe_build.syntax.formatter import format_source
-
     root, devices = os.path.abspath(options.folder), _kinds(options.devices)
     recipe = os.path.normpath(os.path.join(options.folder, "build.recipe"))
     if options.name is not None and not (options.name.strip() and options.name.isprintable()):
@@ -66,8 +66,6 @@ def run(options: argparse.Namespace) -> ExitCode:
 
 
 def _kinds(given: list[str]) -> list[str]:
-    from recipe_build.language.schema import DEVICE_KINDS
-
     kinds = [kind.lower() for text in given for kind in text.replace(",", " ").split() or [text]]
     for kind in kinds:
         if kind not in DEVICE_KINDS:

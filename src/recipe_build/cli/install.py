@@ -9,6 +9,9 @@ from recipe_build.base.diagnostics import RecipeError, counted, shown_path
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.files import is_within, write_if_changed
 from recipe_build.cli.arguments import add_project_arguments, build_folder, positive_integer
+from recipe_build.install.copying import install
+from recipe_build.plan.install import plan_install
+from recipe_build.plan.install.model import Layout
 from recipe_build.workspace import Workspace
 
 EPILOG = """\
@@ -44,10 +47,6 @@ def run(options: argparse.Namespace) -> ExitCode:
 def _install(
     folder: Workspace, prefix: str, libdir: str, root: str, options: argparse.Namespace
 ) -> ExitCode:
-    from recipe_build.install.copying import install
-    from recipe_build.plan.install import plan_install
-    from recipe_build.plan.install.model import Layout
-
     generator = folder.generate()
     project = generator.project
     plan = plan_install(generator.builder.context, Layout(prefix, libdir))

@@ -7,6 +7,7 @@ import gc
 import importlib
 import io
 import os
+import shlex
 import sys
 import warnings
 
@@ -33,16 +34,6 @@ COMMANDS = {
     "import": "write a recipe for a configured CMake project",
     "completion": "print the completion script for a shell",
 }
-_ON_WINDOWS = ("check", "fmt", "lsp", "ci", "init")
-
-
-def refuse_windows(command: str) -> None:
-    """Builds and tests rest on a POSIX shell, signals and file locks."""
-    if sys.platform == "win32":
-        raise RecipeError(
-            f"`recipe {command}` doesn't run on Windows",
-            help=f"use WSL; these commands need none: {', '.join(_ON_WINDOWS)}",
-        )
 
 
 def command_parser(name: str) -> argparse.ArgumentParser:
@@ -86,15 +77,13 @@ def _dispatch(arguments: list[str]) -> ExitCode:
         print(f"recipe {__version__}")
         return ExitCode.OK
     if name.startswith("-"):
-        import shlex
-
         command = next((word for word in rest if word in COMMANDS), "build")
         line = shlex.join([command, *(word for word in arguments if word != command)])
         raise RecipeError(f"`{name}` goes after the command", help=f"as in `recipe {line}`")
     if name not in COMMANDS:
         raise unknown_name(f"unknown command `{name}`", name, COMMANDS, None, "see `recipe --help`")
-    if name not in _ON_WINDOWS:
-        refuse_windows(name)
+    if sys.platform == "win32":  # All rests on a POSIX shell, signals and file locks.
+        raise RecipeError(f"`recipe {name}` doesn't run on Windows", help="use WSL")
     options = _parse(name, rest)
     status: ExitCode = options.run(options)
     return status

@@ -8,7 +8,7 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from recipe_build.adopt.ctest.listing import Listed, located
+from recipe_build.adopt.ctest.listing import ListedTest, located
 
 _LAUNCHER = re.compile(r"(mpiexec|mpirun|orterun|prterun)([._-][\w.-]+)?")
 _RANKS = ("n", "np", "c")
@@ -33,7 +33,7 @@ class Command(NamedTuple):
     obstacle: str | None = None  # Why a launcher was left in `words`. `ranks` is then a guess.
 
 
-def command_of(test: Listed, inherited: Mapping[str, str], unwrap: bool = False) -> Command:
+def command_of(test: ListedTest, inherited: Mapping[str, str], unwrap: bool = False) -> Command:
     env = _environment(test, inherited)
     words = _without_env_prefix(list(test.command), env, unwrap)
     if not words:
@@ -50,16 +50,16 @@ def command_of(test: Listed, inherited: Mapping[str, str], unwrap: bool = False)
     return Command(words, env, ranks=sum(map(_count, counts)) or None, obstacle=launch)
 
 
-def bad_modifications(test: Listed) -> list[str]:
+def bad_modifications(test: ListedTest) -> list[str]:
     """The entries of ENVIRONMENT_MODIFICATION for which ctest fails a test without starting it."""
     return [entry for entry in _modifications(test) if not _MODIFICATION.fullmatch(entry)]
 
 
-def _modifications(test: Listed) -> list[str]:
+def _modifications(test: ListedTest) -> list[str]:
     return list(filter(None, test.items("ENVIRONMENT_MODIFICATION")))
 
 
-def _environment(test: Listed, inherited: Mapping[str, str]) -> dict[str, str | None]:
+def _environment(test: ListedTest, inherited: Mapping[str, str]) -> dict[str, str | None]:
     start: dict[str, str | None] = {}
     for entry in filter(None, test.items("ENVIRONMENT")):
         name, equals, value = entry.partition("=")

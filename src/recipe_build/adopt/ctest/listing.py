@@ -26,7 +26,7 @@ endfunction()
 _NOT_IN_THIS_CONFIGURATION = "NOT_AVAILABLE"
 
 
-class Listed(NamedTuple):
+class ListedTest(NamedTuple):
     name: str
     command: Sequence[str]
     properties: Mapping[str, Any]
@@ -39,7 +39,7 @@ class Listed(NamedTuple):
         return list(self.properties.get(name, ()))
 
 
-def list_tests(folder: CMakeFolder) -> list[Listed]:
+def list_tests(folder: CMakeFolder) -> list[ListedTest]:
     """The tests, under distinct names, and with their commands even if they aren't built."""
     tests = _ask(folder, "")
     if not all(test.command for test in tests):
@@ -48,7 +48,7 @@ def list_tests(folder: CMakeFolder) -> list[Listed]:
             test if test.command else test._replace(command=again.command[1:])
             for test, again in zip(tests, written, strict=False)
         ]
-    named: dict[str, Listed] = {}
+    named: dict[str, ListedTest] = {}
     for test in tests:
         name, count = test.name, 1
         while name in named:  # Names need be distinct only within a folder.
@@ -57,7 +57,7 @@ def list_tests(folder: CMakeFolder) -> list[Listed]:
         if list(test.command) != [_NOT_IN_THIS_CONFIGURATION]:
             # A relative folder starts where ctest is run, and not where the test was declared.
             place = {"WORKING_DIRECTORY": os.path.normpath(os.path.join(folder.path, test.folder))}
-            named[name] = Listed(name, test.command, {**test.properties, **place})
+            named[name] = ListedTest(name, test.command, {**test.properties, **place})
     return list(named.values())
 
 
@@ -72,32 +72,32 @@ def located(program: str, folder: str) -> str:
 class Fixtures:
     """The enabled tests that set up, use and clean up each fixture."""
 
-    def __init__(self, tests: Iterable[Listed]) -> None:
+    def __init__(self, tests: Iterable[ListedTest]) -> None:
         self._tests: dict[tuple[str, str], list[str]] = {}
         for test in tests:
             for role in () if test.properties.get("DISABLED") else ("SETUP", "REQUIRED", "CLEANUP"):
                 for fixture in test.items(f"FIXTURES_{role}"):
                     self._tests.setdefault((role, fixture), []).append(test.name)
 
-    def setups(self, test: Listed) -> list[str]:
+    def setups(self, test: ListedTest) -> list[str]:
         return self._others(test, "REQUIRED", "SETUP")
 
-    def cleanups(self, test: Listed) -> list[str]:
+    def cleanups(self, test: ListedTest) -> list[str]:
         return self._others(test, "REQUIRED", "CLEANUP")
 
-    def predecessors(self, test: Listed) -> list[str]:
+    def predecessors(self, test: ListedTest) -> list[str]:
         """The tests that must end before it starts, whatever their results."""
         named = [name for name in test.items("DEPENDS") if name != test.name]
         users = self._others(test, "CLEANUP", "REQUIRED")
         return named + users + self._others(test, "CLEANUP", "SETUP")
 
-    def _others(self, test: Listed, own_role: str, their_role: str) -> list[str]:
+    def _others(self, test: ListedTest, own_role: str, their_role: str) -> list[str]:
         fixtures = () if test.properties.get("DISABLED") else test.items(f"FIXTURES_{own_role}")
         names = (name for each in fixtures for name in self._tests.get((their_role, each), ()))
         return [name for name in names if name != test.name]
 
 
-def _ask(folder: CMakeFolder, preamble: str) -> list[Listed]:
+def _ask(folder: CMakeFolder, preamble: str) -> list[ListedTest]:
     custom = f"{folder.path}/CTestCustom.cmake"
     with tempfile.TemporaryDirectory(prefix="recipe-") as scratch:
         for name, text in {
@@ -112,7 +112,7 @@ def _ask(folder: CMakeFolder, preamble: str) -> list[Listed]:
         # Scripts that discover tests may print before the document.
         document, _ = json.JSONDecoder().raw_decode(output, output.find("\n{\n") + 1)
         return [
-            Listed(
+            ListedTest(
                 test["name"],
                 test.get("command", ()),
                 {each["name"]: each["value"] for each in test.get("properties", ())},

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from recipe_build.adopt.axes import infer_axes, phrases_of
 from recipe_build.adopt.cmake_folder import CMakeFolder, text_of
 from recipe_build.adopt.ctest.command import Command, bad_modifications, command_of
-from recipe_build.adopt.ctest.listing import Fixtures, Listed, list_tests
+from recipe_build.adopt.ctest.listing import Fixtures, ListedTest, list_tests
 from recipe_build.adopt.ctest.verdict import NOT_STARTED, verdict_of
 from recipe_build.base.diagnostics import counted, shown_path, warn
 from recipe_build.run.judging.verdict import Outcome, Verdict
@@ -115,7 +115,7 @@ class CTestSuite:
             warn(f"{hook} in CTestCustom.cmake is not run")
 
 
-def _guarded(test: Listed, command: Command) -> list[str]:
+def _guarded(test: ListedTest, command: Command) -> list[str]:
     """A shell does what must wait until the test starts: a fixture may make a required file."""
 
     def refusal(reason: str) -> str:
@@ -156,5 +156,5 @@ def _shared_libraries(build_dir: str) -> list[str]:
     found = []
     for folder, subfolders, names in os.walk(build_dir):
         subfolders[:] = sorted(set(subfolders) - {"CMakeFiles", ".git", STATE_FOLDER})
-        found += [f"{folder}/{name}" for name in sorted(names) if name.endswith((".so", ".dylib"))]
+        found += [f"{folder}/{name}" for name in sorted(names) if name.endswith(".so")]
     return found

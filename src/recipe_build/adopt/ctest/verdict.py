@@ -10,7 +10,7 @@ import re
 import tempfile
 from collections.abc import Iterator, Sequence
 
-from recipe_build.adopt.ctest.listing import Listed
+from recipe_build.adopt.ctest.listing import ListedTest
 from recipe_build.run.judging.output import last_line, why_cut_off
 from recipe_build.run.judging.verdict import Outcome, Verdict, describe_exit
 
@@ -36,7 +36,7 @@ def python_pattern(pattern: str, end: str = r"\Z") -> str:
     return _TOKEN.sub(translated, pattern)
 
 
-def verdict_of(test: Listed, outcome: Outcome, launched: bool) -> Verdict:
+def verdict_of(test: ListedTest, outcome: Outcome, launched: bool) -> Verdict:
     """`launched` says that ctest would see a launcher's exit code, and never a signal."""
     properties, code = test.properties, outcome.exit_code
     if code and properties.keys() & {"REQUIRED_FILES", "ENVIRONMENT_MODIFICATION"}:

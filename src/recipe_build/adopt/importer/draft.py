@@ -11,7 +11,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from recipe_build.adopt.spelling import escaped, free_name, literal, quoted
+from recipe_build.adopt.quoting import escaped, free_name, literal, quoted
 from recipe_build.base.files import is_within
 
 Setting = str | list[str] | dict[str, str]
@@ -43,14 +43,14 @@ def file_of(target: str) -> str:
     return f"target({quoted(target)})"
 
 
-class Sheet:
+class RecipeDraft:
     """All that goes into the recipe, and how paths are written in it."""
 
     def __init__(self, source_dir: str, build_dir: str, recipe_dir: str) -> None:
         self.source_dir = source_dir
         self.build_dir = build_dir
         self._recipe_dir = recipe_dir
-        self.outside: dict[str, Draft] = {}  # Packages, programs and devices.
+        self.externals: dict[str, Draft] = {}  # Packages, programs and devices.
         self.targets: dict[str, Draft] = {}
         self.tests: list[Draft] = []  # Those that are not inside an executable.
         self.installs: list[Draft] = []
@@ -66,13 +66,13 @@ class Sheet:
         """Declare a package, program or device once, and give its name."""
         key = {"package": "package_name", "program": "names", "device": "kind"}[kind]
         real = settings.pop(key, None) or ([quoted(wish)] if kind == "program" else quoted(wish))
-        for other in self.outside.values():
+        for other in self.externals.values():
             usual = [quoted(other.name)] if kind == "program" else quoted(other.name)
             if other.kind == kind and {key: usual} | other.settings == {key: real} | settings:
                 return other.name
-        name = free_name(wish, self.outside)
+        name = free_name(wish, self.externals)
         plain = real in (quoted(name), [quoted(name)])
-        self.outside[name] = Draft(kind, name, settings if plain else {key: real} | settings)
+        self.externals[name] = Draft(kind, name, settings if plain else {key: real} | settings)
         return name
 
     def is_built(self, path: str) -> bool:

@@ -8,7 +8,7 @@ import shutil
 from typing import NamedTuple
 
 from recipe_build.adopt.cmake_folder import CMakeFolder
-from recipe_build.adopt.importer.draft import Draft, Sheet
+from recipe_build.adopt.importer.draft import Draft, RecipeDraft
 from recipe_build.adopt.importer.drafting.custom_targets import add_custom_targets
 from recipe_build.adopt.importer.drafting.devices import name_devices
 from recipe_build.adopt.importer.drafting.generated import Generated
@@ -17,7 +17,7 @@ from recipe_build.adopt.importer.drafting.targets import add_targets
 from recipe_build.adopt.importer.drafting.tests import add_tests
 from recipe_build.adopt.importer.reading.file_api import read_model
 from recipe_build.adopt.importer.writing.document import loss_line, write
-from recipe_build.adopt.spelling import quoted
+from recipe_build.adopt.quoting import quoted
 from recipe_build.base.diagnostics import counted
 
 _PROFILES = {"": "debug", "debug": "debug", "relwithdebinfo": "relwithdebinfo"}
@@ -35,17 +35,17 @@ class Imported(NamedTuple):
 
 def import_project(folder: CMakeFolder, recipe_dir: str) -> Imported:
     model = read_model(folder)
-    sheet = Sheet(model.source_dir, model.build_dir, recipe_dir)
+    recipe = RecipeDraft(model.source_dir, model.build_dir, recipe_dir)
     if model.failure:
-        sheet.lose(f"generated files and what is public, since {model.failure}")
-    generated = Generated(model, sheet)
-    add_targets(model, sheet, generated)
-    add_tests(model, sheet, generated)
-    add_installs(model, sheet, generated)
-    add_custom_targets(model, sheet, generated)
-    name_devices(sheet)
-    _drop_unused(sheet)
-    _separate_files(sheet)
+        recipe.lose(f"generated files and what is public, since {model.failure}")
+    generated = Generated(model, recipe)
+    add_targets(model, recipe, generated)
+    add_tests(model, recipe, generated)
+    add_installs(model, recipe, generated)
+    add_custom_targets(model, recipe, generated)
+    name_devices(recipe)
+    _drop_unused(recipe)
+    _separate_files(recipe)
 
     project = Draft("project", folder.project)
     version = folder.cache.get("CMAKE_PROJECT_VERSION")
@@ -53,35 +53,35 @@ def import_project(folder: CMakeFolder, recipe_dir: str) -> Imported:
     remarks = [
         "Imported from one configuration of a CMake project: what that left off is not here."
     ]
-    written = write(sheet, project, remarks)
-    losses = [loss_line(*loss) for loss in sheet.losses.items()]
+    written = write(recipe, project, remarks)
+    losses = [loss_line(*loss) for loss in recipe.losses.items()]
     losses += [f"`recipe check` will say: {mistake.message}" for mistake in written.mistakes]
     text, replaced = re.subn("[\udc80-\udcff]", "\ufffd", written.text)
     if replaced:
         losses.append(f"{counted(replaced, 'byte')} that UTF-8 doesn't allow, each now \ufffd")
-    tests = len(sheet.tests) + sum(
-        b.kind == "test" for d in sheet.targets.values() for b in d.blocks
+    tests = len(recipe.tests) + sum(
+        b.kind == "test" for d in recipe.targets.values() for b in d.blocks
     )
     profile = _PROFILES.get(folder.config.lower())
-    environment = _environment(folder, sheet)
-    return Imported(text, len(sheet.targets), tests, written.loops, losses, profile, environment)
+    environment = _environment(folder, recipe)
+    return Imported(text, len(recipe.targets), tests, written.loops, losses, profile, environment)
 
 
-def _drop_unused(sheet: Sheet) -> None:
+def _drop_unused(recipe: RecipeDraft) -> None:
     """A package may have been recognised, and then turned out to come with another."""
-    drafts = [*sheet.targets.values(), *sheet.tests]
+    drafts = [*recipe.targets.values(), *recipe.tests]
     drafts += [block for draft in drafts for block in draft.blocks]
     used = {item for d in drafts for key in ("uses", "public.uses", "run") for item in d.items(key)}
     used |= {"mpi" for draft in drafts if "procs" in draft.settings}
-    sheet.outside = {name: draft for name, draft in sheet.outside.items() if name in used}
+    recipe.externals = {name: draft for name, draft in recipe.externals.items() if name in used}
 
 
-def _separate_files(sheet: Sheet) -> None:
+def _separate_files(recipe: RecipeDraft) -> None:
     """CMake's targets may share a file name in different folders, but `bin/` is one folder."""
     seen = set()
     with_files = [
         draft
-        for draft in sheet.targets.values()
+        for draft in recipe.targets.values()
         if (draft.kind == "executable" or draft.settings.keys() & {"sources", "linkage"})
         and draft.settings.get("linkage") != '"object"'
     ]
@@ -91,18 +91,18 @@ def _separate_files(sheet: Sheet) -> None:
         file = draft.kind, draft.settings.get("linkage") == '"shared"', wished
         if file in seen:
             draft.settings.pop("output_name", None)
-            sheet.lose(f"its file name, {wished}, which another target has too", draft.name)
+            recipe.lose(f"its file name, {wished}, which another target has too", draft.name)
         seen.add(file)
 
 
-def _environment(folder: CMakeFolder, sheet: Sheet) -> dict[str, str]:
+def _environment(folder: CMakeFolder, recipe: RecipeDraft) -> dict[str, str]:
     """The variables for what CMake used, where that isn't what would be found anyway."""
     choices = [("CC", "CMAKE_C_COMPILER", "cc"), ("CXX", "CMAKE_CXX_COMPILER", "c++")]
     choices += [
         ("FC", "CMAKE_Fortran_COMPILER", "gfortran"),
         ("CUDACXX", "CMAKE_CUDA_COMPILER", "nvcc"),
     ]
-    if "mpi" in sheet.outside:
+    if "mpi" in recipe.externals:
         with_c = bool(folder.cache.get("MPI_C_COMPILER"))
         choices.append(
             ("MPICC", "MPI_C_COMPILER", "mpicc")
@@ -114,4 +114,6 @@ def _environment(folder: CMakeFolder, sheet: Sheet) -> dict[str, str]:
         used, found = folder.cache.get(key, ""), shutil.which(usual)
         if os.path.isfile(used) and not (found and os.path.samefile(used, found)):
             environment[variable] = used
-    return environment | ({"CMAKE_PREFIX_PATH": ":".join(sheet.prefixes)} if sheet.prefixes else {})
+    return environment | (
+        {"CMAKE_PREFIX_PATH": ":".join(recipe.prefixes)} if recipe.prefixes else {}
+    )

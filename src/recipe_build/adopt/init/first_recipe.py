@@ -10,7 +10,7 @@ from typing import NamedTuple
 from recipe_build.adopt.init.names import Names, project_name
 from recipe_build.adopt.init.scan import File, with_headers
 from recipe_build.adopt.init.targets import Target, group
-from recipe_build.adopt.spelling import comment, quoted
+from recipe_build.adopt.quoting import comment, quoted
 from recipe_build.base.diagnostics import counted
 from recipe_build.language.schema import DEVICE_KINDS
 

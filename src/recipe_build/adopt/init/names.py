@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from recipe_build.adopt.spelling import BUILT_IN, is_bare, quoted
+from recipe_build.adopt.quoting import BUILT_IN, is_bare, quoted
 from recipe_build.language.schema import DEVICE_KINDS
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from recipe_build.adopt.init.bundled import bundles
-from recipe_build.adopt.init.needs import needs_of_code, needs_of_header
+from recipe_build.adopt.init.known_dependencies import needs_of_code, needs_of_header
 from recipe_build.adopt.init.preprocessor import defined_macros, preprocessed, without_comments
 from recipe_build.plan.compiling.sources import LANGUAGE_OF
 

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from recipe_build.adopt.init.names import Names
-from recipe_build.adopt.init.needed import needed_by
+from recipe_build.adopt.init.required_sources import required_sources
 from recipe_build.adopt.init.scan import File, with_headers
 
 GPU_KINDS = ("cuda", "hip", "sycl", "opencl")
@@ -112,7 +112,7 @@ def _bundled_libraries(
         if target.is_test and not target.sources[0].has_main():
             seen = set(target.files())
             target.sources += [r for r in runners if r.headers and seen.issuperset(r.headers)][:1]
-        for file in needed_by(target.sources, parts):
+        for file in required_sources(target.sources, parts):
             library = libraries.setdefault(file.bundle, Target([]))
             library.sources += [file] if file not in library.sources else []
             if all(library not in each.libraries for each in (target, *target.libraries)):

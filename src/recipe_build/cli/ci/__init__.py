@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 import argparse
+import difflib
 import os
 import shlex
 import sys
-from typing import TYPE_CHECKING
 
 from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.files import is_within, read_text, write_if_changed
+from recipe_build.base.inputs import Inputs
 from recipe_build.cli.arguments import add_project_arguments, build_folder
-
-if TYPE_CHECKING:
-    from recipe_build.emit.pipelines.model import Pipeline
-    from recipe_build.language.declarations import Evaluation
-    from recipe_build.workspace import Workspace
+from recipe_build.cli.ci.job import run_job
+from recipe_build.emit.pipelines import github, gitlab
+from recipe_build.emit.pipelines.checks import Included, check_pipeline
+from recipe_build.emit.pipelines.model import Pipeline, read_pipeline
+from recipe_build.generate.builtin_options import add_builtin_options, unknown_option
+from recipe_build.language.declarations import Evaluation
+from recipe_build.language.evaluator import evaluate
+from recipe_build.language.frames import Request, Setting
+from recipe_build.language.lookups import UnknownHost
+from recipe_build.syntax.loader import Loader
+from recipe_build.workspace import Workspace
 
 EPILOG = """\
 examples:
@@ -53,13 +60,7 @@ def run(options: argparse.Namespace) -> ExitCode:
     folder = build_folder(options)
     project, pipeline = _load(folder, options)
     if options.action == "run":
-        from recipe_build.cli.ci.job import run_job
-        from recipe_build.cli.main import refuse_windows
-
-        refuse_windows("ci run")
         return run_job(folder.source_dir, pipeline, options)
-
-    from recipe_build.emit.pipelines import github, gitlab
 
     service = gitlab if options.action == "gitlab" else github
     command = ["recipe", "ci", options.action, *_settings(options)]
@@ -87,15 +88,6 @@ def _settings(options: argparse.Namespace) -> list[str]:
 
 
 def _load(folder: Workspace, options: argparse.Namespace) -> tuple[Evaluation, Pipeline]:
-    from recipe_build.base.inputs import Inputs
-    from recipe_build.emit.pipelines.checks import check_pipeline
-    from recipe_build.emit.pipelines.model import read_pipeline
-    from recipe_build.language.declarations import Evaluation
-    from recipe_build.language.evaluator import evaluate
-    from recipe_build.language.frames import Request, Setting
-    from recipe_build.language.lookups import UnknownHost
-    from recipe_build.syntax.loader import Loader
-
     settings = {name: Setting(text, os.getcwd()) for name, text in folder.define.items()}
     request = Request(
         UnknownHost(),
@@ -109,8 +101,6 @@ def _load(folder: Workspace, options: argparse.Namespace) -> tuple[Evaluation, P
     project = evaluate(Evaluation(folder.source_dir), request)
     pipeline = read_pipeline(project, " ".join(folder.define.values()))
     if settings.keys() - project.options.keys():
-        from recipe_build.generate.builtin_options import add_builtin_options, unknown_option
-
         add_builtin_options(project, {})
         for name in sorted(settings.keys() - project.options.keys()):
             raise unknown_option("-D", name, project)
@@ -128,8 +118,6 @@ def _checkout(root: str) -> str:
 
 
 def _compare(text: str, path: str, command: list[str]) -> ExitCode:
-    import difflib
-
     shown, present = shown_path(path), os.path.lexists(path)
     old = read_text(path).replace("\r\n", "\n") if present else ""
     if old == text:
@@ -145,8 +133,6 @@ def _compare(text: str, path: str, command: list[str]) -> ExitCode:
 
 
 def _save(text: str, path: str, project: Evaluation, pipeline: Pipeline) -> None:
-    from recipe_build.emit.pipelines.checks import Included
-
     real = os.path.realpath(path)
     if real in {
         *map(os.path.realpath, project.sources),

@@ -14,6 +14,8 @@ import sys
 import tempfile
 from collections.abc import Iterator
 
+import psutil
+
 from recipe_build.base.diagnostics import RecipeError, shown_path, unknown_name
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.files import is_within
@@ -175,8 +177,6 @@ def _supervise(
 
 def _end_group(shell: subprocess.Popen[bytes]) -> None:
     """Ask first, since `recipe test` has ranks of its own to stop."""
-    import psutil
-
     shell.terminate()  # First, so that it starts nothing more.
     members = []
     for process in psutil.process_iter():

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, build_folder, positive_integer
-from recipe_build.cli.test.choice import choose, fingerprints, only_changed, only_failed
+from recipe_build.cli.test.selecting import choose
+from recipe_build.cli.test.suite import Suite
 from recipe_build.run.choosing.selection import NoMatch, name_test
 
 if TYPE_CHECKING:
-    from recipe_build.cli.test.suite import Suite
     from recipe_build.run.judging.verdict import Judge
 
 EPILOG = """\
@@ -103,9 +103,10 @@ def run(options: argparse.Namespace) -> ExitCode:
         if report and os.path.isfile(report) and not os.path.islink(report):
             os.unlink(report)  # However this run ends, an earlier one's must not pass for it.
     if options.ctest is not None or options.ctest_config is not None:
-        from recipe_build.cli.test.ctest import run_ctest_suite
+        from recipe_build.cli.test.ctest import ctest_suite
 
-        return run_ctest_suite(options)
+        suite = ctest_suite(options)
+        return run_suite(suite, options, suite.judge)
     folder = build_folder(options)
     if options.affected_by:
         from recipe_build.cli.test.affected import affected_names
@@ -140,6 +141,7 @@ def _list(suite: Suite, options: argparse.Namespace) -> ExitCode:
         manifest = suite.manifest(name_test(options.filter) if by_name_alone else None)
     tests = choose(manifest, options)
     if options.failed or options.changed:
+        from recipe_build.cli.test.rerunning import fingerprints, only_changed, only_failed
         from recipe_build.run.choosing.history import History
 
         history = History(suite.private_dir)

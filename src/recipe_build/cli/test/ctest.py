@@ -6,11 +6,9 @@ import argparse
 
 from recipe_build.adopt.ctest.suite import CTestSuite
 from recipe_build.base.diagnostics import RecipeError
-from recipe_build.base.exit_codes import ExitCode
-from recipe_build.cli.test import run_suite
 
 
-def run_ctest_suite(options: argparse.Namespace) -> ExitCode:
+def ctest_suite(options: argparse.Namespace) -> CTestSuite:
     if options.ctest is None:
         raise RecipeError("--ctest-config needs --ctest BUILD_DIR")
     for flag, given in [
@@ -26,5 +24,4 @@ def run_ctest_suite(options: argparse.Namespace) -> ExitCode:
                 f"{flag} is for a project with a recipe, and doesn't go with --ctest",
                 help="CTest's -C is --ctest-config here" if flag == "-C" else None,
             )
-    suite = CTestSuite(options.ctest, options.ctest_config)
-    return run_suite(suite, options, suite.judge)
+    return CTestSuite(options.ctest, options.ctest_config)

@@ -6,16 +6,22 @@ import argparse
 import contextlib
 import os
 import shlex
+import shutil
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 from recipe_build.base import files
 from recipe_build.base.diagnostics import RecipeError, shown_path, warn
 from recipe_build.base.exit_codes import ExitCode
-from recipe_build.cli.test.choice import choose, fingerprints, only_changed, only_failed
-from recipe_build.cli.test.place import ALLOCATION_FLAGS, choose_place
+from recipe_build.cli.test.launching import ALLOCATION_FLAGS, choose_place
+from recipe_build.cli.test.rerunning import fingerprints, only_changed, only_failed
+from recipe_build.cli.test.selecting import choose
+from recipe_build.cli.test.suite import Suite
+from recipe_build.report import as_json, coverage
+from recipe_build.report.junit import write_junit
+from recipe_build.report.page import write_html
 from recipe_build.report.terminal.progress import progress
 from recipe_build.report.terminal.summary import print_summary
 from recipe_build.run.choosing.checkpoints import Checkpoints
@@ -26,9 +32,6 @@ from recipe_build.run.results import Result, Run
 from recipe_build.run.runner import exit_status, run_tests
 from recipe_build.run.settings import Settings
 from recipe_build.state.manifest import Manifest, Test
-
-if TYPE_CHECKING:
-    from recipe_build.cli.test.suite import Suite
 
 
 def build_and_run(
@@ -77,8 +80,6 @@ def build_and_run(
             at_once=place.at_once,
         )
         if manifest.profile == "coverage":
-            from recipe_build.report import coverage
-
             coverage.clear_counters(manifest)
         # If this command is killed, `--failed` takes these up.
         _remember(history, manifest, [Result(test, "not_run") for test in tests], inputs)
@@ -146,16 +147,10 @@ def _nothing_to_run(manifest: Manifest, options: argparse.Namespace, stream: Tex
 
 def _write_reports(run: Run, options: argparse.Namespace) -> None:
     if options.json:
-        from recipe_build.report import as_json
-
         sys.stdout.write(as_json.results(run))
     if options.junit:
-        from recipe_build.report.junit import write_junit
-
         write_junit(run, options.junit)
     if options.html:
-        from recipe_build.report.page import write_html
-
         write_html(run, options.html)
 
 
@@ -177,8 +172,6 @@ def _check_report_path(path: str | None) -> None:
 def _wrapper(text: str | None) -> list[str]:
     if not text or not text.strip():
         return []
-    import shutil
-
     try:
         program, *arguments = shlex.split(text)
     except ValueError as error:

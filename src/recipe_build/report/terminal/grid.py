@@ -7,7 +7,9 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations, groupby
 from typing import NamedTuple
 
-from recipe_build.base.diagnostics import counted, width
+from rich.cells import cell_len
+
+from recipe_build.base.diagnostics import counted
 from recipe_build.report.families import Family, families
 from recipe_build.report.outcomes import BY_URGENCY, Outcome, outcome
 from recipe_build.report.terminal.console import Console
@@ -125,7 +127,7 @@ class _Grid:
             notes.append(f"each cell over {in_words(folded)}")
         notes += sorted(map("=".join, self._family.fixed.items()), key=len)
         title = _shortened(title, self._width)
-        while notes and width(console.label(f"{title}  {', '.join(notes)}")) > self._width:
+        while notes and cell_len(console.label(f"{title}  {', '.join(notes)}")) > self._width:
             notes.pop()
         note = console.paint(console.label(", ".join(notes)), "dim")
         return [f"{console.paint(title, 'bold')}  {note}".rstrip()]
@@ -187,7 +189,7 @@ class _Grid:
 
     def _label(self, text: str, *styles: str) -> _Text:
         label = _shortened(self._console.label(text), min(_WIDEST_LABEL, self._width // 2))
-        return _Text(self._console.paint(label, *styles), width(label))
+        return _Text(self._console.paint(label, *styles), cell_len(label))
 
 
 def _cell(kinds: Sequence[Outcome], console: Console) -> _Text:
@@ -223,7 +225,7 @@ def _shortened(text: str, limit: int) -> str:
     """Without its middle: paths differ at their end, and names often at their start."""
     keep = limit - 2
     short = text
-    while width(short) > limit:
+    while cell_len(short) > limit:
         short = text[: keep // 3] + ".." + text[len(text) - (keep - keep // 3) :]
         keep -= 1
     return short

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from recipe_build.base import inputs
 from recipe_build.state.manifest import Manifest, Test
 
-_LOADER_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD", "DYLD_LIBRARY_PATH")
+_LOADER_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD")
 _settings_of = operator.attrgetter(
     *("command", "env", "ranks", "ppn", "mpi_args", "threads", "gpus", "exit_code", "pass_regex"),
     *("fail_regex", "expected_output", "tolerance", "framework", "data", "cwd", "timeout"),

@@ -8,6 +8,7 @@ import itertools
 import math
 import os
 import re
+import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 
 from recipe_build.base.diagnostics import shown_path
@@ -84,8 +85,8 @@ def _encoding_note(wanted: bytes, got: bytes) -> str:
     """The lines may look alike, and differ only in how the file was saved."""
     if b"\0" in wanted and b"\0" not in got:
         return "; the file may be UTF-16"
-    if wanted.decode("cp1252", "replace") == got.decode(errors="replace"):
-        return "; the file is Latin-1 or Windows-1252, and the output is UTF-8"
+    if wanted.decode(errors="ignore").encode() != wanted:
+        return "; the file is not UTF-8, and may be Latin-1"
     return ""
 
 
@@ -151,8 +152,6 @@ def _quote(text: str) -> str:
 
 def why_cut_off(paths: Sequence[str]) -> str | None:
     """Why the files' folder takes no more data, as on a full disk or at a quota."""
-    import tempfile
-
     try:
         for path in paths[:1]:
             with tempfile.TemporaryFile(dir=os.path.dirname(path)) as probe:

@@ -8,13 +8,13 @@ import shutil
 from collections.abc import Iterator, Sequence
 
 from recipe_build.adopt.cmake_folder import text_of
-from recipe_build.adopt.importer.draft import Draft, Setting, Sheet, file_of, named
-from recipe_build.adopt.importer.lists import unique
+from recipe_build.adopt.importer.draft import Draft, RecipeDraft, Setting, file_of, named
+from recipe_build.adopt.importer.ordered_sets import unique
 from recipe_build.adopt.importer.reading.custom_commands import custom_command
-from recipe_build.adopt.importer.reading.file_api import Model
+from recipe_build.adopt.importer.reading.file_api import CMakeModel
 from recipe_build.adopt.importer.reading.templates import values_of
 from recipe_build.adopt.importer.reading.trace import Call
-from recipe_build.adopt.spelling import free_name, literal, quoted
+from recipe_build.adopt.quoting import free_name, literal, quoted
 from recipe_build.base.files import is_within
 from recipe_build.plan.compiling.sources import LANGUAGE_OF
 
@@ -27,9 +27,9 @@ _LONGEST_COPY = 20_000
 class Generated:
     """Declares a generator when something first asks for one of its files."""
 
-    def __init__(self, model: Model, sheet: Sheet) -> None:
+    def __init__(self, model: CMakeModel, recipe: RecipeDraft) -> None:
         self._model = model
-        self._sheet = sheet
+        self._recipe = recipe
         self._templates: dict[str, str] = {}
         self._commands: dict[str, Call] = {}
         self._names: dict[str, str | None] = {}
@@ -38,19 +38,19 @@ class Generated:
         self.compiled: set[str] = set()  # The generators that make more than headers.
         for call in model.calls:
             self._note(call)
-        sheet.files |= {copy: sheet.file(original) for copy, original in self.copies.items()}
-        self._built = [*_files_in(sheet.build_dir)] if sheet.is_built(sheet.build_dir) else []
+        recipe.files |= {copy: recipe.file(original) for copy, original in self.copies.items()}
+        self._built = [*_files_in(recipe.build_dir)] if recipe.is_built(recipe.build_dir) else []
         self._built = unique([*self._templates, *self._commands, *self._built])
         self.mentioned = {  # Each name in an #include, and each macro like NAME_EXPORTS.
             included or macro
             for path in unique(
-                [*_files_in(sheet.source_dir), *self._built, *self._templates.values()]
+                [*_files_in(recipe.source_dir), *self._built, *self._templates.values()]
             )
             for included, macro in _MENTION.findall(text_of(path))
         }
         groups = [g for target in model.targets.values() for g in target.get("compileGroups", ())]
         folders = {each["path"] for group in groups for each in group.get("includes", ())}
-        self._include_dirs = sorted(filter(sheet.is_built, folders), key=len)
+        self._include_dirs = sorted(filter(recipe.is_built, folders), key=len)
 
     def headers_in(self, folder: str) -> list[str]:
         """The generators of the files that an include folder gives to some source."""
@@ -64,7 +64,7 @@ class Generated:
             self._names[path] = None
             if path in self._commands:
                 self._command(self._commands[path])
-            elif path in self._templates or (self._sheet.is_built(path) and os.path.isfile(path)):
+            elif path in self._templates or (self._recipe.is_built(path) and os.path.isfile(path)):
                 self._configured(path)
         return self._names[path]
 
@@ -80,7 +80,7 @@ class Generated:
             template = call.in_source(words[0])
             output = call.in_build(words[1])
             output = f"{output}/{os.path.basename(template)}" if os.path.isdir(output) else output
-            if self._sheet.is_source(template) and not self._sheet.is_source(output):
+            if self._recipe.is_source(template) and not self._recipe.is_source(output):
                 self._templates[output] = template
                 if "COPYONLY" in words or text_of(template) == text_of(output):
                     self.copies[output] = template
@@ -89,11 +89,11 @@ class Generated:
             for word in words[1:end]:
                 original = call.in_source(word)
                 copy = os.path.join(call.build_dir, words[end + 1], os.path.basename(word))
-                if self._sheet.is_source(original):
+                if self._recipe.is_source(original):
                     self.copies[os.path.normpath(copy)] = original
         elif call.command == "add_custom_command" and words[0] == "TARGET" and words[1:]:
             if call.in_project:
-                self._sheet.lose("a command that runs before or after its build", words[1])
+                self._recipe.lose("a command that runs before or after its build", words[1])
         elif call.command in ("add_custom_command", "add_custom_target"):
             self._commands |= dict.fromkeys(custom_command(call).outputs, call)
 
@@ -103,38 +103,38 @@ class Generated:
         return next((name for name in names if name in self.mentioned), os.path.basename(path))
 
     def _declare(self, kind: str, outputs: Sequence[str]) -> Draft:
-        sheet = self._sheet
-        taken = {*self._model.targets, *sheet.targets, *sheet.outside}
+        recipe = self._recipe
+        taken = {*self._model.targets, *recipe.targets, *recipe.externals}
         name = free_name(os.path.basename(outputs[0]), taken)
         self._names |= dict.fromkeys(outputs, name)
         if len(outputs) == 1:
-            sheet.files.setdefault(outputs[0], file_of(name))
+            recipe.files.setdefault(outputs[0], file_of(name))
         if any(
             LANGUAGE_OF.get(os.path.splitext(path)[1], "header") != "header" for path in outputs
         ):
             self.compiled.add(name)
-        return sheet.targets.setdefault(name, Draft(kind, name))
+        return recipe.targets.setdefault(name, Draft(kind, name))
 
     def _configured(self, path: str) -> None:
-        sheet, output, text = self._sheet, self._output_name(path), text_of(path)
+        recipe, output, text = self._recipe, self._output_name(path), text_of(path)
         template = self._templates.get(path)
         values = values_of(text_of(template), text) if template else None
         if template and values is not None:
             draft = self._declare("configure", [path])
-            draft.set("input", sheet.file(template))
+            draft.set("input", recipe.file(template))
             if output != os.path.basename(template).removesuffix(".in"):
                 draft.set("output", quoted(output))
             draft.set("values", {key: self._value(key, v, draft.name) for key, v in values.items()})
         elif len(text) <= _LONGEST_COPY and re.sub(r"\s", "", text).isprintable():
             draft = self._declare("command", [path])
-            lines = [sheet.text(line, draft.name) for line in text.splitlines()]
-            draft.set("run", [sheet.need("program", "printf"), r"'%s\n'", *lines])
+            lines = [recipe.text(line, draft.name) for line in text.splitlines()]
+            draft.set("run", [recipe.need("program", "printf"), r"'%s\n'", *lines])
             draft.settings |= {"outputs": [quoted(output)], "capture": "true"}
-            sheet.lose(
+            recipe.lose(
                 f"how CMake makes {output}: this writes the text that it has now", draft.name
             )
         else:
-            sheet.lose(f"how CMake makes {output}")
+            recipe.lose(f"how CMake makes {output}")
 
     def _value(self, key: str, value: str | bool, subject: str) -> str:
         if isinstance(value, bool):
@@ -145,14 +145,14 @@ class Generated:
             and value == self._model.folder.cache.get("CMAKE_PROJECT_VERSION")
         ):
             return "project.version"
-        return self._sheet.text(value, subject)
+        return self._recipe.text(value, subject)
 
     def _command(self, call: Call) -> None:
-        sheet, command = self._sheet, custom_command(call)
+        recipe, command = self._recipe, custom_command(call)
         outputs, run, cwd = command.outputs, command.run, command.cwd
         if not run:
             shown = " and ".join(map(os.path.basename, outputs))
-            sheet.lose(f"the custom command for {shown}, which is more than one plain command")
+            recipe.lose(f"the custom command for {shown}, which is more than one plain command")
             self._names |= dict.fromkeys(outputs)
             return
         draft = self._declare("command", outputs)
@@ -160,7 +160,7 @@ class Generated:
         names |= {
             os.path.dirname(path): os.path.dirname(name) or "."
             for path, name in names.items()
-            if not sheet.is_source(path)
+            if not recipe.is_source(path)
         }
         words = [self._word(word, cwd, names, draft.name, not n) for n, word in enumerate(run)]
         inputs = [self._input(word, call, draft.name) for word in command.depends]
@@ -171,7 +171,7 @@ class Generated:
         )
         draft.set("outputs", [quoted(names[path]) for path in outputs])
         draft.set("capture", "true" if command.captures else None)
-        sheet.targets[draft.name] = sheet.targets.pop(draft.name)  # After what it needs.
+        recipe.targets[draft.name] = recipe.targets.pop(draft.name)  # After what it needs.
 
     def _input(self, word: str, call: Call, user: str) -> str:
         name = re.sub(r"^\$<TARGET_FILE:(.*)>$", r"\1", word)
@@ -181,15 +181,15 @@ class Generated:
         source, built = call.in_source(word), call.in_build(word)
         maker = (
             None
-            if os.path.exists(source) and not self._sheet.is_built(source)
+            if os.path.exists(source) and not self._recipe.is_built(source)
             else self.maker(built)
         )
         if maker:
             self.tools.setdefault(user, []).append(maker)
-        return file_of(maker) if maker else self._sheet.file(source)
+        return file_of(maker) if maker else self._recipe.file(source)
 
     def _word(self, word: str, cwd: str, outputs: dict[str, str], user: str, first: bool) -> str:
-        sheet, path = self._sheet, os.path.normpath(os.path.join(cwd, word))
+        recipe, path = self._recipe, os.path.normpath(os.path.join(cwd, word))
         name = re.sub(r"^\$<TARGET_FILE:(.*)>$", r"\1", word)
         if name in self._model.targets and (first or name != word):
             self.tools.setdefault(user, []).append(name)
@@ -198,24 +198,24 @@ class Generated:
             return quoted(outputs[path])
         if self.is_made(path) and (maker := self.maker(path)):
             self.tools.setdefault(user, []).append(maker)
-        if path in sheet.files or (sheet.is_source(path) and os.path.exists(path)):
-            return sheet.argument(path, user)
+        if path in recipe.files or (recipe.is_source(path) and os.path.exists(path)):
+            return recipe.argument(path, user)
         if first:
             if "::" in word:  # An imported program, such as Python3::Interpreter.
                 word = "python3" if word.endswith("::Interpreter") else word.rpartition("::")[2]
-            return need_program(sheet, word, required=shutil.which(word) is not None)
+            return need_program(recipe, word, required=shutil.which(word) is not None)
         for output, short in outputs.items():  # As in -DOUT=…; files come before their folders.
             word = word.replace(output, short)
-        return sheet.text(word, user) if "/" in word else literal(word)
+        return recipe.text(word, user) if "/" in word else literal(word)
 
 
-def need_program(sheet: Sheet, path: str, required: bool) -> str:
+def need_program(recipe: RecipeDraft, path: str, required: bool) -> str:
     """Declare a program from outside the project, with its folder only if that takes saying."""
     name = re.sub(r"^(python3)\.\d+$", r"\1", os.path.basename(path))
     settings: dict[str, Setting] = {} if required else {"required": "false"}
     if os.path.isabs(path) and os.path.isfile(path) and not shutil.which(name):
         settings["hints"] = [quoted(os.path.dirname(path))]
-    return sheet.need("program", name, **settings)
+    return recipe.need("program", name, **settings)
 
 
 def _files_in(top: str) -> Iterator[str]:

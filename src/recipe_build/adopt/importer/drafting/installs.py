@@ -6,28 +6,28 @@ import os
 import re
 from collections.abc import Sequence
 
-from recipe_build.adopt.importer.draft import Draft, Sheet, file_of, named
+from recipe_build.adopt.importer.draft import Draft, RecipeDraft, file_of, named
 from recipe_build.adopt.importer.drafting.generated import Generated
-from recipe_build.adopt.importer.lists import unique
-from recipe_build.adopt.importer.reading.file_api import Json, Model, target_name
-from recipe_build.adopt.spelling import free_name, quoted
+from recipe_build.adopt.importer.ordered_sets import unique
+from recipe_build.adopt.importer.reading.file_api import CMakeModel, Json, target_name
+from recipe_build.adopt.quoting import free_name, quoted
 
 _USUAL_PLACE = re.compile(r"bin|lib(32|64)?(/[\w.]+-linux-\w+)?")
 _FROM_AN_EXPORT = re.compile(r".*([Cc]onfig|[Vv]ersion)\.cmake|.*\.pc")
 _KEYWORDS = ("DIRECTORY", "DESTINATION", "TYPE", "FILES_MATCHING", "PATTERN", "REGEX", "EXCLUDE")
 
 
-def add_installs(model: Model, sheet: Sheet, generated: Generated) -> None:
-    installs = _Installs(model, sheet, generated)
+def add_installs(model: CMakeModel, recipe: RecipeDraft, generated: Generated) -> None:
+    installs = _Installs(model, recipe, generated)
     for rule in sorted(model.installers, key=lambda rule: rule["type"] != "export"):
         if not rule.get("isExcludeFromAll"):
             installs.add(rule)
 
 
 class _Installs:
-    def __init__(self, model: Model, sheet: Sheet, generated: Generated) -> None:
+    def __init__(self, model: CMakeModel, recipe: RecipeDraft, generated: Generated) -> None:
         self._model = model
-        self._sheet = sheet
+        self._recipe = recipe
         self._generated = generated
         self._exported: set[str] = set()
         programs = (call for call in model.calls_of("install") if call.words[0] == "PROGRAMS")
@@ -40,7 +40,7 @@ class _Installs:
         if rule["type"] == "export":
             self._export(rule, to)
         elif os.path.isabs(to) or to.startswith(".."):
-            self._sheet.lose(f"installing to {to}, which is outside the prefix")
+            self._recipe.lose(f"installing to {to}, which is outside the prefix")
         elif rule["type"] == "target":
             self._target(target_name(rule["targetId"]), to)
         elif rule["type"] in ("file", "directory", "fileSet"):
@@ -48,18 +48,18 @@ class _Installs:
                 if isinstance(entry, str):
                     entry = {"from": entry, "to": os.path.basename(entry)}
                 path = self._model.in_source(entry["from"])
-                absent = not os.path.exists(path) and not self._sheet.is_built(path)
+                absent = not os.path.exists(path) and not self._recipe.is_built(path)
                 if not entry["from"]:
-                    self._sheet.lose(f"installing the empty folder {to}")
+                    self._recipe.lose(f"installing the empty folder {to}")
                 elif not (absent and rule.get("isOptional")):
                     add = self._folder if rule["type"] == "directory" else self._file
                     add(path, os.path.normpath(f"{to}/{entry['to']}"))
         else:
-            self._sheet.lose(f"an install rule of the kind `{rule['type']}`")
+            self._recipe.lose(f"an install rule of the kind `{rule['type']}`")
 
     def _export(self, rule: Json, to: str) -> None:
         names = [target_name(each["id"]) for each in rule["exportTargets"]]
-        names = [name for name in names if name in self._sheet.targets]
+        names = [name for name in names if name in self._recipe.targets]
         # find_package() goes by the folder's name, or else by the project's.
         folders = [
             part
@@ -73,45 +73,48 @@ class _Installs:
         for call in self._model.calls_of("install"):
             space = "".join(dict(call.sections(["NAMESPACE"])).get("NAMESPACE", ())[:1])
             if call.words[:2] == ["EXPORT", rule["exportName"]] and space != f"{name}::":
-                self._sheet.lose(f"its users' names: {space}TARGET is now {name}::TARGET")
+                self._recipe.lose(f"its users' names: {space}TARGET is now {name}::TARGET")
 
     def _target(self, name: str, to: str) -> None:
-        if name not in self._sheet.targets:
+        if name not in self._recipe.targets:
             return
         if not _USUAL_PLACE.fullmatch(to):
             self._extend(to, file_of(name))
         elif name not in self._exported:
-            self._sheet.targets[name].set("install", "true")
+            self._recipe.targets[name].set("install", "true")
 
     def _file(self, path: str, installed: str) -> None:
-        sheet, (to, name) = self._sheet, os.path.split(installed)
+        recipe, (to, name) = self._recipe, os.path.split(installed)
         if self._exported and _FROM_AN_EXPORT.fullmatch(name):
             return
-        for target in sheet.targets.values():
-            if target.kind in ("executable", "library") and sheet.files.get(path) == file_of(
+        for target in recipe.targets.values():
+            if target.kind in ("executable", "library") and recipe.files.get(path) == file_of(
                 target.name
             ):
                 self._target(target.name, to)
                 return
-        if sheet.is_built(path) and path not in sheet.files and not _FROM_AN_EXPORT.fullmatch(name):
+        if (
+            recipe.is_built(path)
+            and path not in recipe.files
+            and not _FROM_AN_EXPORT.fullmatch(name)
+        ):
             self._generated.maker(path)
-        if sheet.is_built(path) and path not in sheet.files:
-            sheet.lose(f"installing {name}, which CMake makes")
+        if recipe.is_built(path) and path not in recipe.files:
+            recipe.lose(f"installing {name}, which CMake makes")
             return
         if name != os.path.basename(path):
-            sheet.lose(f"installing {os.path.basename(path)} under the name {name}")
+            recipe.lose(f"installing {os.path.basename(path)} under the name {name}")
         if path in self._programs and os.path.isfile(path) and not os.access(path, os.X_OK):
-            sheet.lose(f"making {name} executable: an installed file has the mode of its source")
-        self._extend(to or ".", sheet.file(path))
+            recipe.lose(f"making {name} executable: an installed file has the mode of its source")
+        self._extend(to or ".", recipe.file(path))
 
     def _folder(self, path: str, to: str) -> None:
-        sheet = self._sheet
-        if sheet.is_built(path):
-            sheet.lose(
-                f"installing the folder {os.path.relpath(path, sheet.build_dir)}, which CMake makes"
-            )
+        recipe = self._recipe
+        if recipe.is_built(path):
+            made = os.path.relpath(path, recipe.build_dir)
+            recipe.lose(f"installing the folder {made}, which CMake makes")
             return
-        relative = sheet.relative(path)
+        relative = recipe.relative(path)
         draft = self._draft("install", f"{to} {path}", relative)
         patterns = [
             quoted(os.path.normpath(f"{relative}/**/{each}")) for each in self._patterns(path)
@@ -127,7 +130,7 @@ class _Installs:
             folders = [call.in_source(w) for w in given.get("DIRECTORY", ())]
             if path in folders:
                 if "EXCLUDE" in given or "REGEX" in given:
-                    self._sheet.lose(f"which files of {self._sheet.relative(path)} are installed")
+                    self._recipe.lose(f"which files of {self._recipe.relative(path)} are installed")
                 elif "FILES_MATCHING" in given:
                     return [words[0] for key, words in sections if key == "PATTERN" and words]
         return ()
@@ -144,5 +147,5 @@ class _Installs:
                     wish, [draft.name for draft in self._drafts.values() if draft.kind == kind]
                 )
             self._drafts[kind, key] = Draft(kind, wish)
-            self._sheet.installs.append(self._drafts[kind, key])
+            self._recipe.installs.append(self._drafts[kind, key])
         return self._drafts[kind, key]

@@ -7,18 +7,18 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from recipe_build.adopt.importer.draft import Sheet, named
-from recipe_build.adopt.importer.drafting.outside import Outside, library_name
-from recipe_build.adopt.importer.lists import unique, without
+from recipe_build.adopt.importer.draft import RecipeDraft, named
+from recipe_build.adopt.importer.drafting.externals import Externals, library_name
+from recipe_build.adopt.importer.ordered_sets import unique, without
 from recipe_build.adopt.importer.reading.compile_groups import (
     PAIR,
     flag_units,
     split_fragment,
     without_profile,
 )
-from recipe_build.adopt.importer.reading.file_api import Model, target_name
+from recipe_build.adopt.importer.reading.file_api import CMakeModel, target_name
 from recipe_build.adopt.importer.reading.trace import is_conditional, possible_values
-from recipe_build.adopt.spelling import quoted
+from recipe_build.adopt.quoting import quoted
 
 _AUTOMATIC = re.compile(r"-Wl,-rpath.*|-shared|-fPI[CE]|-pie|-Wl,--enable-new-dtags|-L.*/stubs")
 _FOR_COMPILING = re.compile(r"-(D|I|U|W|O|g|std=|pedantic|-generate-code|-offload-arch).*")
@@ -37,10 +37,10 @@ class _Need(NamedTuple):
 
 
 class Links:
-    def __init__(self, model: Model, sheet: Sheet, outside: Outside) -> None:
+    def __init__(self, model: CMakeModel, recipe: RecipeDraft, externals: Externals) -> None:
         self._model = model
-        self._sheet = sheet
-        self._outside = outside
+        self._recipe = recipe
+        self._externals = externals
         self._aliases: dict[str, str] = {}
         self.names = self._target_names()
         self._needs: dict[str, dict[_Need, bool]] = {name: {} for name in self.names}  # Public?
@@ -56,10 +56,10 @@ class Links:
             self._add_unstated_targets(name)
         for name in sorted(self.names, key=lambda name: len(self.reached(name))):
             self._add_link_line(name)
-        self._heirs: dict[str, list[str]] = {}
+        self._consumers: dict[str, list[str]] = {}
         for name in self.names:
-            for giver in self.visible(name):
-                self._heirs.setdefault(giver, []).append(name)
+            for provider in self.visible(name):
+                self._consumers.setdefault(provider, []).append(name)
 
     def is_library(self, name: str) -> bool:
         return self._type(name) != "EXECUTABLE"
@@ -73,8 +73,8 @@ class Links:
         direct = self._direct(name, "public" if public else "all")
         return unique(each for near in direct for each in [near, *self._closure(near, "public")])
 
-    def heirs(self, name: str) -> list[str]:
-        return self._heirs.get(name, [])
+    def consumers(self, name: str) -> list[str]:
+        return self._consumers.get(name, [])
 
     def all_packages(self, name: str) -> list[str]:
         users = [name, *self.reached(name)]
@@ -85,15 +85,15 @@ class Links:
     ) -> dict[str, list[str]]:
         """The `uses`, `libs` and `link_flags` of one block. `packages` are needed to compile."""
         own = [need for need, passed_on in self._needs[name].items() if passed_on == public]
-        givers = self.visible(name, public) + ([] if public else [name])
-        given = [need for giver in givers for need, on in self._needs[giver].items() if on]
+        providers = self.visible(name, public) + ([] if public else [name])
+        given = [need for provider in providers for need, on in self._needs[provider].items() if on]
 
         def names(kind: str, needs: Iterable[_Need]) -> list[str]:
             return [need.name for need in needs if need.kind == kind]
 
         wanted = unique([*names("package", own), *packages])
         had = [*names("package", given), *covered]
-        wanted = without(wanted, had, self._outside.brought_by([*wanted, *had]))
+        wanted = without(wanted, had, self._externals.brought_by([*wanted, *had]))
         targets = without(names("target", own), names("target", given))
         return {
             "uses": [*map(named, targets), *wanted],
@@ -133,7 +133,7 @@ class Links:
     def _add(self, name: str, need: _Need, public: bool = False) -> None:
         if need.kind == "target":
             if need.name == name or name in self.reached(need.name):
-                self._sheet.lose(f"its link to {need.name}, which would close a circle", name)
+                self._recipe.lose(f"its link to {need.name}, which would close a circle", name)
                 return
             self._reach.clear()
         needs = self._needs[name]
@@ -147,7 +147,7 @@ class Links:
         positional = list(filter(_POSITIONAL.fullmatch, words))
         words = without(words, positional)
         if positional:
-            self._sheet.lose(f"{positional[0]}, which applies to only some libraries", name)
+            self._recipe.lose(f"{positional[0]}, which applies to only some libraries", name)
         if "-lcudadevrt" in words:
             words = without(words, _CUDA_RUNTIME)
         # CMake repeats the compiler's flags on the link, where a recipe carries over what matters.
@@ -159,7 +159,7 @@ class Links:
             for word in words
             if not (word in compiling or _FOR_COMPILING.fullmatch(word))
             or _FOR_LINKING.fullmatch(word)
-            or self._outside.of_flag(word)
+            or self._externals.of_flag(word)
         ]
         return [w for w in without(kept, _OF_THE_COMPILER) if not _AUTOMATIC.fullmatch(w)]
 
@@ -185,7 +185,7 @@ class Links:
                         if sure or item in self._dependencies(name):
                             self._add(name, _Need("target", item), public)
                     elif "::" in item:
-                        if sure and (package := self._outside.of_imported(item)):
+                        if sure and (package := self._externals.of_imported(item)):
                             self._add(name, _Need("package", package), public)
                     elif (library_name(item) or item) in on_a_line:
                         item = item if item[0] in "-/" else f"-l{item}"
@@ -213,32 +213,32 @@ class Links:
         linked = unique(each for near in direct for each in [near, *self._closure(near, "linked")])
         given = {
             need
-            for giver in linked
-            for need, public in self._needs[giver].items()
-            if public or (self._type(giver) != "SHARED_LIBRARY" and need.kind != "link_flags")
+            for provider in linked
+            for need, public in self._needs[provider].items()
+            if public or (self._type(provider) != "SHARED_LIBRARY" and need.kind != "link_flags")
         }
-        brought = self._outside.brought_by([need.name for need in given])
+        brought = self._externals.brought_by([need.name for need in given])
         words = [word for word in self._lines[name] if not self._target_of(word, name)]
-        for word in sorted(words, key=self._outside.comes_with_mpi):
+        for word in sorted(words, key=self._externals.comes_with_mpi):
             need = self._recognised(word, name)
             if need and need not in given and need.name not in brought:
                 self._add(name, need)
 
     def _recognised(self, word: str, user: str) -> _Need | None:
-        outside, sheet = self._outside, self._sheet
+        externals, recipe = self._externals, self._recipe
         if word.startswith("-") and not word.startswith("-l"):
-            if package := outside.of_flag(word):
+            if package := externals.of_flag(word):
                 return _Need("package", package)
             of_toolkit = word.startswith("-L") and os.path.exists(f"{word[2:]}/libcudart_static.a")
-            with_mpi = all(map(outside.comes_with_mpi, word.split(PAIR)))
+            with_mpi = all(map(externals.comes_with_mpi, word.split(PAIR)))
             return None if with_mpi or of_toolkit else _Need("link_flags", word)
-        if sheet.is_source(word):
-            return _Need("libs", f"path({sheet.file(word)})")
-        if not word.startswith(("/", "-l")) or sheet.is_built(word):
-            sheet.lose(f"the library {os.path.basename(word)}, which no target makes", user)
+        if recipe.is_source(word):
+            return _Need("libs", f"path({recipe.file(word)})")
+        if not word.startswith(("/", "-l")) or recipe.is_built(word):
+            recipe.lose(f"the library {os.path.basename(word)}, which no target makes", user)
             return None
-        if package := outside.of_library(word, self.all_packages(user)):
+        if package := externals.of_library(word, self.all_packages(user)):
             return _Need("package", package)
-        if outside.comes_with_mpi(word):
-            return _Need("package", outside.known("mpi"))
+        if externals.comes_with_mpi(word):
+            return _Need("package", externals.known("mpi"))
         return _Need("libs", quoted(library_name(word) or word))

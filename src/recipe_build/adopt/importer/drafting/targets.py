@@ -10,16 +10,16 @@ import os
 from collections.abc import Iterable
 
 from recipe_build.adopt.cmake_folder import is_true
-from recipe_build.adopt.importer.draft import Draft, Sheet, file_of, named
+from recipe_build.adopt.importer.draft import Draft, RecipeDraft, file_of, named
+from recipe_build.adopt.importer.drafting.externals import Externals
 from recipe_build.adopt.importer.drafting.generated import Generated
 from recipe_build.adopt.importer.drafting.links import Links
-from recipe_build.adopt.importer.drafting.outside import Outside
-from recipe_build.adopt.importer.lists import common, unique, without
+from recipe_build.adopt.importer.ordered_sets import common, unique, without
 from recipe_build.adopt.importer.reading.compile_groups import PAIR, Group, flag_units, groups_of
-from recipe_build.adopt.importer.reading.file_api import Model
+from recipe_build.adopt.importer.reading.file_api import CMakeModel
+from recipe_build.adopt.importer.reading.interface_properties import interface_properties
 from recipe_build.adopt.importer.reading.properties import Properties
-from recipe_build.adopt.importer.reading.stated import stated_settings
-from recipe_build.adopt.spelling import quoted
+from recipe_build.adopt.quoting import quoted
 from recipe_build.language import schema
 from recipe_build.plan.compiling.sources import LANGUAGE_OF
 
@@ -29,17 +29,17 @@ _LINKAGES = {"SHARED_LIBRARY": "shared", "MODULE_LIBRARY": "shared", "OBJECT_LIB
 _INHERITED = ("includes", "defines", "flags", "generators")
 
 
-def add_targets(model: Model, sheet: Sheet, generated: Generated) -> None:
-    _Targets(model, sheet, generated).add()
+def add_targets(model: CMakeModel, recipe: RecipeDraft, generated: Generated) -> None:
+    _Targets(model, recipe, generated).add()
 
 
 class _Targets:
-    def __init__(self, model: Model, sheet: Sheet, generated: Generated) -> None:
+    def __init__(self, model: CMakeModel, recipe: RecipeDraft, generated: Generated) -> None:
         self._model = model
-        self._sheet = sheet
+        self._recipe = recipe
         self._generated = generated
-        self._outside = Outside(model, sheet)
-        self._links = Links(model, sheet, self._outside)
+        self._externals = Externals(model, recipe)
+        self._links = Links(model, recipe, self._externals)
         self._properties = Properties(model)
         self._groups: dict[str, list[Group]] = {}
         self._own: dict[str, Lists] = {}  # What all of a target's sources are compiled with.
@@ -49,33 +49,35 @@ class _Targets:
         model, names = self._model, self._links.names
         for name in names:
             for artifact in model.targets.get(name, {}).get("artifacts", ()):
-                self._sheet.files[model.in_build(artifact["path"])] = file_of(name)
+                self._recipe.files[model.in_build(artifact["path"])] = file_of(name)
         for name in names:
             groups = groups_of(model, self._properties, name)
             for group in groups:
                 if group.language not in schema.LANGUAGES:
-                    self._sheet.lose(f"its {group.language} sources", name)
+                    self._recipe.lose(f"its {group.language} sources", name)
             self._groups[name] = [group for group in groups if group.language in schema.LANGUAGES]
             self._own[name] = self._shared_settings(name)
-        stated = stated_settings(model)
+        declared = interface_properties(model)
         everywhere = common([own["includes"] for n, own in self._own.items() if self._groups[n]])
-        for_defaults = without(everywhere, *(each.get("includes", ()) for each in stated.values()))
+        for_defaults = without(
+            everywhere, *(each.get("includes", ()) for each in declared.values())
+        )
         for name in names:
-            self._public[name] = self._public_settings(name, stated.get(name, {}), for_defaults)
+            self._public[name] = self._public_settings(name, declared.get(name, {}), for_defaults)
         for name in names:
-            self._sheet.targets[name] = self._draft(name)
+            self._recipe.targets[name] = self._draft(name)
         for language in ("cuda", "hip"):
             groups = [g for each in self._groups.values() for g in each if g.language == language]
             if architectures := unique(name for group in groups for name in group.architectures):
-                device = self._sheet.outside[self._outside.known(language)]
+                device = self._recipe.externals[self._externals.known(language)]
                 device.set("arch", [*map(quoted, architectures)])
 
     def _shared_settings(self, name: str) -> Lists:
-        groups, outside = self._groups[name], self._outside
-        packages = [p for g in groups if (p := outside.of_compiler(g.language))]
+        groups, externals = self._groups[name], self._externals
+        packages = [p for g in groups if (p := externals.of_compiler(g.language))]
         for group in groups:
             if group.language in ("cuda", "hip"):
-                packages.append(outside.known(group.language))
+                packages.append(externals.known(group.language))
             packages += self._recognise(name, group.lists, packages)
         own = {key: common([g.lists[key] for g in groups]) for key in ("includes", "defines")}
         own["generators"] = unique(each for g in groups for each in g.lists["generators"])
@@ -88,19 +90,19 @@ class _Targets:
 
     def _recognise(self, name: str, lists: Lists, known: Iterable[str]) -> list[str]:
         """Take out of the lists what packages and generators stand for. Gives the packages."""
-        sheet, outside = self._sheet, self._outside
+        recipe, externals = self._recipe, self._externals
         used = [*known, *self._links.all_packages(name)]
         found, includes, generators = [], [], []
         for folder in unique(lists.get("includes", ())):
-            if sheet.is_built(folder):
+            if recipe.is_built(folder):
                 generators += self._generated.headers_in(folder)
-            elif not sheet.is_source(folder) and (package := outside.of_include(folder, used)):
+            elif not recipe.is_source(folder) and (package := externals.of_include(folder, used)):
                 found.append(package)
             elif os.path.isdir(folder):
                 includes.append(folder)
-        flags = {flag: outside.of_flag(flag) for flag in lists.get("flags", ())}
+        flags = {flag: externals.of_flag(flag) for flag in lists.get("flags", ())}
         found += filter(None, flags.values())
-        with_mpi = filter(outside.comes_with_mpi, flags) if "mpi" in [*used, *found] else ()
+        with_mpi = filter(externals.comes_with_mpi, flags) if "mpi" in [*used, *found] else ()
         lists["flags"] = without([f for f in lists.get("flags", ()) if not flags[f]], with_mpi)
         lists["includes"] = includes
         lists["generators"] = [each for each in unique(generators) if not self._needs(each, name)]
@@ -119,20 +121,22 @@ class _Targets:
             if tool != generator
         )
 
-    def _public_settings(self, name: str, stated: Lists, for_defaults: list[str]) -> Lists:
+    def _public_settings(self, name: str, declared: Lists, for_defaults: list[str]) -> Lists:
         own = self._own[name]
-        heirs = [self._own[user] for user in self._links.heirs(name) if self._groups[user]]
+        consumers = [self._own[user] for user in self._links.consumers(name) if self._groups[user]]
         compiled = [own] if self._groups[name] else []
-        stated["flags"] = list(flag_units(stated.get("flags", ())))
-        packages = self._recognise(name, stated, ()) if self._links.is_library(name) else []
-        if heirs:  # As with include_directories(), which gives a library and its users the same.
-            kept_back = [*for_defaults, *stated.get("private includes", ())]
-            stated["includes"] += without(own["includes"], kept_back)
+        declared["flags"] = list(flag_units(declared.get("flags", ())))
+        packages = self._recognise(name, declared, ()) if self._links.is_library(name) else []
+        if (
+            consumers
+        ):  # As with include_directories(), which gives a library and its users the same.
+            kept_back = [*for_defaults, *declared.get("private includes", ())]
+            declared["includes"] += without(own["includes"], kept_back)
         public = {"packages": packages}
         for key in _INHERITED:
             # One more include folder does a library no harm, but one more macro may.
-            witnesses = heirs + (compiled if key in ("defines", "flags") else [])
-            wanted = unique(stated.get(key, ())) if self._links.is_library(name) else []
+            witnesses = consumers + (compiled if key in ("defines", "flags") else [])
+            wanted = unique(declared.get(key, ())) if self._links.is_library(name) else []
             public[key] = [item for item in wanted if all(item in each[key] for each in witnesses)]
         return public
 
@@ -149,8 +153,8 @@ class _Targets:
         self._add_properties(draft)
         made = self._add_sources(draft)
 
-        def given(key: str, givers: Iterable[str]) -> list[str]:
-            return [item for giver in givers for item in self._public[giver].get(key, ())]
+        def given(key: str, providers: Iterable[str]) -> list[str]:
+            return [item for provider in providers for item in self._public[provider].get(key, ())]
 
         passed_on, seen = links.visible(name, public=True), links.visible(name)
         public = {
@@ -180,7 +184,7 @@ class _Targets:
         if draft.settings.get("linkage") == '"shared"' and version[:1].isdigit():
             draft.set("version", quoted(version))
             if given.get("SOVERSION", version) != version.partition(".")[0]:
-                self._sheet.lose(
+                self._recipe.lose(
                     "its soname, which has just the version's first number", draft.name
                 )
         if "cuda" in draft.languages and is_true(given.get("CUDA_SEPARABLE_COMPILATION", "")):
@@ -193,13 +197,13 @@ class _Targets:
         if self._links.is_library(name) and on_disk != name:
             on_disk = os.path.splitext(on_disk)[0]
             if not on_disk.startswith("lib"):
-                self._sheet.lose("a library's file name always starts with `lib`", name)
+                self._recipe.lose("a library's file name always starts with `lib`", name)
             on_disk = on_disk.removeprefix("lib")
         return quoted(on_disk) if on_disk != name else None
 
     def _add_sources(self, draft: Draft) -> list[str]:
         """Set those that are files, and give the generators of the others."""
-        sheet, model, files, made = self._sheet, self._model, [], []
+        recipe, model, files, made = self._recipe, self._model, [], []
         compiled = [source for group in self._groups[draft.name] for source in group.sources]
         for source in model.targets.get(draft.name, {}).get("sources", ()):
             path = model.in_source(source["path"])
@@ -207,37 +211,37 @@ class _Targets:
             if "/CMakeFiles/" in path and path not in compiled:
                 continue
             if path in self._generated.copies and path in compiled:
-                files.append(sheet.file(path))
-            elif sheet.is_built(path) or self._generated.is_made(path):
+                files.append(recipe.file(path))
+            elif recipe.is_built(path) or self._generated.is_made(path):
                 if kind and (maker := self._generated.maker(path)):
                     made.append(maker)
                 elif path in compiled:
-                    sheet.lose(f"its generated source {os.path.basename(path)}", draft.name)
+                    recipe.lose(f"its generated source {os.path.basename(path)}", draft.name)
             elif path in compiled or kind == "link":
-                files.append(sheet.file(path))
+                files.append(recipe.file(path))
         draft.set("sources", files)
         return unique(made)
 
     def _add_lists(self, draft: Draft, block: str, lists: Lists, needs: Lists) -> None:
-        sheet = self._sheet
+        recipe = self._recipe
         for folder in lists["includes"]:
-            if os.path.isabs(sheet.relative(folder)):
-                sheet.lose(f"the include folder {folder} is not known as a package", draft.name)
-        draft.set(f"{block}includes", [sheet.file(folder) for folder in lists["includes"]])
+            if os.path.isabs(recipe.relative(folder)):
+                recipe.lose(f"the include folder {folder} is not known as a package", draft.name)
+        draft.set(f"{block}includes", [recipe.file(folder) for folder in lists["includes"]])
         draft.set(
-            f"{block}defines", [sheet.text(define, draft.name) for define in lists["defines"]]
+            f"{block}defines", [recipe.text(define, draft.name) for define in lists["defines"]]
         )
         for key, flags in (lists | needs).items():
             if key.endswith("flags"):
                 words = [word for flag in flags for word in flag.split(PAIR)]
-                draft.set(block + key, [sheet.argument(word, draft.name) for word in words])
+                draft.set(block + key, [recipe.argument(word, draft.name) for word in words])
         draft.set(
             f"{block}uses", [*needs.get("uses", []), *map(named, lists.get("generators", ()))]
         )
         draft.set(f"{block}libs", needs.get("libs"))
 
     def _add_source_blocks(self, draft: Draft) -> None:
-        own, sheet = self._own[draft.name], self._sheet
+        own, recipe = self._own[draft.name], self._recipe
         for group in self._groups[draft.name]:
             flags = own[f"{group.language}_flags"] + (
                 own["flags"] if group.language != "fortran" else []
@@ -246,9 +250,9 @@ class _Targets:
             extra[f"{group.language}_flags"] = without(group.lists["flags"], flags)
             for path in group.sources:
                 original = self._generated.copies.get(path, path)
-                made = sheet.is_built(original)
+                made = recipe.is_built(original)
                 block = Draft(
-                    "source", os.path.basename(path) if made else sheet.relative(original)
+                    "source", os.path.basename(path) if made else recipe.relative(original)
                 )
                 natural = LANGUAGE_OF.get(os.path.splitext(path)[1])
                 block.set("language", quoted(group.language) if natural != group.language else None)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from recipe_build.adopt.cmake_folder import text_of
-from recipe_build.adopt.importer.reading.file_api import Json, Model
+from recipe_build.adopt.importer.reading.file_api import CMakeModel, Json
 from recipe_build.adopt.importer.reading.properties import Properties
 from recipe_build.base.files import is_within
 
@@ -53,7 +53,7 @@ def split_fragment(text: str) -> list[str]:
         return text.split()
 
 
-def without_profile(model: Model, words: list[str], variable: str) -> list[str]:
+def without_profile(model: CMakeModel, words: list[str], variable: str) -> list[str]:
     """Take out what the build type gave, as far as a recipe's profile gives it too."""
     given = model.folder.cache.get(f"CMAKE_{variable}_FLAGS_{model.folder.config.upper()}", "")
     for word in split_fragment(given):
@@ -62,7 +62,7 @@ def without_profile(model: Model, words: list[str], variable: str) -> list[str]:
     return words
 
 
-def groups_of(model: Model, properties: Properties, name: str) -> list[Group]:
+def groups_of(model: CMakeModel, properties: Properties, name: str) -> list[Group]:
     """A language that recipes lack keeps CMake's name for it."""
     target, groups = model.targets.get(name, {}), []
     for group in target.get("compileGroups", ()):
@@ -83,7 +83,7 @@ def _real_sources(path: str) -> list[str]:
     return [] if "/cmake_pch." in path else [path]
 
 
-def _group(model: Model, group: Json, sources: list[str], more_flags: Sequence[str]) -> Group:
+def _group(model: CMakeModel, group: Json, sources: list[str], more_flags: Sequence[str]) -> Group:
     language, includes = str(group["language"]), group.get("includes", ())
     fragments = [each["fragment"] for each in group.get("compileCommandFragments", ())]
     words = [word for fragment in fragments for word in split_fragment(fragment)]

@@ -20,7 +20,7 @@ from recipe_build.base.files import write_if_changed
 Json = dict[str, Any]
 
 
-class Model(NamedTuple):
+class CMakeModel(NamedTuple):
     folder: CMakeFolder
     source_dir: str
     build_dir: str
@@ -39,7 +39,7 @@ class Model(NamedTuple):
         return os.path.normpath(os.path.join(self.build_dir, path))
 
 
-def read_model(folder: CMakeFolder) -> Model:
+def read_model(folder: CMakeFolder) -> CMakeModel:
     made_in = folder.cache.get("CMAKE_CACHEFILE_DIR", folder.top)
     if os.path.realpath(made_in) != os.path.realpath(folder.top):
         raise RecipeError(
@@ -66,7 +66,7 @@ def read_model(folder: CMakeFolder) -> Model:
             ) from None
 
 
-def _model(folder: CMakeFolder, reply: str, trace: str | None, failure: str | None) -> Model:
+def _model(folder: CMakeFolder, reply: str, trace: str | None, failure: str | None) -> CMakeModel:
     def load(name: str) -> Json:
         with open(os.path.join(reply, name), encoding="utf-8", errors="surrogateescape") as file:
             document: Json = json.load(file)
@@ -77,7 +77,7 @@ def _model(folder: CMakeFolder, reply: str, trace: str | None, failure: str | No
     configurations = codemodel["configurations"]
     chosen = next((c for c in configurations if c["name"] == folder.config), configurations[0])
     paths = codemodel["paths"]
-    model = Model(folder, paths["source"], paths["build"], {}, [], [], failure)
+    model = CMakeModel(folder, paths["source"], paths["build"], {}, [], [], failure)
     folders = chosen["directories"]
     if trace:
         build_dirs = {model.in_source(d["source"]): model.in_build(d["build"]) for d in folders}

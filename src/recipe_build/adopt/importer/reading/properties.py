@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from recipe_build.adopt.cmake_folder import is_true
-from recipe_build.adopt.importer.reading.file_api import Model
+from recipe_build.adopt.importer.reading.file_api import CMakeModel
 from recipe_build.adopt.importer.reading.trace import Call
 from recipe_build.base.files import is_within
 
@@ -11,7 +11,7 @@ _FROM_VARIABLES = ("CUDA_SEPARABLE_COMPILATION", "Fortran_FORMAT", "Fortran_PREP
 
 
 class Properties:
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: CMakeModel) -> None:
         self._cache: dict[str, str] = model.folder.cache
         self._settings: list[Call] = []
         self._excluded: list[str] = []

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from recipe_build.adopt.importer.draft import Draft, Setting
-from recipe_build.adopt.importer.lists import common, without
-from recipe_build.adopt.spelling import is_bare
+from recipe_build.adopt.importer.ordered_sets import common, without
+from recipe_build.adopt.quoting import is_bare
 
 _C_FAMILY = {"c", "cxx", "cuda", "hip"}
 _ANY = {*_C_FAMILY, "fortran"}

@@ -9,12 +9,12 @@ from collections import Counter
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from recipe_build.adopt.importer.draft import Draft, Sheet
+from recipe_build.adopt.importer.draft import Draft, RecipeDraft
 from recipe_build.adopt.importer.writing import defaults
+from recipe_build.adopt.importer.writing.clauses import UNORDERED
 from recipe_build.adopt.importer.writing.folding import Chunk, Writer
 from recipe_build.adopt.importer.writing.loops import RAW_STRING, STRING
-from recipe_build.adopt.importer.writing.parts import UNORDERED
-from recipe_build.adopt.spelling import BUILT_IN, comment, free_name, is_bare, quoted
+from recipe_build.adopt.quoting import BUILT_IN, comment, free_name, is_bare, quoted
 from recipe_build.base.diagnostics import Diagnostic, Source, counted
 from recipe_build.base.inputs import Inputs
 from recipe_build.language.declarations import Declaration, Evaluation
@@ -38,15 +38,15 @@ class Written(NamedTuple):
     mistakes: Sequence[Diagnostic]  # What a recipe can't hold, and so is left for the user.
 
 
-def write(sheet: Sheet, project: Draft, remarks: Sequence[str]) -> Written:
-    compiled = [d for d in sheet.targets.values() if d.kind in ("executable", "library")]
-    tests = [*(b for d in compiled for b in d.blocks if b.kind == "test"), *sheet.tests]
+def write(recipe: RecipeDraft, project: Draft, remarks: Sequence[str]) -> Written:
+    compiled = [d for d in recipe.targets.values() if d.kind in ("executable", "library")]
+    tests = [*(b for d in compiled for b in d.blocks if b.kind == "test"), *recipe.tests]
     for_targets, for_tests = defaults.target_defaults(compiled), defaults.test_defaults(tests)
     starts = {"executable": for_targets, "library": for_targets, "test": for_tests}
-    wanted, mistakes = _meaning(_text(sheet, project, {}, lambda draft: False))
+    wanted, mistakes = _meaning(_text(recipe, project, {}, lambda draft: False))
     unfolded: set[str] = set()
     for _ in range(0 if mistakes else 4):
-        text = _text(sheet, project, starts, lambda draft: draft.name not in unfolded)
+        text = _text(recipe, project, starts, lambda draft: draft.name not in unfolded)
         found, errors = _meaning(text)
         wrong = {
             key[1] for key in wanted.keys() | found.keys() if wanted.get(key) != found.get(key)
@@ -57,7 +57,7 @@ def write(sheet: Sheet, project: Draft, remarks: Sequence[str]) -> Written:
             starts = {}
         unfolded.update(wrong, (d.name for d in compiled if any(b.name in wrong for b in d.blocks)))
     else:
-        text = _text(sheet, project, {}, lambda draft: False)
+        text = _text(recipe, project, {}, lambda draft: False)
     heading = "".join(comment(remark) for remark in remarks)
     loops = len(re.findall(r"(?m)^for ", text))
     return Written(format_source(Source("build.recipe", heading + text)), loops, mistakes)
@@ -71,38 +71,38 @@ def loss_line(what: str, subjects: Sequence[str]) -> str:
 
 
 def _text(
-    sheet: Sheet, project: Draft, starts: Mapping[str, Draft], folds: Callable[[Draft], bool]
+    recipe: RecipeDraft, project: Draft, starts: Mapping[str, Draft], folds: Callable[[Draft], bool]
 ) -> str:
-    outside = list(sheet.outside.values())
+    externals = list(recipe.externals.values())
     devices = {
         d.name: str(d.settings.get("kind", d.name)).strip('"')
-        for d in outside
+        for d in externals
         if d.kind == "device"
     }
-    writer = Writer(starts, devices, {*sheet.outside, *sheet.targets}, folds)
+    writer = Writer(starts, devices, {*recipe.externals, *recipe.targets}, folds)
     bare = Writer({}, {}, (), lambda draft: False)
     common = [d for d in dict.fromkeys(starts.values()) if d.settings]
     paragraphs = [[bare.plain(project)]]
     for kind in ("package", "program", "device"):
-        paragraphs.append([bare.plain(draft) for draft in outside if draft.kind == kind])
-    chunks = [*map(bare.plain, common), *writer.chunks(list(sheet.targets.values()))]
-    chunks += [*writer.chunks(sheet.tests), *map(bare.plain, sheet.installs)]
+        paragraphs.append([bare.plain(draft) for draft in externals if draft.kind == kind])
+    chunks = [*map(bare.plain, common), *writer.chunks(list(recipe.targets.values()))]
+    chunks += [*writer.chunks(recipe.tests), *map(bare.plain, recipe.installs)]
     paragraphs += [[chunk] for chunk in chunks]
     first_target = len(paragraphs) - len(chunks) + len(common)
     bound: dict[str, str] = {}
-    losses = {what: list(subjects) for what, subjects in sheet.losses.items()}
+    losses = {what: list(subjects) for what, subjects in recipe.losses.items()}
     texts = [
-        "\n".join(_losses_of(chunk, losses) + _named(chunk, bound, sheet) for chunk in paragraph)
+        "\n".join(_losses_of(chunk, losses) + _named(chunk, bound, recipe) for chunk in paragraph)
         for paragraph in paragraphs
     ]
-    texts[first_target:] = _with_lets(texts[first_target:], {*sheet.outside, *sheet.targets})
+    texts[first_target:] = _with_lets(texts[first_target:], {*recipe.externals, *recipe.targets})
     texts.insert(
         1, "".join(comment(f"Not imported: {loss_line(*loss)}") for loss in losses.items())
     )
     return "\n\n".join(text.rstrip("\n") for text in texts if text) + "\n"
 
 
-def _named(chunk: Chunk, bound: dict[str, str], sheet: Sheet) -> str:
+def _named(chunk: Chunk, bound: dict[str, str], recipe: RecipeDraft) -> str:
     """A chunk's text, with bare names wherever they mean the same."""
 
     def spelt(found: re.Match[str]) -> str:
@@ -117,7 +117,7 @@ def _named(chunk: Chunk, bound: dict[str, str], sheet: Sheet) -> str:
     if not is_bare(first.name):
         return text
     if first.kind in _TARGETS:
-        if first.name in sheet.outside or first.name in BUILT_IN:
+        if first.name in recipe.externals or first.name in BUILT_IN:
             return text
         bound[quoted(first.name)] = first.name
     return f"{first.kind} {first.name}{text.removeprefix(head)}"

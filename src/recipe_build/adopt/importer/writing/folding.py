@@ -18,6 +18,7 @@ from recipe_build.adopt.families import (
     matrices,
 )
 from recipe_build.adopt.importer.draft import Draft
+from recipe_build.adopt.importer.writing.clauses import Clause, cover
 from recipe_build.adopt.importer.writing.defaults import beyond
 from recipe_build.adopt.importer.writing.loops import (
     RAW_STRING,
@@ -27,8 +28,7 @@ from recipe_build.adopt.importer.writing.loops import (
     condition,
     loop_head,
 )
-from recipe_build.adopt.importer.writing.parts import Part, cover
-from recipe_build.adopt.spelling import BUILT_IN, escaped, is_bare, quoted
+from recipe_build.adopt.quoting import BUILT_IN, escaped, is_bare, quoted
 from recipe_build.language import schema
 from recipe_build.syntax.tree import RESERVED
 
@@ -54,7 +54,7 @@ class Writer:
         self._devices = devices
         self._bound = {*bound, *BUILT_IN, *RESERVED, *schema.KINDS}
         self._folds = folds
-        self._known_parts: dict[Draft, list[Part]] = {}
+        self._known_clauses: dict[Draft, list[Clause]] = {}
 
     def chunks(self, drafts: Sequence[Draft], owner: str = "") -> list[Chunk]:
         """A loop stands where its first member did."""
@@ -68,7 +68,7 @@ class Writer:
 
     def plain(self, draft: Draft, owner: str = "") -> Chunk:
         head = _with_owner(quoted(draft.name), owner if draft.kind == "test" else "")
-        body = self._statements(draft.kind, self._parts(draft))
+        body = self._statements(draft.kind, self._clauses(draft))
         return Chunk(_block(f"{draft.kind} {head}", body, draft.kind), [draft])
 
     def _candidates(self, drafts: Mapping[str, Draft], done: Collection[Draft]) -> Iterator[Family]:
@@ -77,9 +77,9 @@ class Writer:
         def left() -> list[str]:
             return [name for name, draft in drafts.items() if draft not in done]
 
-        def likeness(family: Family, name: str) -> Hashable:
+        def shape_of(family: Family, name: str) -> Hashable:
             value = escaped(family.cells[name][0])
-            return tuple(part.text.replace(value, "") for part in self._parts(drafts[name]))
+            return tuple(clause.text.replace(value, "") for clause in self._clauses(drafts[name]))
 
         yield from matrices(drafts)
         keys: list[Callable[[str], Hashable]] = [
@@ -92,7 +92,7 @@ class Writer:
             for family in map(family_of, grouped(left(), key)):
                 yield family
                 rest = [name for name in family.cells if drafts[name] not in done]
-                yield from map(family_of, grouped(rest, functools.partial(likeness, family)))
+                yield from map(family_of, grouped(rest, functools.partial(shape_of, family)))
 
     def _loop(self, family: Family, members: Sequence[Draft], owner: str) -> Chunk | None:
         numeric = all(map(is_number, family.column(0)))
@@ -100,11 +100,11 @@ class Writer:
             return None
         kind, axes = members[0].kind, self._axes(family, members)
         cells = frozenset(family.cells.values())
-        parts = cover({family.cells[d.name]: self._parts(d) for d in members}, axes)
-        body = self._statements(kind, [p for p in parts.get(cells, ()) if p.shape != "block"])
-        branches = self._branches(kind, parts, axes, cells)
+        clauses = cover({family.cells[d.name]: self._clauses(d) for d in members}, axes)
+        body = self._statements(kind, [p for p in clauses.get(cells, ()) if p.shape != "block"])
+        branches = self._branches(kind, clauses, axes, cells)
         body += branches + self._statements(
-            kind, [p for p in parts.get(cells, ()) if p.shape == "block"]
+            kind, [p for p in clauses.get(cells, ()) if p.shape == "block"]
         )
         name = "".join(
             f"{escaped(t)}{{{a.name}}}" for t, a in zip(family.texts, axes, strict=False)
@@ -117,7 +117,7 @@ class Writer:
         )
         plain_length = sum(len(self.plain(draft, owner).text) for draft in members)
         if branches and (
-            cells not in parts
+            cells not in clauses
             or len(branches) > allowed
             or len(text) > plain_length * (1.2 if axes[1:] else 0.75)
         ):
@@ -125,7 +125,7 @@ class Writer:
         return Chunk(text, members)
 
     def _axes(self, family: Family, members: Sequence[Draft]) -> list[Axis]:
-        inner = "".join(part.text for draft in members for part in self._parts(draft))
+        inner = "".join(clause.text for draft in members for clause in self._clauses(draft))
         taken = {*self._bound, *re.findall(r"(\w+) in (?:\[|devices|range)", inner)}
         names = axis_names(family, {draft.name: _clues(draft) for draft in members}, taken)
         axes = []
@@ -140,12 +140,12 @@ class Writer:
     def _branches(
         self,
         kind: str,
-        parts: Mapping[Cells, list[Part]],
+        clauses: Mapping[Cells, list[Clause]],
         axes: Sequence[Axis],
         cells: Cells,
     ) -> list[str]:
         branches = []
-        pending = {held: each for held, each in parts.items() if held != cells}
+        pending = {held: each for held, each in clauses.items() if held != cells}
         while pending:
             held = next(iter(pending))
             if cells - held in pending:
@@ -158,30 +158,32 @@ class Writer:
             branches.append(text)
         return branches
 
-    def _parts(self, draft: Draft) -> list[Part]:
-        if draft not in self._known_parts:
-            parts = self._known_parts[draft] = []
+    def _clauses(self, draft: Draft) -> list[Clause]:
+        if draft not in self._known_clauses:
+            clauses = self._known_clauses[draft] = []
             for key, value in beyond(draft, self._defaults.get(draft.kind)).items():
                 if isinstance(value, dict):
                     fields = [f"{k if is_bare(k) else quoted(k)} = {v}" for k, v in value.items()]
-                    parts += [Part(key, "record", field) for field in fields]
+                    clauses += [Clause(key, "record", field) for field in fields]
                 elif isinstance(value, list):
-                    parts += [Part(key, "list", item) for item in value]
+                    clauses += [Clause(key, "list", item) for item in value]
                 else:
-                    parts.append(Part(key, "value", value))
-            parts += [Part(_BLOCKS, "block", c.text) for c in self.chunks(draft.blocks, draft.name)]
-        return self._known_parts[draft]
+                    clauses.append(Clause(key, "value", value))
+            clauses += [
+                Clause(_BLOCKS, "block", c.text) for c in self.chunks(draft.blocks, draft.name)
+            ]
+        return self._known_clauses[draft]
 
-    def _statements(self, kind: str, parts: Sequence[Part], certain: bool = True) -> list[str]:
-        by_key: dict[str, list[Part]] = {}
-        for part in parts:
-            by_key.setdefault(part.key, []).append(part)
+    def _statements(self, kind: str, clauses: Sequence[Clause], certain: bool = True) -> list[str]:
+        by_key: dict[str, list[Clause]] = {}
+        for clause in clauses:
+            by_key.setdefault(clause.key, []).append(clause)
         defaults = self._defaults[kind].settings if kind in self._defaults else {}
         lines: list[str] = []
         public: list[str] = []
-        blocks = [part.text for part in by_key.pop(_BLOCKS, ())]
+        blocks = [clause.text for clause in by_key.pop(_BLOCKS, ())]
         for key, same in by_key.items():
-            shape, text = same[0].shape, ", ".join(part.text for part in same)
+            shape, text = same[0].shape, ", ".join(clause.text for clause in same)
             extends = shape != "value" and (key in defaults or not certain)
             value = {"list": f"[{text}]", "record": f"{{ {text} }}"}.get(shape, text)
             line = f"{key.removeprefix('public.')} {'+=' if extends else '='} {value}"

@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from recipe_build.adopt.families import Words, is_number
-from recipe_build.adopt.spelling import escaped, quoted
+from recipe_build.adopt.quoting import escaped, quoted
 
 STRING = r'"(?:\\.|[^"\\])*"'
 RAW_STRING = r"'[^']*'"

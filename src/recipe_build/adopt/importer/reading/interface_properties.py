@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from recipe_build.adopt.importer.reading.file_api import Model
+from recipe_build.adopt.importer.reading.file_api import CMakeModel
 from recipe_build.adopt.importer.reading.trace import Call, possible_values
 
-_STATED = {
+_COMMANDS = {
     "target_include_directories": "includes",
     "target_compile_definitions": "defines",
     "target_compile_options": "flags",
@@ -15,22 +15,22 @@ _STATED = {
 _SCOPES = ("PUBLIC", "PRIVATE", "INTERFACE")
 
 
-def stated_settings(model: Model) -> dict[str, dict[str, list[str]]]:
+def interface_properties(model: CMakeModel) -> dict[str, dict[str, list[str]]]:
     """By target, what it passes on, or may; and under `private includes` what it keeps back."""
-    stated: dict[str, dict[str, list[str]]] = {}
-    for call in model.calls_of(*_STATED, "target_sources"):
-        lists = stated.setdefault(call.words[0], {})
+    declared: dict[str, dict[str, list[str]]] = {}
+    for call in model.calls_of(*_COMMANDS, "target_sources"):
+        lists = declared.setdefault(call.words[0], {})
         for key, scope, word in _settings(call):
             for value in possible_values(word) if scope else ():
                 value = call.in_source(value) if key == "includes" else value
                 value = value.removeprefix("-D") if key == "defines" else value
                 lists.setdefault(f"private {key}" if scope == "PRIVATE" else key, []).append(value)
-    return stated
+    return declared
 
 
 def _settings(call: Call) -> Iterator[tuple[str, str, str]]:
-    if call.command in _STATED:
-        yield from ((_STATED[call.command], scope, word) for scope, word in call.scoped())
+    if call.command in _COMMANDS:
+        yield from ((_COMMANDS[call.command], scope, word) for scope, word in call.scoped())
         return
     scope, file_sets = "", list[tuple[str, dict[str, list[str]]]]()
     for key, words in call.sections((*_SCOPES, "FILE_SET", "TYPE", "BASE_DIRS", "FILES")):

@@ -7,9 +7,9 @@ import re
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
-from recipe_build.adopt.importer.draft import Sheet
-from recipe_build.adopt.importer.reading.file_api import Model
-from recipe_build.adopt.spelling import free_name, quoted
+from recipe_build.adopt.importer.draft import RecipeDraft
+from recipe_build.adopt.importer.reading.file_api import CMakeModel
+from recipe_build.adopt.quoting import free_name, quoted
 
 
 class _Known(NamedTuple):
@@ -38,7 +38,7 @@ _KNOWN = {
     "lapack": _Known("package", "lapack", "LAPACK::LAPACK"),
 }
 _BROUGHT = {"lapack": "blas", "openmp": "threads"}
-_LIBRARY = re.compile(r"-l(.+)|(?:.*/)?lib([^/]+?)\.(?:a|so|dylib)(?:\.[\d.]+)?")
+_LIBRARY = re.compile(r"-l(.+)|(?:.*/)?lib([^/]+?)\.(?:a|so)(?:\.[\d.]+)?")
 _SYSTEM = re.compile(r"(/usr(/local)?)?/lib(32|64)?(/.*)?|/usr(/local)?/include")
 _FIND_KEYWORDS = ("REQUIRED", "COMPONENTS", "OPTIONAL_COMPONENTS", "CONFIG", "MODULE", "QUIET")
 _FIND_KEYWORDS_WITH_VALUES = ("HINTS", "PATHS", "NAMES", "PATH_SUFFIXES", "CONFIGS")
@@ -50,11 +50,11 @@ def library_name(item: str) -> str | None:
     return found and (found[1] or found[2])
 
 
-class Outside:
+class Externals:
     """Each method gives the name of what it recognises, and declares that."""
 
-    def __init__(self, model: Model, sheet: Sheet) -> None:
-        self._sheet = sheet
+    def __init__(self, model: CMakeModel, recipe: RecipeDraft) -> None:
+        self._recipe = recipe
         self._cache = model.folder.cache
         self._calls = [call for call in model.calls if call.in_project]
         self._mpi_parts = {
@@ -70,9 +70,9 @@ class Outside:
     def known(self, name: str) -> str:
         row = _KNOWN[name]
         if not row.part_of:
-            return self._sheet.need(row.kind, name)
+            return self._recipe.need(row.kind, name)
         components = [quoted(name.removeprefix(f"{row.part_of}_"))]
-        own = self._sheet.need(
+        own = self._recipe.need(
             "package", name, package_name=quoted(row.part_of), components=components
         )
         self._bases[own] = row.part_of
@@ -147,7 +147,7 @@ class Outside:
         self._remember_prefix(folder, stem)
         name = free_name(stem, ())
         if name not in self._by_hand:
-            name = self._sheet.need("package", name, libs=[quoted(stem)])
+            name = self._recipe.need("package", name, libs=[quoted(stem)])
         self._by_hand[name] = _prefix_of(folder) or folder
         return name
 
@@ -168,7 +168,7 @@ class Outside:
                     ]
                     settings["components"] = [*map(quoted, [*parts[:1], target])]
                 wish = f"{space}_{part}" if settings else space
-                name = self._sheet.need(
+                name = self._recipe.need(
                     "package", wish.lower(), package_name=quoted(first), **settings
                 )
                 self._spaces[name] = first
@@ -180,7 +180,7 @@ class Outside:
                 and len(modules) == 1
             ):
                 module = re.split(r"[<>=]", modules[0])[0]
-                name = self._sheet.need("package", module)
+                name = self._recipe.need("package", module)
                 self._spaces[name] = first
                 return name
         return None
@@ -188,7 +188,7 @@ class Outside:
     def _add_header(self, package: str, folder: str) -> None:
         """Naming one of its headers makes a package bring the folder."""
         names = sorted(os.listdir(folder), key=lambda name: (package not in name.lower(), name))
-        self._sheet.outside[package].set("headers", [*map(quoted, names[:1])])
+        self._recipe.externals[package].set("headers", [*map(quoted, names[:1])])
 
     def _other(self, path: str, used: Collection[str]) -> str | None:
         """Which of the packages in use a file or folder belongs to, going by its name."""
@@ -200,7 +200,7 @@ class Outside:
         return None
 
     def _remember_prefix(self, path: str, name: str) -> None:
-        prefix, known = _prefix_of(path), self._sheet.prefixes
+        prefix, known = _prefix_of(path), self._recipe.prefixes
         by_compiler = name in _KNOWN and (name == "mpi" or _KNOWN[name].kind == "device")
         if not by_compiler and prefix not in ("", "/usr", "/usr/local", *known):
             known.append(prefix)

@@ -4,16 +4,19 @@ from __future__ import annotations
 
 import argparse
 import os
+import shutil
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from recipe_build.base.diagnostics import RecipeError, warn
 from recipe_build.run.launching import site
 from recipe_build.run.launching.hostfile import Host, read_hosts
+from recipe_build.run.launching.launcher import Launcher
+from recipe_build.run.launching.local import LocalLauncher
+from recipe_build.run.launching.slurm import commands
+from recipe_build.run.launching.slurm.launcher import SlurmLauncher
+from recipe_build.run.launching.template import TemplateLauncher
 from recipe_build.state.manifest import Manifest
-
-if TYPE_CHECKING:
-    from recipe_build.run.launching.launcher import Launcher
 
 ALLOCATION_FLAGS = ("partition", "account", "time", "nodes")
 _FLAGS_OF = {"local": ["hostfile"], "slurm": ALLOCATION_FLAGS, "template": ["hostfile", "nodes"]}
@@ -40,12 +43,8 @@ def choose_place(manifest: Manifest, state_dir: str, options: argparse.Namespace
         return _slurm(manifest, settings.slurm, options)
     hosts: Sequence[Host] = read_hosts(options.hostfile) if "hostfile" in given else []
     if name == "template":
-        from recipe_build.run.launching.template import TemplateLauncher
-
         template = settings.template._replace(nodes=options.nodes or settings.template.nodes)
         return Place(TemplateLauncher(manifest, template, hosts[: options.nodes]))
-    from recipe_build.run.launching.local import LocalLauncher
-
     mpis = {
         key: mpi._replace(launcher=[*mpi.launcher, *settings.local.args]) if mpi.launcher else mpi
         for key, mpi in manifest.mpis.items()
@@ -75,15 +74,10 @@ def _in_job() -> bool:
     """A container inside a job has its variables, but not its programs."""
     if not _job():
         return False
-    import shutil
-
     return bool(shutil.which("srun"))
 
 
 def _slurm(manifest: Manifest, settings: site.Slurm, options: argparse.Namespace) -> Place:
-    from recipe_build.run.launching.slurm import commands
-    from recipe_build.run.launching.slurm.launcher import SlurmLauncher
-
     if options.time is not None and not site.TIME.fullmatch(options.time):
         raise RecipeError(f"--time takes {site.TIME_FORMS}, not `{options.time}`")
     commands.path_of("srun")

@@ -1,0 +1,35 @@
+"""From the flags of `recipe test` to the tests that they select."""
+
+from __future__ import annotations
+
+import argparse
+
+from recipe_build.base.diagnostics import RecipeError
+from recipe_build.run.choosing.selection import Criteria, NoMatch, select, with_prerequisites
+from recipe_build.state.manifest import Manifest, Test
+
+
+def choose(manifest: Manifest, options: argparse.Namespace) -> list[Test]:
+    """The part of the selection that depends on neither the machine nor earlier runs."""
+    where = [_condition(text) for text in options.where]
+    criteria = Criteria(options.filter, options.exclude, where, options.label, options.failed)
+    tests = select(manifest.tests, criteria)
+    if options.affected_by:
+        tests = [test for test in tests if test.name in options.affected]
+        if not tests:
+            raise NoMatch("no selected test depends on these files")
+    if not (options.pairwise or options.shard):
+        return with_prerequisites(tests, manifest.tests)
+    from recipe_build.run.choosing import subsets  # A plain listing is quicker without it.
+
+    if options.pairwise:
+        tests = subsets.pairwise(tests)
+    tests = with_prerequisites(tests, manifest.tests)
+    return subsets.shard(tests, *options.shard) if options.shard else tests
+
+
+def _condition(text: str) -> tuple[str, str]:
+    axis, equals, values = text.partition("=")
+    if not axis or not equals:
+        raise RecipeError(f"--where takes AXIS=VALUE or AXIS=VALUE,VALUE, not `{text}`")
+    return axis, values
