@@ -9,6 +9,8 @@ from pathlib import Path
 
 import attrs
 
+from recipe_build.base.files import working_folder
+from recipe_build.state.choices import Invocation
 from recipe_build.workspace import Workspace
 
 
@@ -58,7 +60,8 @@ def load(
     """
     define = {name: str(value) for name, value in (options or {}).items()}
     build = None if build_dir is None else os.fspath(build_dir)
-    folder = Workspace.locate(os.fspath(path), build, define, (), profile)
+    invocation = Invocation(os.environ, working_folder(), define, (), profile)
+    folder = Workspace.locate(os.fspath(path), build, invocation)
     try:
         with folder.locked():
             folder.update()

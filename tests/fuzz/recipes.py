@@ -14,6 +14,7 @@ from recipe_build.language.expressions.functions import FUNCTIONS
 from recipe_build.plan.install import plan_install
 from recipe_build.plan.install.model import Layout
 from recipe_build.state import manifest
+from recipe_build.state.choices import Invocation
 from recipe_build.workspace import Workspace
 from support import Project
 
@@ -105,7 +106,7 @@ def evaluator(folder):
         try:
             checked = Analysis(Entry(f"{root}/build.recipe"), Store()).diagnostics
             if "error:" not in "".join(map(str, checked)):
-                generate(Workspace(root, build))
+                generate(Workspace(root, build, Invocation(os.environ, root)))
         except Exception as error:
             error.add_note(text)
             raise

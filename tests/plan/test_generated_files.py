@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from recipe_build.state.ninja_runner import find_ninja
+from recipe_build.host.ninja_program import find_ninja
 from support import MAIN, tool
 
 PRINT = '#include <stdio.h>\nint main(void) { printf("%s", TEXT); }\n'

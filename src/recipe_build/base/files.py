@@ -7,7 +7,7 @@ import contextlib
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 
 from recipe_build.base.diagnostics import RecipeError, Source, Span, shown_path
 
@@ -111,24 +111,44 @@ def is_within(path: str, folder: str) -> bool:
     return path == folder or path.startswith(folder and folder.removesuffix(os.sep) + os.sep)
 
 
-def user_cache_folder() -> str:
+def working_folder() -> str:
+    """The process's own, or if that was deleted, the place where the shell says that it was."""
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return os.environ.get("PWD", "/")
+
+
+def home_folder(environment: Mapping[str, str]) -> str:
+    return environment.get("HOME") or os.path.expanduser("~")
+
+
+def user_cache_folder(environment: Mapping[str, str] = os.environ) -> str:
     """Where results that serve all of a user's projects are kept."""
-    base = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    base = environment.get("XDG_CACHE_HOME") or f"{home_folder(environment)}/.cache"
     return os.path.join(base, "recipe")
 
 
 @contextlib.contextmanager
 def locked(
-    path: str, shared: bool = False, wait: bool = True, holder: str = "another recipe command"
+    path: str,
+    shared: bool = False,
+    wait: bool = True,
+    holder: str = "another recipe command",
+    inherited: bool = False,
 ) -> Iterator[bool]:
-    """Hold a lock, saying so if that takes waiting. Without `wait`, yields whether it got it."""
-    import fcntl
+    """Hold a lock, saying so if that takes waiting. Without `wait`, yields whether it got it.
+
+    An `inherited` lock is also held by each program that is started meanwhile, until that ends.
+    """
+    import fcntl  # Commands that take no lock also run where there is none.
 
     mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
     while True:
         if not os.path.isdir(folder := os.path.dirname(path)):
             os.makedirs(folder, exist_ok=True)
         with open(path, "a+b", buffering=0) as file:
+            os.set_inheritable(file.fileno(), inherited)
             try:
                 fcntl.flock(file, mode | fcntl.LOCK_NB)
                 held = True
@@ -146,7 +166,7 @@ def locked(
 
 
 def _announce_wait(path: str, holder: str) -> None:
-    import psutil
+    import psutil  # Slow to import, and only a command that waits needs it.
 
     path = os.path.realpath(path)
     others = [

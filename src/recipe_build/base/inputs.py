@@ -2,39 +2,53 @@
 
 from __future__ import annotations
 
+import enum
 import os
 import stat
 import time
 from collections.abc import Mapping
 
 _CLOCK_TICK = 0.012  # File times advance in ticks of up to 10 ms.
-_UNSETTLED = "unsettled"
 
 
-def stamp(path: str) -> str:
-    """Text that changes whenever a file, or a folder's list of entries, does. Empty if missing."""
+class Present(str):
+    """Text that changes whenever a file, or a folder's list of entries, does."""
+
+    __slots__ = ()
+
+    @classmethod
+    def of(cls, status: os.stat_result) -> Present:
+        times = f"{status.st_mtime_ns:x}.{status.st_ctime_ns:x}"
+        return cls(f"{times}.{status.st_size:x}.{status.st_ino:x}")
+
+
+class NoStamp(enum.StrEnum):
+    MISSING = ""
+    UNSETTLED = "unsettled"  # It could change again unnoticed, so it equals no later stamp.
+
+
+Stamp = Present | NoStamp  # Each case is text, and is stored as it is.
+
+
+def stamp(path: str) -> Stamp:
     try:
-        return _stamp(os.stat(path))
+        return Present.of(os.stat(path))
     except (OSError, ValueError):
-        return ""
+        return NoStamp.MISSING
 
 
-def _stamp(status: os.stat_result) -> str:
-    return f"{status.st_mtime_ns:x}.{status.st_ctime_ns:x}.{status.st_size:x}.{status.st_ino:x}"
-
-
-def _settled_stamp(path: str) -> str:
+def _settled_stamp(path: str) -> Stamp:
     """A stamp that a further change within the same tick of the clock couldn't also have."""
     try:
         status = os.stat(path)
     except (OSError, ValueError):
-        return ""
+        return NoStamp.MISSING
     age = time.time() - status.st_ctime
     if status.st_ctime_ns % 1_000_000_000 == 0 and 0 <= age < 2:
-        return _UNSETTLED  # This file system counts in whole seconds.
+        return NoStamp.UNSETTLED  # This file system counts in whole seconds.
     if 0 <= age < _CLOCK_TICK:
         time.sleep(_CLOCK_TICK - age)
-    return _stamp(status)
+    return Present.of(status)
 
 
 def kind_of(path: str) -> str:
@@ -51,7 +65,7 @@ class Inputs:
 
     def __init__(self, environment: Mapping[str, str]) -> None:
         self.environment = environment
-        self.stamps: dict[str, str] = {}
+        self.stamps: dict[str, Stamp] = {}
         self.kinds: dict[str, str] = {}
         self.variables: dict[str, str | None] = {}
 

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import argparse
+import os
 
+from recipe_build.base.files import working_folder
+from recipe_build.state.choices import Invocation
 from recipe_build.workspace import Workspace
 
 
@@ -37,9 +40,10 @@ def add_project_arguments(parser: argparse.ArgumentParser) -> None:
 
 def build_folder(options: argparse.Namespace) -> Workspace:
     """The build folder that the project arguments name. Nothing is written yet."""
-    return Workspace.locate(
-        options.project, options.build_dir, dict(options.define), options.reset, options.profile
+    invocation = Invocation(
+        os.environ, working_folder(), dict(options.define), options.reset, options.profile
     )
+    return Workspace.locate(options.project, options.build_dir, invocation)
 
 
 def positive_integer(text: str) -> int:

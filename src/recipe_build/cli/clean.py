@@ -10,8 +10,9 @@ import shutil
 from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, build_folder
+from recipe_build.state import layout
 from recipe_build.state.leftovers import logged_outputs, remove_outputs
-from recipe_build.state.location import GITIGNORE, OWN_FILES, OWN_FOLDERS, PRIVATE, is_marked
+from recipe_build.state.location import GITIGNORE_TEXT, is_marked
 from recipe_build.workspace import Workspace
 
 EPILOG = "Files that recipe didn't make stay where they are."
@@ -39,7 +40,7 @@ def run(options: argparse.Namespace) -> ExitCode:
         with contextlib.suppress(OSError, ValueError):
             outputs.update(file for target in folder.targets() for file in target["files"])
         remove_outputs(root, outputs)
-        for name in (*OWN_FOLDERS, *(OWN_FILES if options.all else ())):
+        for name in (*layout.OWN_FOLDERS, *(layout.OWN_FILES if options.all else ())):
             if not os.path.islink(path := f"{root}/{name}"):  # A link is the user's own.
                 _remove(path)
         if options.all:
@@ -57,12 +58,13 @@ def _refuse_another_projects(folder: Workspace) -> None:
 
 def _remove_state(root: str) -> None:
     """Last of all: it marks the folder as recipe's, and holds the lock that others wait for."""
-    private = f"{root}/{PRIVATE}"
-    for name in sorted(os.listdir(private), key="build.lock".__eq__):
-        if name == "build.lock" and set(os.listdir(root)) == {PRIVATE, ".gitignore"}:
-            _remove_own_gitignore(f"{root}/.gitignore")
+    private = f"{root}/{layout.PRIVATE}"
+    lock = os.path.basename(layout.BUILD_LOCK)
+    for name in sorted(os.listdir(private), key=lock.__eq__):
+        if name == lock and set(os.listdir(root)) == {layout.PRIVATE, layout.GITIGNORE}:
+            _remove_own_gitignore(f"{root}/{layout.GITIGNORE}")
         _remove(f"{private}/{name}")
-    if not {"bin", "lib", *OWN_FOLDERS}.isdisjoint(os.listdir(root)):
+    if not {*layout.SHARED_FOLDERS, *layout.OWN_FOLDERS}.isdisjoint(os.listdir(root)):
         return  # Without its mark, a folder that holds these would be refused.
     with contextlib.suppress(OSError):  # It holds other files, or another command has begun.
         os.rmdir(private)
@@ -71,7 +73,7 @@ def _remove_state(root: str) -> None:
 
 def _remove_own_gitignore(path: str) -> None:
     with open(path, "rb") as file:
-        if file.read(100) == GITIGNORE.encode():
+        if file.read(100) == GITIGNORE_TEXT.encode():
             os.unlink(path)
 
 

@@ -28,11 +28,11 @@ from recipe_build.host.model import (
     Program,
     ProgramRequest,
 )
+from recipe_build.host.ninja_program import find_ninja
 from recipe_build.host.packages import find_package
 from recipe_build.host.programs import find_program, stated_version
 from recipe_build.language.declarations import Declaration, Evaluation
 from recipe_build.run.launching import hardware
-from recipe_build.state.ninja_runner import find_ninja
 from recipe_build.workspace import Workspace
 
 EPILOG = """\

@@ -12,8 +12,9 @@ from collections.abc import Iterator
 
 from recipe_build.base.diagnostics import RecipeError, Source, shown_path
 from recipe_build.base.exit_codes import ExitCode
-from recipe_build.base.files import decode, write_atomically
+from recipe_build.base.files import decode, working_folder, write_atomically
 from recipe_build.base.limits import FILE_BYTES
+from recipe_build.state import layout
 from recipe_build.state.location import find_project
 from recipe_build.syntax.formatter import format_source
 
@@ -40,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> ExitCode:
     status = ExitCode.OK
-    for path in _files(options.files or [find_project(options.project)]):
+    for path in _files(options.files or [find_project(options.project, working_folder())]):
         try:
             if _format(path, options) and (options.check or options.diff):
                 status = max(status, ExitCode.FAILED)
@@ -74,7 +75,7 @@ def _recipes_below(top: str) -> Iterator[str]:
 
 
 def _is_build_folder(folder: str) -> bool:
-    return any(os.path.exists(f"{folder}/{mark}") for mark in (".recipe", "CMakeCache.txt"))
+    return any(os.path.exists(f"{folder}/{mark}") for mark in (layout.PRIVATE, "CMakeCache.txt"))
 
 
 def _format(path: str, options: argparse.Namespace) -> bool:

@@ -12,6 +12,7 @@ from recipe_build.cli.arguments import add_project_arguments, build_folder, posi
 from recipe_build.install.copying import install
 from recipe_build.plan.install import plan_install
 from recipe_build.plan.install.model import Layout
+from recipe_build.state import layout
 from recipe_build.workspace import Workspace
 
 EPILOG = """\
@@ -69,6 +70,6 @@ def _install(
             path = shown_path(os.path.join(root, destination))
             print("installed" if changed else "unchanged", path)
     listing = "".join(f"{path}\n" for path in sorted(changes))
-    write_if_changed(f"{folder.build_dir}/install_manifest.txt", listing)
+    write_if_changed(folder.path(layout.INSTALL_MANIFEST), listing)
     print(f"{counted(len(changes), 'file')} in {shown_path(root)}, {sum(changes.values())} changed")
     return ExitCode.OK

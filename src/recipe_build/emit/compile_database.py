@@ -7,8 +7,6 @@ from collections.abc import Iterator, Sequence
 
 from recipe_build.plan.model import Graph
 
-FILE_NAME = "compile_commands.json"
-
 
 def compile_database(graph: Graph, preferred: Sequence[str]) -> Iterator[str]:
     """A file that several targets compile appears as the first preferred one does, or the first."""

@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from recipe_build.plan.model import INPUTS, OUTPUT, Action, Batch, Graph, Rule, Shell
+from recipe_build.state import layout
 from recipe_build.state import ninja_text as text
 
-FILE_NAME = "build.ninja"
-DEPFILE = ".recipe/inputs.d"
 _LONGEST_COMMAND = 30_000  # A shell's command line ends at 128 kB.
 
 
@@ -23,11 +22,11 @@ ninja_required_version = 1.11
 rule regenerate
   command = {check} && {text.command(map(text.word, regenerate))}
   description = regenerate
-  depfile = {DEPFILE}
+  depfile = {layout.REGENERATION_DEPFILE}
   generator = 1
   restat = 1
   pool = console
-build {FILE_NAME}: regenerate
+build {layout.NINJA_FILE}: regenerate
 
 """
     rules = _Rules()
@@ -115,7 +114,7 @@ def _aliases(graph: Graph) -> Iterator[str]:
             continue
         if target.by_default:
             goals.update(dict.fromkeys(target.goals))
-        if "/" not in name and name not in ("all", FILE_NAME, ".", ".."):
+        if "/" not in name and name not in ("all", layout.NINJA_FILE, ".", ".."):
             lines.append(f"build {text.path(name)}: phony {text.paths(target.goals)}\n")
     yield "".join(lines)
     yield f"build all: phony {text.paths(goals)}\ndefault all\n"

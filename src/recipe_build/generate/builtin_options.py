@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping
 
 from recipe_build.base.diagnostics import RecipeError, unknown_name
-from recipe_build.base.files import user_cache_folder
+from recipe_build.base.files import home_folder, user_cache_folder
 from recipe_build.configure.lookups import Lookups
 from recipe_build.host.model import Missing
 from recipe_build.language.declarations import Declaration, Evaluation, Option
@@ -33,24 +33,26 @@ def is_builtin(option: Option) -> bool:
     return option.declaration in (CCACHE, EDITOR_TARGETS)
 
 
-def ccache_launcher(lookups: Lookups) -> list[str]:
+def ccache_launcher(lookups: Lookups, working_dir: str) -> list[str]:
     """A recipe's own `ccache` option or program decides as well."""
     option = lookups.project.options[CCACHE.name]
     if option.value in (False, "off"):
         return []
-    if option.value == "auto" and not _ccache_can_write():
+    if option.value == "auto" and not _ccache_can_write(
+        lookups.context.inputs.environment, working_dir
+    ):
         return []
     program = option.declaration if option.declaration.kind == "program" else CCACHE
     found = lookups.seek(program) if program is not option.declaration else lookups.find(program)
     return [] if isinstance(found, Missing) else [found.path]
 
 
-def _ccache_can_write() -> bool:
+def _ccache_can_write(environment: Mapping[str, str], working_dir: str) -> bool:
     """It fails every compile if it can't, as with the read-only home of a packager's build."""
-    folder = os.environ.get("CCACHE_DIR") or os.path.expanduser("~/.ccache")
-    if "CCACHE_DIR" not in os.environ and not os.path.isdir(folder):
-        folder = os.path.join(os.path.dirname(user_cache_folder()), "ccache")
-    folder = os.path.abspath(folder)
+    folder = environment.get("CCACHE_DIR") or f"{home_folder(environment)}/.ccache"
+    if "CCACHE_DIR" not in environment and not os.path.isdir(folder):
+        folder = os.path.join(os.path.dirname(user_cache_folder(environment)), "ccache")
+    folder = os.path.normpath(os.path.join(working_dir, folder))
     while not os.path.exists(folder):
         folder = os.path.dirname(folder)
     return os.path.isdir(folder) and os.access(folder, os.W_OK)

@@ -8,7 +8,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TextIO
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.files import write_atomically, write_if_changed
@@ -20,30 +20,32 @@ from recipe_build.generate import builtin_options
 from recipe_build.generate.offline import settings_of
 from recipe_build.generate.watching import watched_paths
 from recipe_build.host.context import Context
+from recipe_build.host.ninja_program import find_ninja, is_at_least
 from recipe_build.language.declarations import Evaluation
 from recipe_build.language.evaluator import evaluate
 from recipe_build.language.frames import Request
 from recipe_build.plan.builder import Builder
+from recipe_build.plan.install import check_install
 from recipe_build.plan.model import Graph
 from recipe_build.plan.tests import Tests
-from recipe_build.state import choices, manifest, staleness
-from recipe_build.state.choices import Choices
+from recipe_build.state import choices, layout, manifest, staleness
+from recipe_build.state.choices import Invocation
+from recipe_build.state.folder import BuildFolder
 from recipe_build.state.leftovers import dead_outputs, remove_outputs, remove_temporaries
-from recipe_build.state.location import CHOICES
-from recipe_build.state.ninja_runner import Ninja, find_ninja, is_at_least
+from recipe_build.state.ninja_runner import Ninja
 from recipe_build.state.staleness import Generation
 from recipe_build.syntax.loader import Loader
 from recipe_build.tools.depfile import depfile_text
 
-if TYPE_CHECKING:
-    from recipe_build.workspace import Workspace
-
 
 class Generator:
-    def __init__(self, folder: Workspace, chosen: Choices) -> None:
+    def __init__(self, folder: BuildFolder, invocation: Invocation, messages: TextIO) -> None:
+        """`messages` gets what the recipe prints."""
         self.folder = folder
-        self.choices = chosen
-        environment = chosen.process_environment()
+        self.invocation = invocation
+        self.messages = messages
+        self.choices = folder.choices_for(invocation)
+        environment = self.choices.applied_to(invocation.environment)
         self.inputs = Inputs(environment)
         self.project = Evaluation(folder.source_dir)
         self.lookups = Lookups(self.project, Context(Inputs(environment), folder.private_dir))
@@ -53,7 +55,7 @@ class Generator:
     def evaluate(self) -> Evaluation:
         """Only the declarations, with the look-ups that the recipe itself reads."""
         folder, project, settings = self.folder, self.project, settings_of(self.choices)
-        loader = Loader(f"{folder.private_dir}/trees")
+        loader = Loader(folder.path(layout.TREES))
         request = Request(
             self.lookups, self.inputs, loader, settings, self.choices.profile, folder.build_dir
         )
@@ -61,7 +63,7 @@ class Generator:
             evaluate(project, request)
             loader.save()
             for line in project.printed:
-                print(line, file=folder.messages)
+                print(line, file=self.messages)
             project.raise_errors()
             builtin_options.add_builtin_options(project, settings)
             self._check_names()
@@ -71,7 +73,10 @@ class Generator:
         """A remembered option that the recipe has dropped is kept, in case it comes back."""
         declared, remembered = self.project.options, self.folder.remembered()
         resettable = {*declared, *remembered.options, *remembered.environment, *choices.VARIABLES}
-        given = [("-D", self.folder.define, declared), ("-U", self.folder.reset, resettable)]
+        given = [
+            ("-D", self.invocation.define, declared),
+            ("-U", self.invocation.reset, resettable),
+        ]
         for flag, names, known in given:
             for name in names:
                 if name not in known:
@@ -80,13 +85,11 @@ class Generator:
     def build_graph(self) -> Graph:
         self.evaluate()
         with self._stage():
-            ccache = builtin_options.ccache_launcher(self.lookups)
+            ccache = builtin_options.ccache_launcher(self.lookups, self.invocation.working_dir)
             self.builder = Builder(self.graph, self.lookups, ccache)
             self.builder.add_targets()
             self.project.raise_errors()
             if self.builder.context.installs:
-                from recipe_build.plan.install import check_install
-
                 check_install(self.builder.context)
             self.tests = Tests(self.builder).entries()
             self.project.raise_errors()
@@ -107,9 +110,10 @@ class Generator:
 
     def remember(self) -> None:
         """Keep this command's choices. Call it only once they have proved valid."""
-        chosen = self.choices.with_roots(self.lookups.context.inputs.variables)
+        read = self.lookups.context.inputs.variables
+        chosen = self.choices.with_roots(read, self.invocation.working_dir)
         self.choices = chosen._replace(ninja=find_ninja(chosen.ninja, self.inputs.environment))
-        choices.save(self.choices, self.graph.absolute(CHOICES))
+        self.folder.remember(self.choices)
 
     def generate(self) -> Generation:
         graph, folder = self.build_graph(), self.folder
@@ -118,7 +122,8 @@ class Generator:
         if graph.for_old_ninja and not is_at_least(self.choices.ninja or "", "1.13"):
             self.project.warn(graph.for_old_ninja)
         with contextlib.suppress(FileNotFoundError):
-            os.unlink(folder.record_file)  # Until all is written, the folder counts as stale.
+            # Until all is written, the folder counts as stale.
+            os.unlink(folder.path(layout.GENERATION))
         self.inputs.merge(self.lookups.context.inputs.record())
         with self._stage():
             written = self._write_files(preferred)
@@ -133,7 +138,7 @@ class Generator:
             disabled_summary(graph),
             _one_for_each_place(graph.unbuildable),
         )
-        staleness.save(done, folder.record_file)
+        staleness.save(done, folder.path(layout.GENERATION))
         for warning in done.warnings:
             print(warning, file=sys.stderr)
         return done
@@ -158,24 +163,32 @@ class Generator:
         for name, text in graph.written_files.items():
             write_if_changed(graph.absolute(name), text)
         files = {
-            manifest.FILE_NAME: manifest.serialize(header, self.tests),
-            compile_database.FILE_NAME: compile_database.compile_database(graph, preferred),
-            ".recipe/targets.json": [json.dumps(target_list(graph, self.tests))],
-            ninja.DEPFILE: [depfile_text(ninja.FILE_NAME, watched_paths(graph, self.inputs))],
-            ninja.FILE_NAME: ninja.ninja_file(graph, regenerate),
+            layout.MANIFEST: manifest.serialize(header, self.tests),
+            layout.COMPILE_DATABASE: compile_database.compile_database(graph, preferred),
+            layout.TARGETS: [json.dumps(target_list(graph, self.tests))],
+            layout.REGENERATION_DEPFILE: [
+                depfile_text(layout.NINJA_FILE, watched_paths(graph, self.inputs))
+            ],
+            layout.NINJA_FILE: ninja.ninja_file(graph, regenerate),
         }
         remove_temporaries(folder.build_dir, [*files, *graph.written_files])
         for name, pieces in files.items():
             write_atomically(graph.absolute(name), pieces)
-        runner = Ninja(self.choices.ninja or "", folder.build_dir)
-        runner.distrust_future_outputs(os.stat(graph.absolute(ninja.FILE_NAME)).st_mtime_ns)
+        runner = Ninja(self.choices.ninja or "", folder.build_dir, self.invocation.environment)
+        runner.distrust_future_outputs(os.stat(graph.absolute(layout.NINJA_FILE)).st_mtime_ns)
         # Ninja itself is the parent if it runs in the build folder, and has its log open.
-        if os.path.exists(f"{folder.build_dir}/.ninja_log") and os.getcwd() != folder.build_dir:
-            runner.accept(ninja.FILE_NAME)
-        return [graph.absolute(name) for name in (*files, *graph.written_files, CHOICES)]
+        under_ninja = self.invocation.working_dir == folder.build_dir
+        if os.path.exists(folder.path(layout.NINJA_LOG)) and not under_ninja:
+            runner.accept(layout.NINJA_FILE)
+        return [graph.absolute(name) for name in (*files, *graph.written_files, layout.CHOICES)]
 
     def _remove_dead_outputs(self) -> None:
-        if dead := dead_outputs(self.graph):
+        live = (
+            output
+            for step in self.graph.steps
+            for output in (*step.outputs, *getattr(step, "implicit_outputs", ()))
+        )
+        if dead := dead_outputs(self.folder.build_dir, live):
             with self.folder.unused():
                 remove_outputs(self.folder.build_dir, dead)
 

@@ -11,7 +11,7 @@ from recipe_build.base.files import is_within
 from recipe_build.base.inputs import Inputs
 from recipe_build.language.schema import FILE_NAME
 from recipe_build.plan.model import Graph
-from recipe_build.state.location import CHOICES, PRIVATE
+from recipe_build.state.layout import CHOICES, PRIVATE
 
 _UNREADABLE_IN_DEPFILES = frozenset(";|*<>`^'\"&?\\\n\r\t")
 

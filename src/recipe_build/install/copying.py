@@ -15,6 +15,7 @@ from recipe_build.base.files import is_within
 from recipe_build.emit.export import descriptions
 from recipe_build.install.run_paths import patch_for
 from recipe_build.plan.install.model import Entry, Plan, Tree
+from recipe_build.state import layout
 
 _BLOCK = 1 << 20
 
@@ -52,7 +53,9 @@ def _contents(tree: Tree, left_out: tuple[str, ...]) -> Iterator[tuple[str, Entr
         if not os.path.isabs(link) and is_within(leads_to, tree.source) and tree.only is None:
             yield destination, Entry(link=link)
         elif os.path.isdir(source):
-            is_other = above and (real in left_out or os.path.exists(f"{source}/build.ninja"))
+            is_other = above and (
+                real in left_out or os.path.exists(f"{source}/{layout.NINJA_FILE}")
+            )
             for name in [] if real in above or is_other else sorted(os.listdir(source)):
                 if name != ".git":
                     inner = os.path.normpath(f"{destination}/{name}")
@@ -154,7 +157,7 @@ def _run_path_patch(
     def moved(folder: str) -> str:
         if folder.partition("/")[0] == "$ORIGIN":
             place = os.path.normpath(folder.replace("$ORIGIN", entry.built_in or ".", 1))
-            if place.partition("/")[0] != "lib":
+            if place.partition("/")[0] != layout.LIBRARIES:
                 return folder
             place = plan.in_libdir(place)
         elif folder == os.path.join(plan.layout.prefix, plan.layout.libdir):

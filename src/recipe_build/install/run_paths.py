@@ -3,36 +3,29 @@
 from __future__ import annotations
 
 import os
-import struct
 from collections.abc import Callable
 from typing import BinaryIO
 
-_DYNAMIC_SECTION = 6
-_RUN_PATH_TAGS = (15, 29)  # DT_RPATH and DT_RUNPATH.
+from elftools.common.exceptions import ELFError
+from elftools.common.utils import parse_cstring_from_stream
+from elftools.elf.dynamic import DynamicSection
+from elftools.elf.elffile import ELFFile
 
 
 def find_run_path(file: BinaryIO) -> tuple[int, str] | None:
     """The offset and text of a file's run path. None if it has none, or isn't ELF."""
-
-    def unpack(layout: str, offset: int) -> tuple[int, ...]:
-        file.seek(offset)
-        return struct.unpack(order + layout, file.read(struct.calcsize(order + layout)))
-
-    file.seek(0)
-    header = file.read(6)
-    if header[:4] != b"\x7fELF":
+    try:
+        elf = ELFFile(file)
+    except ELFError:
         return None
-    word, order = "Q" if header[4] == 2 else "I", "<" if header[5] == 1 else ">"
-    *_, table, _, _, _, _, size, count = unpack(f"3{word}I5H", 24)
-    sections = [unpack(f"II4{word}I", table + size * index) for index in range(count)]
-    for _, kind, _, _, start, length, strings in sections:
-        if kind == _DYNAMIC_SECTION:
-            for offset in range(start, start + length, 2 * struct.calcsize(order + word)):
-                tag, value = unpack(f"2{word}", offset)
-                if tag in _RUN_PATH_TAGS:
-                    place = sections[strings][4] + value
-                    file.seek(place)
-                    return place, os.fsdecode(file.read(1 << 17).partition(b"\0")[0])
+    for section in elf.iter_sections():
+        if isinstance(section, DynamicSection):
+            strings = elf.get_section(section["sh_link"])
+            for tag in section.iter_tags():
+                if tag["d_tag"] in ("DT_RPATH", "DT_RUNPATH"):
+                    offset = strings["sh_offset"] + tag["d_val"]
+                    # Read as bytes, since the tag's own text is lossy for a path that isn't UTF-8.
+                    return offset, os.fsdecode(parse_cstring_from_stream(file, offset) or b"")
     return None
 
 

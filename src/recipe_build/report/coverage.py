@@ -19,6 +19,7 @@ from recipe_build.base.diagnostics import RecipeError, counted, shown_path
 from recipe_build.base.files import is_within
 from recipe_build.report.terminal.console import Console
 from recipe_build.report.text import harmless, one_line
+from recipe_build.state import layout
 from recipe_build.state.manifest import Manifest
 
 _MOST_FILES = 10
@@ -36,7 +37,7 @@ def clear_counters(manifest: Manifest) -> None:
 
 def write_coverage(manifest: Manifest, stream: TextIO) -> None:
     """Write BUILD/coverage and print a summary. Trouble is a warning: no test is at fault."""
-    folder = os.path.join(manifest.build_dir, "coverage")
+    folder = os.path.join(manifest.build_dir, layout.COVERAGE)
     try:
         summary = _report(manifest, folder)
     except OSError as error:
@@ -78,7 +79,7 @@ def _report(manifest: Manifest, folder: str) -> dict[str, Any]:
 
 
 def _object_files(manifest: Manifest, suffix: str) -> Iterator[str]:
-    for folder, _, names in os.walk(os.path.join(manifest.build_dir, "obj")):
+    for folder, _, names in os.walk(os.path.join(manifest.build_dir, layout.OBJECTS)):
         yield from (os.path.join(folder, name) for name in names if name.endswith(suffix))
 
 

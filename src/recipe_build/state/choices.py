@@ -6,14 +6,12 @@ import functools
 import json
 import os
 import re
-from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Self
 
 from recipe_build.base.diagnostics import RecipeError, shown_path, warn
 from recipe_build.base.files import write_if_changed
-
-if TYPE_CHECKING:
-    from typing import Any, Self
+from recipe_build.state import layout
 
 VERSION = 1
 _PROGRAMS = "CC CXX FC CUDACXX CUDAHOSTCXX HIPCXX SYCLCXX MPICC MPICXX MPIFC MPIEXEC AR NINJA"
@@ -26,6 +24,16 @@ _OTHERS += " CUDAARCHS HIP_PLATFORM"
 VARIABLES = frozenset(f"{_PROGRAMS} {_FOLDERS} {_OTHERS}".split())
 
 
+class Invocation(NamedTuple):
+    """What one command was given. Nothing below the command line reads the process's own."""
+
+    environment: Mapping[str, str]
+    working_dir: str  # Relative paths in the other fields start here.
+    define: Mapping[str, str] = {}
+    reset: Sequence[str] = ()
+    profile: str | None = None
+
+
 class Choices(NamedTuple):
     source_dir: str = ""
     options: Mapping[str, Mapping[str, str]] = {}  # Each one's `text`, and its paths' `folder`.
@@ -33,41 +41,49 @@ class Choices(NamedTuple):
     environment: Mapping[str, str] = {}
     ninja: str | None = None  # Two versions in one folder would rebuild everything in turn.
 
-    def updated(self, define: Mapping[str, str], reset: Iterable[str], profile: str | None) -> Self:
-        """With this command's arguments and variables. An empty variable forgets its value."""
+    def updated(self, invocation: Invocation) -> Self:
+        """With a command's arguments and variables. An empty variable forgets its value."""
+        given, here, reset = invocation.environment, invocation.working_dir, invocation.reset
         options = {name: kept for name, kept in self.options.items() if name not in reset}
-        for name, text in define.items():
-            options[name] = {"text": text, "folder": os.getcwd()}
+        for name, text in invocation.define.items():
+            options[name] = {"text": text, "folder": here}
         environment = {name: kept for name, kept in self.environment.items() if name not in reset}
-        for name in (VARIABLES | environment.keys()) & os.environ.keys():
-            environment[name] = _from_any_folder(name, os.environ[name])
+        for name in (VARIABLES | environment.keys()) & given.keys():
+            environment[name] = _from_any_folder(name, given[name], here)
         return self._replace(
             options=options,
-            profile=profile or self.profile,
+            profile=invocation.profile or self.profile,
             environment={name: value for name, value in sorted(environment.items()) if value},
         )
 
-    def with_roots(self, read: Mapping[str, str | None]) -> Self:
+    def with_roots(self, read: Mapping[str, str | None], working_dir: str) -> Self:
         """Also remember each `<Name>_ROOT` and `<Name>_DIR` that a look-up read."""
-        roots = {n: _from_any_folder(n, v) for n, v in read.items() if v and _is_root(n)}
+        roots = {
+            n: _from_any_folder(n, v, working_dir) for n, v in read.items() if v and _is_root(n)
+        }
         return self._replace(environment=dict(sorted({**self.environment, **roots}.items())))
 
-    def process_environment(self) -> dict[str, str]:
-        return {**os.environ, **self.environment}
+    def applied_to(self, environment: Mapping[str, str]) -> dict[str, str]:
+        """A command's environment, with the remembered variables."""
+        return {**environment, **self.environment}
 
 
 def _is_root(name: str) -> bool:
     return name.upper().endswith(("_ROOT", "_DIR"))
 
 
-def _from_any_folder(name: str, value: str) -> str:
+def _from_any_folder(name: str, value: str, working_dir: str) -> str:
     """Later commands may run elsewhere, so relative paths become absolute."""
+
+    def absolute(path: str) -> str:
+        return os.path.normpath(os.path.join(working_dir, path))
+
     if name in _PROGRAMS.split():
         relative = re.match(r"[\w.][^\s'\"=]*/", value)
-        return os.path.abspath(relative[0]) + "/" + value[relative.end() :] if relative else value
+        return absolute(relative[0]) + "/" + value[relative.end() :] if relative else value
     if name in _FOLDERS.split() or _is_root(name):
         return os.pathsep.join(
-            p and (p if p[0] == "/" else os.path.abspath(p)) for p in value.split(os.pathsep)
+            p and (p if p[0] == "/" else absolute(p)) for p in value.split(os.pathsep)
         )
     return value
 
@@ -75,7 +91,7 @@ def _from_any_folder(name: str, value: str) -> str:
 def load(path: str) -> Choices:
     """A damaged file is replaced by its copy, and is an error only if that is damaged too."""
     problem = None
-    for candidate in (path, f"{path}.copy"):
+    for candidate in (path, layout.backup_of(path)):
         try:
             with open(candidate, "rb") as file:
                 found = _from_json(json.load(file), path)
@@ -118,5 +134,5 @@ def _from_json(fields: dict[str, Any], path: str) -> Choices:
 
 def save(choices: Choices, path: str) -> None:
     text = json.dumps({"version": VERSION, **choices._asdict()}, indent=2) + "\n"
-    for each in (path, f"{path}.copy"):
+    for each in (path, layout.backup_of(path)):
         write_if_changed(each, text, sync=True)

@@ -4,38 +4,32 @@ from __future__ import annotations
 
 import contextlib
 import os
+import shutil
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from recipe_build.base.files import is_within
-from recipe_build.state.location import PRIVATE
-
-if TYPE_CHECKING:
-    from recipe_build.plan.model import Graph
-
-_BUILT = ("bin/", "lib/", "obj/", "gen/", ".recipe/mpi_check")
+from recipe_build.state import layout
 
 
 def logged_outputs(build_dir: str) -> dict[str, int]:
     """Each output, with the file time at which its command last succeeded."""
     try:
-        with open(f"{build_dir}/.ninja_log", "rb") as file:
+        with open(f"{build_dir}/{layout.NINJA_LOG}", "rb") as file:
             rows = [os.fsdecode(line).split("\t") for line in file]
     except OSError:
         return {}
     whole = (row for row in rows if len(row) == 5 and row[2].isdecimal())
-    return {row[3]: int(row[2]) for row in whole if row[3].startswith(_BUILT)}
+    return {row[3]: int(row[2]) for row in whole if layout.is_built(row[3])}
 
 
-def dead_outputs(graph: Graph) -> list[str]:
+def dead_outputs(build_dir: str, live: Iterable[str]) -> list[str]:
     """What an earlier recipe made and this one doesn't. A stale header could hide a mistake."""
-    dead = set(logged_outputs(graph.build_dir))
+    dead = set(logged_outputs(build_dir))
     if dead:
-        for step in graph.steps:
-            dead.difference_update(step.outputs, getattr(step, "implicit_outputs", ()))
+        dead.difference_update(live)
     # Fortran modules are outputs that only the build itself learns of.
     known_now = (path for path in dead if not path.endswith((".mod", ".smod")))
-    return [path for path in known_now if os.path.lexists(f"{graph.build_dir}/{path}")]
+    return [path for path in known_now if os.path.lexists(f"{build_dir}/{path}")]
 
 
 def remove_outputs(build_dir: str, outputs: Iterable[str]) -> None:
@@ -45,8 +39,6 @@ def remove_outputs(build_dir: str, outputs: Iterable[str]) -> None:
             continue
         with contextlib.suppress(OSError):
             if os.path.isdir(path := f"{folder}/{name}") and not os.path.islink(path):
-                import shutil
-
                 shutil.rmtree(path)
             else:
                 os.unlink(path)
@@ -55,8 +47,8 @@ def remove_outputs(build_dir: str, outputs: Iterable[str]) -> None:
 
 def remove_temporaries(build_dir: str, written: Iterable[str]) -> None:
     """What a killed generation left of the files that it writes. Hold the lock."""
-    state = ("choices.json", "choices.json.copy", "generation.json", "lookups", "trees")
-    names = {*written, *(f"{PRIVATE}/{name}" for name in state)}
+    names = {*written, layout.CHOICES, layout.backup_of(layout.CHOICES)}
+    names |= {layout.GENERATION, layout.LOOKUPS, layout.TREES}
     for folder in {os.path.dirname(name) for name in names}:
         with contextlib.suppress(OSError):
             for entry in os.listdir(f"{build_dir}/{folder}"):

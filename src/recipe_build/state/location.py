@@ -8,25 +8,37 @@ import re
 
 from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.base.files import is_within
+from recipe_build.state import choices, layout
 
-PRIVATE = ".recipe"  # Marks a build folder, and holds its state.
-CHOICES = f"{PRIVATE}/choices.json"
-# All else that recipe puts at the top of a build folder.
-OWN_FOLDERS = ("obj", "gen", "testing", "coverage")
-OWN_FILES = (
-    *("build.ninja", "tests.json", "compile_commands.json", "install_manifest.txt"),
-    *(".ninja_log", ".ninja_deps"),
-)
-GITIGNORE = "*\n"
+GITIGNORE_TEXT = "*\n"
 
 
-def find_project(start: str | None = None) -> str:
+def locate(project: str | None, build_dir: str | None, working_dir: str) -> tuple[str, str]:
+    """The project and its build folder. A build folder that is named or entered knows its own."""
+    if build_dir is None and project is None:
+        build_dir = _enclosing_build_folder(working_dir)
+    build_dir = build_dir and os.path.realpath(os.path.join(working_dir, build_dir))
+    try:
+        source_dir = find_project(project, working_dir)
+    except RecipeError:
+        remembered = build_dir and choices.load(f"{build_dir}/{layout.CHOICES}")
+        if project or not remembered or not remembered.source_dir:
+            raise
+        source_dir = find_project(remembered.source_dir, working_dir)
+    return source_dir, build_dir or default_build_folder(source_dir)
+
+
+def default_build_folder(source_dir: str) -> str:
+    return os.path.realpath(f"{source_dir}/{layout.DEFAULT_FOLDER}")
+
+
+def find_project(start: str | None, working_dir: str) -> str:
     """The nearest folder, from `start` upwards, whose build.recipe declares a project."""
     if start is not None and os.path.basename(start) == "build.recipe":
         start = os.path.dirname(start) or "."
-    if start is not None and not os.path.isdir(start):
+    if start is not None and not (start and os.path.isdir(os.path.join(working_dir, start))):
         raise RecipeError(f"there is no folder {start}")
-    first = folder = os.path.realpath(start or ".")
+    first = folder = os.path.realpath(os.path.join(working_dir, start or "."))
     outermost = None
     while True:
         if os.path.isfile(file := os.path.join(folder, "build.recipe")):
@@ -50,11 +62,11 @@ def _declares_project(file: str) -> bool:
     return True
 
 
-def enclosing_build_folder() -> str | None:
+def _enclosing_build_folder(working_dir: str) -> str | None:
     """The build folder that holds the working folder, if one does."""
-    folder = os.path.realpath(".")
+    folder = os.path.realpath(working_dir)
     while not os.path.isfile(os.path.join(folder, "build.recipe")):
-        if os.path.isfile(os.path.join(folder, CHOICES)):
+        if os.path.isfile(os.path.join(folder, layout.CHOICES)):
             return folder
         if folder == (folder := os.path.dirname(folder)):
             break
@@ -63,7 +75,7 @@ def enclosing_build_folder() -> str | None:
 
 def is_marked(folder: str) -> bool:
     """A link doesn't count: recipe made none, and what it leads to is somebody else's."""
-    mark = f"{folder}/{PRIVATE}"
+    mark = f"{folder}/{layout.PRIVATE}"
     return os.path.isdir(mark) and not os.path.islink(mark)
 
 
@@ -79,14 +91,15 @@ def adopt(build_dir: str, source_dir: str) -> None:
     entries = os.listdir(build_dir) if os.path.isdir(build_dir) else []
     if is_marked(build_dir):  # Another command has just made it.
         return
-    for name in ("CMakeCache.txt", "build.recipe", PRIVATE, *OWN_FILES, *OWN_FOLDERS, "bin", "lib"):
+    written = (layout.PRIVATE, *layout.OWN_FILES, *layout.OWN_FOLDERS, *layout.SHARED_FOLDERS)
+    for name in ("CMakeCache.txt", "build.recipe", *written):
         if name in entries and not _is_hollow(f"{build_dir}/{name}"):
             raise RecipeError(f"{shown} is not recipe's: it already holds {name}", help=advice)
     try:
-        os.makedirs(f"{build_dir}/{PRIVATE}", exist_ok=True)
+        os.makedirs(f"{build_dir}/{layout.PRIVATE}", exist_ok=True)
         if not entries:
-            with open(f"{build_dir}/.gitignore", "w") as file:
-                file.write(GITIGNORE)
+            with open(f"{build_dir}/{layout.GITIGNORE}", "w") as file:
+                file.write(GITIGNORE_TEXT)
     except OSError as error:
         message = f"cannot make the build folder {shown}: {error.strerror}"
         raise RecipeError(message, help=advice) from None

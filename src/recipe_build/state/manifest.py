@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from typing import Any
 
 VERSION = 1
-FILE_NAME = "tests.json"
 _BATCH = 500
 _LINE_START = b'\n{"name":'
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode

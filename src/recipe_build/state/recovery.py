@@ -7,13 +7,13 @@ import os
 
 from recipe_build.base.diagnostics import warn
 from recipe_build.base.files import locked
+from recipe_build.state import layout
 from recipe_build.state.leftovers import logged_outputs, remove_outputs
-from recipe_build.state.ninja_runner import RUNNING
 
 
 def after_killed_build(build_dir: str) -> None:
     """Compilers outlive a killed recipe or Ninja, and hold the lock that they inherited."""
-    marker = f"{build_dir}/{RUNNING}"
+    marker = f"{build_dir}/{layout.RUNNING}"
     with locked(marker, holder="the rest of a killed build"):
         remove_unfinished(build_dir, os.stat(marker).st_mtime_ns)
         os.unlink(marker)
@@ -41,12 +41,12 @@ def remove_future_outputs(build_dir: str, now: int) -> None:
         warn("some built files, or their inputs, are dated in the future; building them again")
     remove_outputs(build_dir, early)
     with contextlib.suppress(OSError):
-        os.utime(f"{build_dir}/.ninja_log")
+        os.utime(f"{build_dir}/{layout.NINJA_LOG}")
 
 
 def date_log_by_its_entries(build_dir: str) -> None:
     """Ninja 1.11 logs the date of an input from the future, and then ignores edits until then."""
-    log = f"{build_dir}/.ninja_log"
+    log = f"{build_dir}/{layout.NINJA_LOG}"
     latest = max(logged_outputs(build_dir).values(), default=0)
     if latest > _modified(log):
         with contextlib.suppress(OSError):

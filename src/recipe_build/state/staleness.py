@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import recipe_build
@@ -23,9 +23,9 @@ class Generation(NamedTuple):
     disabled: Sequence[str]  # A line for each cause.
     unbuildable: Sequence[str]  # Errors that stop a build, but not a listing.
 
-    def holds_for(self, build_dir: str, choices: Choices) -> bool:
+    def holds_for(self, build_dir: str, choices: Choices, environment: Mapping[str, str]) -> bool:
         return self.identity == identity(build_dir, choices) and not first_change(
-            self.inputs, choices.process_environment()
+            self.inputs, choices.applied_to(environment)
         )
 
 

@@ -18,11 +18,11 @@ import psutil
 
 from recipe_build.base.diagnostics import RecipeError, shown_path, unknown_name
 from recipe_build.base.exit_codes import ExitCode
-from recipe_build.base.files import is_within
+from recipe_build.base.files import is_within, working_folder
 from recipe_build.emit.pipelines.model import Job, Pipeline
 from recipe_build.emit.pipelines.shell import checked
 from recipe_build.emit.pipelines.variables import expand, in_order
-from recipe_build.state import choices
+from recipe_build.state.choices import Invocation
 from recipe_build.workspace import Workspace
 
 _GRACE_SECONDS = 10
@@ -65,7 +65,7 @@ def _say(text: str) -> None:
 @contextlib.contextmanager
 def _choices_kept(root: str, job: Job) -> Iterator[None]:
     """On CI each job has its own build folder, so here its `--profile` must not outlast it."""
-    folder = Workspace.locate(root, None)
+    folder = Workspace.locate(root, None, Invocation(os.environ, working_folder()))
     before = folder.remembered()
     settings = [f"-D {name}={kept['text']}" for name, kept in before.options.items()]
     settings += [f"--profile {before.profile}"] if before.profile else []
@@ -80,7 +80,7 @@ def _choices_kept(root: str, job: Job) -> Iterator[None]:
         restored = before._replace(source_dir=after.source_dir, ninja=after.ninja)
         if after.source_dir and restored != after and not handed_on:
             with folder.locked():
-                choices.save(restored, f"{folder.private_dir}/choices.json")
+                folder.remember(restored)
 
 
 def _ignored(pipeline: Pipeline, job: Job, options: argparse.Namespace) -> list[str]:

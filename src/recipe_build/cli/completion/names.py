@@ -8,7 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from recipe_build.base.diagnostics import RecipeError
-from recipe_build.state import staleness
+from recipe_build.base.files import working_folder
+from recipe_build.state.choices import Invocation
 from recipe_build.state.manifest import Test
 from recipe_build.workspace import Workspace
 
@@ -29,13 +30,9 @@ class Names:
         settings = dict(text.partition("=")[::2] for text in given.get("define", ()))
         self._folder: Workspace | None = None
         with contextlib.suppress(RecipeError):
-            self._folder = Workspace.locate(
-                last("project"),
-                last("build_dir"),
-                settings,
-                given.get("reset", ()),
-                last("profile"),
-            )
+            reset, profile = given.get("reset", ()), last("profile")
+            invocation = Invocation(os.environ, working_folder(), settings, reset, profile)
+            self._folder = Workspace.locate(last("project"), last("build_dir"), invocation)
 
     def declared(self) -> Evaluation:
         from recipe_build.language.declarations import Evaluation
@@ -68,8 +65,7 @@ class Names:
 
     def _generated(self) -> Workspace | None:
         folder = self._folder
-        last = folder and staleness.load(f"{folder.private_dir}/generation.json")
         with contextlib.suppress(RecipeError):
-            if folder and last and last.holds_for(folder.build_dir, folder.choices()):
+            if folder and folder.current_generation():
                 return folder
         return None

@@ -31,6 +31,7 @@ from recipe_build.run.judging import verdict
 from recipe_build.run.results import Result, Run
 from recipe_build.run.runner import exit_status, run_tests
 from recipe_build.run.settings import Settings
+from recipe_build.state import layout
 from recipe_build.state.manifest import Manifest, Test
 
 
@@ -58,7 +59,7 @@ def build_and_run(
                 _write_reports(Run(manifest.project, unrun, 0.0, time.time(), True), options)
                 raise
             held.enter_context(suite.in_use())
-        folder = os.path.join(manifest.build_dir, "testing", *part)
+        folder = os.path.join(manifest.build_dir, layout.TESTING, *part)
         inputs = fingerprints(manifest, tests, history, options)
         if options.changed:
             tests = only_changed(tests, history, inputs, unbuilt)

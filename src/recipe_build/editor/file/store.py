@@ -10,7 +10,7 @@ from typing import cast
 from recipe_build.base import limits
 from recipe_build.base.diagnostics import RecipeError, Source, Span
 from recipe_build.base.files import decode, read_text
-from recipe_build.base.inputs import Inputs
+from recipe_build.base.inputs import Inputs, Present
 from recipe_build.editor.file.index import Index, literal_text
 from recipe_build.editor.file.recovery import Parsed, parse_tolerantly
 from recipe_build.editor.file.rules import static_errors
@@ -122,7 +122,7 @@ class Store:
         inputs.watch(path)
         if text is None:
             stamp = inputs.stamps[path]
-            if file and stamp == old_stamp and "." in stamp:
+            if file and stamp == old_stamp and isinstance(stamp, Present):
                 return file
             text = read_text(path, limits.FILE_BYTES, wait=False)
         if file is None or file.text != text:

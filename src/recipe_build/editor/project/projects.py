@@ -13,8 +13,7 @@ from recipe_build.editor.file.tokens import tokens
 from recipe_build.editor.project.analysis import Analysis, Entry
 from recipe_build.editor.project.stretches import Memory
 from recipe_build.language.schema import FILE_NAME
-from recipe_build.state import choices
-from recipe_build.state.location import PRIVATE
+from recipe_build.state import choices, layout
 from recipe_build.syntax import tree
 
 
@@ -91,11 +90,12 @@ class Projects:
 def _with_remembered_options(path: str) -> Entry:
     """Those of `build/`, so that the matrix shown is the one that `recipe test` will run."""
     root, name = os.path.split(path)
-    stored = f"{root}/build/{PRIVATE}/choices.json"
-    files = [file for file in (stored, f"{stored}.copy") if os.path.exists(file)]
+    build_dir = f"{root}/{layout.DEFAULT_FOLDER}"
+    stored = f"{build_dir}/{layout.CHOICES}"
+    files = [file for file in (stored, layout.backup_of(stored)) if os.path.exists(file)]
     if name == FILE_NAME and all(map(os.path.isfile, files)):
         with contextlib.suppress(RecipeError, OSError, RecursionError):
-            return Entry.of(root, f"{root}/build", choices.load(stored))
+            return Entry.of(root, build_dir, choices.load(stored))
     return Entry(path)
 
 

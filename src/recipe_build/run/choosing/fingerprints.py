@@ -8,6 +8,7 @@ import os
 from collections.abc import Sequence
 
 from recipe_build.base import inputs
+from recipe_build.state import layout
 from recipe_build.state.manifest import Manifest, Test
 
 _LOADER_VARIABLES = ("LD_LIBRARY_PATH", "LD_PRELOAD")
@@ -57,7 +58,7 @@ class Fingerprints:
                 if name != ".git" and os.path.join(folder, name) != self._manifest.build_dir
             )
             if folder == self._manifest.build_dir:
-                subfolders[:] = [name for name in subfolders if name not in ("testing", ".recipe")]
+                subfolders[:] = sorted(set(subfolders) - {layout.TESTING, layout.PRIVATE})
             entries += [(folder, n, self._file(os.path.join(folder, n))) for n in sorted(names)]
         return _digest(entries)
 

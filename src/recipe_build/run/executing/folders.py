@@ -8,6 +8,8 @@ import re
 import stat
 from collections.abc import Mapping
 
+from recipe_build.state import layout
+
 _PLAIN = re.compile(r"[a-z0-9_][a-z0-9_.+-]{0,99}")
 
 
@@ -68,7 +70,7 @@ def copy_data(data: Mapping[str, str], folder: str, build_dir: str) -> None:
         if not os.path.join(destination, "").startswith(os.path.join(folder, "")):
             raise ValueError(f"the data name `{name}` leads out of the working folder")
         os.makedirs(os.path.dirname(destination), exist_ok=True)
-        if os.path.dirname(source) == os.path.join(build_dir, "bin"):
+        if os.path.dirname(source) == os.path.join(build_dir, layout.PROGRAMS):
             os.symlink(source, destination)  # A copy would not find its shared libraries.
         else:
             _copy(source, destination, avoid=os.path.realpath(os.path.dirname(folder)))

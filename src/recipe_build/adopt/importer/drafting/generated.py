@@ -17,6 +17,7 @@ from recipe_build.adopt.importer.reading.trace import Call
 from recipe_build.adopt.quoting import free_name, literal, quoted
 from recipe_build.base.files import is_within
 from recipe_build.plan.compiling.sources import LANGUAGE_OF
+from recipe_build.state import layout
 
 _MENTION = re.compile(
     r"""^[ \t]*#?[ \t]*include[ \t]*[<"']([^>"'\n]+)|\b(\w+_EXPORTS)\b""", re.MULTILINE
@@ -221,7 +222,7 @@ def need_program(recipe: RecipeDraft, path: str, required: bool) -> str:
 def _files_in(top: str) -> Iterator[str]:
     """The sources and headers below a folder, outside any other build folder."""
     for folder, subfolders, names in os.walk(top):
-        if folder != top and ("CMakeCache.txt" in names or ".recipe" in subfolders):
+        if folder != top and ("CMakeCache.txt" in names or layout.PRIVATE in subfolders):
             subfolders.clear()
             continue
         subfolders[:] = sorted(n for n in subfolders if n != "CMakeFiles" and not n.startswith("."))

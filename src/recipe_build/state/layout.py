@@ -1,0 +1,60 @@
+"""Where each thing lies in a build folder. Paths are relative to it, as Ninja spells them."""
+
+DEFAULT_FOLDER = "build"  # In the project.
+
+# What users and their tools read.
+NINJA_FILE = "build.ninja"
+MANIFEST = "tests.json"
+COMPILE_DATABASE = "compile_commands.json"
+INSTALL_MANIFEST = "install_manifest.txt"
+GITIGNORE = ".gitignore"
+TESTING = "testing"
+COVERAGE = "coverage"
+
+# What Ninja makes.
+PROGRAMS = "bin"
+LIBRARIES = "lib"
+OBJECTS = "obj"
+GENERATED = "gen"
+MODULES = f"{OBJECTS}/modules"
+DEVICE_OBJECTS = f"{OBJECTS}/device"
+NINJA_LOG = ".ninja_log"
+NINJA_DEPS = ".ninja_deps"
+
+PRIVATE = ".recipe"  # Marks a build folder, and holds its state.
+CHOICES = f"{PRIVATE}/choices.json"
+GENERATION = f"{PRIVATE}/generation.json"
+TARGETS = f"{PRIVATE}/targets.json"
+REGENERATION_DEPFILE = f"{PRIVATE}/inputs.d"
+LOOKUPS = f"{PRIVATE}/lookups"
+TREES = f"{PRIVATE}/trees"
+TEMPLATE_VALUES = f"{PRIVATE}/values"
+FORTRAN_PLANS = f"{PRIVATE}/fortran"
+MPI_CHECK = f"{PRIVATE}/mpi_check"  # How the names of its source and its programs start.
+BUILD_LOCK = f"{PRIVATE}/build.lock"
+USE_LOCK = f"{PRIVATE}/use.lock"
+RUNNING = f"{PRIVATE}/building"  # There, and locked, while Ninja or one of its commands may run.
+# Ninja is started on one of these files, which include the real one.
+ALL_FILE = f"{PRIVATE}/all.ninja"
+GOAL = f"{PRIVATE}/goal"
+GOAL_FILE = f"{GOAL}.ninja"
+
+# Folders that are recipe's alone, and those where users may keep files of their own too.
+OWN_FOLDERS = (OBJECTS, GENERATED, TESTING, COVERAGE)
+SHARED_FOLDERS = (PROGRAMS, LIBRARIES)
+OWN_FILES = (NINJA_FILE, MANIFEST, COMPILE_DATABASE, INSTALL_MANIFEST, NINJA_LOG, NINJA_DEPS)
+_BUILT = (f"{PROGRAMS}/", f"{LIBRARIES}/", f"{OBJECTS}/", f"{GENERATED}/", MPI_CHECK)
+
+
+def is_built(path: str) -> bool:
+    """Whether a path lies where Ninja's commands write."""
+    return path.startswith(_BUILT)
+
+
+def generated_folder(name: str) -> str:
+    """The folder of a `command` or a `configure`."""
+    return f"{GENERATED}/{name}"
+
+
+def backup_of(path: str) -> str:
+    return f"{path}.copy"
