@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import enum
 import os
 import sys
 from collections.abc import Iterable, Sequence
@@ -50,6 +51,15 @@ class Note(NamedTuple):
 
     message: str
     span: Span | None = None
+    is_template_call: bool = False  # It names a call that led to the diagnostic.
+
+
+class Cause(enum.Enum):
+    """The few kinds of diagnostic that the editor must tell from all others."""
+
+    UNCLOSED_BRACKET = enum.auto()
+    UNUSED_NAME = enum.auto()
+    WRONG_RECIPE_VERSION = enum.auto()
 
 
 class Diagnostic(NamedTuple):
@@ -61,6 +71,7 @@ class Diagnostic(NamedTuple):
     notes: tuple[Note, ...] = ()
     severity: Literal["error", "warning"] = "error"
     replacement: str | None = None
+    cause: Cause | None = None
 
     def __str__(self) -> str:
         place = f"{self.span}: " if self.span else ""
@@ -84,9 +95,12 @@ class RecipeError(Exception):
         help: str | None = None,
         notes: Iterable[Note] = (),
         replacement: str | None = None,
+        cause: Cause | None = None,
     ) -> None:
         super().__init__(message)
-        self.diagnostics = [Diagnostic(message, span, help, tuple(notes), "error", replacement)]
+        self.diagnostics = [
+            Diagnostic(message, span, help, tuple(notes), "error", replacement, cause)
+        ]
 
     @classmethod
     def of(cls, diagnostics: Sequence[Diagnostic]) -> Self:

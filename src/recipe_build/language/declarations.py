@@ -156,7 +156,7 @@ def context_notes(axes: Mapping[str, str], trace: Trace) -> list[Note]:
         if isinstance(node, tree.Call):
             name = node.name.text
             place = "included from" if name == "include" else f"in `{name}`, called from"
-            notes.append(Note(f"{place} {node.span}"))
+            notes.append(Note(f"{place} {node.span}", is_template_call=name != "include"))
     return notes if len(notes) <= 10 else [*notes[:6], Note("…"), *notes[-3:]]
 
 

@@ -6,7 +6,7 @@ import re
 
 from recipe_build import __version__
 from recipe_build.base import limits
-from recipe_build.base.diagnostics import RecipeError, Source, Span, unknown_name
+from recipe_build.base.diagnostics import Cause, RecipeError, Source, Span, unknown_name
 from recipe_build.base.versions import satisfies
 from recipe_build.base.watchdog import watchdog
 from recipe_build.language import schema
@@ -94,7 +94,9 @@ def _check_requirement(requirement: str | None, span: Span | None) -> None:
     try:
         if requirement is not None and not satisfies(__version__, requirement):
             message = f"this project needs recipe {requirement}, but this is {__version__}"
-            raise RecipeError(message, help="install a version that fits")
+            raise RecipeError(
+                message, help="install a version that fits", cause=Cause.WRONG_RECIPE_VERSION
+            )
     except RecipeError as error:
         raise error.at(span) from None
 

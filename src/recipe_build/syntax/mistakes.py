@@ -6,7 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from recipe_build.base.diagnostics import Note, RecipeError, Span, character_name
+from recipe_build.base.diagnostics import Cause, Note, RecipeError, Span, character_name
 from recipe_build.syntax.literals import USE_A_RAW_STRING
 from recipe_build.syntax.tree import RESERVED, Name
 
@@ -40,7 +40,9 @@ def explain(
     opener = _innermost_opener(parts)
     if start is None:
         if opener:
-            return RecipeError(f"this `{opener.text}` is never closed", opener)
+            return RecipeError(
+                f"this `{opener.text}` is never closed", opener, cause=Cause.UNCLOSED_BRACKET
+            )
         last = len(within.source.text.rstrip())
         return RecipeError(
             f"expected {_wanted(expected, None)}, but the file ends",

@@ -19,11 +19,7 @@ _make: Any = tuple.__new__  # A named tuple's own constructor is a call into Pyt
 
 def parse(source: Source) -> tree.Block:
     """The statements of a file. Raises a `RecipeError` at the first syntax error."""
-    return parse_part(Span(source, 0, len(source.text)))
-
-
-def parse_part(span: Span) -> tree.Block:
-    """The statements in a stretch of a file."""
+    span = Span(source, 0, len(source.text))
     return tree.Block(span, _parser().run(span, "start"))
 
 

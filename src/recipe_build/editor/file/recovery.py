@@ -8,10 +8,10 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
-from recipe_build.base.diagnostics import Diagnostic, RecipeError, Source, Span
-from recipe_build.editor.file.reparse import reparse, sound_until
+from recipe_build.base.diagnostics import Cause, Diagnostic, RecipeError, Source, Span
 from recipe_build.editor.file.tokens import Level, Token, open_levels, tokens
 from recipe_build.syntax import tree
+from recipe_build.syntax.parser import parse
 
 _MOST_REPAIRS = 20
 _MOST_REREAD = 1_000_000  # Characters.
@@ -31,26 +31,25 @@ class Parsed(NamedTuple):
     damage: list[tuple[int, int]]  # The top-level statements that needed a repair.
 
 
-def parse_tolerantly(source: Source, previous: tree.Block | None = None) -> Parsed:
-    text, sound = source.text, sound_until(source.text, previous)
+def parse_tolerantly(source: Source) -> Parsed:
+    text = source.text
     errors: list[Diagnostic] = []
     holes: list[tuple[int, int]] = []
     for attempt in range(1, _MOST_REPAIRS + 3):
         try:
-            block = reparse(Source(source.path, text) if holes else source, previous)
+            block = parse(Source(source.path, text))
             return Parsed(block, errors, _widened(holes, block))
         except RecipeError as error:
             found = error.diagnostics[0]
         place = found.span.start if found.span else 0
-        sound = sound if place > sound else 0
-        levels = _levels_at_end(found, text, sound)
+        levels = _levels_at_end(found, text)
         if levels and not levels[-1].wants_more():
             start = end = len(text)
             text += "\n" + "}" * (len(levels) - 1)  # They come last, so no place moves.
         else:
-            start, end = _damaged_statement(text, len(text) if levels else place, sound)
-            if attempt > _MOST_REPAIRS or attempt * (len(text) - sound) > _MOST_REREAD:
-                outermost = open_levels(text, start + 1, sound)[0].current
+            start, end = _damaged_statement(text, len(text) if levels else place)
+            if attempt > _MOST_REPAIRS or attempt * len(text) > _MOST_REREAD:
+                outermost = open_levels(text, start + 1)[0].current
                 start, end = outermost[0].start if outermost else 0, len(text)
             text = text[:start] + re.sub(r"[^\n]", " ", text[start:end]) + text[end:]
         if source.text.startswith("}", start):  # Its block was lost or closed early, further up.
@@ -64,21 +63,21 @@ def parse_tolerantly(source: Source, previous: tree.Block | None = None) -> Pars
     return Parsed(tree.Block(Span(source, 0, len(source.text)), ()), errors, [(0, len(text))])
 
 
-def _levels_at_end(found: Diagnostic, text: str, sound: int) -> list[Level]:
+def _levels_at_end(found: Diagnostic, text: str) -> list[Level]:
     """What is open at the end of the text, if the error is that it ends inside a block."""
-    if found.span is None or found.span.text != "{" or "never closed" not in found.message:
+    if found.cause is not Cause.UNCLOSED_BRACKET or found.span is None:
         return []
-    levels = open_levels(text, len(text), sound)
+    levels = open_levels(text, len(text))
     opener = levels[-1].opener
     is_block = levels[-1].holds_statements and opener and opener.start == found.span.start
     return levels if is_block else []
 
 
-def _damaged_statement(text: str, place: int, sound: int) -> tuple[int, int]:
+def _damaged_statement(text: str, place: int) -> tuple[int, int]:
     """From the start of the statement that is wrong at `place`, to the start of the next."""
-    culprit = next((token for token in tokens(text, sound) if token.end > place), None)
+    culprit = next((token for token in tokens(text) if token.end > place), None)
     place = culprit.start if culprit else place
-    levels = open_levels(text, place, sound)
+    levels = open_levels(text, place)
     level = next(level for level in reversed(levels) if level.holds_statements)
     start = level.current[0].start if level.current else place
     if culprit and level is levels[-1] and _stands_alone(culprit, level, text):

@@ -7,13 +7,12 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from recipe_build.base import limits
-from recipe_build.base.diagnostics import Diagnostic, Note, RecipeError, Source
+from recipe_build.base.diagnostics import Cause, Diagnostic, Note, RecipeError, Source
+from recipe_build.base.inputs import Inputs
 from recipe_build.editor.file.index import Scope, Symbol
 from recipe_build.editor.file.store import RecipeFile, Store
-from recipe_build.editor.project import reuse
 from recipe_build.editor.project.name_checks import check_names
 from recipe_build.editor.project.names import Inclusion, Names
-from recipe_build.editor.project.stretches import Memory, Stretch
 from recipe_build.generate.offline import settings_of
 from recipe_build.language.declarations import Evaluation
 from recipe_build.language.evaluator import evaluate
@@ -25,7 +24,7 @@ from recipe_build.state.choices import Choices
 from recipe_build.syntax import tree
 from recipe_build.syntax.parser import parse
 
-_WRONG_VERSION = "this project needs recipe"
+MOST_OBSERVED = 24
 
 
 class Entry(NamedTuple):
@@ -43,18 +42,16 @@ class Entry(NamedTuple):
 
 
 class Analysis:
-    def __init__(self, entry: Entry, store: Store, memory: Memory | None = None) -> None:
+    def __init__(self, entry: Entry, store: Store) -> None:
         self.entry = entry
         self.project = Evaluation(os.path.dirname(entry.path))
-        self.inputs = store.new_inputs(os.environ)
+        self.inputs = Inputs(os.environ)
         self.files: dict[str, RecipeFile] = {}
         self.folder_of: dict[str, str] = {}  # Where each file's relative paths start.
         self.inclusions: dict[int, set[Inclusion]] = {}
         self.globals: Mapping[str, Value] = {}
         self._store = store
-        self._memory = memory
-        self._observed: dict[str, reuse.Observed] = {}
-        self._replayed: dict[str, reuse.Folder] = {}
+        self._observed: dict[tuple[str, int], list[Value]] = {}  # By where the name is bound.
         self._sound_count: int | None = None  # Diagnostics from before a damaged file ran.
         self._evaluate()
         all_known = self._read_the_rest() and not self.project.partial and not entry.fragment
@@ -63,9 +60,7 @@ class Analysis:
 
     def values(self, symbol: Symbol) -> list[Value]:
         """The first few values that a name was bound to."""
-        path, offset = symbol.span.source.path, symbol.span.start
-        first = self._replayed[path].observed.get(offset, []) if path in self._replayed else []
-        return [*first, *self._observed.get(path, {}).get(offset, [])][: reuse.MOST_OBSERVED]
+        return self._observed.get((symbol.span.source.path, symbol.span.start), [])
 
     def _evaluate(self) -> None:
         entry = self.entry
@@ -97,7 +92,9 @@ class Analysis:
         return file.block
 
     def _observe(self, name: tree.Name, value: Value) -> None:
-        reuse.observe(self._observed.setdefault(name.span.source.path, {}), name, value)
+        values = self._observed.setdefault((name.span.source.path, name.span.start), [])
+        if len(values) < MOST_OBSERVED:
+            values.append(value)
 
     def _step(self, block: tree.Block) -> Step:
         file = self.files[block.span.source.path]
@@ -106,7 +103,6 @@ class Analysis:
     def _run(self, file: RecipeFile, frame: Frame) -> None:
         path = file.path
         is_folder = path == f"{frame.folder}/{FILE_NAME}"
-        first_run = path not in self.folder_of
         self.folder_of.setdefault(path, frame.folder)
         self.globals = frame.session.globals
         if frame.trace:
@@ -115,36 +111,7 @@ class Analysis:
             self.project.partial = True
             if self._sound_count is None:
                 self._sound_count = len(self.project.diagnostics)
-        memory = self._memory if is_folder and first_run and not frame.owner else None
-        if memory and file.index.includes:
-            stretches = memory.stretches(file)
-            for part in file.parts:
-                if part in stretches:
-                    self._run_stretch(part.step, stretches[part], memory, frame)
-                else:
-                    part.step(frame)
-        elif memory and frame.trace and not file.damage and memory.folder(file).replay(frame):
-            self._replayed[path] = memory.folder(file)
-        else:
-            file.run(frame)
-
-    def _run_stretch(self, step: Step, stretch: Stretch, memory: Memory, frame: Frame) -> None:
-        paths = stretch.paths
-        files = self._store.get_all(paths, self.inputs)
-        if files is None or not self.files.keys().isdisjoint(paths):
-            step(frame)
-        elif stretch.replay([*map(memory.folder, files)], frame):
-            self.files.update(zip(paths, files, strict=True))
-            self.folder_of.update(zip(paths, stretch.places, strict=True))
-            self._replayed.update(zip(paths, stretch.folders, strict=True))
-            for call, path in zip(stretch.calls, paths, strict=True):
-                self.inclusions[id(call)] = {Inclusion(path, True)}
-        else:
-            budget = frame.session.budget
-            before = budget.left
-            step(frame)
-            if [*map(self._replayed.get, paths)] == stretch.folders and len({*paths}) == len(paths):
-                stretch.keep(before - budget.left)
+        file.run(frame)
 
     def _read_the_rest(self) -> bool:
         """Follow the includes that didn't run. False if some can't be followed."""
@@ -174,7 +141,8 @@ class Analysis:
         return complete
 
     def _diagnose(self, all_known: bool) -> list[Diagnostic]:
-        if not self.folder_of and any(_WRONG_VERSION in d.message for d in self.project.errors):
+        causes = {found.cause for found in self.project.errors}
+        if not self.folder_of and Cause.WRONG_RECIPE_VERSION in causes:
             return self.project.errors  # The rest may be right for the version that it asks for.
         files = self.files.values()
         found = Evaluation(self.project.root)  # It keeps one diagnostic for each place.
@@ -242,7 +210,7 @@ def _variables(node: tree.Node) -> Iterator[str]:
 
 
 def _precedes_damage(found: Diagnostic, file: RecipeFile) -> bool:
-    if not file.damage or any("called from" in note.message for note in found.notes):
+    if not file.damage or any(note.is_template_call for note in found.notes):
         return False
     return found.span is not None and found.span.end <= file.damage[0][0]
 

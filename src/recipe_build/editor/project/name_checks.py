@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from recipe_build.base import limits
-from recipe_build.base.diagnostics import Diagnostic, RecipeError, unknown_name
+from recipe_build.base.diagnostics import Cause, Diagnostic, RecipeError, unknown_name
 from recipe_build.editor.file.index import Symbol, Use
 from recipe_build.editor.file.rules import check_assignment
 from recipe_build.editor.file.store import RecipeFile
@@ -14,8 +14,6 @@ from recipe_build.language import schema
 from recipe_build.language.expressions.calls import match_arguments
 from recipe_build.model.values import with_article
 from recipe_build.syntax import tree
-
-UNUSED = "is never used"
 
 
 def check_names(
@@ -93,4 +91,5 @@ def _unused(symbol: Symbol) -> Diagnostic:
     advice = {"package": "put it in a target's `uses`, or remove it"}.get(symbol.kind)
     if symbol.role != "declaration":
         advice = f"remove it, or call it `_{symbol.name}` to keep it"
-    return Diagnostic(f"the {noun} `{symbol.name}` {UNUSED}", symbol.span, advice, (), "warning")
+    message = f"the {noun} `{symbol.name}` is never used"
+    return Diagnostic(message, symbol.span, advice, severity="warning", cause=Cause.UNUSED_NAME)

@@ -11,7 +11,6 @@ from recipe_build.base.inputs import Inputs, first_change
 from recipe_build.editor.file.store import Store
 from recipe_build.editor.file.tokens import tokens
 from recipe_build.editor.project.analysis import Analysis, Entry
-from recipe_build.editor.project.stretches import Memory
 from recipe_build.language.schema import FILE_NAME
 from recipe_build.state import choices, layout
 from recipe_build.syntax import tree
@@ -22,7 +21,6 @@ class Projects:
         self.unsaved: dict[str, str] = {}
         self._store = Store(self.unsaved)
         self._analyses: dict[str, Analysis] = {}
-        self._memories: dict[str, Memory] = {}
         self._checked: set[str] = set()
 
     def set_text(self, path: str, text: str | None) -> None:
@@ -48,10 +46,7 @@ class Projects:
 
     def try_texts(self, analysis: Analysis, texts: Mapping[str, str]) -> Analysis:
         """What the analysis would be after an edit."""
-        memory = self._memories.get(analysis.entry.path, Memory())
-        # Reuse points kept declarations at the newest run, so the real one must be made again.
-        self._analyses.pop(analysis.entry.path, None)
-        return Analysis(analysis.entry, self._store.with_texts(texts), memory.copy())
+        return Analysis(analysis.entry, self._store.with_texts(texts))
 
     def _candidates(self, path: str) -> Iterator[str]:
         yield path
@@ -81,8 +76,7 @@ class Projects:
             or kept.entry != entry
             or (entry.path not in self._checked and first_change(kept.inputs.record(), os.environ))
         ):
-            memory = self._memories.setdefault(entry.path, Memory())
-            kept = self._analyses[entry.path] = Analysis(entry, self._store, memory)
+            kept = self._analyses[entry.path] = Analysis(entry, self._store)
         self._checked.add(entry.path)
         return kept
 

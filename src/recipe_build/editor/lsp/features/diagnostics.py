@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from lsprotocol import types
 
-from recipe_build.base.diagnostics import Diagnostic, Source, Span
+from recipe_build.base.diagnostics import Cause, Diagnostic, Source, Span
 from recipe_build.editor.lsp.document import Editor
 from recipe_build.editor.project.analysis import Analysis
-from recipe_build.editor.project.name_checks import UNUSED
 
 _SEVERITIES = {"error": types.DiagnosticSeverity.Error, "warning": types.DiagnosticSeverity.Warning}
 
@@ -37,6 +36,6 @@ def convert(found: Diagnostic, editor: Editor, analysis: Analysis) -> types.Diag
         "\n".join([*lines, f"help: {found.help}"] if found.help else lines),
         _SEVERITIES[found.severity],
         source="recipe",
-        tags=[types.DiagnosticTag.Unnecessary] if found.message.endswith(UNUSED) else None,
+        tags=[types.DiagnosticTag.Unnecessary] if found.cause is Cause.UNUSED_NAME else None,
         related_information=related or None,
     )

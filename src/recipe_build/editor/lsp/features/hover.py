@@ -14,8 +14,8 @@ from recipe_build.editor.file.tokens import tokens
 from recipe_build.editor.lsp.document import Document, touches
 from recipe_build.editor.lsp.features.signatures import comment_above, signature_of
 from recipe_build.editor.lsp.meanings import attributes_for, fields_at, shown_value
+from recipe_build.editor.project.analysis import MOST_OBSERVED
 from recipe_build.editor.project.expansion import expansion, summary
-from recipe_build.editor.project.reuse import MOST_OBSERVED
 from recipe_build.language import schema
 from recipe_build.language.declarations import Declaration, axes_text
 from recipe_build.model.values import UNKNOWN_NAME
