@@ -7,19 +7,19 @@ import pytest
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.inputs import Inputs
-from recipe_build.host.context import Context
 from recipe_build.host.devices import architectures, find_device
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import CompileSettings, DeviceRequest, Missing
 from support import tool
 
 
-def context(**env):
-    return Context(Inputs(os.environ | env), None)
+def machine(**env):
+    return Machine(Inputs(os.environ | env), None, os.getcwd())
 
 
 @pytest.fixture(scope="module")
 def find():
-    shared = context()
+    shared = machine()
     return lambda kind, **fields: find_device(shared, DeviceRequest("it", kind, **fields))
 
 
@@ -50,7 +50,7 @@ def test_a_device_gives_its_runtime_and_its_need(find, kind, hardware, library):
 
 def test_the_toolkit_is_found_behind_a_wrapper_script(tmp_path, find):
     path = on_path(tmp_path, "nvcc", f'exec {tool("nvcc")} "$@"')
-    device = find_device(context(PATH=path), DeviceRequest("cuda", "cuda"))
+    device = find_device(machine(PATH=path), DeviceRequest("cuda", "cuda"))
     assert device.compiler.path == str(tmp_path / "nvcc")
     assert device.usage == find("cuda").usage
     assert os.path.isfile(f"{device.usage.includes[0]}/cuda_runtime.h")
@@ -66,8 +66,8 @@ def test_nvidia_architectures_are_taken_in_each_usual_spelling(find):
 
 def test_the_environment_may_choose_the_architectures():
     request = DeviceRequest("cuda", "cuda")
-    assert find_device(context(CUDAARCHS="80;90"), request).arch == ["sm_80", "sm_90"]
-    device = find_device(context(CUDAFLAGS="-arch=sm_86"), request)
+    assert find_device(machine(CUDAARCHS="80;90"), request).arch == ["sm_80", "sm_90"]
+    device = find_device(machine(CUDAFLAGS="-arch=sm_86"), request)
     assert (device.arch, device.notice) == ([], None)
 
 
@@ -76,8 +76,8 @@ def test_the_environment_may_choose_the_architectures():
     [("echo 9.0; echo 9.0", "sm_90", False), ("exit 9", "sm_75", True)],
 )
 def test_native_is_the_gpus_here_or_a_stated_default(tmp_path, answer, arch, stated):
-    machine = context(PATH=on_path(tmp_path, "nvidia-smi", answer))
-    device = find_device(machine, DeviceRequest("cuda", "cuda", ["native"]))
+    with_smi = machine(PATH=on_path(tmp_path, "nvidia-smi", answer))
+    device = find_device(with_smi, DeviceRequest("cuda", "cuda", ["native"]))
     assert device.arch == [arch]
     assert ("no GPU here: compiling for sm_75" in (device.notice or "")) == stated
 
@@ -85,18 +85,18 @@ def test_native_is_the_gpus_here_or_a_stated_default(tmp_path, answer, arch, sta
 def test_the_default_for_amd_is_the_gpus_here_and_is_stated(tmp_path, monkeypatch):
     monkeypatch.setattr(architectures, "_AMD_NODES", str(tmp_path))
     request = DeviceRequest("hip", "hip")
-    assert "no GPU here: compiling for gfx90a" in find_device(context(), request).notice
+    assert "no GPU here: compiling for gfx90a" in find_device(machine(), request).notice
     for node, version in enumerate([0, 90008, 100300]):
         (tmp_path / str(node)).mkdir()
         (tmp_path / str(node) / "properties").write_text(f"gfx_target_version {version}\n")
-    device = find_device(context(), request)
+    device = find_device(machine(), request)
     assert device.arch == ["gfx908", "gfx1030"]
     assert "this machine's gfx908, gfx1030" in device.notice
 
 
 def test_hipcc_is_held_to_the_backend_of_the_recipe():
     request = DeviceRequest("hip", "hip", backend="amd")
-    device = find_device(context(HIP_PLATFORM="nvidia"), request)
+    device = find_device(machine(HIP_PLATFORM="nvidia"), request)
     command = device.compiler.compile_command(CompileSettings(), False)
     assert command[:3] == ["env", "HIP_PLATFORM=amd", shutil.which("hipcc")]
 
@@ -132,6 +132,6 @@ def test_a_compiler_that_the_recipe_names_may_be_missing(find, kind):
 def test_a_runtime_that_does_not_compile_is_missing_with_the_cause(tmp_path, kind, header):
     (tmp_path / "CL").mkdir()
     (tmp_path / header).write_text("#error broken header\n")
-    missing = find_device(context(CPPFLAGS=f"-I{tmp_path}"), DeviceRequest(kind, kind))
+    missing = find_device(machine(CPPFLAGS=f"-I{tmp_path}"), DeviceRequest(kind, kind))
     assert "broken header" in "\n".join(missing.tried)
     assert "install" in missing.help

@@ -10,7 +10,7 @@ import pytest
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.inputs import Inputs
 from recipe_build.host.compilers import find_compiler
-from recipe_build.host.context import Context
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import CompileSettings, LinkSettings, Missing, PackageRequest
 from recipe_build.host.packages import find_package
 from support import CONDA, MPIS, tool
@@ -24,10 +24,10 @@ def find(tmp_path):
     """Look a package up as a new `recipe` process would, with the cache of earlier calls."""
 
     def look_up(name, env=None, **fields):
-        context = Context(Inputs(os.environ | (env or {})), str(tmp_path / "cache"))
+        machine = Machine(Inputs(os.environ | (env or {})), str(tmp_path / "cache"), os.getcwd())
         fields = {k: tuple(map(str, v)) if isinstance(v, list) else v for k, v in fields.items()}
-        found = find_package(context, PackageRequest(name, **fields))
-        context.save()
+        found = find_package(machine, PackageRequest(name, **fields))
+        machine.save()
         return found
 
     return look_up
@@ -40,7 +40,7 @@ def build(tmp_path):
     def run(package, code, language="c", flags=()):
         assert not isinstance(package, Missing), package
         usage = package.usage
-        compiler = find_compiler(Context(Inputs(os.environ), None), language)
+        compiler = find_compiler(Machine(Inputs(os.environ), None, os.getcwd()), language)
         source = write(tmp_path / SOURCES[language], code)
         settings = CompileSettings(
             standard=usage.cxx_std if language == "cxx" else None,

@@ -3,9 +3,10 @@
 import os
 
 import pytest
+from attrs import evolve
 
 from recipe_build.base.inputs import Inputs
-from recipe_build.host.context import Context
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import CompileSettings, ProbeRequest, Program, ProgramRequest
 from recipe_build.host.probes import has_flag, has_function, has_header, run_probe
 from recipe_build.host.programs import find_program
@@ -18,9 +19,9 @@ def ask(tmp_path):
     """Call a look-up as a new `recipe` process would, with the cache of earlier calls."""
 
     def call(function, *arguments, **env):
-        context = Context(Inputs(os.environ | env), str(tmp_path / "cache"))
-        answer = function(context, *arguments)
-        context.save()
+        machine = Machine(Inputs(os.environ | env), str(tmp_path / "cache"), os.getcwd())
+        answer = function(machine, *arguments)
+        machine.save()
         return answer
 
     return call
@@ -89,7 +90,7 @@ def test_program_by_hint_version_and_location(ask, tmp_path):
     new = script(tmp_path / "new/tool3", "echo tool3 version 2.4.1")
     request = ProgramRequest(("tool3",), (str(tmp_path / "old"), str(tmp_path / "new")))
     assert ask(find_program, request) == Program(old)
-    assert ask(find_program, request._replace(version=">=2")) == Program(new, "2.4.1")
-    assert ask(find_program, request._replace(location=new)) == Program(new)
-    missing = ask(find_program, request._replace(version=">=3"))
+    assert ask(find_program, evolve(request, version=">=2")) == Program(new, "2.4.1")
+    assert ask(find_program, evolve(request, location=new)) == Program(new)
+    missing = ask(find_program, evolve(request, version=">=3"))
     assert missing.tried == (f"{old}: version 1.9", f"{new}: version 2.4.1", "PATH: not there")

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Sequence
 
 from recipe_build.base.diagnostics import RecipeError, shown_path
+from recipe_build.base.programs import run_program
 
 _ENTRY = re.compile(r'^(?!//|#)"?([^:"\n]+)"?:[A-Z]+=(.*)$', re.MULTILINE)
 
@@ -38,15 +38,13 @@ class CMakeFolder:
         path = shutil.which(self.cache.get(variable, program)) or shutil.which(program)
         if path is None:
             raise RecipeError(f"`{program}` was not found", help="install CMake 3.18 or later")
-        done = subprocess.run(
-            [path, *arguments], cwd=cwd, stdin=subprocess.DEVNULL, capture_output=True
-        )
-        if done.returncode:
-            said = (done.stderr or done.stdout).decode(errors="replace").strip().splitlines()
+        done = run_program([path, *arguments], cwd=cwd)
+        if not done.ok:
+            said = (done.stderr or done.stdout).strip().splitlines()
             raise RecipeError(
                 "\n  ".join([f"{program} failed on {shown_path(self.path)}:", *said[-20:]])
             )
-        return os.fsdecode(done.stdout)
+        return done.stdout
 
 
 def text_of(path: str) -> str:

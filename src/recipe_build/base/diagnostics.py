@@ -1,15 +1,12 @@
 """Places in source text, errors and warnings, and how they are shown."""
 
-from __future__ import annotations
-
+import difflib
 import enum
 import os
 import sys
+import unicodedata
 from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
-
-if TYPE_CHECKING:
-    from typing import Literal, Self
+from typing import Literal, NamedTuple, Self
 
 _WIDEST_EXCERPT = 160
 _LONGEST_MESSAGE = 20_000
@@ -127,8 +124,6 @@ def warn(message: str) -> None:
 
 def nearest(name: str, candidates: Iterable[str], count: int = 1) -> list[str]:
     """The candidates that `name` is most likely a misspelling of."""
-    import difflib
-
     by_lower_case = {candidate.lower(): candidate for candidate in candidates}
     name, likely = name.lower(), list(by_lower_case)
     if len(name) > 2 * _MOST_COMPARED:
@@ -168,8 +163,6 @@ def counted(count: int, noun: str) -> str:
 
 def character_name(character: str) -> str:
     """`U+00A0 (no-break space)`, for one that can't be seen or told from another."""
-    import unicodedata
-
     if "\udc80" <= character <= "\udcff":
         return f"0x{ord(character) - 0xDC00:02x} (a byte that is not UTF-8)"
     return f"U+{ord(character):04X} ({unicodedata.name(character, 'a control character').lower()})"

@@ -1,7 +1,5 @@
 """Bounds far above real use, so that a runaway recipe is refused quickly, with a place."""
 
-from __future__ import annotations
-
 from recipe_build.base.diagnostics import RecipeError
 
 FILE_BYTES = 4_000_000

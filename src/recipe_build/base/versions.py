@@ -1,7 +1,5 @@
 """Version requirements such as ">=3,<5"."""
 
-from __future__ import annotations
-
 import operator
 import re
 from collections.abc import Callable

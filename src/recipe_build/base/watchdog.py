@@ -1,7 +1,5 @@
 """End a search by a user's regular expression that would backtrack forever."""
 
-from __future__ import annotations
-
 import contextlib
 import signal
 from collections.abc import Callable, Iterator

@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 
 from recipe_build.base.diagnostics import RecipeError, counted
 from recipe_build.base.exit_codes import ExitCode
+from recipe_build.base.files import working_folder
 from recipe_build.base.inputs import Inputs
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.configure.lookups import Lookups
 from recipe_build.host.compilers import find_archiver, find_compiler
-from recipe_build.host.context import Context
 from recipe_build.host.devices import KINDS, find_device
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import (
     Compiler,
     Device,
@@ -69,8 +70,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> ExitCode:
     folder = _folder(options)
     if folder is None:
-        context = Context(Inputs(os.environ), None)
-        _print(_examine(Lookups(Evaluation(""), context), None), None, options.json)
+        machine = Machine(Inputs(os.environ), None, working_folder())
+        _print(_examine(Lookups(Evaluation(""), machine), None), None, options.json)
         return ExitCode.OK
     mistake = None
     with folder.locked():
@@ -82,7 +83,7 @@ def run(options: argparse.Namespace) -> ExitCode:
         except RecipeError as error:  # The report may be what explains it.
             mistake = error
         report = _examine(generator.lookups, generator.choices.ninja)
-        generator.lookups.context.save()
+        generator.lookups.machine.save()
     _print(report, generator.project.header.name or None, options.json)
     if mistake:
         raise mistake
@@ -99,18 +100,18 @@ def _folder(options: argparse.Namespace) -> Workspace | None:
 
 
 def _examine(lookups: Lookups, ninja: str | None) -> Report:
-    context = lookups.context
+    machine = lookups.machine
 
     def declarations(kind: str) -> list[Declaration]:
         return [each for each in lookups.project.named(kind).values() if each.complete]
 
     def declared(each: Declaration) -> Row:
-        row = _row(context, each.name, partial(lookups.seek, each))
+        row = _row(machine, each.name, partial(lookups.seek, each))
         is_off = lookups.switch(each) == "off"
         return row._replace(declared=True, required=lookups.is_required(each), switched_off=is_off)
 
     def usual(name: str, finder: Callable[..., Any], *arguments: object) -> Row:
-        return _row(context, name, partial(finder, context, *arguments))
+        return _row(machine, name, partial(finder, machine, *arguments))
 
     devices, packages = declarations("device"), declarations("package")
     mpis = [p for p in packages if p.attributes.get("package_name", p.name).lower() == "mpi"]
@@ -130,18 +131,18 @@ def _examine(lookups: Lookups, ninja: str | None) -> Report:
     }
 
 
-def _find_ninja(context: Context, remembered: str | None) -> Program:
-    return Program(find_ninja(remembered, context.inputs.environment))
+def _find_ninja(machine: Machine, remembered: str | None) -> Program:
+    return Program(find_ninja(remembered, machine.inputs.environment))
 
 
-def _find_ccache(context: Context) -> Program | Missing:
-    found = find_program(context, ProgramRequest(("ccache",)))
+def _find_ccache(machine: Machine) -> Program | Missing:
+    found = find_program(machine, ProgramRequest(("ccache",)))
     if isinstance(found, Missing):
         return Missing("it is not on the PATH", help="install it, and rebuilds become faster")
     return found
 
 
-def _row(context: Context, name: str, look_up: Callable[[], Any]) -> Row:
+def _row(machine: Machine, name: str, look_up: Callable[[], Any]) -> Row:
     try:
         found = look_up()
     except RecipeError as error:
@@ -153,8 +154,9 @@ def _row(context: Context, name: str, look_up: Callable[[], Any]) -> Row:
     if isinstance(found, Package):
         return _package_row(name, found)
     if isinstance(found, str | Program):
-        path, version = Program(found) if isinstance(found, str) else found
-        return Row(name, version=version or stated_version(context, path, ["--version"]), path=path)
+        program = Program(found) if isinstance(found, str) else found
+        version = program.version or stated_version(machine, program.path, ["--version"])
+        return Row(name, version=version, path=program.path)
     return Row(name, version=found.version, path=found.path, id=found.id)
 
 

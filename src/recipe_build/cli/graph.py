@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import subprocess
 import sys
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.files import write_output
+from recipe_build.base.programs import run_program
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.explain.dot import dot
 from recipe_build.state.manifest import targets_of
@@ -39,11 +39,10 @@ def run(options: argparse.Namespace) -> ExitCode:
 
 
 def _as_svg(text: str) -> str:
-    try:
-        done = subprocess.run(["dot", "-Tsvg"], input=text, capture_output=True, encoding="utf-8")
-    except FileNotFoundError:
+    done = run_program(["dot", "-Tsvg"], stdin=text)
+    if done.status is None:
         advice = "install the package graphviz, or use --format dot"
-        raise RecipeError("SVG needs Graphviz's `dot`, which was not found", help=advice) from None
-    if done.returncode:
+        raise RecipeError("SVG needs Graphviz's `dot`, which was not found", help=advice)
+    if not done.ok:
         raise RecipeError(f"`dot` failed: {done.stderr.strip()}")
     return done.stdout

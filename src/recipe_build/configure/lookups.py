@@ -6,9 +6,11 @@ import os
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from attrs import evolve
+
 from recipe_build.base.diagnostics import Note, RecipeError
 from recipe_build.host.compilers import find_compiler
-from recipe_build.host.context import Context
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import (
     Compiler,
     Device,
@@ -31,15 +33,15 @@ LOOKED_UP = ("device", "package", "program")
 class Lookups:
     """Each look-up is made when it is first needed."""
 
-    def __init__(self, project: Evaluation, context: Context) -> None:
+    def __init__(self, project: Evaluation, machine: Machine) -> None:
         self.project = project
-        self.context = context
+        self.machine = machine
         self._found: dict[Declaration, Any] = {}
         self._compilers: dict[str, Compiler | Missing] = {}
 
     def default_compiler(self, language: str) -> Compiler | Missing:
         if language not in self._compilers:
-            self._compilers[language] = find_compiler(self.context, language)
+            self._compilers[language] = find_compiler(self.machine, language)
         return self._compilers[language]
 
     def compilers_found(self) -> Iterator[Compiler]:
@@ -73,7 +75,7 @@ class Lookups:
             state = "required" if switch == "auto" else "on"
             if isinstance(switch, Path):
                 state = f"set to {switch}"
-                found = found._replace(help=f"correct the path, or forget it with -U {declaration}")
+                found = evolve(found, help=f"correct the path, or forget it with -U {declaration}")
             subject = f"{declaration.kind} `{declaration}` is {state}"
             raise declaration.locate(missing_error(f"{subject}, but {found.reason}", found))
         return found
@@ -91,14 +93,14 @@ class Lookups:
             from recipe_build.host.devices import find_device
 
             request = self.device_request(declaration)
-            return request if isinstance(request, Missing) else find_device(self.context, request)
+            return request if isinstance(request, Missing) else find_device(self.machine, request)
         from recipe_build.host.programs import find_program
 
         get = declaration.attributes.get
         names = tuple(get("names") or [declaration.name])
         place = self._location(declaration)
         return find_program(
-            self.context, ProgramRequest(names, self._hints(declaration), get("version"), place)
+            self.machine, ProgramRequest(names, self._hints(declaration), get("version"), place)
         )
 
     def _location(self, declaration: Declaration) -> str | None:
@@ -127,7 +129,7 @@ class Lookups:
     def _package(self, package: Declaration) -> Package | Missing:
         from recipe_build.host.packages import find_package
 
-        found = find_package(self.context, self.package_request(package))
+        found = find_package(self.machine, self.package_request(package))
         wanted = package.attributes.get("features", {})
         if isinstance(found, Missing) or not (lacking := unmet_features(found.features, wanted)):
             return found

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from attrs import evolve
+
 from recipe_build.configure.lookups import Lookups
 from recipe_build.host import probes
 from recipe_build.host.model import Missing, Probe, ProbeRequest
@@ -18,7 +20,7 @@ def declared_probe(lookups: Lookups, probe: Declaration) -> Probe:
     request = _request(lookups, probe)
     if isinstance(request, Missing):
         return Probe(False, None, request.reason)
-    return probes.run_probe(lookups.context, request)
+    return probes.run_probe(lookups.machine, request)
 
 
 def has(
@@ -30,11 +32,11 @@ def has(
     if isinstance(request, Missing):
         return False
     if what == "flag":
-        return probes.has_flag(lookups.context, name, language)
+        return probes.has_flag(lookups.machine, name, language)
     if what == "header":
-        return probes.has_header(lookups.context, name, language, request.settings)
+        return probes.has_header(lookups.machine, name, language, request.settings)
     link = request.link or ()
-    return probes.has_function(lookups.context, name, language, request.settings, link)
+    return probes.has_function(lookups.machine, name, language, request.settings, link)
 
 
 def _request(lookups: Lookups, probe: Declaration) -> ProbeRequest | Missing:
@@ -61,7 +63,8 @@ def _request(lookups: Lookups, probe: Declaration) -> ProbeRequest | Missing:
     settings = compile_settings(language, blocks, outside, words)
     # A probe's own flags are for the compiler that it names, also for Fortran or nvcc.
     own = tuple(gathered([probe], "flags", words))
-    settings = settings._replace(
+    settings = evolve(
+        settings,
         flags=settings.flags[: len(settings.flags) - len(own)],
         language_flags=(*settings.language_flags, *own),
     )
@@ -76,7 +79,7 @@ def _request(lookups: Lookups, probe: Declaration) -> ProbeRequest | Missing:
     return ProbeRequest(
         language,
         probe.attributes["code"],
-        settings._replace(arch=tuple(lookups.find(device).arch) if device else ()),
+        evolve(settings, arch=tuple(lookups.find(device).arch) if device else ()),
         tuple(gathered([probe], "compiler_launcher", words)),
         tuple(libraries) if get("link") else None,
         tuple(map(tuple, get("attempts") or [()])),

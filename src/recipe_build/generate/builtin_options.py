@@ -39,7 +39,7 @@ def ccache_launcher(lookups: Lookups, working_dir: str) -> list[str]:
     if option.value in (False, "off"):
         return []
     if option.value == "auto" and not _ccache_can_write(
-        lookups.context.inputs.environment, working_dir
+        lookups.machine.inputs.environment, working_dir
     ):
         return []
     program = option.declaration if option.declaration.kind == "program" else CCACHE

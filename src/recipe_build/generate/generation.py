@@ -19,7 +19,7 @@ from recipe_build.emit.target_list import disabled_summary, target_list
 from recipe_build.generate import builtin_options
 from recipe_build.generate.offline import settings_of
 from recipe_build.generate.watching import watched_paths
-from recipe_build.host.context import Context
+from recipe_build.host.machine import Machine
 from recipe_build.host.ninja_program import find_ninja, is_at_least
 from recipe_build.language.declarations import Evaluation
 from recipe_build.language.evaluator import evaluate
@@ -48,7 +48,8 @@ class Generator:
         environment = self.choices.applied_to(invocation.environment)
         self.inputs = Inputs(environment)
         self.project = Evaluation(folder.source_dir)
-        self.lookups = Lookups(self.project, Context(Inputs(environment), folder.private_dir))
+        machine = Machine(Inputs(environment), folder.private_dir, invocation.working_dir)
+        self.lookups = Lookups(self.project, machine)
         self.graph = Graph(self.project, folder.build_dir)
         self.tests: list[manifest.Entry] = []
 
@@ -106,11 +107,11 @@ class Generator:
             gc.freeze()
             if collecting:
                 gc.enable()
-            self.lookups.context.save()
+            self.lookups.machine.save()
 
     def remember(self) -> None:
         """Keep this command's choices. Call it only once they have proved valid."""
-        read = self.lookups.context.inputs.variables
+        read = self.lookups.machine.inputs.variables
         chosen = self.choices.with_roots(read, self.invocation.working_dir)
         self.choices = chosen._replace(ninja=find_ninja(chosen.ninja, self.inputs.environment))
         self.folder.remember(self.choices)
@@ -124,7 +125,7 @@ class Generator:
         with contextlib.suppress(FileNotFoundError):
             # Until all is written, the folder counts as stale.
             os.unlink(folder.path(layout.GENERATION))
-        self.inputs.merge(self.lookups.context.inputs.record())
+        self.inputs.merge(self.lookups.machine.inputs.record())
         with self._stage():
             written = self._write_files(preferred)
             self._remove_dead_outputs()

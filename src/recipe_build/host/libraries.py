@@ -1,15 +1,12 @@
 """The folders of libraries, the files that link flags name, and the run paths that these need."""
 
-from __future__ import annotations
-
 import os
 import re
-import sys
 from collections.abc import Iterable, Sequence
 
-from recipe_build.host.context import Context
+from recipe_build.base.variables import LINKER_FLAGS
+from recipe_build.host.machine import Machine
 
-_SHARED_SUFFIX = ".dylib" if sys.platform == "darwin" else ".so"
 _SYSTEM_FOLDER = re.compile(r"(/usr)?/(include|lib(64)?)(/\w+-linux-\w+)?")
 _TAKES_A_VALUE = ("-I", "-D", "-L", "-l", "-isystem")
 
@@ -41,7 +38,7 @@ def beyond_system(folders: Iterable[str]) -> list[str]:
 
 
 def _is_shared(path: str) -> bool:
-    return re.search(r"\.(so(\.\d+)*|dylib)$", path) is not None
+    return re.search(r"\.so(\.\d+)*$", path) is not None
 
 
 def joined(flags: Iterable[str]) -> list[str]:
@@ -61,54 +58,54 @@ def joined(flags: Iterable[str]) -> list[str]:
 
 
 def find_library(
-    context: Context, name: str, folders: Iterable[str], static: bool = False
+    machine: Machine, name: str, folders: Iterable[str], static: bool = False
 ) -> str | None:
     """The file that the linker would take for `-lNAME`."""
-    suffixes = [".a"] if static else [_SHARED_SUFFIX, ".a"]
+    suffixes = [".a"] if static else [".so", ".a"]
     files = [name[1:]] if name.startswith(":") else [f"lib{name}{suffix}" for suffix in suffixes]
     for folder in folders:
         for file in files:
-            if context.inputs.kind(path := os.path.join(folder, file)):
+            if machine.inputs.kind(path := os.path.join(folder, file)):
                 return path
     return None
 
 
-def default_folders(context: Context) -> list[str]:
+def default_folders(machine: Machine) -> list[str]:
     """Where the linker looks after the `-L` folders."""
-    flags = joined((context.getenv("LDFLAGS") or "").split())
+    flags = joined((machine.getenv(LINKER_FLAGS) or "").split())
     return [
         *(flag[2:] for flag in flags if flag.startswith("-L/")),
-        *context.path_list("LIBRARY_PATH"),
+        *machine.path_list("LIBRARY_PATH"),
         *library_folders("/usr"),
         *library_folders("/usr/local"),
     ]
 
 
-def linked_files(context: Context, link: Sequence[str]) -> list[str]:
+def linked_files(machine: Machine, link: Sequence[str]) -> list[str]:
     """The libraries that link flags name, as far as they can be found. They are watched."""
     words = joined(link)
-    folders = [word[2:] for word in words if word.startswith("-L")] + default_folders(context)
+    folders = [word[2:] for word in words if word.startswith("-L")] + default_folders(machine)
     files, static = [], False
     for word in words:
         if word in ("-Wl,-Bstatic", "-Wl,-Bdynamic"):
             static = word == "-Wl,-Bstatic"
         elif word.startswith("-l"):
-            files.append(find_library(context, word[2:], folders, static))
-        elif os.path.isabs(word) and context.inputs.kind(word) in ("file", "program"):
+            files.append(find_library(machine, word[2:], folders, static))
+        elif os.path.isabs(word) and machine.inputs.kind(word) in ("file", "program"):
             files.append(word)
     found = list(dict.fromkeys(os.path.normpath(path) for path in files if path))
     for path in found:
-        context.inputs.watch(path)
+        machine.inputs.watch(path)
     return found
 
 
-def run_paths(context: Context, link: Sequence[str], files: Sequence[str]) -> list[str]:
+def run_paths(machine: Machine, link: Sequence[str], files: Sequence[str]) -> list[str]:
     # A `-L` folder with its own C++ runtime, as in conda, is where the linker takes that from.
     runtimes = [f"{flag[2:]}/libstdc++.so" for flag in link if flag.startswith("-L/")]
     stated = {part for flag in link if flag.startswith("-Wl,") for part in re.split("[,:=]", flag)}
     folders = [
         os.path.normpath(os.path.dirname(path))
-        for path in [*files, *filter(context.inputs.kind, runtimes)]
+        for path in [*files, *filter(machine.inputs.kind, runtimes)]
         if _is_shared(path) and not is_system_folder(os.path.dirname(os.path.realpath(path)))
     ]
     unstated = [folder for folder in beyond_system(folders) if folder not in stated]

@@ -1,14 +1,19 @@
 """What the rest of recipe asks of the machine, and the answers that it gets."""
 
-from __future__ import annotations
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
 
-from collections.abc import Mapping, Sequence
-from typing import NamedTuple, Protocol
+from attrs import Factory, field, frozen
 
 from recipe_build.state.manifest import Mpi
 
 
-class Missing(NamedTuple):
+def _hashable(words: Sequence[str]) -> Sequence[str]:
+    return tuple(words)  # A request is the key of its cached answer.
+
+
+@frozen
+class Missing:
     """Why a look-up found nothing."""
 
     reason: str  # Stands alone in a line: "no CUDA compiler was found".
@@ -16,21 +21,23 @@ class Missing(NamedTuple):
     help: str | None = None  # How to get it.
 
 
-class DeviceRequest(NamedTuple):
+@frozen
+class DeviceRequest:
     name: str
     kind: str
-    arch: Sequence[str] = ()
+    arch: Sequence[str] = field(default=(), converter=_hashable)
     backend: str | None = None
     compiler: str | None = None
 
 
-class Usage(NamedTuple):
+@frozen
+class Usage:
     """What a package or a device gives the targets that use it, in the spelling of gcc."""
 
     includes: Sequence[str] = ()  # System include folders, for every language.
     defines: Sequence[str] = ()
     flags: Sequence[str] = ()  # For the C family.
-    language_flags: Mapping[str, Sequence[str]] = {}  # By language: c cxx cuda hip sycl fortran.
+    language_flags: Mapping[str, Sequence[str]] = Factory(dict)  # By language.
     link: Sequence[str] = ()  # Order and repeats matter. Holds the run paths that it needs.
     fortran_link: Sequence[str] = ()  # Goes before `link` when the link has Fortran objects.
     c_std: int | None = None  # The least standard that users must have.
@@ -43,7 +50,8 @@ class Usage(NamedTuple):
     relocatable_for: Sequence[DeviceRequest] = ()  # Its archives need these devices' link step.
 
 
-class CompileSettings(NamedTuple):
+@frozen
+class CompileSettings:
     """All that decides how a source is compiled. Paths are ready for the command line."""
 
     profile: str | None = None  # A built-in profile, whose flags the compiler knows.
@@ -61,7 +69,8 @@ class CompileSettings(NamedTuple):
     module_folder: str | None = None  # Where Fortran modules are written.
 
 
-class LinkSettings(NamedTuple):
+@frozen
+class LinkSettings:
     profiles: Sequence[str] = ()  # The built-in profiles of all its objects.
     openmp: bool = False
     arch: Sequence[str] = ()
@@ -110,11 +119,16 @@ class Compiler(Protocol):
     def device_link_command(self, settings: LinkSettings) -> list[str] | None:
         """The command up to `-o OBJECT INPUTS`, if relocatable code is linked in its own step."""
 
-    def runtime_libraries(self, linker: Compiler, settings: LinkSettings) -> list[str]:
+    def runtime_libraries(self, linker: "Compiler", settings: LinkSettings) -> list[str]:
         """What its objects need at the end of a link that `linker` runs. `settings` are theirs."""
 
 
-class Device(NamedTuple):
+# The compiler for a language and a choice, for those compilers that drive another.
+FindCompiler = Callable[[str, str | None], Compiler | Missing]
+
+
+@frozen
+class Device:
     """A device whose toolchain is here."""
 
     kind: str
@@ -126,41 +140,47 @@ class Device(NamedTuple):
     notice: str | None = None  # Said to the user at generation.
 
 
-class PackageRequest(NamedTuple):
+@frozen
+class PackageRequest:
     name: str  # `package_name`, or else the declaration's name.
     version: str | None = None  # A requirement such as ">=3,<5".
-    components: Sequence[str] = ()
+    components: Sequence[str] = field(default=(), converter=_hashable)
     hints: Sequence[str] = ()
     location: str | None = None  # From `-D name=PATH`: look nowhere else.
-    headers: Sequence[str] = ()
-    libs: Sequence[str] = ()
+    headers: Sequence[str] = field(default=(), converter=_hashable)
+    libs: Sequence[str] = field(default=(), converter=_hashable)
 
 
-class Package(NamedTuple):
+@frozen
+class Package:
     usage: Usage
     origin: str  # How it was found: "pkg-config: /usr/lib/pkgconfig/zlib.pc".
     version: str | None = None
     prefix: str | None = None
-    features: Mapping[str, Sequence[str]] = {}
-    compilers: Mapping[str, Mapping[str, str]] = {}  # Built with: language -> id, version, path.
+    features: Mapping[str, Sequence[str]] = Factory(dict)
+    # What it was built with: each language's `id`, `version` and `path`.
+    compilers: Mapping[str, Mapping[str, str]] = Factory(dict)
     mpi: Mpi | None = None
     name: str | None = None  # An export's own spelling of its name.
     components: Sequence[str] = ()  # The targets of an export that are used.
 
 
-class ProgramRequest(NamedTuple):
+@frozen
+class ProgramRequest:
     names: Sequence[str]
     hints: Sequence[str] = ()
     version: str | None = None
     location: str | None = None  # From `-D name=PATH`: the file, or a folder that holds it.
 
 
-class Program(NamedTuple):
+@frozen
+class Program:
     path: str
     version: str | None = None
 
 
-class ProbeRequest(NamedTuple):
+@frozen
+class ProbeRequest:
     language: str
     code: str
     settings: CompileSettings = CompileSettings()
@@ -171,7 +191,9 @@ class ProbeRequest(NamedTuple):
     device: DeviceRequest | None = None  # Whose compiler to use, for a device's language.
 
 
-class Probe(NamedTuple):
+@frozen
+class Probe:
     ok: bool
     flags: Sequence[str] | None  # The attempt that worked.
-    log: str
+    log: str  # Each command, and what it printed.
+    messages: Sequence[str] = ()  # Only the lines that were printed.

@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import os
 import shutil
-import subprocess
 from collections.abc import Mapping
 
 from recipe_build.base.diagnostics import RecipeError
+from recipe_build.base.programs import run_program
 from recipe_build.base.versions import satisfies
 
 try:
-    from ninja import BIN_DIR as BUNDLED_FOLDER
+    import ninja
+
+    BUNDLED_FOLDER: str = ninja.BIN_DIR
 except ImportError:  # A distribution's package of recipe may rely on its own Ninja.
     BUNDLED_FOLDER = ""
 
@@ -32,8 +34,7 @@ def find_ninja(remembered: str | None, environment: Mapping[str, str]) -> str:
 
 
 def is_at_least(program: str, version: str) -> bool:
-    said = subprocess.run([program, "--version"], capture_output=True, text=True).stdout
-    return satisfies(said, f">={version}")
+    return satisfies(run_program([program, "--version"]).stdout, f">={version}")
 
 
 def _is_native(program: str) -> bool:

@@ -1,15 +1,18 @@
 """Asking the compiler: `probe`, `has_header`, `has_function` and `has_flag`."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex
+import tempfile
 import time
 from collections.abc import Sequence
 
-from recipe_build.host.context import Context
+from attrs import evolve
+
+from recipe_build.host.compilers import find_compiler
+from recipe_build.host.devices import find_device
 from recipe_build.host.libraries import linked_files
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import (
     Compiler,
     CompileSettings,
@@ -39,30 +42,30 @@ class _OutOfTime(Exception):
         self.probe = probe
 
 
-def run_probe(context: Context, request: ProbeRequest) -> Probe:
+def run_probe(machine: Machine, request: ProbeRequest) -> Probe:
     """Paths in the request must be absolute, since the compiler runs in a temporary folder."""
-    compiler = _compiler(context, request)
+    compiler = _compiler(machine, request)
     if isinstance(compiler, Missing):
         return Probe(False, None, "\n".join([compiler.reason, *compiler.tried]))
     command = tuple(compiler.compile_command(request.settings, False))
     linker = tuple(compiler.link_command(LinkSettings()))
     key = ("probe", request, compiler.fingerprint, command, linker)
     try:
-        return context.cached(key, lambda: _try_attempts(context, compiler, request))
+        return machine.cached(key, lambda: _try_attempts(machine, compiler, request))
     except _OutOfTime as late:
         return late.probe
 
 
-def has_header(context: Context, header: str, language: str, settings: CompileSettings) -> bool:
+def has_header(machine: Machine, header: str, language: str, settings: CompileSettings) -> bool:
     if language == "fortran":
         code = f'program probe\n#include "{header}"\nend program\n'
     else:
         code = f"#include <{header}>\n{_MAIN}"
-    return run_probe(context, ProbeRequest(language, code, settings)).ok
+    return run_probe(machine, ProbeRequest(language, code, settings)).ok
 
 
 def has_function(
-    context: Context, name: str, language: str, settings: CompileSettings, link: Sequence[str]
+    machine: Machine, name: str, language: str, settings: CompileSettings, link: Sequence[str]
 ) -> bool:
     """Whether a program links that needs this symbol, whatever the headers declare."""
     if language == "fortran":
@@ -80,10 +83,10 @@ def has_function(
             {linkage}void probed(void) __asm__(SYMBOL(__USER_LABEL_PREFIX__));
             int main(void) {{ probed(); return 0; }}
         """
-    return run_probe(context, ProbeRequest(language, code, settings, link=tuple(link))).ok
+    return run_probe(machine, ProbeRequest(language, code, settings, link=tuple(link))).ok
 
 
-def has_flag(context: Context, flag: str, language: str) -> bool:
+def has_flag(machine: Machine, flag: str, language: str) -> bool:
     """Whether the compiler takes a flag without calling it unknown, unused or ignored."""
     code = "program probe\nend program\n" if language == "fortran" else _MAIN
     if flag.startswith(_LINKER_FLAGS):
@@ -92,35 +95,29 @@ def has_flag(context: Context, flag: str, language: str) -> bool:
         # gcc takes any `-Wno-…` in silence, so ask for the warning itself.
         positive = re.sub(r"^-Wno-(?!error)", "-W", flag)
         request = ProbeRequest(language, code, CompileSettings(language_flags=(positive,)))
-    probe = run_probe(context, request)
-    said = [line for line in probe.log.splitlines() if not line.startswith("$ ")]
-    flagged = [line for line in said if re.search(r"warning|remark", line, re.IGNORECASE)]
+    probe = run_probe(machine, request)
+    flagged = [line for line in probe.messages if re.search(r"warning|remark", line, re.IGNORECASE)]
     return probe.ok and not any(_COMPLAINT.search(line) for line in flagged)
 
 
-def _compiler(context: Context, request: ProbeRequest) -> Compiler | Missing:
-    from recipe_build.host.compilers import find_compiler
-
+def _compiler(machine: Machine, request: ProbeRequest) -> Compiler | Missing:
     if request.device:
-        from recipe_build.host.devices import find_device
-
-        device = find_device(context, request.device)
+        device = find_device(machine, request.device)
         if isinstance(device, Missing):
             return device
         if device.compiler and device.compiler.language == request.language:
             return device.compiler
-    return find_compiler(context, request.language)
+    return find_compiler(machine, request.language)
 
 
-def _try_attempts(context: Context, compiler: Compiler, request: ProbeRequest) -> Probe:
-    import tempfile
-
+def _try_attempts(machine: Machine, compiler: Compiler, request: ProbeRequest) -> Probe:
     for name in ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"):
-        context.getenv(name)
+        machine.getenv(name)
     if request.launcher:
-        context.which(request.launcher[0])
+        machine.which(request.launcher[0])
     source = "probe" + _SUFFIXES.get(request.language, ".cpp")
     log: list[str] = []
+    messages: list[str] = []
     worked, late = None, False
     with tempfile.TemporaryDirectory(prefix="recipe-probe-") as folder:
         with open(f"{folder}/{source}", "w", encoding="utf-8", errors="surrogateescape") as file:
@@ -128,32 +125,31 @@ def _try_attempts(context: Context, compiler: Compiler, request: ProbeRequest) -
         for attempt in request.attempts or [()]:
             deadline = time.monotonic() + request.timeout
             for command in _commands(compiler, request, attempt, source):
-                done = context.run(command, cwd=folder, timeout=max(deadline - time.monotonic(), 0))
+                done = machine.run(command, cwd=folder, timeout=max(deadline - time.monotonic(), 0))
                 output = done.stdout + done.stderr
-                if not done.ok and time.monotonic() >= deadline:
+                if done.timed_out:
                     output, late = f"no answer within {request.timeout:g} s", True
                 log += [f"$ {shlex.join(command)}", *output.splitlines()]
+                messages += output.splitlines()
                 if not done.ok:
                     break
-            _watch_headers_read(context, f"{folder}/probe.d")
-            linked_files(context, [*attempt, *(request.link or ())])
+            _watch_headers_read(machine, f"{folder}/probe.d")
+            linked_files(machine, [*attempt, *(request.link or ())])
             if done.ok:
                 worked = tuple(attempt)
                 break
-        probe = Probe(worked is not None, worked, "\n".join(log))
+        probe = Probe(worked is not None, worked, "\n".join(log), messages)
         if late:
             raise _OutOfTime(probe)
         if not probe.ok or "__has_include" in request.code:
-            _watch_headers_sought(context, compiler, request, probe.log, f"{folder}/{source}")
+            _watch_headers_sought(machine, compiler, request, probe.log, f"{folder}/{source}")
     return probe
 
 
 def _commands(
     compiler: Compiler, request: ProbeRequest, attempt: Sequence[str], source: str
 ) -> list[list[str]]:
-    settings = request.settings._replace(
-        language_flags=(*request.settings.language_flags, *attempt)
-    )
+    settings = evolve(request.settings, language_flags=(*request.settings.language_flags, *attempt))
     files = compiler.file_arguments(source, "probe.o", "probe.d")
     files = [word for word in files if "color" not in word]  # Logs are plain text.
     commands = [[*request.launcher, *compiler.compile_command(settings, False), *files]]
@@ -165,28 +161,28 @@ def _commands(
     return commands
 
 
-def _watch_headers_read(context: Context, depfile: str) -> None:
+def _watch_headers_read(machine: Machine, depfile: str) -> None:
     if not os.path.exists(depfile):
         return
     with open(depfile, encoding="utf-8", errors="surrogateescape") as file:
         words = re.findall(r"(?:\\[ #]|\S)+", file.read())
     for word in words:
         if os.path.isabs(word) and not word.endswith(":"):
-            context.inputs.watch(re.sub(r"\\([ #])", r"\1", word).replace("$$", "$"))
+            machine.inputs.watch(re.sub(r"\\([ #])", r"\1", word).replace("$$", "$"))
 
 
 def _watch_headers_sought(
-    context: Context, compiler: Compiler, request: ProbeRequest, log: str, source: str
+    machine: Machine, compiler: Compiler, request: ProbeRequest, log: str, source: str
 ) -> None:
     """Depend on each place where a header that the code or the errors name could be."""
     names = {"".join(groups) for groups in _NAMED_HEADER.findall(f"{request.code}\n{log}")}
     if not names:
         return
     command = [*compiler.compile_command(request.settings, False), "-E", "-v", "-H", source]
-    report = context.run(command, cwd=os.path.dirname(source), timeout=request.timeout).stderr
+    report = machine.run(command, cwd=os.path.dirname(source), timeout=request.timeout).stderr
     # A failed compile leaves no depfile, but `-H` lists what it read.
     for path in re.findall(r"^\.+ (/.*)$", report, re.MULTILINE):
-        context.inputs.watch(path)
+        machine.inputs.watch(path)
     folders = [
         *request.settings.includes,
         *request.settings.system_includes,
@@ -197,5 +193,5 @@ def _watch_headers_sought(
     ]
     for name in sorted(names):
         for folder in folders:
-            if context.inputs.kind(path := os.path.join(folder, name)):
-                context.inputs.watch(path)
+            if machine.inputs.kind(path := os.path.join(folder, name)):
+                machine.inputs.watch(path)

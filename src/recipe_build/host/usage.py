@@ -1,11 +1,8 @@
 """Turning other tools' flags into a `Usage`, and adding several up."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
-from recipe_build.host.context import Context
 from recipe_build.host.libraries import (
     beyond_system,
     is_system_folder,
@@ -13,10 +10,11 @@ from recipe_build.host.libraries import (
     linked_files,
     run_paths,
 )
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import Usage
 
 
-def usage_from_flags(context: Context, compiling: Iterable[str], linking: Iterable[str]) -> Usage:
+def usage_from_flags(machine: Machine, compiling: Iterable[str], linking: Iterable[str]) -> Usage:
     includes, defines, flags, for_cxx = [], [], [], []
     standards: dict[str, int] = {}
     openmp = False
@@ -34,18 +32,33 @@ def usage_from_flags(context: Context, compiling: Iterable[str], linking: Iterab
         else:
             flags.append(flag)
     link = [f for f in joined(linking) if not (f.startswith("-L") and is_system_folder(f[2:]))]
-    files = linked_files(context, link)
+    files = linked_files(machine, link)
     return Usage(
         includes=tuple(beyond_system(includes)),
         defines=tuple(dict.fromkeys(defines)),
         flags=tuple(flags),
         language_flags={"cxx": tuple(for_cxx)} if for_cxx else {},
-        link=(*link, *run_paths(context, link, files)),
+        link=(*link, *run_paths(machine, link, files)),
         link_inputs=tuple(files),
         c_std=standards.get("c"),
         cxx_std=standards.get("cxx"),
         openmp=openmp,
     )
+
+
+def link_order(roots: Sequence[str], needs: Callable[[str], Sequence[str]]) -> list[str]:
+    """The roots and all that they need, each before what it needs, and else as they are listed."""
+    seen, finished = set(), []
+
+    def visit(names: Sequence[str]) -> None:
+        for name in reversed(names):
+            if name not in seen:
+                seen.add(name)
+                visit(needs(name))
+                finished.append(name)
+
+    visit(roots)
+    return finished[::-1]
 
 
 def newest_standard(years: Iterable[int | None]) -> int | None:

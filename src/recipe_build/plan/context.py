@@ -154,7 +154,7 @@ class Context:
         if type(item) is Spliced:
             return [file for part in item.parts for file in self.prerequisites_of(part, block, key)]
         if type(item) is Path:
-            is_file = self.lookups.context.inputs.kind(item.absolute) in ("file", "program")
+            is_file = self.lookups.machine.inputs.kind(item.absolute) in ("file", "program")
             return self.words(item, block, key) if is_file else ()
         declaration = self.requirements.resolve(item)
         if declaration.kind == "program":
@@ -170,7 +170,7 @@ class Context:
             for path in dict.fromkeys([root + rest, root + re.split(r"[,:;\s\"']", rest)[0]]):
                 if _UNUSUAL.search(path[len(root) :]) or is_within(path, self.graph.build_dir):
                     continue
-                if self.lookups.context.inputs.kind(path) in ("file", "program"):
+                if self.lookups.machine.inputs.kind(path) in ("file", "program"):
                     found.append(path)
                     break
         return found
@@ -187,7 +187,7 @@ class Context:
         self._present.add(path)  # If it isn't, it is reported once.
         if os.access(path, os.F_OK) or len(self.graph.unbuildable) >= limits.ERRORS:
             return
-        self.lookups.context.inputs.kind(path)
+        self.lookups.machine.inputs.kind(path)
         folder, name = os.path.split(path)
         others = os.listdir(folder) if os.path.isdir(folder) and "*" not in name else []
         advice = 'patterns go in `glob("…")`' if "*" in path else None

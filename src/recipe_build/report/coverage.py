@@ -9,7 +9,6 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,6 +16,7 @@ from typing import Any, TextIO
 
 from recipe_build.base.diagnostics import RecipeError, counted, shown_path
 from recipe_build.base.files import is_within
+from recipe_build.base.programs import run_program
 from recipe_build.report.terminal.console import Console
 from recipe_build.report.text import harmless, one_line
 from recipe_build.state import layout
@@ -147,9 +147,9 @@ def _find_gcovr() -> list[str]:
 
 
 def _run(command: Sequence[str], folder: str) -> None:
-    done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
-    if done.returncode:
-        said = harmless(done.stderr.decode(errors="replace")).strip().split("\n")
+    done = run_program(command, cwd=folder)
+    if not done.ok:
+        said = harmless(done.stderr).strip().split("\n")
         # Its own traceback is indented, and ends in the line that matters.
         said = [line for line in said if not line.startswith((" ", "(INFO)", "Traceback"))]
         raise RecipeError("\n  ".join(["gcovr failed:", *filter(None, said[-8:])]))

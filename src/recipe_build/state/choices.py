@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, Self
 
 from recipe_build.base.diagnostics import RecipeError, shown_path, warn
 from recipe_build.base.files import write_if_changed
+from recipe_build.base.variables import ALL_FLAGS
 from recipe_build.state import layout
 
 VERSION = 1
@@ -19,9 +20,7 @@ _PROGRAMS += " PKG_CONFIG CMAKE OMPI_CC OMPI_CXX OMPI_FC MPICH_CC MPICH_CXX MPIC
 _PROGRAMS += " I_MPI_CC I_MPI_CXX I_MPI_FC I_MPI_F90"
 _FOLDERS = "PKG_CONFIG_PATH PKG_CONFIG_LIBDIR CMAKE_PREFIX_PATH"
 _FOLDERS += " CUDA_PATH CUDA_HOME ROCM_PATH HIP_PATH MPI_HOME"
-_OTHERS = "CPPFLAGS CFLAGS CXXFLAGS FFLAGS FCFLAGS CUDAFLAGS HIPFLAGS SYCLFLAGS LDFLAGS"
-_OTHERS += " CUDAARCHS HIP_PLATFORM"
-VARIABLES = frozenset(f"{_PROGRAMS} {_FOLDERS} {_OTHERS}".split())
+VARIABLES = ALL_FLAGS.union(f"{_PROGRAMS} {_FOLDERS} CUDAARCHS HIP_PLATFORM".split())
 
 
 class Invocation(NamedTuple):

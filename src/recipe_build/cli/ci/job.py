@@ -19,6 +19,7 @@ import psutil
 from recipe_build.base.diagnostics import RecipeError, shown_path, unknown_name
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.files import is_within, working_folder
+from recipe_build.base.programs import run_program
 from recipe_build.emit.pipelines.model import Job, Pipeline
 from recipe_build.emit.pipelines.shell import checked
 from recipe_build.emit.pipelines.variables import expand, in_order
@@ -124,11 +125,10 @@ def _environment(root: str, pipeline: Pipeline, job: Job) -> dict[str, str]:
 
 def _commit_variables(root: str) -> dict[str, str]:
     def git(variable: str, *arguments: str) -> str:
-        with contextlib.suppress(OSError):
-            if variable not in os.environ:
-                done = subprocess.run(["git", *arguments], cwd=root, capture_output=True)
-                return os.fsdecode(done.stdout).strip() if done.returncode == 0 else ""
-        return os.environ.get(variable, "")
+        if variable in os.environ:
+            return os.environ[variable]
+        done = run_program(["git", *arguments], cwd=root)
+        return done.stdout.strip() if done.ok else ""
 
     commit = git("CI_COMMIT_SHA", "rev-parse", "--verify", "HEAD") or "0" * 40
     branch = git("CI_COMMIT_BRANCH", "symbolic-ref", "--short", "HEAD")

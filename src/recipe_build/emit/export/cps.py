@@ -10,6 +10,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from attrs import asdict
+
 from recipe_build.host.model import Device, Package, Usage
 from recipe_build.host.packages.exported import FORMAT
 from recipe_build.plan.install.model import PREFIX, Component, Dependency, Export
@@ -23,7 +25,7 @@ def document(export: Export, folder: str) -> str:
     requires = {}
     for name, dependency in export.dependencies.items():
         if isinstance(dependency.found, Device):
-            device = dependency.request._asdict() | {
+            device = asdict(dependency.request) | {
                 "compiler": None,
                 "arch": dependency.found.arch,
             }
@@ -104,7 +106,7 @@ def _attributes(usage: Usage) -> dict[str, Any]:
 def _requirement(dependency: Dependency) -> dict[str, Any]:
     found = dependency.found
     assert isinstance(found, Package)
-    request = dependency.request._asdict()
+    request = asdict(dependency.request)
     del request["hints"], request["location"]
     wrappers = [found.compilers["c"]["path"]] if found.mpi and "c" in found.compilers else []
     hints = wrappers or ([found.prefix] if found.prefix not in (None, "/usr") else [])

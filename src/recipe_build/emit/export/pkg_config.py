@@ -6,6 +6,8 @@ import os
 import re
 from collections.abc import Iterable
 
+from attrs import evolve
+
 from recipe_build.host.model import Usage
 from recipe_build.host.usage import merged
 from recipe_build.plan.install.model import PREFIX, Export, Layout
@@ -67,14 +69,14 @@ def _usage(export: Export, name: str) -> Usage:
     if dependency := export.dependencies.get(name):
         usage = dependency.usage
         for_fortran = usage.fortran_link if export.has_fortran else ()
-        return usage._replace(link=(*for_fortran, *usage.link))
+        return evolve(usage, link=(*for_fortran, *usage.link))
     component = export.components[name]
     if component.type not in ("archive", "dylib"):
         return component.usage
     file = os.path.basename(component.location or "")
     plain = re.fullmatch(r"lib(.+?)\.(a|dylib|so[.\w]*)", file)
     flag = f"-l{plain[1]}" if plain else f"-l:{file}"
-    return component.usage._replace(link=(flag, *component.usage.link))
+    return evolve(component.usage, link=(flag, *component.usage.link))
 
 
 def _with_joined_headers(flags: Iterable[str]) -> list[str]:

@@ -1,7 +1,5 @@
 """The CUDA compilers: nvcc, and clang with nvcc's toolkit."""
 
-from __future__ import annotations
-
 import contextlib
 import copy
 import os
@@ -9,7 +7,10 @@ import re
 import shlex
 from collections.abc import Iterable, Sequence
 
-from recipe_build.host.compilers import candidates, find_compiler
+from attrs import evolve
+
+from recipe_build.base.variables import LANGUAGE_FLAGS
+from recipe_build.host.compilers.candidates import candidates
 from recipe_build.host.compilers.gnu import Gcc, GccLike, OffloadClang
 from recipe_build.host.compilers.identity import (
     Command,
@@ -21,9 +22,9 @@ from recipe_build.host.compilers.identity import (
     parse_command,
     split_variable,
 )
-from recipe_build.host.context import Context
 from recipe_build.host.libraries import beyond_system, library_flags
-from recipe_build.host.model import Compiler, CompileSettings, LinkSettings
+from recipe_build.host.machine import Machine
+from recipe_build.host.model import Compiler, CompileSettings, FindCompiler, LinkSettings
 
 _PLAIN = re.compile(r"[\w+=./:@-]*")
 _CHOOSES_HOST = ("-ccbin", "--compiler-bindir")
@@ -50,15 +51,15 @@ class Nvcc(Gcc):
     colour_flags = ()
 
     def __init__(
-        self, context: Context, language: str, identity: Identity, toolkit: Toolkit, host: Gcc
+        self, machine: Machine, language: str, identity: Identity, toolkit: Toolkit, host: Gcc
     ) -> None:
-        super().__init__(context, language, identity)
+        super().__init__(machine, language, identity)
         self.toolkit = toolkit
         self.host = host
-        implied = split_variable(context, _BEFORE, _AFTER)
+        implied = split_variable(machine, _BEFORE, _AFTER)
         self.fingerprint = " ".join([identity.fingerprint, host.fingerprint, *implied])
         self.words = identity.command.words
-        if not _host_in_flags(context, self.words + self.user_flags):
+        if not _host_in_flags(machine, self.words + self.user_flags):
             self.words += ["-ccbin", host.path, *for_host(host.identity.command.arguments)]
 
     def compile_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
@@ -85,7 +86,8 @@ class Nvcc(Gcc):
     def editor_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
         own = " ".join(map(shlex.quote, self._own_flags(settings)))
         kept = re.findall(r"(?:^| )('?-(?:[DUI] ?|isystem[ =]|include[ =])(?:'[^']*'|\S)+)", own)
-        for_clang = settings._replace(
+        for_clang = evolve(
+            settings,
             system_includes=[*settings.system_includes, *self.toolkit.includes],
             language_flags=[word for flag in kept for word in shlex.split(flag)],
         )
@@ -186,8 +188,8 @@ class NvccWrapper(GccLike):
 
 
 class ClangCuda(OffloadClang):
-    def __init__(self, context: Context, identity: Identity, toolkit: Toolkit) -> None:
-        super().__init__(context, "cuda", identity)
+    def __init__(self, machine: Machine, identity: Identity, toolkit: Toolkit) -> None:
+        super().__init__(machine, "cuda", identity)
         self.toolkit = toolkit
         self.fingerprint = f"{identity.fingerprint} {toolkit.version}"
 
@@ -216,53 +218,54 @@ class ClangCuda(OffloadClang):
         return [*super()._link_flags(settings), *(offload if settings.separable else ())]
 
 
-def examine_cuda(context: Context, language: str, identity: Identity) -> Gcc:
+def examine_cuda(machine: Machine, language: str, identity: Identity, find: FindCompiler) -> Gcc:
     if identity.id == "clang":
-        return _examine_clang(context, identity)
+        return _examine_clang(machine, identity)
     if identity.id != "nvcc":
         raise Unusable(f"it is {identity.id}, and only nvcc and clang compile CUDA")
     if identity.compiles_cuda and language == "cxx":
-        return NvccWrapper(context, language, identity)
+        return NvccWrapper(machine, language, identity)
     if identity.compiles_cuda:  # For CUDA sources, the nvcc behind it is the one to drive.
-        identity = identify(context, _plain_nvcc(context), "cpp")
-    toolkit = _toolkit(context, identity.command)
-    return Nvcc(context, language, identity, toolkit, _host(context, language, identity.command))
+        identity = identify(machine, _plain_nvcc(machine), "cpp")
+    toolkit = _toolkit(machine, identity.command)
+    host = _host(machine, language, identity.command, find)
+    return Nvcc(machine, language, identity, toolkit, host)
 
 
-def _host(context: Context, language: str, nvcc: Command) -> Gcc:
+def _host(machine: Machine, language: str, nvcc: Command, find: FindCompiler) -> Gcc:
     """The compiler chosen for nvcc, else the project's if nvcc accepts that, else g++."""
-    words = [*nvcc.arguments, *split_variable(context, "CUDAFLAGS")]
+    words = [*nvcc.arguments, *split_variable(machine, *LANGUAGE_FLAGS["cuda"])]
     lenient = [word for word in words if word.endswith("-allow-unsupported-compiler")]
-    chosen = _host_in_flags(context, words) or context.getenv("CUDAHOSTCXX")
-    chosen = chosen or context.getenv("NVCC_CCBIN")
-    if chosen and context.inputs.kind(chosen) == "folder":
+    chosen = _host_in_flags(machine, words) or machine.getenv("CUDAHOSTCXX")
+    chosen = chosen or machine.getenv("NVCC_CCBIN")
+    if chosen and machine.inputs.kind(machine.absolute(chosen)) == "folder":
         chosen = os.path.join(chosen, "g++")
-    if chosen and _is_nvcc(context, chosen):
+    if chosen and _is_nvcc(machine, chosen):
         raise Unusable(f"its host compiler {chosen} is nvcc too (CUDAHOSTCXX chooses another)")
     problems = []
     for choice in [chosen] if chosen else [None, "g++"] if language in ("cuda", "hip") else ["g++"]:
-        host = find_compiler(context, "cxx", choice)
+        host = find("cxx", choice)
         if not isinstance(host, Gcc):
             problems.append(f"its host compiler {choice or 'for C++'} was not found")
         elif host.id != "nvcc":
             try:
-                identify(context, nvcc._replace(arguments=()), "cu", "-ccbin", host.path, *lenient)
+                identify(machine, evolve(nvcc, arguments=()), "cu", "-ccbin", host.path, *lenient)
                 return host
             except Unusable as problem:
                 problems.append(f"with {host.path} as host compiler: {problem}")
     raise Unusable(f"{problems[0]} (CUDAHOSTCXX chooses another)")
 
 
-def _host_in_flags(context: Context, words: Sequence[str]) -> str | None:
+def _host_in_flags(machine: Machine, words: Sequence[str]) -> str | None:
     """conda's toolkit names its host before the command line, where CUDAHOSTCXX can override it."""
-    before = [] if context.getenv("CUDAHOSTCXX") else split_variable(context, _BEFORE)
-    return _option([*before, *words, *split_variable(context, _AFTER)], *_CHOOSES_HOST)
+    before = [] if machine.getenv("CUDAHOSTCXX") else split_variable(machine, _BEFORE)
+    return _option([*before, *words, *split_variable(machine, _AFTER)], *_CHOOSES_HOST)
 
 
-def _is_nvcc(context: Context, text: str) -> bool:
+def _is_nvcc(machine: Machine, text: str) -> bool:
     """Without examining it, which would ask for its own host compiler in turn."""
     with contextlib.suppress(Unusable):
-        return identify(context, parse_command(context, text), "cpp").id == "nvcc"
+        return identify(machine, parse_command(machine, text), "cpp").id == "nvcc"
     return False
 
 
@@ -275,29 +278,29 @@ def _option(words: Sequence[str], *names: str) -> str | None:
     return None
 
 
-def _plain_nvcc(context: Context) -> Command:
-    for command in candidates(context, "cuda", []):
+def _plain_nvcc(machine: Machine) -> Command:
+    for command in candidates(machine, "cuda", []):
         return command
     raise Unusable("no CUDA toolkit was found for it; put nvcc on the PATH, or set CUDA_PATH")
 
 
-def _toolkit(context: Context, nvcc: Command) -> Toolkit:
+def _toolkit(machine: Machine, nvcc: Command) -> Toolkit:
     """Asks nvcc, since its own path says nothing when it is a wrapper script."""
-    done = context.run([nvcc.path, "--dryrun", "-x", "cu", "-c", os.devnull])
+    done = machine.run([nvcc.path, "--dryrun", "-x", "cu", "-c", os.devnull])
     values = dict(re.findall(r"^#\$ (\w+)=(.*)", done.stderr, re.MULTILINE))
     if "_HERE_" not in values:
         raise Unusable(complaint(done))
-    context.inputs.watch(f"{values['_HERE_']}/nvcc")
+    machine.inputs.watch(f"{values['_HERE_']}/nvcc")
 
     def folders(*names: str) -> list[str]:
         words = shlex.split(" ".join(values.get(name, "") for name in names))
         paths = [re.sub("^-(I|L|isystem)", "", word) for word in words]
-        return [p for p in paths if p and context.inputs.kind(p) == "folder"]
+        return [p for p in paths if p and machine.inputs.kind(p) == "folder"]
 
     root = os.path.normpath(values.get("TOP") or f"{values['_HERE_']}/..")
     libraries = sorted(folders("LIBRARIES"), key=lambda folder: folder.endswith("/stubs"))
     libraries = libraries or [f"{root}/lib"]  # As in the toolkit from PyPI.
-    shared = any(context.inputs.kind(f"{folder}/libcudart.so") for folder in libraries)
+    shared = any(machine.inputs.kind(f"{folder}/libcudart.so") for folder in libraries)
     runtime = ["-lcudart"] if shared else ["-lcudart_static", "-lrt", "-lpthread", "-ldl"]
     version = re.findall(r"__CUDACC_VER_(?:MAJOR|MINOR|BUILD)__=(\d+)", done.stderr)[:3]
     includes = beyond_system(folders("INCLUDES", "SYSTEM_INCLUDES"))
@@ -306,13 +309,13 @@ def _toolkit(context: Context, nvcc: Command) -> Toolkit:
     return Toolkit(root, ".".join(version), includes, link, programs)
 
 
-def _examine_clang(context: Context, identity: Identity) -> ClangCuda:
-    words = [*identity.command.arguments, *split_variable(context, "CUDAFLAGS")]
+def _examine_clang(machine: Machine, identity: Identity) -> ClangCuda:
+    words = [*identity.command.arguments, *split_variable(machine, *LANGUAGE_FLAGS["cuda"])]
     root = _option(words, "--cuda-path")
-    nvcc = parse_command(context, f"{root}/bin/nvcc") if root else _plain_nvcc(context)
-    compiler = ClangCuda(context, identity, _toolkit(context, nvcc))
+    nvcc = parse_command(machine, f"{root}/bin/nvcc") if root else _plain_nvcc(machine)
+    compiler = ClangCuda(machine, identity, _toolkit(machine, nvcc))
     command = compiler.compile_command(CompileSettings(arch=["sm_75"]), True)
-    done = context.run([*command, "--cuda-host-only", "-fsyntax-only", os.devnull])
+    done = machine.run([*command, "--cuda-host-only", "-fsyntax-only", os.devnull])
     if not done.ok:
         raise Unusable(
             f"clang {identity.version} doesn't support CUDA {compiler.toolkit.version} "

@@ -1,15 +1,15 @@
 """The Fortran compilers: gfortran, and others that differ in a few flags."""
 
-from __future__ import annotations
-
 import os
 import shlex
 from typing import ClassVar
 
+from attrs import evolve
+
 from recipe_build.host.compilers.gnu import Gcc
 from recipe_build.host.compilers.identity import Identity
-from recipe_build.host.context import Context
 from recipe_build.host.libraries import library_flags
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import Compiler, CompileSettings, LinkSettings
 
 _EVERY_LINK_HAS = ("-lc", "-lgcc", "-lgcc_s", "-lgcc_eh")
@@ -18,9 +18,9 @@ _EVERY_LINK_HAS = ("-lc", "-lgcc", "-lgcc_s", "-lgcc_eh")
 class Gfortran(Gcc):
     module_flag = "-J"
 
-    def __init__(self, context: Context, identity: Identity) -> None:
-        super().__init__(context, "fortran", identity)
-        self.runtime = self._find_runtime(context)
+    def __init__(self, machine: Machine, identity: Identity) -> None:
+        super().__init__(machine, "fortran", identity)
+        self.runtime = self._find_runtime(machine)
 
     def file_arguments(self, source: str, output: str, depfile: str) -> list[str]:
         """No depfile is written: the scanner finds what a source includes."""
@@ -29,9 +29,9 @@ class Gfortran(Gcc):
     def runtime_libraries(self, linker: Compiler, settings: LinkSettings) -> list[str]:
         return [] if linker.language == "fortran" else self.runtime
 
-    def _find_runtime(self, context: Context) -> list[str]:
+    def _find_runtime(self, machine: Machine) -> list[str]:
         """The libraries in its own link command, and the folders that hold them."""
-        done = context.run([*self.identity.command.words, "-###", os.devnull])
+        done = machine.run([*self.identity.command.words, "-###", os.devnull])
         try:
             words = shlex.split(max(done.stderr.splitlines(), key=lambda line: line.count("-l")))
         except ValueError:
@@ -42,8 +42,8 @@ class Gfortran(Gcc):
             folder
             for folder in folders
             for name in libraries
-            if context.inputs.kind(f"{folder}/lib{name[2:]}.so")
-            or context.inputs.kind(f"{folder}/lib{name[2:]}.a")
+            if machine.inputs.kind(f"{folder}/lib{name[2:]}.so")
+            or machine.inputs.kind(f"{folder}/lib{name[2:]}.a")
         ]
         flags = library_flags(needed, *dict.fromkeys(libraries))
         # gcc's private folder holds only links to its libraries, and no program loads from it.
@@ -55,7 +55,7 @@ class Gfortran(Gcc):
     def _preprocessing(self, settings: CompileSettings) -> list[str]:
         # Modules are not sought in the folders of -isystem.
         folders = [*settings.includes, *settings.system_includes]
-        flags = super()._preprocessing(settings._replace(includes=folders, system_includes=()))
+        flags = super()._preprocessing(evolve(settings, includes=folders, system_includes=()))
         return (
             [*flags, self.module_flag, settings.module_folder] if settings.module_folder else flags
         )
@@ -79,6 +79,6 @@ class Nvfortran(Flang):
     openmp_flag = "-mp"
 
 
-def examine_fortran(context: Context, identity: Identity) -> Gfortran:
+def examine_fortran(machine: Machine, identity: Identity) -> Gfortran:
     classes = {"gcc": Gfortran, "intel-llvm": Ifx, "intel": Ifx, "nvhpc": Nvfortran}
-    return classes.get(identity.id, Flang)(context, identity)
+    return classes.get(identity.id, Flang)(machine, identity)

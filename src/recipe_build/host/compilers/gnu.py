@@ -1,22 +1,12 @@
 """gcc and clang, and the compilers that take their flags."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
+from recipe_build.base.variables import LANGUAGE_FLAGS, LINKER_FLAGS, PREPROCESSOR_FLAGS
 from recipe_build.host.compilers.identity import Identity, split_variable
-from recipe_build.host.context import Context
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import Compiler, CompileSettings, LinkSettings
-
-_FLAG_VARIABLES = {
-    "c": ["CFLAGS"],
-    "cxx": ["CXXFLAGS"],
-    "cuda": ["CUDAFLAGS"],
-    "hip": ["HIPFLAGS"],
-    "sycl": ["CXXFLAGS", "SYCLFLAGS"],
-    "fortran": ["FFLAGS", "FCFLAGS"],
-}
 
 
 class Gcc:
@@ -42,7 +32,7 @@ class Gcc:
     openmp_flag = "-fopenmp"
     colour_flags: Sequence[str] = ("-fdiagnostics-color=always",)  # Ninja strips it when piped.
 
-    def __init__(self, context: Context, language: str, identity: Identity) -> None:
+    def __init__(self, machine: Machine, language: str, identity: Identity) -> None:
         self.language = language
         self.identity = identity
         self.id = identity.id
@@ -52,9 +42,9 @@ class Gcc:
         # ccache hashes one preprocessed text, so it misses a change that only another pass sees.
         is_plain = language in ("c", "cxx") and identity.id != "nvcc"
         self.cacheable = is_plain and not identity.command.launcher  # It would take that for cc.
-        self.preprocessor_flags = split_variable(context, "CPPFLAGS")
-        self.user_flags = split_variable(context, *_FLAG_VARIABLES[language])
-        self.linker_flags = split_variable(context, "LDFLAGS")
+        self.preprocessor_flags = split_variable(machine, PREPROCESSOR_FLAGS)
+        self.user_flags = split_variable(machine, *LANGUAGE_FLAGS[language])
+        self.linker_flags = split_variable(machine, LINKER_FLAGS)
 
     def compile_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
         return [*self.identity.command.words, *self._flags(settings, force_language)]

@@ -1,19 +1,18 @@
 """The HIP compilers: hipcc or clang for AMD, and nvcc with HIP's headers for NVIDIA."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re
 
+from attrs import evolve
+
 from recipe_build.base.files import read_text
-from recipe_build.host.compilers import find_compiler
 from recipe_build.host.compilers.cuda import Nvcc
 from recipe_build.host.compilers.gnu import OffloadClang
 from recipe_build.host.compilers.identity import Command, Identity, Toolkit, Unusable, identify
-from recipe_build.host.context import Context
 from recipe_build.host.libraries import beyond_system, library_flags, library_folders
-from recipe_build.host.model import Compiler, CompileSettings, LinkSettings, Missing
+from recipe_build.host.machine import Machine
+from recipe_build.host.model import Compiler, CompileSettings, FindCompiler, LinkSettings, Missing
 
 # Without an architecture hipcc asks the machine for its GPUs, even to link or preprocess.
 _ANY_ARCH = "--offload-arch=gfx90a"
@@ -22,8 +21,8 @@ _ANY_ARCH = "--offload-arch=gfx90a"
 class Hipcc(OffloadClang):
     platform_define = "__HIP_PLATFORM_AMD__"
 
-    def __init__(self, context: Context, identity: Identity, toolkit: Toolkit) -> None:
-        super().__init__(context, "hip", identity)
+    def __init__(self, machine: Machine, identity: Identity, toolkit: Toolkit) -> None:
+        super().__init__(machine, "hip", identity)
         self.toolkit = toolkit
         self.fingerprint = f"{identity.fingerprint} {toolkit.version}"
 
@@ -35,7 +34,7 @@ class Hipcc(OffloadClang):
             "--cuda-host-only",
             "-nogpulib",
             f"-D{self.platform_define}",
-            *self._flags(settings._replace(arch=()), force_language),
+            *self._flags(evolve(settings, arch=()), force_language),
         ]
 
     def must_link(self, separable: bool) -> bool:
@@ -52,7 +51,7 @@ class Hipcc(OffloadClang):
         # An old hipcc's default is C++11, too old for the libraries that HIP code includes.
         chosen = any(flag.startswith("-std=") for flag in self.user_flags)
         return super()._standard(
-            settings._replace(standard=settings.standard or (None if chosen else 17))
+            evolve(settings, standard=settings.standard or (None if chosen else 17))
         )
 
     def _link_flags(self, settings: LinkSettings) -> list[str]:
@@ -75,57 +74,60 @@ class HipOnNvcc(Nvcc):
         return super().editor_command(self._with_hip(settings), force_language)
 
     def _with_hip(self, settings: CompileSettings) -> CompileSettings:
-        return settings._replace(
+        return evolve(
+            settings,
             defines=[*dict.fromkeys([self.platform_define, *settings.defines])],
             system_includes=[*dict.fromkeys([*settings.system_includes, *self.toolkit.includes])],
         )
 
 
-def examine_hip(context: Context, command: Command, backend: str | None) -> Hipcc | HipOnNvcc:
-    if (backend or context.getenv("HIP_PLATFORM")) in ("nvidia", "nvcc"):
-        return _on_nvcc(context, command)
-    root, version = _headers(context, command)
-    folders = [f for f in library_folders(root) if context.inputs.kind(f"{f}/libamdhip64.so")]
+def examine_hip(
+    machine: Machine, command: Command, backend: str | None, find: FindCompiler
+) -> Hipcc | HipOnNvcc:
+    if (backend or machine.getenv("HIP_PLATFORM")) in ("nvidia", "nvcc"):
+        return _on_nvcc(machine, command, find)
+    root, version = _headers(machine, command)
+    folders = [f for f in library_folders(root) if machine.inputs.kind(f"{f}/libamdhip64.so")]
     if not folders:
         raise Unusable(f"libamdhip64.so is not under {root}")
     link = library_flags(folders[:1], "-lamdhip64")
     toolkit = Toolkit(root, version, beyond_system([f"{root}/include"]), link)
-    return Hipcc(context, _identify_for_amd(context, command), toolkit)
+    return Hipcc(machine, _identify_for_amd(machine, command), toolkit)
 
 
-def _identify_for_amd(context: Context, command: Command) -> Identity:
-    context.getenv("HIP_PLATFORM")
+def _identify_for_amd(machine: Machine, command: Command) -> Identity:
+    machine.getenv("HIP_PLATFORM")
     with contextlib.suppress(Unusable):
-        if (identity := identify(context, command, "c", _ANY_ARCH)).id == "clang":
+        if (identity := identify(machine, command, "c", _ANY_ARCH)).id == "clang":
             return identity
     # hipcc turns to nvcc when it sees one, unless it is told otherwise.
-    identity = identify(context, command.with_environment("HIP_PLATFORM=amd"), "c", _ANY_ARCH)
+    identity = identify(machine, command.with_environment("HIP_PLATFORM=amd"), "c", _ANY_ARCH)
     if identity.id != "clang":
         raise Unusable(f"it is {identity.id}, and only hipcc and clang compile HIP for AMD")
     return identity
 
 
-def _on_nvcc(context: Context, command: Command) -> HipOnNvcc:
-    root, version = _headers(context, command)
+def _on_nvcc(machine: Machine, command: Command, find: FindCompiler) -> HipOnNvcc:
+    root, version = _headers(machine, command)
     names_nvcc = "nvcc" in os.path.basename(command.path)
-    nvcc = find_compiler(context, "cuda", command.path if names_nvcc else None)
+    nvcc = find("cuda", command.path if names_nvcc else None)
     if not isinstance(nvcc, Nvcc):
         reason = nvcc.reason if isinstance(nvcc, Missing) else f"CUDACXX is {nvcc.id}"
         raise Unusable(f"its NVIDIA back end needs nvcc, but {reason}")
     includes = [*beyond_system([f"{root}/include"]), *nvcc.toolkit.includes]
-    toolkit = nvcc.toolkit._replace(version=version, includes=includes)
-    return HipOnNvcc(context, "hip", nvcc.identity, toolkit, nvcc.host)
+    toolkit = evolve(nvcc.toolkit, version=version, includes=includes)
+    return HipOnNvcc(machine, "hip", nvcc.identity, toolkit, nvcc.host)
 
 
-def _headers(context: Context, command: Command) -> tuple[str, str]:
+def _headers(machine: Machine, command: Command) -> tuple[str, str]:
     """The root of the HIP installation that a compiler belongs to, and its version."""
     beside = os.path.dirname(os.path.dirname(os.path.realpath(command.path)))
     above = [os.path.normpath(f"{beside}/{up}") for up in (".", "..", "../..")]
-    named = filter(None, map(context.getenv, ["HIP_PATH", "ROCM_PATH"]))
+    named = filter(None, map(machine.getenv, ["HIP_PATH", "ROCM_PATH"]))
     for root in [*above, *named, "/opt/rocm", "/usr"]:
         header = f"{root}/include/hip/hip_version.h"
-        if context.inputs.kind(header):
-            context.inputs.watch(header)
+        if machine.inputs.kind(header):
+            machine.inputs.watch(header)
             numbers = re.findall(
                 r"define HIP_VERSION_(?:MAJOR|MINOR|PATCH) +(\d+)", read_text(header)
             )

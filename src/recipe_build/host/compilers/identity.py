@@ -1,17 +1,18 @@
 """Turning a variable such as `CXX` into a command, and asking that command what it is."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re
 import shlex
 import zlib
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Self
+
+from attrs import evolve, frozen
 
 from recipe_build.base.diagnostics import RecipeError
-from recipe_build.host.context import Completed, Context
+from recipe_build.base.programs import Completed
+from recipe_build.host.machine import Machine
 
 _FACTS = os.path.join(os.path.dirname(__file__), "identify", "facts")
 _CXX_STANDARDS = {201103: 11, 201402: 14, 201703: 17, 202002: 20, 202302: 23}
@@ -21,7 +22,8 @@ class Unusable(Exception):
     """Why a program can't serve as the compiler that was sought."""
 
 
-class Command(NamedTuple):
+@frozen
+class Command:
     """A compiler as its user named it: `ccache gcc -m64`."""
 
     path: str
@@ -32,11 +34,12 @@ class Command(NamedTuple):
     def words(self) -> list[str]:
         return [*self.launcher, self.path, *self.arguments]
 
-    def with_environment(self, *settings: str) -> Command:
-        return self._replace(launcher=["env", *settings, *self.launcher]) if settings else self
+    def with_environment(self, *settings: str) -> Self:
+        return evolve(self, launcher=["env", *settings, *self.launcher]) if settings else self
 
 
-class Identity(NamedTuple):
+@frozen
+class Identity:
     command: Command
     id: str
     version: str
@@ -45,7 +48,8 @@ class Identity(NamedTuple):
     compiles_cuda: bool = False  # It takes plain C++ for CUDA, as Kokkos's nvcc_wrapper does.
 
 
-class Toolkit(NamedTuple):
+@frozen
+class Toolkit:
     """The headers and libraries that come with a device's compiler."""
 
     root: str
@@ -55,19 +59,19 @@ class Toolkit(NamedTuple):
     programs: str = ""  # Its bin/, which in conda's layout is not under `root`.
 
 
-def split_variable(context: Context, *names: str) -> list[str]:
+def split_variable(machine: Machine, *names: str) -> list[str]:
     """The words of some variables, split as a shell would."""
     words = []
     for name in names:
         try:
-            words += shlex.split(context.getenv(name) or "")
+            words += shlex.split(machine.getenv(name) or "")
         except ValueError as error:
             raise RecipeError(f"cannot split {name} into words: {str(error).lower()}") from None
     return words
 
 
-def parse_command(context: Context, text: str) -> Command:
-    if whole := context.which(text):  # A path with spaces needs no quotes.
+def parse_command(machine: Machine, text: str) -> Command:
+    if whole := machine.which(text):  # A path with spaces needs no quotes.
         return Command(whole)
     try:
         words = shlex.split(text)
@@ -78,22 +82,23 @@ def parse_command(context: Context, text: str) -> Command:
     if count == 0:
         raise Unusable("it names no program")
     for index in {0, count - 1}:
-        words[index] = _program(context, words[index])
+        words[index] = _program(machine, words[index])
     return Command(words[count - 1], words[: count - 1], words[count:])
 
 
-def _program(context: Context, name: str) -> str:
-    if path := context.which(os.path.expanduser(name)):
+def _program(machine: Machine, name: str) -> str:
+    in_home = name.startswith("~/") and (home := machine.getenv("HOME"))
+    if path := machine.which(f"{home}{name[1:]}" if in_home else os.path.expanduser(name)):
         return path
     raise Unusable(f"`{name}` is not {'a program' if os.sep in name else 'on the PATH'}")
 
 
-def identify(context: Context, command: Command, suffix: str, *flags: str) -> Identity:
+def identify(machine: Machine, command: Command, suffix: str, *flags: str) -> Identity:
     """Have the compiler preprocess a file with this suffix, whose result describes it."""
-    done = context.run([*command.words, *flags, "-E", f"{_FACTS}.{suffix}"])
+    done = machine.run([*command.words, *flags, "-E", f"{_FACTS}.{suffix}"])
     if "Unsupported gpu architecture" in done.stderr and not flags:
         # A wrapper's default is older than its toolkit. The real one comes with the flags.
-        return identify(context, command, suffix, "-arch=sm_80")
+        return identify(machine, command, suffix, "-arch=sm_80")
     facts = dict(re.findall(r"^ *recipe_(\w+) +(.*)", done.stdout, re.MULTILINE))
     if not done.ok or "compiler" not in facts:
         raise Unusable(complaint(done))
@@ -107,7 +112,7 @@ def identify(context: Context, command: Command, suffix: str, *flags: str) -> Id
         command,
         name.replace("_", "-"),
         version,
-        fingerprint(context, command.path, version),
+        fingerprint(machine, command.path, version),
         standard if year > 199711 else None,
         "compiles_cuda" in facts,
     )
@@ -122,12 +127,12 @@ def complaint(done: Completed) -> str:
     return (errors or lines)[0][:300]
 
 
-def fingerprint(context: Context, path: str, version: str) -> str:
+def fingerprint(machine: Machine, path: str, version: str) -> str:
     """Leaves out what differs between two starts of one container image, such as the inode."""
     real = os.path.realpath(path)
     if os.path.basename(real) == "ccache":  # A link that runs the next program of its name.
         name = os.path.basename(path)
-        others = (context.which(name, [folder]) for folder in context.path_list("PATH"))
+        others = (machine.which(name, [folder]) for folder in machine.path_list("PATH"))
         real = next((r for r in map(os.path.realpath, filter(None, others)) if r != real), real)
     status = os.stat(real)
     # Some installers give all files one date. The start holds a build id, or a whole script.

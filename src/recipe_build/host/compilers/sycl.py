@@ -1,22 +1,22 @@
 """The SYCL compilers: icpx, and the clang of DPC++ that it is built on."""
 
-from __future__ import annotations
-
 import os
 from typing import ClassVar
 
+from attrs import evolve
+
 from recipe_build.host.compilers.gnu import IntelLlvm, OffloadClang
 from recipe_build.host.compilers.identity import Identity, Toolkit, Unusable, complaint
-from recipe_build.host.context import Context
 from recipe_build.host.libraries import beyond_system, library_flags
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import Compiler, CompileSettings, LinkSettings
 
 
 class Dpcpp(OffloadClang):
     draft_standards: ClassVar = IntelLlvm.draft_standards
 
-    def __init__(self, context: Context, identity: Identity, toolkit: Toolkit) -> None:
-        super().__init__(context, "sycl", identity)
+    def __init__(self, machine: Machine, identity: Identity, toolkit: Toolkit) -> None:
+        super().__init__(machine, "sycl", identity)
         self.toolkit = toolkit
         if identity.id == "intel-llvm":
             self.openmp_flag = IntelLlvm.openmp_flag
@@ -24,7 +24,7 @@ class Dpcpp(OffloadClang):
     def editor_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
         # SYCL is plain C++ to a clangd that lacks -fsycl.
         includes = [*settings.system_includes, *self.toolkit.includes]
-        flags = self._flags(settings._replace(system_includes=includes, arch=()), True)
+        flags = self._flags(evolve(settings, system_includes=includes, arch=()), True)
         dropped = ("-fsycl", "-qopenmp", "-Xs")
         return ["clang++", *(flag for flag in flags if not flag.startswith(dropped))]
 
@@ -38,7 +38,7 @@ class Dpcpp(OffloadClang):
         return [*_offload(settings), *super()._language(settings, force_language)]
 
     def _standard(self, settings: CompileSettings) -> list[str]:
-        return super()._standard(settings._replace(standard=max(settings.standard or 17, 17)))
+        return super()._standard(evolve(settings, standard=max(settings.standard or 17, 17)))
 
     def _link_flags(self, settings: LinkSettings) -> list[str]:
         return [*_offload(settings), *super()._link_flags(settings)]
@@ -48,16 +48,16 @@ def _offload(settings: CompileSettings | LinkSettings) -> list[str]:
     return ["-fsycl", *([f"-fsycl-targets={','.join(settings.arch)}"] if settings.arch else ())]
 
 
-def examine_sycl(context: Context, identity: Identity) -> Dpcpp:
-    done = context.run([*identity.command.words, "-fsycl", "-print-file-name=libsycl.so"])
+def examine_sycl(machine: Machine, identity: Identity) -> Dpcpp:
+    done = machine.run([*identity.command.words, "-fsycl", "-print-file-name=libsycl.so"])
     if not done.ok:
         raise Unusable(complaint(done))
     folder = os.path.dirname(os.path.realpath(identity.command.path))
     for library in (done.stdout.strip(), f"{folder}/../lib/libsycl.so"):
-        if os.path.isabs(library) and context.inputs.kind(library):
+        if os.path.isabs(library) and machine.inputs.kind(library):
             libraries = os.path.dirname(os.path.normpath(library))
             root = os.path.dirname(libraries)
             includes = beyond_system([f"{root}/include", f"{root}/include/sycl"])
             link = library_flags([libraries], "-lsycl")
-            return Dpcpp(context, identity, Toolkit(root, identity.version, includes, link))
+            return Dpcpp(machine, identity, Toolkit(root, identity.version, includes, link))
     raise Unusable("it has no SYCL runtime (libsycl.so)")

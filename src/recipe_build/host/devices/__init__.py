@@ -1,20 +1,25 @@
 """Finding the toolchain of each kind of device. The hardware is sought only when tests run."""
 
-from __future__ import annotations
-
 from recipe_build.base.diagnostics import RecipeError, unknown_name
-from recipe_build.host.context import Context
+from recipe_build.host.devices import gpus, runtimes
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import Device, DeviceRequest, Missing
 
-KINDS = ("cpu", "openmp", "cuda", "hip", "opencl", "sycl")
+_FINDERS = {
+    "openmp": runtimes.find_openmp,
+    "cuda": gpus.find_cuda,
+    "hip": gpus.find_hip,
+    "opencl": runtimes.find_opencl,
+    "sycl": gpus.find_sycl,
+}
+KINDS = ("cpu", *_FINDERS)
 
 
-def find_device(context: Context, request: DeviceRequest) -> Device | Missing:
-    request = request._replace(arch=tuple(request.arch))
+def find_device(machine: Machine, request: DeviceRequest) -> Device | Missing:
     _check(request)
     if request.kind == "cpu":
         return Device("cpu")
-    return context.cached(("device", *request), lambda: _search(context, request))
+    return machine.cached(request, lambda: _FINDERS[request.kind](machine, request))
 
 
 def _check(request: DeviceRequest) -> None:
@@ -30,16 +35,3 @@ def _check(request: DeviceRequest) -> None:
             f"and `{request.name}` is {kind}",
             help="CC, CXX and FC choose its compilers, and its `flags` can hold -march",
         )
-
-
-def _search(context: Context, request: DeviceRequest) -> Device | Missing:
-    from recipe_build.host.devices import gpus, runtimes
-
-    finders = {
-        "openmp": runtimes.find_openmp,
-        "opencl": runtimes.find_opencl,
-        "cuda": gpus.find_cuda,
-        "hip": gpus.find_hip,
-        "sycl": gpus.find_sycl,
-    }
-    return finders[request.kind](context, request)

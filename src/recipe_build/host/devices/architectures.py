@@ -1,7 +1,5 @@
 """Which GPUs to compile for: as asked, or else a default that is stated."""
 
-from __future__ import annotations
-
 import contextlib
 import glob
 import os
@@ -11,7 +9,7 @@ from collections.abc import Sequence
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.host.compilers.cuda import ClangCuda, Nvcc
 from recipe_build.host.compilers.hip import Hipcc
-from recipe_build.host.context import Context
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import CompileSettings, DeviceRequest
 
 Choice = tuple[list[str], str | None]  # The architectures, and a notice if they are a default.
@@ -22,14 +20,14 @@ _ARCH_FLAG = re.compile(r"--?(arch|gencode|generate-code|(cuda-)?gpu-arch|offloa
 
 
 def nvidia_architectures(
-    context: Context, request: DeviceRequest, compiler: Nvcc | ClangCuda
+    machine: Machine, request: DeviceRequest, compiler: Nvcc | ClangCuda
 ) -> Choice:
     """The default doesn't depend on the machine, so a login node builds what a GPU node would."""
-    asked = request.arch or re.findall(r"[^;, ]+", context.getenv("CUDAARCHS") or "")
+    asked = request.arch or re.findall(r"[^;, ]+", machine.getenv("CUDAARCHS") or "")
     if not asked and any(map(_ARCH_FLAG.match, compiler.user_flags)):
         return [], None
     nvcc = compiler.path if isinstance(compiler, Nvcc) else f"{compiler.toolkit.programs}/nvcc"
-    listed = re.findall(r"compute_(\d+)", context.run([nvcc, "--list-gpu-arch"]).stdout)
+    listed = re.findall(r"compute_(\d+)", machine.run([nvcc, "--list-gpu-arch"]).stdout)
     known = sorted(set(map(int, listed)))
     default = [f"sm_{next((number for number in known if number >= 75), 75)}"]
     stated = f"compiling for {default[0]}"
@@ -40,7 +38,7 @@ def nvidia_architectures(
     arch, notice = [], None
     for name in asked:
         if name == "native":
-            found = _nvidia_gpus(context)
+            found = _nvidia_gpus(machine)
             arch += found or default
             if not found:
                 notice = f"device `{request.name}` asks for `native`, with no GPU here: {stated}"
@@ -70,21 +68,21 @@ def _nvidia_name(name: str) -> str:
     return f"{'compute' if virtual else 'sm'}_{match[2].replace('.', '')}"
 
 
-def _nvidia_gpus(context: Context) -> list[str]:
+def _nvidia_gpus(machine: Machine) -> list[str]:
     query = ["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"]
-    found = re.findall(r"^(\d+)\.(\d)$", context.run(query, timeout=30).stdout, re.MULTILINE)
+    found = re.findall(r"^(\d+)\.(\d)$", machine.run(query, timeout=30).stdout, re.MULTILINE)
     if not found:  # Ask again on a node that has one. Once found, the answer stays.
-        context.inputs.kind("/dev/nvidiactl")
+        machine.inputs.kind("/dev/nvidiactl")
     return [f"sm_{major}{minor}" for major, minor in found]
 
 
-def amd_architectures(context: Context, request: DeviceRequest, compiler: Hipcc) -> Choice:
+def amd_architectures(machine: Machine, request: DeviceRequest, compiler: Hipcc) -> Choice:
     """AMD has nothing like PTX, so the default is this machine's GPUs where it has any."""
     if not request.arch and any(map(_ARCH_FLAG.match, compiler.user_flags)):
         return [], None
     arch, notice = [name for name in request.arch if name != "native"], None
     if not arch or "native" in request.arch:
-        found = _amd_gpus(context)
+        found = _amd_gpus(machine)
         arch += found or [_AMD_DEFAULT]
         why = "asks for `native`" if request.arch else "has no `arch`"
         if not found:
@@ -96,17 +94,17 @@ def amd_architectures(context: Context, request: DeviceRequest, compiler: Hipcc)
                 f"device `{request.name}` {why}: compiling for this machine's {', '.join(found)}"
             )
     if request.arch:
-        _check_amd(context, compiler, arch)
+        _check_amd(machine, compiler, arch)
     return list(dict.fromkeys(arch)), notice
 
 
-def _check_amd(context: Context, compiler: Hipcc, arch: Sequence[str]) -> None:
+def _check_amd(machine: Machine, compiler: Hipcc, arch: Sequence[str]) -> None:
     help = "write names such as gfx90a or gfx942:xnack-; rocminfo shows those of a machine"
     for name in arch:
         if not re.fullmatch(r"gfx[\w-]+(:\w+[+-])*", name):
             raise RecipeError(f"`{name}` is not an AMD architecture", help=help)
     command = compiler.compile_command(CompileSettings(arch=arch), force_language=True)
-    done = context.run([*command, "-###", "-c", os.devnull])
+    done = machine.run([*command, "-###", "-c", os.devnull])
     if problem := re.search(r"error: (.*)", done.stderr):
         raise RecipeError(
             f"HIP {compiler.toolkit.version} cannot compile for {', '.join(arch)}: "
@@ -115,7 +113,7 @@ def _check_amd(context: Context, compiler: Hipcc, arch: Sequence[str]) -> None:
         )
 
 
-def _amd_gpus(context: Context) -> list[str]:
+def _amd_gpus(machine: Machine) -> list[str]:
     found = []
     for path in sorted(glob.glob(f"{_AMD_NODES}/*/properties")):
         with contextlib.suppress(OSError), open(path) as file:
@@ -123,5 +121,5 @@ def _amd_gpus(context: Context) -> list[str]:
                 number = int(match[1])  # 90010 is gfx90a.
                 found.append(f"gfx{number // 10000}{number // 100 % 100:x}{number % 100:x}")
     if not found:
-        context.inputs.kind("/dev/kfd")
+        machine.inputs.kind("/dev/kfd")
     return list(dict.fromkeys(found))

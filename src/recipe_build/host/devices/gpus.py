@@ -1,8 +1,8 @@
 """The devices that have a compiler of their own: CUDA, HIP and SYCL."""
 
-from __future__ import annotations
-
 import os
+
+from attrs import evolve
 
 from recipe_build.base.diagnostics import unknown_name
 from recipe_build.host.compilers import find_compiler
@@ -10,51 +10,51 @@ from recipe_build.host.compilers.cuda import ClangCuda, Nvcc
 from recipe_build.host.compilers.hip import Hipcc, HipOnNvcc
 from recipe_build.host.compilers.identity import complaint
 from recipe_build.host.compilers.sycl import Dpcpp
-from recipe_build.host.context import Context
 from recipe_build.host.devices.architectures import amd_architectures, nvidia_architectures
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import CompileSettings, Device, DeviceRequest, Missing, Usage
 
 _BACKENDS = ("amd", "nvidia")
 
 
-def find_cuda(context: Context, request: DeviceRequest) -> Device | Missing:
-    compiler = find_compiler(context, "cuda", request.compiler)
+def find_cuda(machine: Machine, request: DeviceRequest) -> Device | Missing:
+    compiler = find_compiler(machine, "cuda", request.compiler)
     if isinstance(compiler, Missing):
         return compiler
     assert isinstance(compiler, Nvcc | ClangCuda)
-    arch, notice = nvidia_architectures(context, request, compiler)
+    arch, notice = nvidia_architectures(machine, request, compiler)
     toolkit = compiler.toolkit
     usage = Usage(includes=toolkit.includes, link=toolkit.link, devices=["cuda"])
     return Device("cuda", usage, arch, None, compiler, toolkit.version, notice)
 
 
-def find_hip(context: Context, request: DeviceRequest) -> Device | Missing:
+def find_hip(machine: Machine, request: DeviceRequest) -> Device | Missing:
     if request.backend not in (None, *_BACKENDS):
         name = str(request.backend)
         raise unknown_name(f"unknown backend `{name}`", name, _BACKENDS, None, "use amd or nvidia")
-    compiler = find_compiler(context, "hip", request.compiler, request.backend)
+    compiler = find_compiler(machine, "hip", request.compiler, request.backend)
     if isinstance(compiler, Missing):
         return compiler
     assert isinstance(compiler, Hipcc | HipOnNvcc)
     toolkit = compiler.toolkit
     usage = Usage(toolkit.includes, [compiler.platform_define], link=toolkit.link, devices=["hip"])
     if isinstance(compiler, Hipcc):
-        arch, notice = amd_architectures(context, request, compiler)
+        arch, notice = amd_architectures(machine, request, compiler)
         return Device("hip", usage, arch, "amd", compiler, toolkit.version, notice)
-    arch, notice = nvidia_architectures(context, request, compiler)
-    usage = usage._replace(devices=["hip-nvidia"])
-    return _mismatch(context, compiler) or Device(
+    arch, notice = nvidia_architectures(machine, request, compiler)
+    usage = evolve(usage, devices=["hip-nvidia"])
+    return _mismatch(machine, compiler) or Device(
         "hip", usage, arch, "nvidia", compiler, toolkit.version, notice
     )
 
 
-def _mismatch(context: Context, compiler: HipOnNvcc) -> Missing | None:
+def _mismatch(machine: Machine, compiler: HipOnNvcc) -> Missing | None:
     """HIP's headers for NVIDIA call CUDA's functions by name, and each release drops some."""
     settings = CompileSettings(
         defines=[compiler.platform_define], system_includes=compiler.toolkit.includes
     )
     command = compiler.host.compile_command(settings, force_language=True)
-    done = context.run(
+    done = machine.run(
         [*command, "-w", "-fsyntax-only", "-include", "hip/hip_runtime.h", os.devnull]
     )
     if done.ok:
@@ -66,8 +66,8 @@ def _mismatch(context: Context, compiler: HipOnNvcc) -> Missing | None:
     )
 
 
-def find_sycl(context: Context, request: DeviceRequest) -> Device | Missing:
-    compiler = find_compiler(context, "sycl", request.compiler)
+def find_sycl(machine: Machine, request: DeviceRequest) -> Device | Missing:
+    compiler = find_compiler(machine, "sycl", request.compiler)
     if isinstance(compiler, Missing):
         return compiler
     assert isinstance(compiler, Dpcpp)

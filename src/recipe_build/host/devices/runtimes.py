@@ -1,17 +1,16 @@
 """The devices that need no compiler of their own: OpenMP and OpenCL."""
 
-from __future__ import annotations
-
 import os
 import re
-import sys
 import tempfile
 from collections.abc import Iterator
 
+from attrs import evolve
+
 from recipe_build.host.compilers import find_compiler
 from recipe_build.host.compilers.identity import Unusable, complaint
-from recipe_build.host.context import Context
 from recipe_build.host.libraries import beyond_system, library_flags, library_folders
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import (
     Compiler,
     CompileSettings,
@@ -40,11 +39,7 @@ _OPENMP_VERSIONS = {
 }
 _OPENCL_PROGRAM = """
 #define CL_TARGET_OPENCL_VERSION 300
-#ifdef __APPLE__
-#include <OpenCL/cl.h>
-#else
 #include <CL/cl.h>
-#endif
 #if defined CL_VERSION_3_0
 const char *version = "recipe_version 3.0";
 #elif defined CL_VERSION_2_0
@@ -56,15 +51,15 @@ int main(void) { return clGetPlatformIDs(0, 0, 0) + version[0]; }
 """
 
 
-def find_openmp(context: Context, request: DeviceRequest) -> Device | Missing:
-    compiler = _host_compiler(context)
+def find_openmp(machine: Machine, request: DeviceRequest) -> Device | Missing:
+    compiler = _host_compiler(machine)
     if isinstance(compiler, Missing):
         return compiler
     usage = Usage(openmp=True)
     try:
-        date = int(_build(context, compiler, _OPENMP_PROGRAM, usage) or 0)
+        date = int(_build(machine, compiler, _OPENMP_PROGRAM, usage) or 0)
     except Unusable as problem:
-        _watch_installed_software(context)
+        _watch_installed_software(machine)
         return Missing(
             f"{compiler.id} {compiler.version} cannot build OpenMP programs here",
             [f"{compiler.path}: {problem}"],
@@ -75,18 +70,18 @@ def find_openmp(context: Context, request: DeviceRequest) -> Device | Missing:
     )
 
 
-def find_opencl(context: Context, request: DeviceRequest) -> Device | Missing:
-    compiler = _host_compiler(context)
+def find_opencl(machine: Machine, request: DeviceRequest) -> Device | Missing:
+    compiler = _host_compiler(machine)
     if isinstance(compiler, Missing):
         return compiler
     tried: list[str] = []
-    for place, usage in _opencl_places(context, tried):
+    for place, usage in _opencl_places(machine, tried):
         try:
-            version = _build(context, compiler, _OPENCL_PROGRAM, usage)
-            return Device("opencl", usage._replace(devices=["opencl"]), version=version)
+            version = _build(machine, compiler, _OPENCL_PROGRAM, usage)
+            return Device("opencl", evolve(usage, devices=["opencl"]), version=version)
         except Unusable as problem:
             tried.append(f"{place}: {problem}")
-    _watch_installed_software(context)
+    _watch_installed_software(machine)
     return Missing(
         "OpenCL's headers and library were not found",
         tried,
@@ -94,10 +89,10 @@ def find_opencl(context: Context, request: DeviceRequest) -> Device | Missing:
     )
 
 
-def _opencl_places(context: Context, tried: list[str]) -> Iterator[tuple[str, Usage]]:
+def _opencl_places(machine: Machine, tried: list[str]) -> Iterator[tuple[str, Usage]]:
     def under(roots: list[str]) -> Iterator[tuple[str, Usage]]:
         for root in roots:
-            folders = [f for f in library_folders(root) if context.inputs.kind(f"{f}/libOpenCL.so")]
+            folders = [f for f in library_folders(root) if machine.inputs.kind(f"{f}/libOpenCL.so")]
             if folders:
                 includes = beyond_system([f"{root}/include"])
                 yield root, Usage(includes=includes, link=library_flags(folders[:1], "-lOpenCL"))
@@ -105,30 +100,29 @@ def _opencl_places(context: Context, tried: list[str]) -> Iterator[tuple[str, Us
                 tried.append(f"{root}: it has no libOpenCL.so")
 
     def named(*variables: str) -> list[str]:
-        return [root for variable in variables for root in context.path_list(variable)]
+        return [root for variable in variables for root in machine.path_list(variable)]
 
     yield from under(named("OpenCL_ROOT", "OPENCL_ROOT", "CMAKE_PREFIX_PATH"))
-    link = ["-framework", "OpenCL"] if sys.platform == "darwin" else ["-lOpenCL"]
-    yield "the compiler's own folders", Usage(link=link)
+    yield "the compiler's own folders", Usage(link=["-lOpenCL"])
     yield from under(
         [*named("CUDA_PATH", "CUDA_HOME", "ROCM_PATH"), "/usr/local/cuda", "/opt/rocm"]
     )
 
 
-def _host_compiler(context: Context) -> Compiler | Missing:
-    compiler = find_compiler(context, "cxx")
-    return find_compiler(context, "c") if isinstance(compiler, Missing) else compiler
+def _host_compiler(machine: Machine) -> Compiler | Missing:
+    compiler = find_compiler(machine, "cxx")
+    return find_compiler(machine, "c") if isinstance(compiler, Missing) else compiler
 
 
-def _watch_installed_software(context: Context) -> None:
+def _watch_installed_software(machine: Machine) -> None:
     """Seek again after something is installed, or a module is loaded."""
     for path in ("/etc/ld.so.cache", "/usr/include", "/usr/local/include"):
-        context.inputs.watch(path)
+        machine.inputs.watch(path)
     for name in ("CPATH", "LIBRARY_PATH"):
-        context.getenv(name)
+        machine.getenv(name)
 
 
-def _build(context: Context, compiler: Compiler, code: str, usage: Usage) -> str | None:
+def _build(machine: Machine, compiler: Compiler, code: str, usage: Usage) -> str | None:
     """Compile and link a program, never run, and give the version that is written in it."""
     settings = CompileSettings(openmp=usage.openmp, system_includes=usage.includes)
     with tempfile.TemporaryDirectory(prefix="recipe-") as folder:
@@ -140,7 +134,7 @@ def _build(context: Context, compiler: Compiler, code: str, usage: Usage) -> str
             [*compiler.compile_command(settings, False), "-w", "-c", source, "-o", "check.o"],
             [*link, "-o", "check", "check.o", *usage.link],
         ):
-            if not (done := context.run(command, cwd=folder)).ok:
+            if not (done := machine.run(command, cwd=folder)).ok:
                 raise Unusable(complaint(done))
         with open(os.path.join(folder, "check"), "rb") as program:
             match = re.search(rb"recipe_version ([0-9.]+)", program.read())

@@ -1,23 +1,24 @@
 """Packages that recipe installed, read from their Common Package Specification file."""
 
-from __future__ import annotations
-
 import json
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from recipe_build.host.context import Context
+from attrs import define, evolve
+
+from recipe_build.host.devices import find_device
 from recipe_build.host.libraries import beyond_system, library_folders
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import DeviceRequest, Missing, Package, PackageRequest, Usage
-from recipe_build.host.packages import find_package
 from recipe_build.host.packages.search import Search, Tier, read
-from recipe_build.host.usage import merged, usage_from_flags
+from recipe_build.host.usage import link_order, merged, usage_from_flags
+from recipe_build.state.manifest import Mpi
 
 FORMAT = 1
 # Not `cps`: CMake 4.3 would prefer the file there to the config file, which offers more.
 FOLDER = "recipe"
-_reading: list[str] = []
+_FindPackage = Callable[[PackageRequest, Sequence[str]], Package | Missing]
 
 
 class _Unmet(Exception):
@@ -28,27 +29,31 @@ class _Unmet(Exception):
         self.cause = cause or Missing(fault)
 
 
-def find_export(search: Search, tier: Tier) -> Package | Missing | None:
+def find_export(
+    search: Search, tier: Tier, find: _FindPackage, needed_by: Sequence[str]
+) -> Package | Missing | None:
     name = search.request.name.lower()
     for prefix in tier.prefixes:
         for folder in library_folders(prefix):
             path = f"{folder}/{FOLDER}/{name}/{name}.cps"
-            if not search.context.inputs.kind(path):
+            if not search.machine.inputs.kind(path):
                 continue
             try:
-                if package := _load(search, path):
+                if package := _load(search, path, find, needed_by):
                     return package
             except _Unmet as unmet:
                 reason = f"the package {search.request.name} in {prefix} {unmet.fault}"
-                return unmet.cause._replace(reason=reason)
+                return evolve(unmet.cause, reason=reason)
             except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
                 search.note(path, "it is damaged; install the package again")
     search.note_absent(f"an export named {search.request.name}", tier.prefixes)
     return None
 
 
-def _load(search: Search, path: str) -> Package | None:
-    text = read(search.context, path)
+def _load(
+    search: Search, path: str, find: _FindPackage, needed_by: Sequence[str]
+) -> Package | None:
+    text = read(search.machine, path)
     document = json.loads(text)
     if document["x_recipe_format"] != FORMAT:
         search.note(
@@ -59,21 +64,17 @@ def _load(search: Search, path: str) -> Package | None:
         return None
     prefix = os.path.dirname(path).removesuffix(document["cps_path"].removeprefix("@prefix@"))
     document = json.loads(text.replace("@prefix@", json.dumps(prefix)[1:-1]))
-    if path in _reading:
+    if path in needed_by:
         raise _Unmet("needs itself")
-    _reading.append(path)
-    try:
-        parts = _Parts(search.context, document, prefix)
-        chosen = _chosen(document, search.request.components)
-        usage = parts.usage(chosen)
-    finally:
-        _reading.pop()
+    parts = _Components(search.machine, document, prefix, lambda r: find(r, [*needed_by, path]))
+    chosen = _chosen(document, search.request.components)
+    usage = parts.usage(chosen)
     features = {key: tuple(values) for key, values in document["x_recipe_features"].items()}
     compilers = document["x_recipe_compilers"]
     version = document.get("version")
     found = Package(usage, f"export: {path}", version, prefix, features, compilers, parts.mpi)
     libraries = [name for name in chosen if document["components"][name]["type"] != "executable"]
-    return found._replace(name=document["name"], components=tuple(libraries))
+    return evolve(found, name=document["name"], components=tuple(libraries))
 
 
 def _chosen(document: Any, wanted: Sequence[str]) -> list[str]:
@@ -88,14 +89,15 @@ def _chosen(document: Any, wanted: Sequence[str]) -> list[str]:
     return [own[name] for name in names if name in own] or document["default_components"]
 
 
-class _Parts:
+@define
+class _Components:
     """Adds up components, and the packages and devices that they need."""
 
-    def __init__(self, context: Context, document: Any, prefix: str) -> None:
-        self.context = context
-        self.document = document
-        self.prefix = prefix
-        self.mpi: Any = None
+    machine: Machine
+    document: Any
+    prefix: str
+    find: Callable[[PackageRequest], Package | Missing]
+    mpi: Mpi | None = None
 
     def usage(self, names: Sequence[str]) -> Usage:
         roots = [f":{name}" for name in names]
@@ -104,28 +106,20 @@ class _Parts:
         usages = {reference: self._own(reference) for reference in linked}
         components = [self.document["components"][r[1:]] for r in linked if r[0] == ":"]
         if any("fortran" in component.get("x_recipe_languages", ()) for component in components):
-            usages = {k: u._replace(link=(*u.fortran_link, *u.link)) for k, u in usages.items()}
+            usages = {k: evolve(u, link=(*u.fortran_link, *u.link)) for k, u in usages.items()}
         parts = [usage if key in public else _link_only(usage) for key, usage in usages.items()]
         if any(component.get("x_recipe_separable") for component in components):
             devices = filter(None, (component.get("x_recipe_device") for component in components))
-            gpus = [DeviceRequest(**_with_tuples(device)) for device in devices if device["arch"]]
+            gpus = [DeviceRequest(**device) for device in devices if device["arch"]]
             parts.append(Usage(relocatable_for=gpus))
         return merged(parts)
 
     def _reached(self, roots: Sequence[str], fields: Sequence[str]) -> list[str]:
-        """References in link order: each before all that it needs."""
-        finished: dict[str, None] = {}
+        def needs(reference: str) -> list[str]:
+            own = self.document["components"][reference[1:]] if reference[0] == ":" else {}
+            return [item for field in fields for item in own.get(field, ())]
 
-        def visit(reference: str) -> None:
-            if reference not in finished:
-                own = self.document["components"][reference[1:]] if reference[0] == ":" else {}
-                for needed in reversed([item for field in fields for item in own.get(field, ())]):
-                    visit(needed)
-                finished[reference] = None
-
-        for root in reversed(roots):
-            visit(root)
-        return [*reversed(finished)]
+        return link_order(roots, needs)
 
     def _own(self, reference: str) -> Usage:
         package, _, name = reference.partition(":")
@@ -135,13 +129,14 @@ class _Parts:
         if "x_recipe_device" in component:
             return self._device(component["x_recipe_device"])
         library = [component["location"]] if component["type"] in ("archive", "dylib") else []
-        if library and not self.context.inputs.kind(library[0]):
+        if library and not self.machine.inputs.kind(library[0]):
             raise _Unmet(f"lacks its file {library[0]}")
-        usage = usage_from_flags(self.context, (), [*library, *component.get("x_recipe_link", ())])
+        usage = usage_from_flags(self.machine, (), [*library, *component.get("x_recipe_link", ())])
         features = component.get("compile_features", ())
         standards = {f.rstrip("0123456789"): f[-2:] for f in features if f[-2:].isdigit()}
         definitions = component.get("definitions", {}).get("*", {})
-        return usage._replace(
+        return evolve(
+            usage,
             includes=tuple(beyond_system(component.get("includes", ()))),
             defines=tuple(k if v is None else f"{k}={v}" for k, v in definitions.items()),
             flags=tuple(component.get("x_recipe_flags", ())),
@@ -154,9 +149,9 @@ class _Parts:
 
     def _package(self, key: str) -> Usage:
         requirement = self.document["requires"][key]
-        fields = _with_tuples(requirement["x_recipe_request"])
+        fields = requirement["x_recipe_request"]
         request = PackageRequest(**fields, hints=(self.prefix, *requirement.get("hints", ())))
-        found = find_package(self.context, request)
+        found = self.find(request)
         if isinstance(found, Missing):
             raise _Unmet(f"needs another, and {found.reason}", found)
         built_with = requirement.get("x_recipe_mpi")
@@ -171,21 +166,13 @@ class _Parts:
         return found.usage
 
     def _device(self, fields: Any) -> Usage:
-        from recipe_build.host.devices import find_device
-
-        found = find_device(self.context, DeviceRequest(**_with_tuples(fields)))
+        found = find_device(self.machine, DeviceRequest(**fields))
         if isinstance(found, Missing):
             raise _Unmet(f"was built for the device {fields['name']}, but {found.reason}", found)
         return found.usage
 
 
-def _with_tuples(fields: Any) -> Any:
-    return {
-        key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()
-    }
-
-
 def _link_only(usage: Usage) -> Usage:
-    return usage._replace(
-        includes=(), defines=(), flags=(), language_flags={}, c_std=None, cxx_std=None
+    return evolve(
+        usage, includes=(), defines=(), flags=(), language_flags={}, c_std=None, cxx_std=None
     )

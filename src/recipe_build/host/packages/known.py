@@ -1,8 +1,8 @@
 """The test frameworks and linear algebra libraries that are known by name."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
+
+from attrs import evolve
 
 from recipe_build.base.diagnostics import unknown_name
 from recipe_build.base.versions import satisfies
@@ -11,6 +11,7 @@ from recipe_build.host.packages.by_hand import find_files
 from recipe_build.host.packages.cmake import find_with_cmake
 from recipe_build.host.packages.pkg_config import find_modules
 from recipe_build.host.packages.search import Search, Tier
+from recipe_build.host.probes import has_function
 from recipe_build.host.usage import merged
 
 _ALL_IN_ONE = ("openblas", "flexiblas")
@@ -56,20 +57,18 @@ def find_lapack(search: Search) -> Package | Missing:
         return found
     # LAPACK's users call BLAS too, which the linker refuses unless that is named as well.
     hints = (found.prefix,) if found.prefix else ()
-    request = search.request._replace(name="blas", version=None, location=None, hints=hints)
-    blas = find_blas(Search(search.context, request))
+    request = evolve(search.request, name="blas", version=None, location=None, hints=hints)
+    blas = find_blas(Search(search.machine, request))
     if isinstance(blas, Missing):
         return found
-    return found._replace(usage=merged([found.usage, blas.usage]))
+    return evolve(found, usage=merged([found.usage, blas.usage]))
 
 
 def _linear_algebra(
     search: Search, name: str, symbol: str, others: Sequence[str]
 ) -> Package | Missing:
-    from recipe_build.host.probes import has_function
-
     def has_symbol(link: Sequence[str]) -> bool:
-        return has_function(search.context, symbol, "c", CompileSettings(), link)
+        return has_function(search.machine, symbol, "c", CompileSettings(), link)
 
     def built_in(search: Search, tier: Tier) -> Package | None:
         """As with Cray's compilers."""
@@ -111,4 +110,4 @@ def _for_cxx(package: Package, standards: Mapping[str, int]) -> Package:
     """Add what a `.pc` file can't say: the least standard, by version, and the runtime."""
     needed = [std for wanted, std in standards.items() if satisfies(package.version or "", wanted)]
     more = Usage(cxx_std=max(needed, default=None), link_language="cxx")
-    return package._replace(usage=merged([package.usage, more]))
+    return evolve(package, usage=merged([package.usage, more]))

@@ -1,17 +1,18 @@
 """Packages that have a `.pc` file, read by the real pkg-config."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex
 from collections.abc import Callable, Sequence
 
-from recipe_build.host.context import Completed, Context
+from attrs import evolve
+
+from recipe_build.base.programs import Completed
 from recipe_build.host.libraries import find_library, library_folders, linked_files, prefix_of
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import Package
 from recipe_build.host.packages.search import Search, Tier, read
-from recipe_build.host.usage import merged, usage_from_flags
+from recipe_build.host.usage import link_order, merged, usage_from_flags
 
 _Ask = Callable[[Sequence[str], Sequence[str]], Completed]
 
@@ -23,18 +24,18 @@ def find_with_pkg_config(search: Search, tier: Tier) -> Package | None:
 
 def find_with_libraries(search: Search, tier: Tier) -> Package | None:
     """Components that have no description, but a library beside the package's: `libfftw3_omp`."""
-    context, name = search.context, search.request.name.lower()
+    machine, name = search.machine, search.request.name.lower()
     if not search.request.components or not (package := find_modules(search, tier, [[name]])):
         return None
     folders = [os.path.dirname(path) for path in package.usage.link_inputs[:1]]
     files = []
     for part in search.request.components:
-        found = (find_library(context, each, folders) for each in _spellings(name, part.lower()))
+        found = (find_library(machine, each, folders) for each in _spellings(name, part.lower()))
         if (file := next(filter(None, found), None)) is None:
             search.note_absent(f"the library {name}_{part.lower()}", folders)
             return None
         files.append(file)
-    return package._replace(usage=merged([usage_from_flags(context, (), files), package.usage]))
+    return evolve(package, usage=merged([usage_from_flags(machine, (), files), package.usage]))
 
 
 def _spellings(name: str, component: str) -> list[str]:
@@ -43,7 +44,7 @@ def _spellings(name: str, component: str) -> list[str]:
 
 def find_modules(search: Search, tier: Tier, modules: Sequence[Sequence[str]]) -> Package | None:
     """A package made of several modules, each given by its possible names. The first is its own."""
-    program = _program(search.context)
+    program = _program(search.machine)
     if program is None:
         search.note("pkg-config", "the program is not installed")
         return None
@@ -58,7 +59,7 @@ def find_modules(search: Search, tier: Tier, modules: Sequence[Sequence[str]]) -
         for names in modules
     ]
     if not matches[0]:
-        existing = [folder for folder in folders if search.context.inputs.kind(folder)]
+        existing = [folder for folder in folders if search.machine.inputs.kind(folder)]
         places = existing if tier.kind == "system" else [*tier.prefixes, *existing]
         search.note_absent(f"{modules[0][0]}.pc", places)
         return None
@@ -77,10 +78,10 @@ def _same_folder(one: str, other: str) -> bool:
     return os.path.dirname(one) == os.path.dirname(other)
 
 
-def _program(context: Context) -> str | None:
-    if chosen := context.getenv("PKG_CONFIG"):
-        return context.which(chosen)
-    return context.which("pkg-config") or context.which("pkgconf")
+def _program(machine: Machine) -> str | None:
+    if chosen := machine.getenv("PKG_CONFIG"):
+        return machine.which(chosen)
+    return machine.which("pkg-config") or machine.which("pkgconf")
 
 
 def _below(prefixes: Sequence[str]) -> list[str]:
@@ -88,31 +89,31 @@ def _below(prefixes: Sequence[str]) -> list[str]:
 
 
 def _folders(search: Search, tier: Tier, program: str) -> list[str]:
-    context = search.context
+    machine = search.machine
     if tier.kind == "named":
         own = [os.path.dirname(p) if p.endswith(".pc") else p for p in tier.prefixes]
         return [*_below(own), *(f"{prefix}/pkgconfig" for prefix in own), *own]
     if tier.kind == "environment":
-        return [*context.path_list("PKG_CONFIG_PATH"), *_below(tier.prefixes)]
-    if context.inputs.getenv("PKG_CONFIG_LIBDIR") is not None:
-        return context.path_list("PKG_CONFIG_LIBDIR")
+        return [*machine.path_list("PKG_CONFIG_PATH"), *_below(tier.prefixes)]
+    if machine.inputs.getenv("PKG_CONFIG_LIBDIR") is not None:
+        return machine.path_list("PKG_CONFIG_LIBDIR")
 
     def built_in() -> list[str]:
-        context.inputs.watch(program)
-        answer = context.run([program, "--variable=pc_path", "pkg-config"]).stdout
+        machine.inputs.watch(program)
+        answer = machine.run([program, "--variable=pc_path", "pkg-config"]).stdout
         return [folder for folder in answer.strip().split(os.pathsep) if folder]
 
-    return context.cached(("pkg-config folders", program), built_in)
+    return machine.cached(("pkg-config folders", program), built_in)
 
 
 def _read(search: Search, program: str, own: str, others: Sequence[str]) -> Package | None:
-    context = search.context
-    context.getenv("PKG_CONFIG_SYSROOT_DIR")
+    machine = search.machine
+    machine.getenv("PKG_CONFIG_SYSROOT_DIR")
     files = [*others, own]
     folders = [
         *map(os.path.dirname, [own, *others]),
         *(folder for tier in search.tiers() for folder in _folders(search, tier, program)),
-        *context.path_list("PKG_CONFIG_PATH"),
+        *machine.path_list("PKG_CONFIG_PATH"),
     ]
     folders = [folder for folder in dict.fromkeys(folders) if search.entries(folder)]
     env = {
@@ -123,9 +124,9 @@ def _read(search: Search, program: str, own: str, others: Sequence[str]) -> Pack
     }
 
     def ask(options: Sequence[str], about: Sequence[str]) -> Completed:
-        return context.run([program, *options, *(os.path.basename(f)[:-3] for f in about)], env=env)
+        return machine.run([program, *options, *(os.path.basename(f)[:-3] for f in about)], env=env)
 
-    with_private = _closure(context, files, folders, ["Requires", "Requires.private"])
+    with_private = _closure(machine, files, folders, ["Requires", "Requires.private"])
     compiling, linking = ask(["--cflags"], files), ask(["--libs"], files)
     for done in (compiling, linking):
         if not done.ok:
@@ -135,16 +136,16 @@ def _read(search: Search, program: str, own: str, others: Sequence[str]) -> Pack
     version = ask(["--modversion"], [own]).stdout.strip() or None
     if not search.accepts(own, version):
         return None
-    public = _closure(context, files, folders, ["Requires"])
-    link = _as_written(context, public, ["Libs"], ask) or _words(linking.stdout)
-    is_static = any(path.endswith(".a") for path in linked_files(context, link)[:1])
+    public = _closure(machine, files, folders, ["Requires"])
+    link = _as_written(machine, public, ["Libs"], ask) or _words(linking.stdout)
+    is_static = any(path.endswith(".a") for path in linked_files(machine, link)[:1])
     if is_static and (static := ask(["--libs", "--static"], files)).ok:
-        written = _as_written(context, with_private, ["Libs", "Libs.private"], ask)
+        written = _as_written(machine, with_private, ["Libs", "Libs.private"], ask)
         link = written or _words(static.stdout)
         compiling = ask(["--cflags", "--static"], files)  # With pkgconf's `Cflags.private`.
     prefix = ask(["--variable=prefix"], [own]).stdout.strip().replace("\\ ", " ")
     return Package(
-        usage_from_flags(context, _words(compiling.stdout), link),
+        usage_from_flags(machine, _words(compiling.stdout), link),
         f"pkg-config: {own}",
         version,
         os.path.normpath(prefix) if prefix else prefix_of(own),
@@ -168,35 +169,26 @@ def _field(text: str, *names: str) -> str:
 
 
 def _closure(
-    context: Context, files: Sequence[str], folders: Sequence[str], fields: Sequence[str]
+    machine: Machine, files: Sequence[str], folders: Sequence[str], fields: Sequence[str]
 ) -> list[str]:
     """The files and all that they require, each before its requirements. They are watched."""
-    finished: list[str] = []
-    seen = set()
 
-    def visit(file: str) -> None:
-        if file not in seen:
-            seen.add(file)
-            names = re.findall(r"[^\s,<>=!]+", _field(read(context, file), *fields))
-            for name in reversed(names):
-                paths = [f"{folder}/{name}.pc" for folder in folders]
-                for path in [path for path in paths if os.path.exists(path)][:1]:
-                    visit(path)
-            finished.append(file)
+    def required_by(file: str) -> list[str]:
+        names = re.findall(r"[^\s,<>=!]+", _field(read(machine, file), *fields))
+        places = ([f"{folder}/{name}.pc" for folder in folders] for name in names)
+        return [path for paths in places if (path := next(filter(os.path.exists, paths), None))]
 
-    for file in reversed(files):
-        visit(file)
-    return finished[::-1]
+    return link_order(files, required_by)
 
 
 def _as_written(
-    context: Context, files: Sequence[str], fields: Sequence[str], ask: _Ask
+    machine: Machine, files: Sequence[str], fields: Sequence[str], ask: _Ask
 ) -> list[str] | None:
     """The files' link flags if any repeats a library or has a group, else None.
 
     pkgconf turns `-la -lb -la` into `-lb -la`, and takes a library out of a group that way too.
     """
-    lines = {file: _field(read(context, file), *fields) for file in files}
+    lines = {file: _field(read(machine, file), *fields) for file in files}
     named = [[word for word in line.split() if word.startswith("-l")] for line in lines.values()]
     grouped = any(re.search(r"-group|-\(|whole-archive|-Bstatic", line) for line in lines.values())
     if not grouped and all(len(set(words)) == len(words) for words in named):

@@ -1,73 +1,73 @@
 """One package's look-up: the prefixes to try, in order, and what was wrong with each."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, Literal, TypeVar
 
+from attrs import Factory, define, evolve, frozen
+
+from recipe_build.base.diagnostics import nearest
 from recipe_build.base.versions import satisfies
-from recipe_build.host.context import Context
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import Missing, Package, PackageRequest
 
 _Found = TypeVar("_Found", bound=Package | Missing)
 
 
-class Tier(NamedTuple):
+@frozen
+class Tier:
     """Prefixes of one rank. Every kind of package is tried in a tier before the next tier is."""
 
-    kind: str  # `named` for this package, from the `environment`, or the `system`'s.
+    kind: Literal["named", "environment", "system"]  # The first are named for this package.
     prefixes: Sequence[str]
 
 
+@define
 class Search:
-    def __init__(self, context: Context, request: PackageRequest) -> None:
-        self.context = context
-        self.request = request
-        self.tried: list[str] = []
-        self.has_candidates = False  # Whether a description was found, and wouldn't do.
-        self.seen: set[str] = set()  # Other packages' names, for suggestions.
+    machine: Machine
+    request: PackageRequest
+    tried: list[str] = Factory(list)
+    has_candidates: bool = False  # Whether a description was found, and wouldn't do.
+    seen: set[str] = Factory(set)  # Other packages' names, for suggestions.
 
-    def changed(self, **fields: Any) -> Search:
+    def changed(self, **fields: Any) -> "Search":
         """A search with another request, which adds its notes to this one's."""
-        other = Search(self.context, self.request._replace(**fields))
-        other.tried = self.tried
-        return other
+        return Search(self.machine, evolve(self.request, **fields), self.tried)
 
     def tiers(self) -> list[Tier]:
         named = Tier("named", self.named_prefixes())
         if self.request.location:
             return [named]
         # As in CMake, a `bin` folder on the PATH stands for its prefix.
-        folders = [f for f in self.context.path_list("PATH") if os.path.basename(f) == "bin"]
+        folders = [f for f in self.machine.path_list("PATH") if os.path.basename(f) == "bin"]
         system = [*map(os.path.dirname, folders), "/usr/local", "/usr"]
         system = [prefix for prefix in dict.fromkeys(system) if self._has_packages(prefix)]
         return [
             *([named] if named.prefixes else []),
-            Tier("environment", self.context.path_list("CMAKE_PREFIX_PATH")),
+            Tier("environment", self.machine.path_list("CMAKE_PREFIX_PATH")),
             Tier("system", system),
         ]
 
     def _has_packages(self, prefix: str) -> bool:
         folders = [f"{prefix}/{name}" for name in ("lib", "lib64", "share", "include")]
-        return prefix != "/" and any(map(self.context.inputs.kind, folders))
+        return prefix != "/" and any(map(self.machine.inputs.kind, folders))
 
     def named_prefixes(self, *more_variables: str) -> list[str]:
         if self.request.location:
-            return [os.path.abspath(self.request.location)]
+            return [self.machine.absolute(self.request.location)]
         name = self.request.name
         stems = [name, re.sub(r"\W", "_", name)]
         spellings = [s for stem in stems for s in (stem, stem.upper(), stem.title(), stem.lower())]
         variables = [f"{stem}_{end}" for end in ("ROOT", "DIR") for stem in spellings]
         by_lower_case = {variable.lower() for variable in variables}
         variables += sorted(
-            v for v in self.context.inputs.environment if v.lower() in by_lower_case
+            v for v in self.machine.inputs.environment if v.lower() in by_lower_case
         )
-        roots = [p for v in [*variables, *more_variables] for p in self.context.path_list(v)]
-        return list(dict.fromkeys([*roots, *map(os.path.abspath, self.request.hints)]))
+        roots = [p for v in [*variables, *more_variables] for p in self.machine.path_list(v)]
+        return list(dict.fromkeys([*roots, *map(self.machine.absolute, self.request.hints)]))
 
-    def first(self, *finders: Callable[[Search, Tier], _Found | None]) -> _Found | None:
+    def first(self, *finders: Callable[["Search", Tier], _Found | None]) -> _Found | None:
         for tier in self.tiers():
             for finder in finders:
                 if package := finder(self, tier):
@@ -76,9 +76,9 @@ class Search:
 
     def entries(self, folder: str) -> list[str]:
         """The names in a folder. The look-up is redone when they change."""
-        if self.context.inputs.kind(folder) != "folder":
+        if self.machine.inputs.kind(folder) != "folder":
             return []
-        self.context.inputs.watch(folder)
+        self.machine.inputs.watch(folder)
         try:
             return sorted(os.listdir(folder))
         except OSError:
@@ -102,8 +102,6 @@ class Search:
         return False
 
     def missing(self, help: str | None = None) -> Missing:
-        from recipe_build.base.diagnostics import nearest
-
         name, version = self.request.name, self.request.version
         if help is None:
             root = re.sub(r"\W", "_", name)
@@ -117,9 +115,9 @@ class Search:
         return Missing(f"the package {wanted} was not found", tuple(self.tried), help)
 
 
-def read(context: Context, path: str) -> str:
+def read(machine: Machine, path: str) -> str:
     """The text of a watched file; empty if it can't be read."""
-    context.inputs.watch(path)
+    machine.inputs.watch(path)
     try:
         with open(path, encoding="utf-8", errors="surrogateescape") as file:
             return file.read()

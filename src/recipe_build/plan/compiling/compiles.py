@@ -6,6 +6,8 @@ import hashlib
 import os
 from collections.abc import Sequence
 
+from attrs import evolve
+
 from recipe_build.host.model import Compiler, CompileSettings, Device
 from recipe_build.language import schema
 from recipe_build.language.declarations import Declaration
@@ -69,7 +71,8 @@ class Compiles:
         lists = (settings.defines, settings.includes, settings.flags, settings.language_flags)
         context.budget.spend((len(blocks) + sum(map(len, lists))) // 4)
         assert target.profile
-        settings = settings._replace(
+        settings = evolve(
+            settings,
             profile=target.profile.name if target.profile.name in schema.PROFILES else None,
             # Any library may end up inside a shared one, here or after it is installed.
             position_independent=target.declaration.kind == "library",
@@ -78,7 +81,7 @@ class Compiles:
         )
         if modules:
             includes = (*modules.search_path, *settings.includes)
-            settings = settings._replace(includes=includes, module_folder=modules.folder)
+            settings = evolve(settings, includes=includes, module_folder=modules.folder)
         launcher_block = nearest(blocks, "compiler_launcher")[1]
         launchers = [launcher_block] if launcher_block else []
         words = gathered(launchers, "compiler_launcher", context.words)

@@ -8,6 +8,8 @@ import os
 import re
 from collections.abc import Sequence
 
+from attrs import evolve
+
 from recipe_build.language.cycles import dependencies_first
 from recipe_build.language.declarations import Declaration
 from recipe_build.model.values import Path
@@ -38,7 +40,7 @@ class Modules:
         if way.folder not in self._scan_rules:
             # The folders of modules don't exist yet, which a compiler may take for an error.
             includes = [each for each in way.settings.includes if each not in self.search_path]
-            settings = way.settings._replace(includes=includes, module_folder=None)
+            settings = evolve(way.settings, includes=includes, module_folder=None)
             command = way.compiler.compile_command(settings, way.force_language)
             words = (*_TOOL, "scan", INPUTS, OUTPUT, *command)
             self._scan_rules[way.folder] = Rule("scan", words, f"{OUTPUT}.d", restat=True)

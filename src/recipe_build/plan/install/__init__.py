@@ -107,7 +107,7 @@ class _Planner:
     def _files_of(self, item: Value, block: Declaration, key: str) -> list[str]:
         """The files that an item stands for, which are then built; none if it is disabled."""
         if type(item) is Path:
-            if not self.context.lookups.context.inputs.kind(item.absolute):
+            if not self.context.lookups.machine.inputs.kind(item.absolute):
                 self.plan.absent.append(
                     block.error(f"{shown_path(item.absolute)} doesn't exist", key, item)
                 )

@@ -6,6 +6,8 @@ import os
 import re
 from collections.abc import Sequence
 
+from attrs import evolve
+
 from recipe_build.host.model import Compiler, Device, LinkSettings, Missing, Usage
 from recipe_build.language.cycles import dependencies_first
 from recipe_build.language.declarations import Declaration
@@ -123,11 +125,11 @@ class ExportBuilder:
         )
         assert not isinstance(request, Missing)
         usage: Usage = found.usage
-        usage = usage._replace(
-            includes=self._movable(usage.includes), link=self._movable(usage.link)
+        usage = evolve(
+            usage, includes=self._movable(usage.includes), link=self._movable(usage.link)
         )
         if used.kind == "package" and found.prefix:
-            found = found._replace(prefix=self._movable([found.prefix])[0])
+            found = evolve(found, prefix=self._movable([found.prefix])[0])
         self._dependencies[name] = Dependency(name, request, found, usage)
 
     def _movable(self, words: Sequence[str]) -> tuple[str, ...]:
@@ -154,7 +156,8 @@ class ExportBuilder:
         get = declaration.attributes.get
         component = component._replace(
             # Headers are written in the library's own standard, wherever the recipe states that.
-            usage=usage._replace(
+            usage=evolve(
+                usage,
                 includes=usage.includes or ((f"{PREFIX}/include",) if target.module_folder else ()),
                 c_std=usage.c_std or get("c_std"),
                 cxx_std=usage.cxx_std or get("cxx_std"),
@@ -201,7 +204,7 @@ class ExportBuilder:
         languages = sorted({compilation.compiler.language for compilation in compilations})
         runtime = "-lc++" if "-stdlib=libc++" in link else "-lstdc++"
         return component._replace(
-            usage=component.usage._replace(link=tuple(link)),
+            usage=evolve(component.usage, link=tuple(link)),
             languages=languages,
             cxx_runtime=(runtime, "-lm") if set(languages) - {"c", "fortran"} else (),
             separable=separable,

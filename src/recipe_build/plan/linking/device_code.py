@@ -82,6 +82,6 @@ def _archives(context: Context, flags: Sequence[str]) -> list[str]:
     """Those that the host takes. Given `-l`, nvlink would take an archive beside a `.so` too."""
     words = joined(flags)
     search = [f"-L{context.graph.absolute(w[2:])}" if w[:2] == "-L" else w for w in words]
-    found = linked_files(context.lookups.context, [word for word in search if word[:1] == "-"])
+    found = linked_files(context.lookups.machine, [word for word in search if word[:1] == "-"])
     named = [word for word in words if word.endswith(".a") and not word.startswith("-")]
     return [file for file in [*named, *found] if not _NOT_FOR_NVLINK.search(file)]

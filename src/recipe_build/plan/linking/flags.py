@@ -40,7 +40,7 @@ def searched_libraries(context: Context, words: Sequence[str]) -> list[str]:
     folders = [graph.absolute(flag[2:]) for flag in flags if flag.startswith("-L")]
     folders = [folder for folder in folders if not is_within(folder, graph.build_dir)]
     found = [
-        find_library(context.lookups.context, flag[2:], folders, static)
+        find_library(context.lookups.machine, flag[2:], folders, static)
         for flag in flags
         if folders and flag.startswith("-l")
         for static in (False, True)

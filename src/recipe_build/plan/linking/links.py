@@ -56,7 +56,7 @@ class Links:
 
     def _archive_rule(self, library: Declaration) -> Rule:
         if "archive" not in self._rules:
-            archiver = find_archiver(self._context.lookups.context)
+            archiver = find_archiver(self._context.lookups.machine)
             if isinstance(archiver, Missing):
                 raise library.locate(missing_error(archiver.reason, archiver))
             # A fresh archive drops old members; `q` keeps two members of one name.

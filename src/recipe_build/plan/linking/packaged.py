@@ -41,7 +41,7 @@ def with_packaged_code(
     for request in (request for usage in outside for request in usage.relocatable_for):
         from recipe_build.host.devices import find_device
 
-        device = find_device(lookups.context, request)
+        device = find_device(lookups.machine, request)
         if isinstance(device, Missing) or device.compiler is None:
             continue
         if not any(c.settings.separable and c.compiler.language == request.kind for c in code):

@@ -6,13 +6,13 @@ import contextlib
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import psutil
 
+from recipe_build.base.programs import run_program
 from recipe_build.run.executing import cleanup
 from recipe_build.run.executing.rank_script import RANK
 from recipe_build.run.results import named_ranks
@@ -125,10 +125,4 @@ def _bare(function: str) -> str:
 
 def _run(command: list[str]) -> str:
     env = os.environ | {"DEBUGINFOD_URLS": "", "LC_ALL": "C"}  # No downloads of symbols.
-    try:
-        done = subprocess.run(
-            command, env=env, stdin=subprocess.DEVNULL, capture_output=True, timeout=_SECONDS
-        )
-    except (OSError, subprocess.TimeoutExpired):
-        return ""
-    return done.stdout.decode(errors="replace")
+    return run_program(command, env=env, timeout=_SECONDS).stdout

@@ -10,6 +10,8 @@ import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 
+from recipe_build.base.programs import run_program
+
 VISIBLE_DEVICES = {"cuda": "CUDA_VISIBLE_DEVICES", "hip": "HIP_VISIBLE_DEVICES"}
 
 # Runs in a process of its own, because a broken driver can crash or hang its caller.
@@ -121,12 +123,5 @@ def _text(path: str) -> str:
 
 def output_of(command: list[str]) -> str | None:
     """What a program prints, or None if there is no such program."""
-    import subprocess
-
-    try:
-        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60)
-    except subprocess.TimeoutExpired:
-        return ""
-    except OSError:
-        return None
-    return done.stdout.decode(errors="replace")
+    done = run_program(command, timeout=60)
+    return None if done.status is None else done.stdout

@@ -1,21 +1,20 @@
 """Packages that have a CMake config file or Find module: where they are. CMake reads them."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Iterator
 
 from recipe_build.base.files import is_within
-from recipe_build.host.context import Context
 from recipe_build.host.libraries import library_folders, multiarch
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import Package
+from recipe_build.host.packages.cmake.probe import ask_cmake
 from recipe_build.host.packages.search import Search, Tier
 
 
 def find_with_cmake(search: Search, tier: Tier) -> Package | None:
-    context, name = search.context, search.request.name
-    cmake = context.which(context.getenv("CMAKE") or "cmake")
+    machine, name = search.machine, search.request.name
+    cmake = machine.which(machine.getenv("CMAKE") or "cmake")
     configs = dict.fromkeys(c for prefix in tier.prefixes for c in _configs(search, tier, prefix))
     if not configs:
         search.note_absent(f"{name}Config.cmake", tier.prefixes)
@@ -24,7 +23,7 @@ def find_with_cmake(search: Search, tier: Tier) -> Package | None:
             search.note(place, "it takes cmake to read it, which is not installed")
         return None
     for spelling, file in configs:
-        if package := _ask(search, cmake, spelling, file):
+        if package := ask_cmake(search, cmake, spelling, file):
             return package
     return _with_module(search, tier, cmake)
 
@@ -44,23 +43,17 @@ def _with_module(search: Search, tier: Tier, cmake: str) -> Package | None:
     ]
     if tier.kind == "environment" and not any(name.lower() in entry for entry in entries):
         return None  # Spare a run of CMake: the last tier's searches these prefixes too.
-    module = _modules(search.context, cmake).get(name.lower())
+    module = _modules(search.machine, cmake).get(name.lower())
     if module is None:
         search.note(f"Find{name}.cmake", "not among CMake's modules")
         return None
-    package = _ask(search, cmake, module, None)
+    package = ask_cmake(search, cmake, module, None)
     if package and tier.kind != "system":
         used = [*package.usage.includes, *package.usage.link_inputs]
         if not any(is_within(path, prefix) for path in used for prefix in tier.prefixes):
             search.note(f"Find{module}.cmake", f"finds nothing in {', '.join(tier.prefixes)}")
             return None
     return package
-
-
-def _ask(search: Search, cmake: str, name: str, config: str | None) -> Package | None:
-    from recipe_build.host.packages.cmake.probe import ask_cmake
-
-    return ask_cmake(search, cmake, name, config)
 
 
 def _configs(search: Search, tier: Tier, prefix: str) -> Iterator[tuple[str, str]]:
@@ -97,12 +90,12 @@ def _configs(search: Search, tier: Tier, prefix: str) -> Iterator[tuple[str, str
                 yield spelt if spelt.lower() == name else search.request.name, f"{folder}/{entry}"
 
 
-def _modules(context: Context, cmake: str) -> dict[str, str]:
+def _modules(machine: Machine, cmake: str) -> dict[str, str]:
     """The names that CMake has Find modules for, by their lower case."""
 
     def look_up() -> dict[str, str]:
-        context.inputs.watch(cmake)
-        listing = context.run([cmake, "--help-module-list"]).stdout
+        machine.inputs.watch(cmake)
+        listing = machine.run([cmake, "--help-module-list"]).stdout
         return {name.lower(): name for name in re.findall(r"^Find(\S+)", listing, re.MULTILINE)}
 
-    return context.cached(("cmake modules", cmake), look_up)
+    return machine.cached(("cmake modules", cmake), look_up)

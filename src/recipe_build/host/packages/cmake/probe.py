@@ -1,7 +1,5 @@
 """Configuring a small project that uses a CMake package, and reading the flags that result."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -11,10 +9,14 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from attrs import evolve
+
+from recipe_build.base.variables import ALL_FLAGS
 from recipe_build.host.compilers import find_compiler
-from recipe_build.host.context import Context
 from recipe_build.host.libraries import prefix_of
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import Missing, Package, Usage
+from recipe_build.host.ninja_program import BUNDLED_FOLDER
 from recipe_build.host.packages.mpi.programs import VARIABLES, named_program
 from recipe_build.host.packages.search import Search
 from recipe_build.host.usage import usage_from_flags
@@ -29,13 +31,13 @@ COMPILER_IDS = {
 }
 _API = ".cmake/api/v1"
 # These reach the real build anyway, and mustn't pass for the package's.
-_NO_FLAGS = dict.fromkeys(["CFLAGS", "CXXFLAGS", "FFLAGS", "CUDAFLAGS", "LDFLAGS"], "")
+_NO_FLAGS = dict.fromkeys(ALL_FLAGS, "")
 _NO_COLOUR = {"CLICOLOR_FORCE": "0"}
 
 
 def ask_cmake(search: Search, cmake: str, name: str, config: str | None) -> Package | None:
     """What a config file gives, or with None the Find module. A failure is noted in the search."""
-    context = search.context
+    machine = search.machine
     place = config or f"Find{name}.cmake"
     values = _settings(search, name, config)
     if not values.keys() & {"CMAKE_C_COMPILER", "CMAKE_CXX_COMPILER"}:
@@ -49,36 +51,38 @@ def ask_cmake(search: Search, cmake: str, name: str, config: str | None) -> Pack
             Path(build, _API, "query", query).touch()
         settings = [f"-D{key}={value}" for key, value in values.items()]
         command = [cmake, "-S", folder, "-B", build, "-GNinja", "-Wno-dev", *settings]
-        done = context.run(command, env=_NO_FLAGS | _NO_COLOUR, cwd=folder, timeout=600)
+        done = machine.run(command, env=_NO_FLAGS | _NO_COLOUR, cwd=folder, timeout=600)
         if not done.ok:
             search.note(place, _complaint(done.stderr))
             _watch_after_failure(search, config)
             return None
         for file in _replies(build, "cmakeFiles-v1-*")[0]["inputs"]:
             if file.get("isExternal") and not file.get("isCMake"):
-                context.inputs.watch(file["path"])
+                machine.inputs.watch(file["path"])
         answers = {f.name: os.fsdecode(f.read_bytes()) for f in Path(build, "answers").iterdir()}
-        usage = _usage(context, _replies(build, "target-probe_*"))
+        usage = _usage(machine, _replies(build, "target-probe_*"))
     version = answers["VERSION"] or answers["VERSION_STRING"] or None
     if not search.accepts(place, version):
         return None
     files = [config] if config else [*usage.link_inputs, *(f"{f}/" for f in usage.includes)]
     prefix = prefix_of(files[0]) if files else None
-    return Package(usage, f"CMake: {place}", version, prefix, _features(answers), _built(answers))
+    return Package(
+        usage, f"CMake: {place}", version, prefix, _features(answers), _compilers_used(answers)
+    )
 
 
 def _settings(search: Search, name: str, config: str | None) -> dict[str, str]:
-    context, request = search.context, search.request
-    context.getenv("CMAKE_TOOLCHAIN_FILE")
+    machine, request = search.machine, search.request
+    machine.getenv("CMAKE_TOOLCHAIN_FILE")
     parts = [part for part in request.components if "::" not in part]
-    prefixes = [*search.named_prefixes(), *context.path_list("CMAKE_PREFIX_PATH")]
+    prefixes = [*search.named_prefixes(), *machine.path_list("CMAKE_PREFIX_PATH")]
     settings = {
         "RECIPE_NAME": name,
         "RECIPE_MODE": "CONFIG" if config else "MODULE",
         "RECIPE_COMPONENTS": ";".join(parts),
         "RECIPE_TARGETS": ";".join(part for part in request.components if "::" in part),
         "CMAKE_BUILD_TYPE": "Release",
-        "CMAKE_MAKE_PROGRAM": _ninja(),
+        "CMAKE_MAKE_PROGRAM": shutil.which("ninja", path=BUNDLED_FOLDER) or "ninja",
         "CMAKE_PREFIX_PATH": ";".join([*([prefix_of(config)] if config else []), *prefixes]),
         "CMAKE_POLICY_VERSION_MINIMUM": "3.5",  # CMake 4 refuses older packages otherwise.
     }
@@ -86,26 +90,17 @@ def _settings(search: Search, name: str, config: str | None) -> dict[str, str]:
         settings[f"{name}_DIR"] = os.path.dirname(config)
     wanted = ["C", "CXX", *(["Fortran"] if "fortran" in " ".join(parts).lower() else [])]
     for language in ("c", "cxx", "fortran", "cuda"):
-        compiler = find_compiler(context, language)
+        compiler = find_compiler(machine, language)
         if not isinstance(compiler, Missing):
             settings[f"CMAKE_{LANGUAGES[language]}_COMPILER"] = compiler.path
     enabled = [language for language in wanted if f"CMAKE_{language}_COMPILER" in settings]
-    return settings | {"RECIPE_LANGUAGES": ";".join(enabled)} | _mpi_settings(context)
+    return settings | {"RECIPE_LANGUAGES": ";".join(enabled)} | _mpi_settings(machine)
 
 
-def _ninja() -> str:
-    """The bundled one, where recipe was installed with it."""
-    try:
-        import ninja
-    except ImportError:
-        return "ninja"
-    return shutil.which("ninja", path=ninja.BIN_DIR) or "ninja"
-
-
-def _mpi_settings(context: Context) -> dict[str, str]:
+def _mpi_settings(machine: Machine) -> dict[str, str]:
     """Make a package's own `find_dependency(MPI)` follow the user's choice of wrapper."""
-    for value in filter(None, map(context.getenv, VARIABLES.values())):
-        if wrapper := named_program(context, value):
+    for value in filter(None, map(machine.getenv, VARIABLES.values())):
+        if wrapper := named_program(machine, value):
             home = os.path.dirname(os.path.dirname(wrapper))
             return {"MPI_HOME": home, "MPI_EXECUTABLE_SUFFIX": os.path.splitext(wrapper)[1]}
     return {}
@@ -123,7 +118,7 @@ def _watch_after_failure(search: Search, config: str | None) -> None:
     if config:
         folder = os.path.dirname(config)
         for entry in search.entries(folder):
-            search.context.inputs.watch(f"{folder}/{entry}")
+            search.machine.inputs.watch(f"{folder}/{entry}")
         search.entries(os.path.dirname(folder))
         search.entries(os.path.dirname(os.path.dirname(folder)))
 
@@ -137,7 +132,7 @@ def _words(fragments: list[dict[str, str]]) -> list[str]:
     return [word for part in fragments for word in shlex.split(part["fragment"].replace("$$", "$"))]
 
 
-def _usage(context: Context, targets: list[Any]) -> Usage:
+def _usage(machine: Machine, targets: list[Any]) -> Usage:
     by_language: dict[str, list[str]] = {}
     standards: dict[str, int | None] = {}
     links = {}
@@ -157,12 +152,13 @@ def _usage(context: Context, targets: list[Any]) -> Usage:
     family = [by_language[language] for language in ("c", "cxx") if language in by_language]
     common = [flag for flag in family[-1] if all(flag in flags for flags in family)]
     link = [flag for flag in links.get("cxx") or links.get("c", []) if not flag.startswith("-D")]
-    usage = usage_from_flags(context, common, link)
+    usage = usage_from_flags(machine, common, link)
     own = {
         language: tuple(flag for flag in flags if flag not in common)
         for language, flags in by_language.items()
     }
-    return usage._replace(
+    return evolve(
+        usage,
         language_flags={language: flags for language, flags in own.items() if flags},
         c_std=standards.get("c"),
         cxx_std=standards.get("cxx"),
@@ -189,7 +185,7 @@ def _features(answers: dict[str, str]) -> dict[str, tuple[str, ...]]:
     return features
 
 
-def _built(answers: dict[str, str]) -> dict[str, dict[str, str]]:
+def _compilers_used(answers: dict[str, str]) -> dict[str, dict[str, str]]:
     ids = {theirs: ours for ours, theirs in COMPILER_IDS.items()}
     return {
         language: {

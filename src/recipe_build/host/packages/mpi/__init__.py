@@ -1,17 +1,15 @@
 """Choosing an MPI library, and reading its flags from its compiler wrappers."""
 
-from __future__ import annotations
-
 import os
 import re
 import shlex
-import sys
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+from attrs import evolve, frozen
 
 from recipe_build.host.compilers import find_compiler
-from recipe_build.host.context import Context
 from recipe_build.host.libraries import joined
+from recipe_build.host.machine import Machine
 from recipe_build.host.model import Compiler, CompileSettings, Missing, Package, ProbeRequest, Usage
 from recipe_build.host.packages.mpi.programs import (
     VARIABLES,
@@ -24,6 +22,7 @@ from recipe_build.host.packages.mpi.programs import (
 )
 from recipe_build.host.packages.pkg_config import find_modules
 from recipe_build.host.packages.search import Search
+from recipe_build.host.probes import run_probe
 from recipe_build.host.usage import usage_from_flags
 from recipe_build.state.manifest import Mpi
 
@@ -39,13 +38,14 @@ _READ_BY_WRAPPERS = (
 # Wrappers also repeat the flags that MPI itself happened to be built with.
 _NEEDED_TO_COMPILE = re.compile(r"-I|-isystem|-D(?!_FORTIFY_SOURCE|NDEBUG)|-pthread$")
 _NEEDED_BY_FORTRAN = re.compile(r"-fallow-|-fintrinsic-modules-path=")
-_NEEDED_TO_LINK = re.compile(r"-[Ll]|-pthread$|-Wl,|/.*\.(a|so[.\d]*|dylib)$")
+_NEEDED_TO_LINK = re.compile(r"-[Ll]|-pthread$|-Wl,|/.*\.(a|so[.\d]*)$")
 _LINKER_TUNING = re.compile(
     r"-Wl,(-z,|-O\d|-Bsymbolic|--(as-needed|sort-common|gc-sections|build-id|hash-style))"
 )
 
 
-class _Wrapper(NamedTuple):
+@frozen
+class _Wrapper:
     path: str
     flags: Sequence[str]
     header: Header | None
@@ -68,34 +68,34 @@ def find_mpi(search: Search) -> Package | Missing:
 
 
 def _candidates(search: Search, chosen: dict[str, _Wrapper]) -> Iterator[Package]:
-    context = search.context
+    machine = search.machine
     if chosen:
-        yield _from_wrappers(context, chosen)
+        yield _from_wrappers(machine, chosen)
         return
     yield from _in_prefixes(search, search.named_prefixes("MPI_HOME"))
     if search.request.location:
         return
     # A compiler that brings MPI would mix it with any other library.
     yield from _built_into_compiler(search)
-    yield from _in_prefixes(search, context.path_list("CMAKE_PREFIX_PATH"))
-    yield from _in_folders(search, context.path_list("PATH"), "PATH")
-    yield from _in_prefixes(search, context.path_list("I_MPI_ROOT"))
+    yield from _in_prefixes(search, machine.path_list("CMAKE_PREFIX_PATH"))
+    yield from _in_folders(search, machine.path_list("PATH"), "PATH")
+    yield from _in_prefixes(search, machine.path_list("I_MPI_ROOT"))
     yield from _from_pkg_config(search)
 
 
 def _chosen_by_variables(search: Search) -> dict[str, _Wrapper] | Missing:
     chosen = {}
     for language, variable in VARIABLES.items():
-        if value := search.context.getenv(variable):
-            path = named_program(search.context, value)
-            wrapper = _ask(search.context, path) if path else None
+        if value := search.machine.getenv(variable):
+            path = named_program(search.machine, value)
+            wrapper = _ask(search.machine, path) if path else None
             if wrapper is None and path and _is_compiler_with_mpi(search, language, path):
                 continue  # Spack and EasyBuild set MPICC to Cray's `cc`.
             if wrapper is None:
                 fault = "an MPI compiler wrapper" if path else "a program that was found"
                 return Missing(f"{variable} names {value}, which is not {fault}", (), _HELP)
             chosen[language] = wrapper
-    if len({str(wrapper.header) for wrapper in chosen.values() if wrapper.header}) > 1:
+    if len({wrapper.header for wrapper in chosen.values() if wrapper.header}) > 1:
         tried = [f"{VARIABLES[key]}={w.path}: {w.header}" for key, w in chosen.items()]
         reason = " and ".join(VARIABLES[key] for key in chosen) + " name different MPI libraries"
         return Missing(reason, tuple(tried), "one of them is enough; set the others to nothing")
@@ -103,30 +103,30 @@ def _chosen_by_variables(search: Search) -> dict[str, _Wrapper] | Missing:
 
 
 def _is_compiler_with_mpi(search: Search, language: str, path: str) -> bool:
-    compiler = find_compiler(search.context, language)
+    compiler = find_compiler(search.machine, language)
     is_ours = not isinstance(compiler, Missing) and compiler.path == path
     return is_ours and any(_built_into_compiler(search))
 
 
 def _in_prefixes(search: Search, prefixes: Sequence[str]) -> Iterator[Package]:
-    context = search.context
+    machine = search.machine
     for prefix in prefixes:
-        if context.inputs.kind(prefix) == "program" and (wrapper := _ask(context, prefix)):
-            yield _from_wrappers(context, {_language_of(prefix): wrapper})
+        if machine.inputs.kind(prefix) == "program" and (wrapper := _ask(machine, prefix)):
+            yield _from_wrappers(machine, {_language_of(prefix): wrapper})
         else:
             yield from _in_folders(search, [f"{prefix}/bin", prefix], prefix)
 
 
 def _in_folders(search: Search, folders: Sequence[str], place: str) -> Iterator[Package]:
-    context = search.context
+    machine = search.machine
     names = ["mpicc", "mpicxx", "mpicc.openmpi", "mpicc.mpich"]
-    paths = [path for name in names if (path := context.which(name, folders))]
+    paths = [path for name in names if (path := machine.which(name, folders))]
     if not paths:
         search.note_absent("mpicc", [place])
     for path in paths:
-        wrapper = _ask(context, path)
+        wrapper = _ask(machine, path)
         if wrapper and wrapper.header:
-            yield _from_wrappers(context, {_language_of(path): wrapper})
+            yield _from_wrappers(machine, {_language_of(path): wrapper})
         else:
             search.note(path, "its mpi.h is not installed" if wrapper else "`-show` gives no flags")
 
@@ -136,25 +136,25 @@ def _language_of(path: str) -> str:
     return next((key for key, names in WRAPPERS.items() if name.startswith(names)), "c")
 
 
-def _ask(context: Context, path: str) -> _Wrapper | None:
+def _ask(machine: Machine, path: str) -> _Wrapper | None:
     def look_up() -> _Wrapper | None:
-        context.inputs.watch(path)
+        machine.inputs.watch(path)
         for name in _READ_BY_WRAPPERS.split():
-            context.getenv(name)
+            machine.getenv(name)
         # Intel's wrappers from PyPI and conda don't know where they are.
         prefix = os.path.dirname(os.path.dirname(path))
         is_intel = os.path.exists(f"{prefix}/bin/mpigcc")
         env = {"I_MPI_ROOT": prefix} if is_intel else {}
-        done = context.run([path, "-show"], env=env, timeout=60)
+        done = machine.run([path, "-show"], env=env, timeout=60)
         try:
             flags = tuple(joined(shlex.split(done.stdout)[1:]))
         except ValueError:
             return None
         if not done.ok or not any(re.match(r"-l.*mpi|/.*libmpi", flag) for flag in flags):
             return None
-        return _Wrapper(path, flags, read_header(context, _include_folders(flags)))
+        return _Wrapper(path, flags, read_header(machine, _include_folders(flags)))
 
-    return context.cached(("mpi wrapper", path), look_up)
+    return machine.cached(("mpi wrapper", path), look_up)
 
 
 def _include_folders(flags: Sequence[str]) -> list[str]:
@@ -166,12 +166,12 @@ def _link_flags(wrapper: _Wrapper | None) -> list[str]:
     return [f for f in flags if _NEEDED_TO_LINK.match(f) and not _LINKER_TUNING.match(f)]
 
 
-def _from_wrappers(context: Context, given: dict[str, _Wrapper]) -> Package:
+def _from_wrappers(machine: Machine, given: dict[str, _Wrapper]) -> Package:
     first = next(iter(given.values()))
     wrappers = dict(given)
     for language in [key for key in WRAPPERS if key not in given]:
-        for path in siblings(context, first.path, WRAPPERS[language]):
-            wrapper = _ask(context, path)
+        for path in siblings(machine, first.path, WRAPPERS[language]):
+            wrapper = _ask(machine, path)
             if wrapper and _same_library(first, wrapper):
                 wrappers[language] = wrapper
                 break
@@ -179,63 +179,61 @@ def _from_wrappers(context: Context, given: dict[str, _Wrapper]) -> Package:
     link = _link_flags(main)
     # mpi.h gives C++ the old C++ bindings, whose library C and Fortran programs shouldn't load.
     bindings = [f for f in _link_flags(wrappers.get("cxx")) if f.startswith("-l") and f not in link]
-    if bindings and sys.platform == "linux":
+    if bindings:
         bindings = ["-Wl,--push-state,--as-needed", *bindings, "-Wl,--pop-state"]
     compiling = filter(_NEEDED_TO_COMPILE.match, main.flags)
-    usage = usage_from_flags(context, compiling, [*bindings, *link])
+    usage = usage_from_flags(machine, compiling, [*bindings, *link])
     if fortran := wrappers.get("fortran"):
         folders = dict.fromkeys([*_include_folders(fortran.flags), *usage.includes])
         flags = (*(f"-I{f}" for f in folders), *filter(_NEEDED_BY_FORTRAN.match, fortran.flags))
-        linking = usage_from_flags(context, (), _link_flags(fortran)).link
-        usage = usage._replace(language_flags={"fortran": flags}, fortran_link=linking)
+        linking = usage_from_flags(machine, (), _link_flags(fortran)).link
+        usage = evolve(usage, language_flags={"fortran": flags}, fortran_link=linking)
     # The name at the end of Debian's alternatives stays with this library if they are switched.
     paths = {
-        key: next(siblings(context, w.path, WRAPPERS[key]), w.path) for key, w in wrappers.items()
+        key: next(siblings(machine, w.path, WRAPPERS[key]), w.path) for key, w in wrappers.items()
     }
     compilers = {key: {"id": "", "version": "", "path": path} for key, path in paths.items()}
-    return _package(context, usage, main.header, main.path, main.path)._replace(compilers=compilers)
+    return evolve(_package(machine, usage, main.header, main.path, main.path), compilers=compilers)
 
 
 def _same_library(one: _Wrapper, other: _Wrapper) -> bool:
     if one.header and other.header:
-        return str(one.header) == str(other.header)
+        return one.header == other.header
     # A Fortran wrapper may name only its module folder.
     libraries = [{flag for flag in w.flags if flag.startswith("-lmpi")} for w in (one, other)]
     return bool(libraries[0] & libraries[1])
 
 
 def _built_into_compiler(search: Search) -> Iterator[Package]:
-    context = search.context
+    machine = search.machine
     for language, variable in {"c": "CC", "cxx": "CXX", "fortran": "FC"}.items():
-        if language != "c" and not context.getenv(variable):
+        if language != "c" and not machine.getenv(variable):
             continue
-        compiler = find_compiler(context, language)
+        compiler = find_compiler(machine, language)
         if isinstance(compiler, Missing):
             continue
-        if wrapper := _ask(context, compiler.path):
-            yield _from_wrappers(context, {language: wrapper})
-        elif (header := _header_seen_by(context, compiler)) and _links_unaided(context, language):
-            yield _package(context, Usage(), header, f"built into {compiler.path}", compiler.path)
+        if wrapper := _ask(machine, compiler.path):
+            yield _from_wrappers(machine, {language: wrapper})
+        elif (header := _header_seen_by(machine, compiler)) and _links_unaided(machine, language):
+            yield _package(machine, Usage(), header, f"built into {compiler.path}", compiler.path)
         else:
             search.note(compiler.path, "has no MPI built in")
 
 
-def _header_seen_by(context: Context, compiler: Compiler) -> Header | None:
+def _header_seen_by(machine: Machine, compiler: Compiler) -> Header | None:
     """One run of the preprocessor, which is all that a compiler without MPI costs."""
     if compiler.language == "fortran":
         return None
     for name in ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"):
-        context.getenv(name)
+        machine.getenv(name)
     command = compiler.compile_command(CompileSettings(), force_language=True)
-    text = context.run([*command, "-E", "-"], stdin=_PROGRAM).stdout
+    text = machine.run([*command, "-E", "-"], stdin=_PROGRAM).stdout
     folders = re.findall(r'^# \d+ "(.*)/mpi\.h"', text, re.MULTILINE)
-    return read_header(context, folders) if folders else None
+    return read_header(machine, folders) if folders else None
 
 
-def _links_unaided(context: Context, language: str) -> bool:
-    from recipe_build.host.probes import run_probe
-
-    return run_probe(context, ProbeRequest(language, _PROGRAM, link=())).ok
+def _links_unaided(machine: Machine, language: str) -> bool:
+    return run_probe(machine, ProbeRequest(language, _PROGRAM, link=())).ok
 
 
 def _from_pkg_config(search: Search) -> Iterator[Package]:
@@ -243,15 +241,15 @@ def _from_pkg_config(search: Search) -> Iterator[Package]:
     any_version = search.changed(version=None)
     names = ["ompi-cxx", "ompi", "mpich", "impi"]
     if found := any_version.first(lambda search, tier: find_modules(search, tier, [names])):
-        header = read_header(search.context, found.usage.includes)
-        yield _package(search.context, found.usage, header, found.origin, None)
+        header = read_header(search.machine, found.usage.includes)
+        yield _package(search.machine, found.usage, header, found.origin, None)
 
 
 def _package(
-    context: Context, usage: Usage, header: Header | None, origin: str, compiler: str | None
+    machine: Machine, usage: Usage, header: Header | None, origin: str, compiler: str | None
 ) -> Package:
     header = header or Header("", "unknown", None, None)
-    launcher = find_launcher(context, header, compiler)
+    launcher = find_launcher(machine, header, compiler)
     return Package(
         usage,
         f"{header}: {origin}",

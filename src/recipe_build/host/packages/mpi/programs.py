@@ -1,16 +1,13 @@
 """Telling which MPI library a header is from, and finding the programs that belong to it."""
 
-from __future__ import annotations
-
 import os
 import re
-import shlex
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
-from recipe_build.base.diagnostics import RecipeError
-from recipe_build.host.compilers.identity import Unusable, parse_command
-from recipe_build.host.context import Context
+from attrs import field, frozen
+
+from recipe_build.host.compilers.identity import Unusable, parse_command, split_variable
+from recipe_build.host.machine import Machine
 from recipe_build.host.packages.search import read
 
 VARIABLES = {"c": "MPICC", "cxx": "MPICXX", "fortran": "MPIFC"}
@@ -27,10 +24,11 @@ _LAUNCHER_SAYS = {
 }
 
 
-class Header(NamedTuple):
-    """What an `mpi.h` says about its library."""
+@frozen
+class Header:
+    """What an `mpi.h` says about its library. Two are equal if that is the same one."""
 
-    path: str
+    path: str = field(eq=False)
     flavor: str
     version: str | None
     standard: str | None
@@ -43,13 +41,13 @@ class Header(NamedTuple):
         return f"{_NAMES[self.flavor]} {self.version or ''}".strip()
 
 
-def read_header(context: Context, folders: Iterable[str]) -> Header | None:
+def read_header(machine: Machine, folders: Iterable[str]) -> Header | None:
     paths = (os.path.join(folder, "mpi.h") for folder in [*folders, "/usr/include"])
-    path = next(filter(context.inputs.kind, paths), None)
+    path = next(filter(machine.inputs.kind, paths), None)
     if path is None:
         return None
     pattern = r'^#\s*define\s+(\w*(?:VERSION))\s+"?(\d[^\s"]*)'
-    macros = dict(re.findall(pattern, read(context, path), re.MULTILINE))
+    macros = dict(re.findall(pattern, read(machine, path), re.MULTILINE))
 
     def dotted(*names: str) -> str | None:
         return ".".join(macros[name] for name in names if name in macros) or None
@@ -64,15 +62,15 @@ def read_header(context: Context, folders: Iterable[str]) -> Header | None:
     return Header(os.path.realpath(path), flavor, versions.get(flavor), standard)
 
 
-def named_program(context: Context, value: str) -> str | None:
+def named_program(machine: Machine, value: str) -> str | None:
     """The wrapper in a variable, which may hold more: EasyBuild writes `mpicc -cc=gcc`."""
     try:
-        return parse_command(context, value).path
+        return parse_command(machine, value).path
     except Unusable:
         return None
 
 
-def siblings(context: Context, wrapper: str, names: Sequence[str]) -> Iterator[str]:
+def siblings(machine: Machine, wrapper: str, names: Sequence[str]) -> Iterator[str]:
     """Programs beside a wrapper that have its suffix, as `mpiexec.mpich` has `mpicc.mpich`'s.
 
     The end of a chain of links comes first, because Debian's alternatives for `mpicc` and for
@@ -85,21 +83,18 @@ def siblings(context: Context, wrapper: str, names: Sequence[str]) -> Iterator[s
     stems = [stem for group in WRAPPERS.values() for stem in group]
     for folder, file in map(os.path.split, reversed(chain)):
         for suffix in [file.removeprefix(stem) for stem in stems if file.startswith(stem)]:
-            yield from filter(None, (context.which(name + suffix, [folder]) for name in names))
+            yield from filter(None, (machine.which(name + suffix, [folder]) for name in names))
 
 
-def find_launcher(context: Context, header: Header, compiler: str | None) -> tuple[str, ...]:
-    if chosen := context.getenv("MPIEXEC"):
-        try:
-            words = [chosen] if context.which(chosen) else shlex.split(chosen) or [chosen]
-        except ValueError as error:
-            raise RecipeError(f"cannot split MPIEXEC into words: {str(error).lower()}") from None
-        return (context.which(words[0]) or words[0], *words[1:])
+def find_launcher(machine: Machine, header: Header, compiler: str | None) -> tuple[str, ...]:
+    if chosen := machine.getenv("MPIEXEC"):
+        words = ([] if machine.which(chosen) else split_variable(machine, "MPIEXEC")) or [chosen]
+        return (machine.which(words[0]) or words[0], *words[1:])
     says = _LAUNCHER_SAYS.get(header.flavor)
-    for path in _launchers(context, header, compiler):
+    for path in _launchers(machine, header, compiler):
         if says is None:
             return (path,)
-        done = context.run([path, "--version"], timeout=60)
+        done = machine.run([path, "--version"], timeout=60)
         # One that can't answer here, say for want of a library path, may still work in a job.
         beside_library = not done.ok and os.path.dirname(path) == f"{header.prefix}/bin"
         if re.search(says, done.stdout + done.stderr) or beside_library:
@@ -107,9 +102,9 @@ def find_launcher(context: Context, header: Header, compiler: str | None) -> tup
     return ()
 
 
-def _launchers(context: Context, header: Header, compiler: str | None) -> Iterator[str]:
+def _launchers(machine: Machine, header: Header, compiler: str | None) -> Iterator[str]:
     if compiler:
-        yield from siblings(context, compiler, ["mpiexec", "mpirun"])
+        yield from siblings(machine, compiler, ["mpiexec", "mpirun"])
     names = [f"mpiexec.{header.flavor}", "mpiexec", "mpirun", "mpiexec.hydra"]
-    for folders in ([f"{header.prefix}/bin"] if header.prefix else [], context.path_list("PATH")):
-        yield from filter(None, (context.which(name, folders) for name in names))
+    for folders in ([f"{header.prefix}/bin"] if header.prefix else [], machine.path_list("PATH")):
+        yield from filter(None, (machine.which(name, folders) for name in names))

@@ -1,37 +1,26 @@
 """How a look-up reads the machine: each read is recorded, and each result is cached."""
 
-from __future__ import annotations
-
 import os
 import pickle
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
 
 import recipe_build
 from recipe_build.base.files import write_atomically
 from recipe_build.base.inputs import Inputs, Record, first_change, stamp
+from recipe_build.base.programs import Completed, run_program
 
 T = TypeVar("T")
-_FORMAT = (1, recipe_build.__version__, stamp(recipe_build.__file__))
+_FORMAT = (2, recipe_build.__version__, stamp(recipe_build.__file__))
 
 
-class Completed(NamedTuple):
-    """A finished program. One that couldn't start, or ran out of time, says so in `stderr`."""
+class Machine:
+    """This machine as one configuration sees it, through its variables and its working folder."""
 
-    status: int
-    stdout: str
-    stderr: str
-
-    @property
-    def ok(self) -> bool:
-        return self.status == 0
-
-
-class Context:
-    def __init__(self, inputs: Inputs, folder: str | None) -> None:
-        """`folder` keeps the cache, and files that look-ups make; with None, nothing is kept."""
+    def __init__(self, inputs: Inputs, cache_folder: str | None, working_folder: str) -> None:
         self.inputs = inputs
-        self.folder = folder
+        self.cache_folder = cache_folder  # With None, nothing is kept.
+        self.working_folder = working_folder
         self._stored: dict[Hashable, tuple[Record, Any]] = self._load()
         self._checked: dict[Hashable, tuple[Record, Any]] = {}
 
@@ -62,14 +51,17 @@ class Context:
         """A variable's value. An empty one counts as unset."""
         return self.inputs.getenv(name) or None
 
+    def absolute(self, path: str) -> str:
+        return os.path.normpath(os.path.join(self.working_folder, path))
+
     def path_list(self, name: str) -> list[str]:
         """The folders in a variable such as `PATH`."""
-        return [os.path.abspath(p) for p in (self.getenv(name) or "").split(os.pathsep) if p]
+        return [self.absolute(p) for p in (self.getenv(name) or "").split(os.pathsep) if p]
 
     def which(self, name: str, folders: Iterable[str] | None = None) -> str | None:
         """The absolute path of a program, in `folders` or else on the PATH."""
         if os.sep in name:
-            candidates = [os.path.abspath(name)]
+            candidates = [self.absolute(name)]
         else:
             folders = self.path_list("PATH") if folders is None else folders
             candidates = [os.path.join(folder, name) for folder in folders]
@@ -89,45 +81,22 @@ class Context:
         timeout: float = 120,
     ) -> Completed:
         """Run a program in the C locale, with `env` added to the environment."""
-        import signal
-        import subprocess
-
-        try:
-            process = subprocess.Popen(
-                command,
-                stdin=subprocess.PIPE,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                cwd=cwd,
-                env={**self.inputs.environment, "LC_ALL": "C", **(env or {})},
-                encoding="utf-8",
-                errors="surrogateescape",
-                start_new_session=True,  # So that a timeout also ends the compiler's children.
-            )
-        except OSError as error:
-            return Completed(127, "", f"cannot run {command[0]}: {error.strerror}")
-        with process:
-            try:
-                stdout, stderr = process.communicate(stdin, timeout)
-            except BaseException as error:
-                os.killpg(process.pid, signal.SIGKILL)
-                if isinstance(error, subprocess.TimeoutExpired):
-                    return Completed(124, "", f"no answer within {timeout:g} s")
-                raise
-        return Completed(process.returncode, stdout, stderr)
+        env = {**self.inputs.environment, "LC_ALL": "C", **(env or {})}
+        cwd = cwd or self.working_folder
+        return run_program(command, stdin=stdin, env=env, cwd=cwd, timeout=timeout)
 
     def save(self) -> None:
-        if self.folder and any(self._stored.get(k) is not v for k, v in self._checked.items()):
+        folder = self.cache_folder
+        if folder and any(self._stored.get(k) is not v for k, v in self._checked.items()):
             self._stored |= self._checked
-            kept = ((_FORMAT, self.folder), self._stored)  # Results may name files in the folder.
-            write_atomically(f"{self.folder}/lookups", pickle.dumps(kept))
+            write_atomically(f"{folder}/lookups", pickle.dumps(((_FORMAT, folder), self._stored)))
 
     def _load(self) -> dict[Hashable, tuple[Record, Any]]:
-        if self.folder is None:
+        if self.cache_folder is None:
             return {}
         try:
-            with open(f"{self.folder}/lookups", "rb") as file:
+            with open(f"{self.cache_folder}/lookups", "rb") as file:
                 written_by, entries = pickle.load(file)
         except Exception:  # Unpickling a damaged file can raise anything.
             return {}
-        return entries if written_by == (_FORMAT, self.folder) else {}
+        return entries if written_by == (_FORMAT, self.cache_folder) else {}
