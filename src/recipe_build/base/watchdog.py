@@ -23,8 +23,7 @@ def watchdog(function: Callable[..., object], seconds: float, error: Exception) 
                 raise error
 
     with contextlib.ExitStack() as undo:
-        # Only the main thread gets signals, and Windows has no such timer.
-        with contextlib.suppress(ValueError, AttributeError):
+        with contextlib.suppress(ValueError):  # Only the main thread gets signals.
             undo.callback(signal.signal, signal.SIGVTALRM, signal.signal(signal.SIGVTALRM, look))
             undo.callback(signal.setitimer, signal.ITIMER_VIRTUAL, 0)
             signal.setitimer(signal.ITIMER_VIRTUAL, _TICK, _TICK)
