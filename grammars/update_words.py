@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Callable
 from pathlib import Path
 
-from recipe_build.editor.words import WORDS
+from recipe_build.editor.highlighted_words import WORDS
 
 GRAMMARS = Path(__file__).parent
 HIGHLIGHTS = "tree-sitter/queries/highlights.scm"

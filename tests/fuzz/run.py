@@ -21,7 +21,7 @@ with atheris.instrument_imports(include=["recipe_build"]):
     from recipe_build.base.diagnostics import RecipeError, Source
     from recipe_build.base.files import decode
     from recipe_build.model.values import parse_proc_maps
-    from recipe_build.syntax.formatter import format_source
+    from recipe_build.syntax.format import format_source
     from recipe_build.syntax.parser import parse
     from support.programs import Programs
 

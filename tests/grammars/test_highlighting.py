@@ -9,7 +9,7 @@ import pytest
 from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
 from pygments.token import Error
 
-from recipe_build.editor.words import WORDS
+from recipe_build.editor.highlighted_words import WORDS
 from support import REPOSITORY, tool
 
 GRAMMARS = REPOSITORY / "grammars"

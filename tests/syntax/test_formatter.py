@@ -5,8 +5,8 @@ import textwrap
 import pytest
 
 from recipe_build.base.diagnostics import RecipeError, Source
-from recipe_build.syntax import formatter
-from recipe_build.syntax.formatter import format_source
+from recipe_build.syntax import format as formatter
+from recipe_build.syntax.format import format_source
 
 
 def formatted(text):
@@ -143,6 +143,6 @@ def test_long_chains_are_formatted_and_deep_nests_are_refused():
 
 @pytest.mark.parametrize("wrong", ["a = 1.0 # b\n", "a = true # b\n", "a = 1\n", "a = # b\n"])
 def test_a_fault_in_the_layout_is_caught_before_anything_is_written(wrong, monkeypatch):
-    monkeypatch.setattr(formatter, "lay_out", lambda *_: wrong)
+    monkeypatch.setattr(formatter, "print_document", lambda *_: wrong)
     with pytest.raises(RecipeError, match="would change its meaning"):
         formatted("a=1 # b")

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from recipe_build.base.diagnostics import Source
 from recipe_build.syntax import tree
-from recipe_build.syntax.formatter import format_source
+from recipe_build.syntax.format import format_source
 from recipe_build.syntax.parser import parse
 from support.programs import Programs
 

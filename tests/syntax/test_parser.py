@@ -1,57 +1,63 @@
-"""The parser beside Lark's own, which reads the same grammar."""
+"""Where the parser says things are, and the tables that it keeps between commands."""
 
-import json
-import random
-
+import lark
 import pytest
-from lark import UnexpectedInput
 
-from recipe_build.base.diagnostics import RecipeError, Source
-from recipe_build.syntax import mistakes, tables
+from recipe_build.base.diagnostics import RecipeError, Source, Span
+from recipe_build.syntax import grammar, parser, tree
 from recipe_build.syntax.parser import parse
-from support.programs import Programs
-
-WORDS = [*"{}[](),.?:=+-*<", "+=", "==", "if", "else", "for", "in", "not", "let", "x", "1", "\n"]
 
 
-def damaged(seed):
-    choose = random.Random(seed)
-    words = Programs(choose, breaks=0.1).text().split(" ")
-    words[choose.randrange(len(words))] = choose.choice(["", *WORDS])
-    return " ".join(words)
+def test_parts_of_a_string_have_their_places_in_the_file():
+    text = 'let é = 1\nlet b = "x{f(é).y}z{é}" + c'
+    names = [node for node in tree.walk(parse(Source("x", text))) if type(node) is tree.Name]
+    assert [name.span.text for name in names] == ["é", "b", "f", "é", "y", "é", "c"]
 
 
-def test_it_takes_what_lark_takes_and_stops_where_lark_stops(monkeypatch):
-    def stop(within, start, symbols, parts, embedded):
-        return RecipeError("in a string") if embedded else LookupError(start)
-
-    monkeypatch.setattr(mistakes, "explain", stop)
-    lark, outcomes = tables.lark_parser(tables.grammar_text()), set()
-    for text in map(damaged, range(400)):
-        theirs = ours = "taken"
-        try:
-            lark.parse(text, "start")
-        except UnexpectedInput as error:
-            at_end = getattr(getattr(error, "token", None), "type", "") == tables.END
-            theirs = None if at_end else error.pos_in_stream
-        try:
-            parse(Source("x", text))
-        except LookupError as error:
-            ours = error.args[0]
-        except RecipeError:  # A mistake that the grammar doesn't describe.
-            continue
-        assert ours == theirs, text
-        outcomes.add(type(ours))
-    assert outcomes == {str, int, type(None)}
+def test_a_file_is_read_in_its_own_place_after_an_error_in_a_string():
+    with pytest.raises(RecipeError, match=r"x:1:10: error: `\{b \+\}` is not an expression"):
+        parse(Source("x", 'let a = "{b +}"'))
+    source = Source("y", "library a")
+    assert parse(source).statements[0].span == Span(source, 0, 9)
 
 
-@pytest.mark.parametrize("stored", ["", "[[1, ", "7", json.dumps([[1, "start: 'x'"], [0] * 4])])
-def test_damaged_or_outdated_tables_are_made_again(stored, tmp_path, monkeypatch):
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
-    file = tmp_path / "recipe/parser.json"
-    file.parent.mkdir()
-    file.write_text(stored)
-    made = tables.load()
-    monkeypatch.setattr(tables, "lark_parser", None)
-    assert "KIND" in made.pattern
-    assert tables.load() == made
+    yield tmp_path / "recipe/parser"
+    parser._parser.cache_clear()
+
+
+def parse_in_a_new_command():
+    parser._parser.cache_clear()
+    [statement] = parse(Source("x", 'let a = "{b + 1}"')).statements
+    return statement.value.parts[0].operator
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda saved: saved[: len(saved) // 2],
+        lambda saved: saved.replace(rb"\+(?!=)", rb"\*(?!=)"),  # This would still load.
+    ],
+)
+def test_damaged_tables_are_made_again_and_then_kept(damage, cache, monkeypatch):
+    parse_in_a_new_command()
+    saved = cache.read_bytes()
+    assert cache.write_bytes(damage(saved)) and cache.read_bytes() != saved
+    assert parse_in_a_new_command() == "+"
+    monkeypatch.setattr(lark.Lark, "__init__", None)
+    assert parse_in_a_new_command() == "+"
+
+
+def test_the_tables_of_another_grammar_are_not_used(cache, monkeypatch):
+    other = grammar._grammar_text().replace("/let\\b/", "/var\\b/")
+    with monkeypatch.context() as patch, pytest.raises(RecipeError):
+        patch.setattr(grammar, "_grammar_text", lambda: other)
+        parse_in_a_new_command()
+    assert cache.exists() and parse_in_a_new_command() == "+"
+
+
+def test_a_cache_folder_that_cannot_be_written_does_no_harm(cache):
+    cache.parent.touch()
+    assert parse_in_a_new_command() == "+"

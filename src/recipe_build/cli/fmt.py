@@ -16,7 +16,7 @@ from recipe_build.base.files import decode, working_folder, write_atomically
 from recipe_build.base.limits import FILE_BYTES
 from recipe_build.state import layout
 from recipe_build.state.location import find_project
-from recipe_build.syntax.formatter import format_source
+from recipe_build.syntax.format import format_source
 
 EPILOG = """\
 Exit status: 1 if --check or --diff found a difference; 2 if a file could not be read, parsed or

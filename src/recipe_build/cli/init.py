@@ -14,7 +14,7 @@ from recipe_build.base.diagnostics import RecipeError, Source, unknown_name
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.files import write_atomically
 from recipe_build.language.schema import DEVICE_KINDS
-from recipe_build.syntax.formatter import format_source
+from recipe_build.syntax.format import format_source
 
 EPILOG = """\
 A folder with no sources gets a small library and its test. One with sources gets only a

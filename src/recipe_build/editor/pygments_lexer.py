@@ -16,7 +16,7 @@ from pygments.token import (
     Whitespace,
 )
 
-from recipe_build.editor.words import WORDS
+from recipe_build.editor.highlighted_words import WORDS
 
 _ONE_OF = {name: rf"(?:{'|'.join(words)})\b" for name, words in WORDS.items()}
 _NAME = rf"(?!{_ONE_OF['reserved']})[^\W\d]\w*"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+import textwrap
 from collections.abc import Callable
 
 from recipe_build.base.diagnostics import RecipeError, Span
@@ -36,8 +37,6 @@ def raw_string(span: Span) -> tree.Literal:
     text = span.text
     if not text.startswith("'''"):
         return tree.Literal(span, text[1:-1])
-    import textwrap
-
     return tree.Literal(span, textwrap.dedent(text[3:-3].replace("\r\n", "\n")).removeprefix("\n"))
 
 

@@ -3,13 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-import io
 import pickle
-from typing import Any, get_args
 
 from recipe_build import __version__
 from recipe_build.base import limits
-from recipe_build.base.diagnostics import Source, Span
+from recipe_build.base.diagnostics import Source
 from recipe_build.base.files import read_text, write_atomically
 from recipe_build.syntax import tree
 
@@ -53,7 +51,7 @@ class Loader:
             frozen = {}
             for path, block in self._trees.items():
                 with contextlib.suppress(RecursionError):  # Such a file is parsed each time.
-                    frozen[path] = self._frozen.get(path) or _pickled(block)
+                    frozen[path] = self._frozen.get(path) or pickle.dumps(block)
             write_atomically(self._cache_file, pickle.dumps((_FORMAT, frozen)))
 
     def _stored(self) -> dict[str, bytes]:
@@ -65,19 +63,3 @@ class Loader:
         except Exception:  # Unpickling a damaged file can raise anything.
             return {}
         return trees if written_by == _FORMAT else {}
-
-
-def _as_tuple(node: Any) -> tuple[Any, ...]:
-    return tuple.__new__, (type(node), (*node,))
-
-
-# Loading through `tuple.__new__` spares a call into Python for each node and span.
-_REDUCERS = dict.fromkeys((Span, *get_args(tree.Node)), _as_tuple)
-
-
-def _pickled(block: tree.Block) -> bytes:
-    stream = io.BytesIO()
-    pickler = pickle.Pickler(stream)
-    pickler.dispatch_table = _REDUCERS
-    pickler.dump(block)
-    return stream.getvalue()

@@ -11,7 +11,7 @@ from recipe_build.base.files import decode, read_text
 from recipe_build.base.inputs import Inputs, Present
 from recipe_build.editor.file.index import Index, literal_text
 from recipe_build.editor.file.recovery import Parsed, parse_tolerantly
-from recipe_build.editor.file.rules import static_errors
+from recipe_build.editor.file.static_checks import static_errors
 from recipe_build.language.statements import compile_block
 from recipe_build.syntax import tree
 

@@ -7,7 +7,7 @@ from collections.abc import Collection, Iterator
 from recipe_build.base import limits
 from recipe_build.base.diagnostics import Cause, Diagnostic, RecipeError, unknown_name
 from recipe_build.editor.file.index import Symbol, Use
-from recipe_build.editor.file.rules import check_assignment
+from recipe_build.editor.file.static_checks import check_assignment
 from recipe_build.editor.file.store import RecipeFile
 from recipe_build.editor.project.names import Names
 from recipe_build.language import schema

@@ -22,7 +22,7 @@ from recipe_build.language.evaluator import evaluate
 from recipe_build.language.frames import Request
 from recipe_build.language.lookups import UnknownHost
 from recipe_build.model.values import Value
-from recipe_build.syntax.formatter import format_source
+from recipe_build.syntax.format import format_source
 from recipe_build.syntax.loader import Loader
 
 _MENTION = re.compile(rf"@({STRING})|target\(({STRING})\)|{STRING}|{RAW_STRING}")

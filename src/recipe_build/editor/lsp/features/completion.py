@@ -14,7 +14,7 @@ from recipe_build.editor.file.cursor import Cursor, cursor_at
 from recipe_build.editor.lsp.document import Document
 from recipe_build.editor.lsp.features.definition import NAMING, PATH_FUNCTIONS
 from recipe_build.editor.lsp.features.signatures import signature_of
-from recipe_build.editor.lsp.meanings import attributes_for, fields_at
+from recipe_build.editor.lsp.members import attributes_for, fields_at
 from recipe_build.language import schema
 from recipe_build.language.expressions.functions import FUNCTIONS
 from recipe_build.model.attribute_types import BOOLEAN

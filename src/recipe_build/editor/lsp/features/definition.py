@@ -9,7 +9,7 @@ from lsprotocol import types
 
 from recipe_build.base.diagnostics import Source, Span
 from recipe_build.editor.file.index import literal_text
-from recipe_build.editor.file.rules import ALL_ATTRIBUTES
+from recipe_build.editor.file.static_checks import ALL_ATTRIBUTES
 from recipe_build.editor.lsp.document import Document
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.schema import FILE_NAME

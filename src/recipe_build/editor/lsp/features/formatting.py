@@ -6,7 +6,7 @@ from lsprotocol import types
 
 from recipe_build.base.diagnostics import RecipeError, Source
 from recipe_build.editor.lsp.document import Document
-from recipe_build.syntax.formatter import format_source
+from recipe_build.syntax.format import format_source
 
 
 def format_document(

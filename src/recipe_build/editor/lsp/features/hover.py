@@ -13,7 +13,7 @@ from recipe_build.editor.file.index import Owner, Symbol
 from recipe_build.editor.file.tokens import tokens
 from recipe_build.editor.lsp.document import Document, touches
 from recipe_build.editor.lsp.features.signatures import comment_above, signature_of
-from recipe_build.editor.lsp.meanings import attributes_for, fields_at, shown_value
+from recipe_build.editor.lsp.members import attributes_for, fields_at, shown_value
 from recipe_build.editor.project.analysis import MOST_OBSERVED
 from recipe_build.editor.project.expansion import expansion, summary
 from recipe_build.language import schema

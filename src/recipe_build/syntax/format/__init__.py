@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from recipe_build.base.diagnostics import RecipeError, Source, Span
 from recipe_build.syntax import tree
-from recipe_build.syntax.layout import lay_out
+from recipe_build.syntax.format.document import comments_in, document_of
+from recipe_build.syntax.format.printer import print_document
 from recipe_build.syntax.parser import parse
-from recipe_build.syntax.phrases import comments_in, phrases_of
 
 _MOST_PASSES = 10
 
@@ -18,7 +18,7 @@ def format_source(source: Source) -> str:
     # A break counts as the author's on the next pass, and may then break what is around it.
     for _ in range(_MOST_PASSES):
         try:
-            text = lay_out(*phrases_of(file), newline)
+            text = print_document(*document_of(file), newline)
         except RecursionError:
             raise _left_alone(source, "it is nested too deeply") from None
         if text == file.span.source.text:

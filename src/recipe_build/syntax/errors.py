@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import re
 import unicodedata
-from collections.abc import Iterable
 
-from recipe_build.base.diagnostics import Cause, Note, RecipeError, Span, character_name
+from lark import Token, UnexpectedCharacters, UnexpectedToken
+
+from recipe_build.base.diagnostics import Cause, Note, RecipeError, Source, Span, character_name
 from recipe_build.syntax.literals import USE_A_RAW_STRING
-from recipe_build.syntax.tree import RESERVED, Name
+from recipe_build.syntax.tree import RESERVED
 
 _CLOSERS = {"{": "}", "[": "]", "(": ")"}
 _FOREIGN = {
@@ -26,41 +27,36 @@ _ONE_LINE_STRING = re.compile(r""""[^"\\\n]*(?:\\.[^"\\\n]*)*"|'(?!'')[^'\n]*'""
 _WORD = re.compile(r"[\w.]+|&&|\|\||//|/\*|[-+=!<>]=|\S|\s")
 
 
-def explain(
-    within: Span, start: int | None, symbols: Iterable[str], parts: list[object], embedded: bool
-) -> RecipeError:
-    """Parsing `within` stopped at `start`, or at its end: only `symbols` could follow `parts`.
-
-    `embedded` says that it is between a string's braces.
-    """
-    expected = {name for name in symbols if name.isupper()}
-    if embedded:
-        braces = Span(within.source, within.start - 1, within.end + 1)
-        return RecipeError(f"`{braces.text}` is not an expression", braces, help=USE_A_RAW_STRING)
-    opener = _innermost_opener(parts)
-    if start is None:
+def syntax_error(source: Source, stop: UnexpectedCharacters | UnexpectedToken) -> RecipeError:
+    expected = stop.expected if isinstance(stop, UnexpectedToken) else stop.allowed
+    opener = _innermost_opener(source, stop.state.value_stack)
+    if isinstance(stop, UnexpectedToken) and stop.token.type == "$END":
         if opener:
-            return RecipeError(
-                f"this `{opener.text}` is never closed", opener, cause=Cause.UNCLOSED_BRACKET
-            )
-        last = len(within.source.text.rstrip())
-        return RecipeError(
-            f"expected {_wanted(expected, None)}, but the file ends",
-            Span(within.source, last, last),
-        )
-    word = _WORD.match(within.source.text, start)
-    span = Span(within.source, start, word.end() if word else start)
+            message = f"this `{opener.text}` is never closed"
+            return RecipeError(message, opener, cause=Cause.UNCLOSED_BRACKET)
+        last = len(source.text.rstrip())
+        message = f"expected {_wanted(expected, None)}, but the file ends"
+        return RecipeError(message, Span(source, last, last))
+    start = stop.pos_in_stream or 0
+    word = _WORD.match(source.text, start)
+    span = Span(source, start, word.end() if word else start)
     return _bad_character(span) or _unexpected(span, expected, opener)
 
 
-def _innermost_opener(parts: list[object]) -> Span | None:
-    still_open: list[Span] = []
-    for token in (part for part in parts if isinstance(part, Name)):
-        if token.text in _CLOSERS:
-            still_open.append(token.span)
-        elif token.text in _CLOSERS.values() and still_open:
+def not_an_expression(inside: Span) -> RecipeError:
+    """For the text between a string's braces."""
+    braces = Span(inside.source, inside.start - 1, inside.end + 1)
+    return RecipeError(f"`{braces.text}` is not an expression", braces, help=USE_A_RAW_STRING)
+
+
+def _innermost_opener(source: Source, parser_stack: list[object]) -> Span | None:
+    still_open: list[int] = []
+    for token in (part for part in parser_stack if isinstance(part, Token)):
+        if token.value in _CLOSERS:
+            still_open.append(token.start_pos or 0)
+        elif token.value in _CLOSERS.values():
             still_open.pop()
-    return still_open[-1] if still_open else None
+    return Span(source, still_open[-1], still_open[-1] + 1) if still_open else None
 
 
 def _bad_character(span: Span) -> RecipeError | None:

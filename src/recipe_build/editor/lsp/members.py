@@ -8,7 +8,7 @@ from collections.abc import Mapping
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.editor.file.index import Owner
-from recipe_build.editor.file.rules import ALL_ATTRIBUTES
+from recipe_build.editor.file.static_checks import ALL_ATTRIBUTES
 from recipe_build.editor.lsp.document import Document
 from recipe_build.language import schema
 from recipe_build.language.declarations import Declaration

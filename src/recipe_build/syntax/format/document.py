@@ -8,12 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from recipe_build.syntax import tree
+from recipe_build.syntax.parser import tokens
 
-# The text has been parsed already, so this need only split it.
-_TOKEN = re.compile(
-    r"""#[^\r\n]*|"[^"\\\n]*(?:\\.[^"\\\n]*)*"|'''[\s\S]*?'''|'[^'\n]*'"""
-    r"|[0-9][\w.]*(?:(?<=[eE])[-+][0-9]+)?|\w+|[+=!<>]=|\S"
-)
 _BLANK_LINE = re.compile(r"\n\s*\n")
 _LEVELS = {"or": 1, "and": 2, "+": 3, "-": 3, "*": 4, "/": 4, "%": 4}
 
@@ -82,33 +78,30 @@ def is_broken(items: Iterable[Item]) -> bool:
 
 
 def comments_in(text: str) -> list[str]:
-    return [token.rstrip() for token in _TOKEN.findall(text) if token.startswith("#")]
+    return [token.rstrip() for token in tokens(text) if token.type == "COMMENT"]
 
 
-def phrases_of(file: tree.Block) -> tuple[list[Item], Item]:
+def document_of(file: tree.Block) -> tuple[list[Item], Item]:
     """A file's statements, and the comments after the last."""
     reader = _Reader(file.span.source.text)
     return [reader.item(statement) for statement in file.statements], reader.lead()
 
 
 def _tokens(text: str) -> Iterator[_Token]:
-    """All but the commas, which the layout supplies, and then an empty token for the end."""
+    """All but the commas, which the printer supplies, and then an empty token for the end."""
     comments: list[Comment] = []
     starts_line = after_blank = False
-    position = 0
-    for match in _TOKEN.finditer(text):
-        gap, position = text[position : match.start()], match.end()
-        starts_line |= "\n" in gap or "\r" in gap
-        after_blank |= _BLANK_LINE.search(gap) is not None
-        if match[0] == ",":
-            continue
-        if match[0].startswith("#"):
-            comments.append(Comment(match[0].rstrip(), starts_line, after_blank))
-        else:
+    for token in tokens(text):
+        if token.type == "SPACE":
+            starts_line |= "\n" in token or "\r" in token
+            after_blank |= _BLANK_LINE.search(token) is not None
+        elif token.type == "COMMENT":
+            comments.append(Comment(token.rstrip(), starts_line, after_blank))
+            starts_line = after_blank = False
+        elif token.type != "COMMA":
             before = Item(tuple(comments), starts_line, after_blank, [])
-            yield _Token(match[0], match.start(), before)
-            comments = []
-        starts_line = after_blank = False
+            yield _Token(token.value, token.start_pos or 0, before)
+            comments, starts_line, after_blank = [], False, False
     yield _Token("", len(text), Item(tuple(comments), False, False, []))
 
 

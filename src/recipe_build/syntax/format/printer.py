@@ -6,8 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from recipe_build.base.diagnostics import Source, Span
-from recipe_build.syntax.literals import raw_string
-from recipe_build.syntax.phrases import (
+from recipe_build.syntax.format.document import (
     Brackets,
     Chain,
     Comment,
@@ -17,6 +16,7 @@ from recipe_build.syntax.phrases import (
     is_broken,
     one_line,
 )
+from recipe_build.syntax.literals import raw_string
 
 WIDTH = 100
 # Breaking `{ … }` costs a line for each entry, which is too much for a few columns.
@@ -24,7 +24,7 @@ WIDTH_OF_BRACES = 105
 INDENT = 2
 
 
-def lay_out(statements: list[Item], end: Item, newline: str) -> str:
+def print_document(statements: list[Item], end: Item, newline: str) -> str:
     page = _Page(newline)
     page.rows(statements, end, 0, "block")
     page.start_line(0)
