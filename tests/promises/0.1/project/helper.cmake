@@ -1,0 +1,1 @@
+set(SUMS_HELPER ON)
