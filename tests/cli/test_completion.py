@@ -3,6 +3,7 @@
 import json
 import os
 import pty
+import re
 import select
 import shlex
 import subprocess
@@ -96,7 +97,9 @@ def test_what_is_offered(demo, line, expected):
 def test_every_documented_flag_is_offered(command):
     flags = offered(f"{command} -")
     assert "--help" in flags
-    assert all(flag in command_parser(command).format_help() for flag in flags)
+    usage = command_parser(command).format_help()
+    assert all(flag in usage for flag in flags)
+    assert set(re.findall(r"(?m)^  (?:-\w.*?, )?(--[\w-]+)", usage)) <= set(flags)
 
 
 def test_no_program_is_run_and_nothing_is_written(demo):

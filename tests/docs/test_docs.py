@@ -26,7 +26,9 @@ def test_recipe_is_valid(project, text):
 
 
 def test_reference_pages_are_current():
-    for name, text in runpy.run_path(REPOSITORY / "scripts/update_docs.py")["pages"]().items():
+    pages = runpy.run_path(REPOSITORY / "scripts/update_docs.py")["pages"]()
+    assert pages.keys() >= {"reference.md", "commands.md"}
+    for name, text in pages.items():
         assert (DOCS / name).read_text() == text, "run scripts/update_docs.py"
 
 
@@ -59,6 +61,7 @@ def test_remembered_variables_are_listed():
 
 def test_the_tutorial_works_as_written(project):
     blocks = r"(?ms)(?:^`([\w.]+)`:\n\n)?^```(\w+)\n(.*?)^```"
+    commands = []
     for file, language, text in re.findall(blocks, (DOCS / "tutorial.md").read_text()):
         if language != "console":
             project.write(file, text)
@@ -67,6 +70,8 @@ def test_the_tutorial_works_as_written(project):
             command, *expected = step.splitlines()
             output = project.run(*shlex.split(command)).stdout
             assert [line for line in expected if line not in output] == []
+            commands.append(command)
+    assert len(commands) == (DOCS / "tutorial.md").read_text().count("$ recipe ") > 0
     source = project.root / "sum.c"
     source.write_text(source.read_text().replace("step < size", "step < 2"))
     results = project.results(status=1)

@@ -112,7 +112,9 @@ def test_hostile_projects_get_an_error(client, project, text, message):
 def test_every_feature_answers_in_mangled_text(client, project):
     chance = random.Random(1)
     path = project.root / "build.recipe"
-    for example in sorted(REPOSITORY.glob("recipes/*/build.recipe")) * 3:
+    examples = sorted(REPOSITORY.glob("recipes/*/build.recipe"))
+    assert examples
+    for example in examples * 3:
         text = example.read_text()
         cut = chance.randrange(len(text))
         rest = text[cut + chance.choice([0, 3, 40, len(text)]) :]

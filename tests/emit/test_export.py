@@ -130,9 +130,9 @@ def test_meson_user(project, portable):
 
 
 def test_no_installed_text_names_the_build_or_the_first_prefix(static):
-    for path in static.rglob("*"):
-        if path.is_file() and path.suffix != ".a":
-            assert str(static.parent) not in path.read_text(), path
+    texts = [path for path in static.rglob("*") if path.is_file() and path.suffix != ".a"]
+    assert {path.suffix for path in texts} >= {".cmake", ".cps", ".pc"}
+    assert [path for path in texts if str(static.parent) in path.read_text()] == []
 
 
 def test_recipe_user_sees_features_and_is_refused_what_is_lacking(project, static):

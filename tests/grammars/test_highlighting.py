@@ -87,7 +87,9 @@ def expected(engine):
 
 
 def test_the_word_lists_follow_the_schema():
-    for path, text in runpy.run_path(str(GRAMMARS / "update_words.py"))["updated"]().items():
+    updated = runpy.run_path(str(GRAMMARS / "update_words.py"))["updated"]()
+    assert updated
+    for path, text in updated.items():
         assert path.read_text() == text, "run `python grammars/update_words.py`"
 
 

@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -132,11 +134,18 @@ def test_passes_that_lack_an_axis_do_not_incriminate_it(sample):
     assert in_common([*failures, sample.result("unit")]) is None
 
 
-@given(st.lists(st.sampled_from(["passed", "failed", "skipped"]), min_size=12, max_size=12))
-def test_an_explanation_always_separates_failures_from_passes(sample, statuses):
-    remaining = iter(statuses)
-    results = sample.matrix(lambda **axes: next(remaining), a="xy", b="xy", c="123")
-    if common := in_common(results):
-        for result in results:
+@pytest.mark.parametrize("skips", [0, 3])
+def test_an_explanation_always_separates_failures_from_passes(sample, skips):
+    """Few random outcomes have an explanation, so all outcomes are tried."""
+
+    def cells(status):
+        return sample.matrix(lambda **axes: status, a="xy", b="xy", c="123")
+
+    skipped = cells("skipped")[:skips]
+    outcomes = product(*list(zip(cells("passed"), cells("failed"), strict=True))[skips:])
+    explained = [(ran, common) for ran in outcomes if (common := in_common([*skipped, *ran]))]
+    assert len(explained) > 10
+    for ran, common in explained:
+        for result in ran:
             meets = all(condition.holds(result.test.axes) for condition in common.conditions)
-            assert result.status == "skipped" or meets == result.failed
+            assert meets == result.failed

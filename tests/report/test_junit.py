@@ -76,7 +76,7 @@ def test_the_file_stays_below_gitlabs_limit(sample):
     noisy = sample.result(status="failed", output=("&" * 99 + "\n") * 2000 + "the end\n")
     suite = suite_of(sample, [noisy] * 400 + [noisy._replace(status="passed")] * 400)
     assert (sample.folder / "reports/junit.xml").stat().st_size < 30_000_000
-    assert all(case.findtext("system-out").endswith("the end") for case in suite)
+    assert [case.findtext("system-out")[-7:] for case in suite] == ["the end"] * 800
 
 
 def test_a_path_that_cannot_be_written_is_a_clear_error(sample):

@@ -84,6 +84,7 @@ def test_each_test_is_told_its_gpu_and_none_is_overbooked(suite, nvidia_smi):
     suite.run("test", "--filter", "cpu")
     assert not (suite.root / "bin/nvidia-smi.asked").exists()
     results = suite.results("-j8", "--exclude", "cpu")
+    assert [len(result["gpus"]) for result in results.values()] == [1] * len(shares)
     for result in results.values():
         assert log_of(result).split() == result["gpus"]
         moment = result["started"] + 0.01
