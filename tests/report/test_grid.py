@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rich.cells import cell_len
 
-from recipe_build.report.suspects import in_common
+from recipe_build.report.common_factors import in_common
 
 
 def grids(summary):
@@ -61,7 +61,7 @@ def test_tests_without_axes_have_no_grid(sample):
 def test_every_outcome_has_its_own_mark_in_ascii(sample):
     statuses = ["passed", "failed", "timeout", "skipped", "flaky", "not_run"]
     results = sample.matrix(lambda n: statuses[int(n)], n=range(6))
-    results.append(sample.result("6", "not_run", {"n": "6"}, reason="not built"))
+    results.append(sample.result("6", "not_run", {"n": "6"}, unbuilt=True))
     results.append(sample.result("7", "failed", {"n": "7"}, test={"allow_failure": True}))
     summary = sample.summary(results, encoding="ascii")
     assert "n   0  1  2  3  4  5  6  7\n    +  X  T  -  ~  ?  B  !\n" in summary

@@ -1,6 +1,7 @@
 from xml.etree import ElementTree
 
 import pytest
+from attrs import evolve
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -36,7 +37,7 @@ def test_a_failure_names_its_rank_in_the_message_and_in_the_text(sample):
 
 def test_only_what_fails_the_run_is_a_failure_or_an_error(sample):
     results = [sample.result(s, s) for s in ["passed", "timeout", "skipped", "flaky", "not_run"]]
-    results.append(sample.result("unbuilt", "not_run", reason="not built"))
+    results.append(sample.result("unbuilt", "not_run", reason="not built", unbuilt=True))
     results.append(sample.result("allowed", "failed", test={"allow_failure": True}, reason="why"))
     suite = suite_of(sample, results)
     assert {case.get("name"): [(c.tag, c.get("message")) for c in case] for case in suite} == {
@@ -74,7 +75,7 @@ def test_any_bytes_and_names_give_well_formed_xml(sample, output, text):
 
 def test_the_file_stays_below_gitlabs_limit(sample):
     noisy = sample.result(status="failed", output=("&" * 99 + "\n") * 2000 + "the end\n")
-    suite = suite_of(sample, [noisy] * 400 + [noisy._replace(status="passed")] * 400)
+    suite = suite_of(sample, [noisy] * 400 + [evolve(noisy, status="passed")] * 400)
     assert (sample.folder / "reports/junit.xml").stat().st_size < 30_000_000
     assert [case.findtext("system-out")[-7:] for case in suite] == ["the end"] * 800
 

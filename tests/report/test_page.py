@@ -1,4 +1,5 @@
 import pytest
+from attrs import evolve
 from playwright.sync_api import expect, sync_playwright
 
 from recipe_build.report.page import write_html
@@ -39,7 +40,7 @@ def show(browser, sample):
 def halo(sample):
     results = sample.halo(lambda send, recv, ranks: (recv, ranks) == ("cuda", "4"))
     log = sample.result(output="[2] wrong corner\n").log
-    return [r._replace(log=log, rerun="recipe test") if r.failed else r for r in results]
+    return [evolve(r, log=log, rerun="recipe test") if r.failed else r for r in results]
 
 
 def listed(page):
@@ -131,7 +132,7 @@ def test_a_large_run_is_bounded_and_its_cells_filter_the_list(show, sample):
         a="xy",
         b="xy",
     )
-    page = show([result._replace(log=log) for result in results])
+    page = show([evolve(result, log=log) for result in results])
     assert (sample.folder / "report.html").stat().st_size < 6_000_000
     page.get_by_role("button", name="a=x b=y: 150 failed").click()
     expect(page.locator("#shown")).to_have_text("150 of 600")

@@ -28,7 +28,7 @@ with progress(2, sys.stdout) as observer:
     sys.stdin.readline()
     observer.finished(results[1])
 print_summary(Run("demo", results, 1.2, 0), sys.stdout)
-sys.exit(3 if "rich" in sys.modules else 0)
+sys.exit(3 if "rich.live" in sys.modules else 0)
 """
 COMMAND = [sys.executable, "-c", PROGRAM]
 
@@ -63,7 +63,7 @@ def test_verbose_prints_the_whole_log(sample):
     assert lines_for([result], verbose=True)[1:] == [f"  │ line {n}" for n in range(30_000)]
 
 
-def test_a_pipe_needs_no_rich_and_gets_no_colour(sample):
+def test_a_pipe_needs_no_live_display_and_gets_no_colour(sample):
     done = subprocess.run(COMMAND, input=b"", capture_output=True)
     assert (done.returncode, done.stderr) == (0, b"")
     assert b"\x1b" not in done.stdout

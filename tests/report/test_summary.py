@@ -79,8 +79,11 @@ def test_the_excerpt_of_a_long_log_has_the_failing_ranks_last_words(sample):
 
 
 def test_whole_stacks_do_not_push_a_hung_tests_output_from_the_excerpt(sample):
-    output = "[0] step\n" * 50 + "[1] last words\nBAD TERMINATION\nrecipe: stopped after 8 s\n"
-    summary = sample.summary([sample.result(status="timeout", output=output + "  frame\n" * 50)])
+    output = "[0] step\n" * 50 + "[1] last words\nBAD TERMINATION\n"
+    notes = "recipe: stopped after 8 s\n" + "  frame\n" * 50
+    summary = sample.summary(
+        [sample.result(status="timeout", output=output + notes, log_notes=notes)]
+    )
     assert "  │ [1] last words\n  log:" in summary
 
 

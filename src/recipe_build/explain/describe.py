@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
 from recipe_build.base.diagnostics import counted, shown_path
+from recipe_build.base.proc_maps import node_count
 from recipe_build.configure.lookups import LOOKED_UP
 from recipe_build.explain.origins import Origins, flags_in
 from recipe_build.host.model import Missing
@@ -117,7 +118,7 @@ def test_account(declaration: Declaration, test: Test, launcher: Sequence[str]) 
     if test.devices:
         yield f"  needs: {', '.join(test.devices)}"
     if test.ranks and test.ppn:
-        nodes = counted(-(-test.ranks // test.ppn), "node")
+        nodes = counted(node_count(test.ranks, test.ppn), "node")
         yield f"  process map: {counted(test.ranks, 'rank')}, {test.ppn} per node, {nodes}"
     if not test.disabled:
         variables = [f"{name}={shlex.quote(value)}" for name, value in test.env.items()]

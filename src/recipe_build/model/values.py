@@ -12,6 +12,7 @@ from typing import Any, Final
 
 from recipe_build.base import limits
 from recipe_build.base.diagnostics import RecipeError
+from recipe_build.base.proc_maps import node_count
 from recipe_build.language.declarations import Declaration
 
 Value = Any
@@ -109,7 +110,7 @@ class ProcMap(_Plain):
 
     @property
     def nodes(self) -> int:
-        return -(-self.ranks // self.ppn)
+        return node_count(self.ranks, self.ppn)
 
     def __str__(self) -> str:
         return f"{self.ranks}:{self.ppn}"

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from recipe_build.state.manifest import Test
 
 VERSION = 1
+_CASE_FIELDS = ("suite", "name", "status", "seconds", "failed_ranks", "message")
 
 
 def listing(tests: Iterable[Test]) -> str:
@@ -62,6 +63,6 @@ def _finished(result: Result) -> dict[str, object]:
         "gpus": list(result.gpus),
         "failed_ranks": list(result.failed_ranks),
         "stacks": list(result.stacks),
-        "cases": [case._asdict() for case in result.cases],
+        "cases": [{name: getattr(case, name) for name in _CASE_FIELDS} for case in result.cases],
         "rerun": result.rerun,
     }

@@ -1,7 +1,5 @@
 """The report that ends a run with the coverage profile, made by gcovr."""
 
-from __future__ import annotations
-
 import contextlib
 import importlib.util
 import json

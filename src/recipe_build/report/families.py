@@ -1,14 +1,14 @@
 """Sorting tests into families with the same axes, and finding the axes worth showing."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from attrs import frozen
 
 from recipe_build.run.results import Result
 
 
-class Family(NamedTuple):
+@frozen
+class Family:
     results: Sequence[Result]
     axes: Sequence[str]  # Those that vary, and that no other one determines.
     fixed: dict[str, str]  # Those with one value.

@@ -1,14 +1,12 @@
 """JUnit XML, in the subset that both GitLab and Jenkins read."""
 
-from __future__ import annotations
-
 import time
 from collections import Counter
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from recipe_build.base.files import write_output
 from recipe_build.report import logs
-from recipe_build.report.outcomes import (
+from recipe_build.report.result_kinds import (
     ALLOWED,
     FAILED,
     FLAKY,
@@ -17,7 +15,7 @@ from recipe_build.report.outcomes import (
     UNBUILT,
     findings,
     headline,
-    outcome,
+    kind_of,
 )
 from recipe_build.report.text import clipped, harmless, one_line
 from recipe_build.run.results import Result, Run
@@ -70,7 +68,7 @@ def _suites(run: Run, budget: int) -> Element:
 
 
 def _add_verdict(case: Element, result: Result, room: int) -> None:
-    kind = outcome(result)
+    kind = kind_of(result)
     if kind is PASSED:
         return
     message = headline(result) or kind.name

@@ -1,7 +1,5 @@
 """Reading logs of any size and any bytes, in bounded memory."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -12,7 +10,6 @@ from recipe_build.report.text import harmless
 from recipe_build.run.results import Result
 
 _RANK_TAG = re.compile(rb"\[\d+\]")
-_STOPPED = b"recipe: stopped after "
 _BLOCK = 1 << 16
 _MOST_OF_A_FAILURE = 100_000
 _MOST_OF_A_PASS = 16_000
@@ -31,7 +28,7 @@ def excerpt(result: Result, size: int, lines: int | None = None) -> str:
         with open(result.log, "rb") as file:
             end = file.seek(0, os.SEEK_END)
             if brief and result.status == "timeout":
-                end = _end_of_own_output(file, end)
+                end = _end_of_own_output(file, end, result.log_notes)
             file.seek(0)
             fits = end <= size and file.read(end).count(b"\n") <= lines
             split = end if fits or not result.failed_ranks else _end_of_first_rank(file, end)
@@ -85,12 +82,11 @@ def _size(result: Result) -> int:
         return 0
 
 
-def _end_of_own_output(file: BinaryIO, end: int) -> int:
+def _end_of_own_output(file: BinaryIO, end: int, notes: str) -> int:
     """Before the whole stacks of a timeout, and the launcher's complaint at being stopped."""
+    end = max(0, end - len(notes.encode(errors="replace")))
     start = file.seek(max(0, end - 4 * _BLOCK))
-    output, stopped, _ = file.read(end - start).rpartition(_STOPPED)
-    if not stopped:
-        return end
+    output = file.read(end - start)
     tagged = [line.end() for line in re.finditer(rb"(?m)^%s.*\n" % _RANK_TAG.pattern, output)]
     return start + (tagged[-1] if tagged else len(output))
 

@@ -1,7 +1,5 @@
 """The HTML report: one file that holds its style, its script and the run as data."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import html
@@ -11,9 +9,9 @@ from string import Template
 
 from recipe_build.base.files import write_output
 from recipe_build.report import logs
+from recipe_build.report.common_factors import in_common
 from recipe_build.report.families import families
-from recipe_build.report.outcomes import BY_URGENCY, findings, headline, node_notes, outcome
-from recipe_build.report.suspects import in_common
+from recipe_build.report.result_kinds import BY_URGENCY, findings, headline, kind_of, node_notes
 from recipe_build.report.text import clipped, harmless, one_line
 from recipe_build.run.results import Result, Run
 
@@ -77,7 +75,7 @@ def _test(result: Result, log_size: int, room: int) -> dict[str, object]:
     }
     return {
         "name": one_line(test.name),
-        "outcome": outcome(result).name,
+        "outcome": kind_of(result).name,
         "axes": list(test.axes.items()),
         "started": round(result.started, 3),
         "seconds": round(result.seconds, 3),

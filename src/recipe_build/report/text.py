@@ -1,7 +1,5 @@
 """Making what tests print harmless, and the phrases that several reports use."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

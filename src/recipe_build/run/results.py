@@ -1,17 +1,18 @@
 """What a run found out: all that the reports need."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, Protocol
+
+from attrs import Factory, frozen
 
 from recipe_build.state.manifest import Test
 
 Status = Literal["passed", "failed", "timeout", "skipped", "flaky", "not_run"]
-NOT_BUILT = "not built"  # The reason of a `not_run` test whose build failed.
+NodeKind = Literal["real", "simulated", "unavailable"]
 
 
-class Case(NamedTuple):
+@frozen
+class Case:
     """One gtest or Catch2 case, merged over the ranks."""
 
     suite: str
@@ -22,7 +23,16 @@ class Case(NamedTuple):
     message: str = ""
 
 
-class Result(NamedTuple):
+@frozen
+class Named:
+    """What a reason speaks of, which a report need not say again."""
+
+    ranks: Sequence[int] = ()
+    case: Case | None = None
+
+
+@frozen
+class Result:
     test: Test
     status: Status
     reason: str | None = None
@@ -31,12 +41,15 @@ class Result(NamedTuple):
     log: str | None = None  # Tagged by rank, a failing rank first. Any size and any bytes.
     exit_code: int | None = None
     attempts: int = 1
-    nodes: Literal["real", "simulated", "unavailable"] | None = None  # For maps of several nodes.
+    nodes: NodeKind | None = None  # For maps of several nodes.
     failed_ranks: Sequence[int] = ()
     stacks: Sequence[str] = ()  # After a timeout: "ranks 0, 2 in MPI_Barrier at halo.cpp:88".
     cases: Sequence[Case] = ()
     gpus: Sequence[str] = ()  # The devices that it was given.
     rerun: str | None = None  # A command that runs just this test again.
+    unbuilt: bool = False  # Whether it was not run because its build failed.
+    reason_names: Named = Factory(Named)
+    log_notes: str = ""  # What the runner itself wrote at the end of the log.
 
     @property
     def failed(self) -> bool:
@@ -47,7 +60,8 @@ class Result(NamedTuple):
         return self.failed and not self.test.allow_failure
 
 
-class Run(NamedTuple):
+@frozen
+class Run:
     project: str
     results: Sequence[Result]  # In the manifest's order; a test appears once for each repeat.
     seconds: float

@@ -1,20 +1,21 @@
 """The event loop: start what the scheduler picks, wait, retry, and collect the results."""
 
-from __future__ import annotations
-
 import heapq
 import itertools
 import time
 from collections.abc import Iterator, Sequence
 
-from recipe_build.run.executing.attempt import INTERRUPTED, Attempt, Context
+from attrs import evolve
+
+from recipe_build.run.executing.attempt import INTERRUPTED, Attempt, RunContext
 from recipe_build.run.judging import verdict
 from recipe_build.run.packing.pool import Demand, Pool, Seat
 from recipe_build.run.packing.scheduler import Job, Scheduler
-from recipe_build.run.results import NOT_BUILT, Observer, Result
+from recipe_build.run.results import Observer, Result
 from recipe_build.run.settings import Settings
 from recipe_build.state.manifest import Test
 
+_Results = dict[str, Result]  # By the test's name.
 _DEFAULT_TIMEOUT = 600.0
 _LOOK_SECONDS = 20.0  # A test whose node has died just hangs, so the nodes are asked this often.
 
@@ -22,7 +23,7 @@ _LOOK_SECONDS = 20.0  # A test whose node has died just hangs, so the nodes are 
 class Runner:
     """What lasts from one repeat to the next."""
 
-    def __init__(self, context: Context, pool: Pool, settings: Settings, origin: float) -> None:
+    def __init__(self, context: RunContext, pool: Pool, settings: Settings, origin: float) -> None:
         self.context = context
         self.pool = pool
         self.settings = settings
@@ -46,18 +47,16 @@ class Runner:
         if test.disabled:
             return Result(test, "skipped", test.disabled)
         if test.name in self.settings.unbuilt:
-            return Result(test, "not_run", NOT_BUILT)
+            return Result(test, "not_run", "not built", unbuilt=True)
         demand = self.context.launcher.demand(test)
         fitted = demand if isinstance(demand, str) else self.pool.fit(demand)
         return Result(test, "skipped", fitted) if isinstance(fitted, str) else fitted
 
-    def round(
-        self, tests: Sequence[Test], observer: Observer | None, suffix: str
-    ) -> dict[str, Result]:
+    def round(self, tests: Sequence[Test], observer: Observer | None, suffix: str) -> _Results:
         return _Round(self, tests, observer, suffix).run()
 
     def trial(self, test: Test) -> Result:
-        context = self.context._replace(judge=verdict.judge)
+        context = evolve(self.context, judge=verdict.judge)
         runner = Runner(context, self.pool, Settings(self.settings.folder), self.origin)
         runner.serials = self.serials
         result = runner.round([test], None, "")[test.name]
@@ -81,7 +80,7 @@ class _Round:
         self._tests = {test.name: test for test in tests}
         self._prerequisites = {name for test in tests for name in test.after}
         self._awaited = self._prerequisites.union(*(test.follows for test in tests))
-        self._results: dict[str, Result] = {}
+        self._results: _Results = {}
         self._failures: dict[str, list[Result]] = {}
         self._running: dict[int, Attempt] = {}
         self._logging: list[tuple[Attempt, Result, Iterator[bool]]] = []  # Ended, with a long log.
@@ -103,7 +102,7 @@ class _Round:
         ]
         self._scheduler = Scheduler(runner.pool, jobs)
 
-    def run(self) -> dict[str, Result]:
+    def run(self) -> _Results:
         for test in self._tests.values():
             if isinstance(plan := self._runner.plan(test), Result):
                 self._record(plan)
@@ -203,11 +202,11 @@ class _Round:
             return
         if earlier and result.status == "passed":
             reason = f"passed on attempt {len(earlier) + 1}; before that: {earlier[-1].reason}"
-            result = result._replace(status="flaky", reason=reason)
+            result = evolve(result, status="flaky", reason=reason)
         elif earlier and not result.failed:  # Neither a skip nor Ctrl-C makes up for a failure.
             result = earlier[-1]
         started = attempt.started - self._runner.origin
-        self._record(result._replace(started=started, attempts=len(earlier) + 1))
+        self._record(evolve(result, started=started, attempts=len(earlier) + 1))
         met = result.status in ("passed", "flaky") or (test.may_skip and result.status == "skipped")
         self._give_up(self._scheduler.finish(test.name, met))
 
@@ -223,9 +222,9 @@ class _Round:
     def _record(self, result: Result) -> None:
         settings = self._settings
         if result.status == "skipped" and settings.no_skips:
-            result = result._replace(status="failed", reason=f"{result.reason} (--no-skips)")
+            result = evolve(result, status="failed", reason=f"{result.reason} (--no-skips)")
         if settings.rerun and (result.failed or result.status == "flaky"):
-            result = result._replace(rerun=settings.rerun(result.test))
+            result = evolve(result, rerun=settings.rerun(result.test))
         if settings.fail_fast and result.fails_the_run:
             self._runner.failed_fast = True
         self._results[result.test.name] = result

@@ -1,18 +1,18 @@
 """One run of some tests, from getting its nodes to its exit status."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import time
 from collections.abc import Sequence
 
+from attrs import evolve
+
 from recipe_build.base.exit_codes import ExitCode
-from recipe_build.run.executing.attempt import Context
+from recipe_build.run.executing.attempt import RunContext
 from recipe_build.run.executing.processes import Supervisor
 from recipe_build.run.launching.launcher import Launcher
 from recipe_build.run.packing.pool import Demand, Pool
-from recipe_build.run.results import NOT_BUILT, Observer, Result, Run
+from recipe_build.run.results import Observer, Run
 from recipe_build.run.rounds import Runner
 from recipe_build.run.settings import Settings
 from recipe_build.state.manifest import Manifest, Test
@@ -35,14 +35,14 @@ def run_tests(
     possible = [test for test in tests if not test.disabled and test.name not in settings.unbuilt]
     rounds = []
     with launcher.open(possible) as nodes, Supervisor() as supervisor:
-        context = Context(
-            manifest, launcher, supervisor, settings.judge, settings.folder, dict(os.environ), []
+        context = RunContext(
+            manifest, launcher, supervisor, settings.judge, settings.folder, dict(os.environ)
         )
         runner = Runner(context, Pool(nodes, settings.cores), settings, origin)
         with contextlib.suppress(KeyboardInterrupt):
             runnable = [test for test in possible if isinstance(runner.plan(test), Demand)]
             launcher.check(runnable, runner.trial)
-        runner.context = context._replace(wrap=settings.wrap)
+        runner.context = evolve(context, wrap=settings.wrap)
         for number in range(1, settings.repeat + 1):
             if number == 1 or not runner.stopping:
                 rounds.append(runner.round(tests, observer, f"@{number}" * (number > 1)))
@@ -54,14 +54,10 @@ def run_tests(
 def exit_status(run: Run) -> ExitCode:
     if run.interrupted:
         return ExitCode.INTERRUPTED
-    if run.lost or any(result.fails_the_run or _not_built(result) for result in run.results):
+    if run.lost or any(result.fails_the_run or result.unbuilt for result in run.results):
         return ExitCode.FAILED
     return (
         ExitCode.NO_TESTS
         if all(result.status == "skipped" for result in run.results)
         else ExitCode.OK
     )
-
-
-def _not_built(result: Result) -> bool:
-    return result.status == "not_run" and (result.reason or "").startswith(NOT_BUILT)

@@ -1,15 +1,15 @@
 """What the command line and earlier runs tell a run."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import NamedTuple
+
+from attrs import Factory, frozen
 
 from recipe_build.run.judging import verdict
 from recipe_build.state.manifest import Test
 
 
-class Settings(NamedTuple):
+@frozen
+class Settings:
     folder: str  # For logs and working folders. No other run may be using it.
     cores: int | None = None
     timeout: float | None = None  # These two replace each test's own.
@@ -20,6 +20,6 @@ class Settings(NamedTuple):
     wrap: Sequence[str] = ()
     judge: verdict.Judge = verdict.judge
     rerun: Callable[[Test], str] | None = None
-    seconds: Mapping[str, float] = {}  # How long tests took before.
+    seconds: Mapping[str, float] = Factory(dict)  # How long tests took before.
     unbuilt: Collection[str] = ()  # Tests whose build failed.
     at_once: int | None = None  # The most tests that may be running.

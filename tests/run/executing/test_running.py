@@ -4,7 +4,6 @@ import shlex
 import shutil
 import sys
 
-import pytest
 from run.harness import log_of, shell, statuses, wait_until
 
 from recipe_build.run.executing import stacks
@@ -126,10 +125,7 @@ def test_a_second_run_waits_for_the_first(suite):
     assert ["1 passed" in runner.communicate()[0] for runner in (first, second)] == [True, True]
 
 
-@pytest.mark.parametrize("pidfds", [True, False])
-def test_a_manifest_in_memory_with_other_rules(tmp_path, monkeypatch, pidfds):
-    if not pidfds:
-        monkeypatch.delattr("os.pidfd_open", raising=False)
+def test_a_manifest_in_memory_with_other_rules(tmp_path):
     tests = [
         manifest.Test(f"t{n}", [sys.executable, "-Sc", f"raise SystemExit({n})"]) for n in (0, 1)
     ]

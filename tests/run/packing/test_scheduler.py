@@ -4,6 +4,7 @@ import heapq
 from collections import Counter
 
 import pytest
+from attrs import evolve
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -17,7 +18,7 @@ from recipe_build.state import manifest
 def play(nodes, jobs):
     """Each job's start time. Checks at every step that nothing is given out twice."""
     pool = Pool(nodes)
-    jobs = {job.name: job._replace(demand=pool.fit(job.demand)) for job in jobs}
+    jobs = {job.name: evolve(job, demand=pool.fit(job.demand)) for job in jobs}
     scheduler = Scheduler(pool, list(jobs.values()))
     now, starts, ends, ended, load = 0, {}, [], set(), Counter()
     limits = {node.name: node.cores for node in nodes}
@@ -84,7 +85,7 @@ def test_what_can_never_fit_has_a_reason():
     assert pool.fit(Demand(nodes=3)) == "needs 3 nodes; only 2 to be had"
     assert pool.fit(Demand(gpus=(two,))) == "needs 2 CUDA GPUs; only 1 found"
     assert pool.fit(Demand(2, gpus=(one,))) == "needs a CUDA GPU on each of 2 nodes; 1 have that"
-    assert pool.fit(Demand(gpus=(one._replace(kind="hip"),))) == "needs an AMD GPU; none found"
+    assert pool.fit(Demand(gpus=(evolve(one, kind="hip"),))) == "needs an AMD GPU; none found"
 
 
 def test_a_cycle_is_an_error():

@@ -12,7 +12,13 @@ from collections.abc import Iterator, Sequence
 
 from recipe_build.adopt.ctest.listing import ListedTest
 from recipe_build.run.judging.output import last_line, why_cut_off
-from recipe_build.run.judging.verdict import Outcome, Verdict, describe_exit
+from recipe_build.run.judging.verdict import (
+    Outcome,
+    Verdict,
+    describe_exit,
+    failed_exit,
+    unfinished,
+)
 
 NOT_STARTED = "recipe: not started: "
 _LARGEST_IN_MEMORY = 16 << 20
@@ -46,12 +52,12 @@ def verdict_of(test: ListedTest, outcome: Outcome, launched: bool) -> Verdict:
     if code < 0 and not launched:
         return Verdict("failed", describe_exit(outcome))
     if outcome.unfinished:
-        return Verdict("failed", outcome.unfinished, outcome.failed_ranks)
+        return unfinished(outcome)
     if properties.get("SKIP_RETURN_CODE") == code:
         return Verdict("skipped", f"exit code {code} (SKIP_RETURN_CODE)")
     wanted = test.items("PASS_REGULAR_EXPRESSION")
     refused, skipping = test.items("FAIL_REGULAR_EXPRESSION"), test.items("SKIP_REGULAR_EXPRESSION")
-    problem = describe_exit(outcome) if code and not wanted else None
+    bad_code, problem = bool(code and not wanted), None
     if wanted or refused or skipping:
         with _output(outcome) as output:
             if pattern := _first_found(skipping, output):
@@ -60,10 +66,12 @@ def verdict_of(test: ListedTest, outcome: Outcome, launched: bool) -> Verdict:
                 problem = f"output matches FAIL_REGULAR_EXPRESSION `{pattern}`"
             elif wanted and _first_found(wanted, output) is None:
                 problem = f"output does not match PASS_REGULAR_EXPRESSION `{';'.join(wanted)}`"
-        if refused and not problem and (cause := why_cut_off(outcome.outputs)):
+        if refused and not (problem or bad_code) and (cause := why_cut_off(outcome.outputs)):
             return Verdict("failed", f"its output may be cut off: {cause}")
     if properties.get("WILL_FAIL"):
-        problem = None if problem else "it succeeded, but has WILL_FAIL"
+        problem = None if problem or bad_code else "it succeeded, but has WILL_FAIL"
+    elif bad_code and not problem:
+        return failed_exit(outcome)
     return Verdict("failed", problem, outcome.failed_ranks) if problem else Verdict("passed")
 
 

@@ -8,6 +8,8 @@ import shutil
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from attrs import evolve
+
 from recipe_build.base.diagnostics import RecipeError, warn
 from recipe_build.run.launching import site
 from recipe_build.run.launching.hostfile import Host, read_hosts
@@ -43,7 +45,7 @@ def choose_place(manifest: Manifest, state_dir: str, options: argparse.Namespace
         return _slurm(manifest, settings.slurm, options)
     hosts: Sequence[Host] = read_hosts(options.hostfile) if "hostfile" in given else []
     if name == "template":
-        template = settings.template._replace(nodes=options.nodes or settings.template.nodes)
+        template = evolve(settings.template, nodes=options.nodes or settings.template.nodes)
         return Place(TemplateLauncher(manifest, template, hosts[: options.nodes]))
     mpis = {
         key: mpi._replace(launcher=[*mpi.launcher, *settings.local.args]) if mpi.launcher else mpi
@@ -84,5 +86,5 @@ def _slurm(manifest: Manifest, settings: site.Slurm, options: argparse.Namespace
     flags = {flag: getattr(options, flag) for flag in _given(options)}
     if flags and _job():
         warn(f"--{', --'.join(flags)}: ignored, since the tests run in this job, {_job()}")
-    launcher = SlurmLauncher(manifest, settings._replace(**flags), _job(), options.jobs)
+    launcher = SlurmLauncher(manifest, evolve(settings, **flags), _job(), options.jobs)
     return Place(launcher, settings.max_steps)

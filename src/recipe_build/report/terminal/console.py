@@ -1,13 +1,11 @@
 """Writing to a terminal or a pipe, within what it can show."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections import Counter
 from typing import TextIO
 
-from recipe_build.report.outcomes import BY_URGENCY, Outcome, tally
+from recipe_build.report.result_kinds import BY_URGENCY, ResultKind, tally
 from recipe_build.report.text import one_line
 
 _PIPED_WIDTH = 100
@@ -44,10 +42,10 @@ class Console:
             return text
         return f"\x1b[{';'.join(str(_CODES[style]) for style in styles)}m{text}\x1b[0m"
 
-    def mark(self, kind: Outcome) -> str:
+    def mark(self, kind: ResultKind) -> str:
         return self.paint(kind.mark if self.unicode else kind.ascii_mark, kind.colour)
 
-    def counts(self, counts: Counter[Outcome]) -> str:
+    def counts(self, counts: Counter[ResultKind]) -> str:
         """`5 passed, 0 failed`."""
         return ", ".join(
             self.paint(f"{count} {kind.name}", *([kind.colour] if count else []))

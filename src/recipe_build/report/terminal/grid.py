@@ -1,17 +1,15 @@
 """The matrix as text: for each family of tests, the most telling table that fits the terminal."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import combinations, groupby
-from typing import NamedTuple
 
+from attrs import frozen
 from rich.cells import cell_len
 
 from recipe_build.base.diagnostics import counted
 from recipe_build.report.families import Family, families
-from recipe_build.report.outcomes import BY_URGENCY, Outcome, outcome
+from recipe_build.report.result_kinds import BY_URGENCY, ResultKind, kind_of
 from recipe_build.report.terminal.console import Console
 from recipe_build.report.text import in_words
 from recipe_build.run.results import Result
@@ -26,12 +24,14 @@ _GAP = 3
 _Key = tuple[str, ...]
 
 
-class _Layout(NamedTuple):
+@frozen
+class _Layout:
     rows: _Key
     columns: _Key
 
 
-class _Text(NamedTuple):
+@frozen
+class _Text:
     """Text that may hold colours, and the columns that it takes."""
 
     text: str = ""
@@ -50,9 +50,9 @@ def grid_lines(results: Sequence[Result], console: Console, blamed: Sequence[str
     for family in shown:
         lines += [*_Grid(family, console, blamed).lines(), ""]
     placed = {id(result) for family in shown for result in family.results}
-    if others := [outcome(result) for result in results if id(result) not in placed]:
+    if others := [kind_of(result) for result in results if id(result) not in placed]:
         lines += [f"{counted(len(others), 'other test')}  {_cell(others, console).text}", ""]
-    present = set(map(outcome, results))
+    present = set(map(kind_of, results))
     legend = [
         _Text(f"{console.mark(kind)} {console.paint(kind.name, 'dim')}", len(kind.name) + 2)
         for kind in BY_URGENCY
@@ -67,7 +67,7 @@ class _Grid:
         self._console = console
         self._width = console.width
         self._blamed = blamed
-        self._outcomes = [outcome(result) for result in family.results]
+        self._outcomes = [kind_of(result) for result in family.results]
         self._values = {a: [result.test.axes[a] for result in family.results] for a in family.axes}
         self._known_keys: dict[_Key, list[_Key]] = {(): [()]}
 
@@ -133,7 +133,9 @@ class _Grid:
         return [f"{console.paint(title, 'bold')}  {note}".rstrip()]
 
     def _table(self, layout: _Layout) -> list[_Text]:
-        cells: dict[_Key, dict[_Key, list[Outcome]]] = {row: {} for row in self._keys(layout.rows)}
+        cells: dict[_Key, dict[_Key, list[ResultKind]]] = {
+            row: {} for row in self._keys(layout.rows)
+        }
         places = self._project(layout.rows), self._project(layout.columns)
         for row, column, kind in zip(*places, self._outcomes, strict=True):
             cells[row].setdefault(column, []).append(kind)
@@ -192,7 +194,7 @@ class _Grid:
         return _Text(self._console.paint(label, *styles), cell_len(label))
 
 
-def _cell(kinds: Sequence[Outcome], console: Console) -> _Text:
+def _cell(kinds: Sequence[ResultKind], console: Console) -> _Text:
     if len(kinds) <= _MOST_MARKS:
         return _Text("".join(map(console.mark, kinds)), len(kinds))
     counts = Counter(kinds)

@@ -14,7 +14,7 @@ import rich.console
 from rich.live import Live
 from rich.text import Text
 
-from recipe_build.report.outcomes import FAILED, PASSED, TIMEOUT, Outcome, outcome
+from recipe_build.report.result_kinds import FAILED, PASSED, TIMEOUT, ResultKind, kind_of
 from recipe_build.report.terminal.console import Console
 from recipe_build.report.text import duration
 from recipe_build.run.results import Result
@@ -35,7 +35,7 @@ class LiveProgress:
         self._total = total
         self._describe = describe
         self._began = time.monotonic()
-        self._counts: Counter[Outcome] = Counter()
+        self._counts: Counter[ResultKind] = Counter()
         self._running: dict[str, tuple[Test, float]] = {}
         self._unprinted: list[str] = []
         self._lock = threading.Lock()
@@ -72,7 +72,7 @@ class LiveProgress:
             self._running[test.name] = (test, time.monotonic())
 
     def finished(self, result: Result) -> None:
-        kind, line = outcome(result), self._describe(result)
+        kind, line = kind_of(result), self._describe(result)
         with self._lock:
             self._running.pop(result.test.name, None)
             self._counts[kind] += 1

@@ -1,13 +1,11 @@
 """What is shown while tests run."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator
 from typing import TextIO
 
 from recipe_build.report import logs
-from recipe_build.report.outcomes import ALLOWED, headline, outcome
+from recipe_build.report.result_kinds import ALLOWED, headline, kind_of
 from recipe_build.report.terminal.console import Console
 from recipe_build.report.text import duration, one_line
 from recipe_build.run.results import Observer, Result
@@ -51,7 +49,7 @@ class Lines:
         ran = result.log is not None or result.status not in ("skipped", "not_run")
         if not (ran or self._verbose):
             return None
-        kind, paint = outcome(result), self._console.paint
+        kind, paint = kind_of(result), self._console.paint
         word = "allowed" if kind is ALLOWED else kind.name
         parts = [
             paint(f"[{self._done:>{len(str(self._total))}}/{self._total}]", "dim"),

@@ -1,7 +1,5 @@
 """What the terminal shows after a run: failures, skips, the grid and the totals."""
 
-from __future__ import annotations
-
 import textwrap
 from collections import Counter
 from collections.abc import Sequence
@@ -9,19 +7,19 @@ from typing import TextIO
 
 from recipe_build.base.diagnostics import counted, shown_path
 from recipe_build.report import logs
-from recipe_build.report.outcomes import (
+from recipe_build.report.common_factors import in_common
+from recipe_build.report.result_kinds import (
     ALLOWED,
     FLAKY,
     NOT_RUN,
     SKIPPED,
     UNBUILT,
-    Outcome,
+    ResultKind,
     findings,
     headline,
+    kind_of,
     node_notes,
-    outcome,
 )
-from recipe_build.report.suspects import in_common
 from recipe_build.report.terminal.console import Console
 from recipe_build.report.terminal.grid import grid_lines
 from recipe_build.report.text import duration, one_line
@@ -37,7 +35,7 @@ _EXCERPT_LINES = 32
 def print_summary(run: Run, stream: TextIO, verbose: bool = False) -> None:
     """What matters most comes last, where it stays on the screen."""
     console = Console(stream)
-    counts = Counter(map(outcome, run.results))
+    counts = Counter(map(kind_of, run.results))
     common = in_common(run.results)
     sections = _failures(run.results, console, verbose)
     sections.append(
@@ -77,7 +75,7 @@ def _failures(results: Sequence[Result], console: Console, verbose: bool) -> lis
 
 def _failure(result: Result, console: Console, in_full: bool) -> list[str]:
     paint = console.paint
-    title = paint(outcome(result).name.upper(), "bold", "red")
+    title = paint(kind_of(result).name.upper(), "bold", "red")
     name = paint(one_line(result.test.name), "bold")
     lines = [f"{title} {name} {paint(f'({duration(result.seconds)})', 'dim')}"]
     if reason := headline(result):
@@ -94,12 +92,12 @@ def _failure(result: Result, console: Console, in_full: bool) -> list[str]:
 
 
 def _by_reason(
-    kind: Outcome, results: Sequence[Result], console: Console, verbose: bool
+    kind: ResultKind, results: Sequence[Result], console: Console, verbose: bool
 ) -> list[str]:
     groups: dict[str, list[str]] = {}
     for result in results:
-        if outcome(result) is kind:
-            reason = headline(result).removeprefix(kind.name).lstrip(": ")
+        if kind_of(result) is kind:
+            reason = "" if result.unbuilt else headline(result)
             groups.setdefault(reason, []).append(result.test.name)
     largest = sorted(groups.items(), key=lambda group: -len(group[1]))
     shown = largest if verbose else largest[:_MOST_REASONS]

@@ -1,19 +1,20 @@
 """One execution of one test: its folders, its process, its log and its result."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import signal
+import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+
+from attrs import frozen
 
 from recipe_build.base.diagnostics import shown_path
-from recipe_build.run.executing import environment, folders, logs
-from recipe_build.run.executing.processes import TAG, Supervisor
+from recipe_build.run.executing import environment, folders, logs, stacks
+from recipe_build.run.executing.cleanup import TAG
+from recipe_build.run.executing.processes import Supervisor
 from recipe_build.run.executing.rank_script import RANK_MARK, write_rank_script
-from recipe_build.run.judging import output
+from recipe_build.run.judging import frameworks, output
 from recipe_build.run.judging.blame import outcome_of_ranks, was_cut_off
 from recipe_build.run.judging.ranks import RankFiles
 from recipe_build.run.judging.verdict import SKIP_CODE, Judge, Outcome, Verdict
@@ -22,16 +23,14 @@ from recipe_build.run.packing.pool import Seat
 from recipe_build.run.results import Result, named_ranks
 from recipe_build.state.manifest import Manifest, Test
 
-if TYPE_CHECKING:
-    import threading
-
 INTERRUPTED = "interrupted"
 _LOOK_SECONDS = 0.5
 # How long the other ranks get to finish after one has failed; less if the launcher has complained.
 _GRACE_SECONDS, _SHORT_GRACE_SECONDS = 5.0, 1.0
 
 
-class Context(NamedTuple):
+@frozen
+class RunContext:
     """What all the attempts of a run share."""
 
     manifest: Manifest
@@ -40,7 +39,6 @@ class Context(NamedTuple):
     judge: Judge
     folder: str  # Holds logs/, work/ and ranks/.
     inherited: Mapping[str, str]
-    spare_folders: list[str]  # Empty temporary folders: to use one again is quicker.
     wrap: Sequence[str] = ()
 
 
@@ -48,7 +46,7 @@ class Attempt:
     """Call `start`, then `look` whenever it is due, and once the process ends, the other two."""
 
     def __init__(
-        self, context: Context, test: Test, seats: Sequence[Seat], serial: int, suffix: str
+        self, context: RunContext, test: Test, seats: Sequence[Seat], serial: int, suffix: str
     ) -> None:
         self.test = test
         self.seats = seats
@@ -102,8 +100,6 @@ class Attempt:
 
         Hydra does, when the rank was the last on its node.
         """
-        import threading
-
         self._timed_out = bool(self._timeout) and now >= self.started + self._timeout
         if self._timed_out or self._runs_on(now):
             self._stopper = threading.Thread(target=self._explain_and_stop)  # Debuggers are slow.
@@ -130,7 +126,7 @@ class Attempt:
         if test.ranks and code == 0 and outcome.unfinished:
             stop(self._tag)
         if not keep_children:
-            self._release_temporary(reuse=verdict.status == "passed" and not test.ranks)
+            folders.remove(self._temporary)
         return Result(
             test,
             verdict.status,
@@ -142,6 +138,8 @@ class Attempt:
             failed_ranks=verdict.failed_ranks,
             stacks=self._stacks,
             cases=outcome.cases or (),
+            reason_names=verdict.reason_names,
+            log_notes=self._notes,
             gpus=[name for seat in self.seats for names in seat.gpus.values() for name in names],
         )
 
@@ -157,10 +155,7 @@ class Attempt:
             folders.remove(self._parts)
 
     def _make_folders(self) -> None:
-        if self._context.spare_folders:
-            self._temporary = self._context.spare_folders.pop()
-        else:
-            os.mkdir(self._temporary)
+        os.mkdir(self._temporary)
         if self._has_parts:
             folders.make_empty(self._parts)
         if not self.test.cwd:
@@ -178,8 +173,6 @@ class Attempt:
         seen_by_ranks = context.folder if self._remote else context.supervisor.temporary_root
         own = env = environment.variables(test, context.manifest, seen_by_ranks)
         if test.framework:
-            from recipe_build.run.judging import frameworks
-
             rank = RANK_MARK if test.ranks else "0"
             more, reporting = frameworks.settings(test, self._parts, rank)
             command, own = command + more, reporting | env
@@ -212,8 +205,6 @@ class Attempt:
             if not self._timed_out:
                 self._notes = "recipe: stopped, since a rank had failed and the job ran on\n"
                 return
-            from recipe_build.run.executing import stacks
-
             ended = [exit.rank for exit in self._ranks.exits()] if self._ranks else []
             found = stacks.take(self._tag, self.pid, self._ranks is not None)
             gone = [f"{named_ranks(ended)} had already exited"] if ended else []
@@ -223,16 +214,13 @@ class Attempt:
             self._context.supervisor.stop(self._tag, [self.pid])
 
     def _outcome(self, code: int) -> Outcome:
+        test = self.test
         if self._ranks:
-            outcome = outcome_of_ranks(self.test, self._ranks, code)
+            outcome = outcome_of_ranks(test, self._ranks, code)
         else:
             outputs = [self._log, self._errors] if self._errors else [self._log]
             outcome = Outcome(code, outputs, outputs[:1])
-        if not self.test.framework:
-            return outcome
-        from recipe_build.run.judging import frameworks
-
-        return frameworks.with_cases(outcome, self.test, self._parts)
+        return frameworks.with_cases(outcome, test, self._parts) if test.framework else outcome
 
     def _verdict(self, outcome: Outcome, code: int, interrupted: bool) -> Verdict:
         if self.loss:
@@ -245,9 +233,3 @@ class Attempt:
             said = output.first_line(self._ranks.launcher_output) or f"exit code {code}"
             return Verdict("failed", f"the launcher did not start it: {said}")
         return self._context.judge(self.test, outcome)
-
-    def _release_temporary(self, reuse: bool) -> None:
-        if reuse and folders.is_empty(self._temporary):
-            self._context.spare_folders.append(self._temporary)
-        else:
-            folders.remove(self._temporary)

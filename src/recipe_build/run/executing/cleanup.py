@@ -4,8 +4,6 @@ Ranks leave their process group, and daemons their parent, so each also carries 
 environment. Run as a program, this cleans up after a runner that was killed.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 import signal
@@ -16,8 +14,9 @@ from collections.abc import Collection, Iterable
 import psutil
 
 from recipe_build.run.executing import folders
-from recipe_build.run.executing.processes import SHARED_MEMORY, TAG
 
+TAG = "_RECIPE_TEST"
+SHARED_MEMORY = "/dev/shm"
 _GRACE_SECONDS = 2.0  # For a launcher to end its ranks on other machines.
 _KILL_SECONDS = 5.0
 
@@ -85,7 +84,7 @@ def _is_alive(process: psutil.Process) -> bool:
 def _shared_memory(processes: Iterable[psutil.Process]) -> set[str]:
     paths = set()
     for process in processes:
-        with contextlib.suppress(psutil.Error, OSError, AttributeError):
+        with contextlib.suppress(psutil.Error, OSError):
             paths |= {file.path for file in process.open_files()}
             paths |= {mapping.path for mapping in process.memory_maps()}
     return {os.path.basename(path) for path in paths if os.path.dirname(path) == SHARED_MEMORY}

@@ -1,9 +1,8 @@
 """What a test's command and variables need besides those that the recipe gives them."""
 
-from __future__ import annotations
-
 import functools
 import os
+import shutil
 from collections.abc import Mapping
 
 from recipe_build.state.manifest import Manifest, Test
@@ -35,7 +34,8 @@ def line_buffering(test: Test, manifest: Manifest) -> list[str]:
     Open MPI would give each rank a terminal to that end. MPICH turns buffering off by itself.
     """
     mpi = manifest.mpis.get(test.mpi or "")
-    return _stdbuf() if test.ranks and mpi and mpi.flavor == "openmpi" else []
+    stdbuf = test.ranks and mpi and mpi.flavor == "openmpi" and shutil.which("stdbuf")
+    return [stdbuf, "-oL"] if stdbuf else []
 
 
 def for_launcher(env: Mapping[str, str]) -> dict[str, str]:
@@ -59,11 +59,3 @@ def _suppressions(folder: str) -> str:
     with open(path, "w") as file:
         file.writelines(f"leak:{name}\n" for name in _MPI_LEAKS)
     return path
-
-
-@functools.cache
-def _stdbuf() -> list[str]:
-    import shutil
-
-    path = shutil.which("stdbuf")
-    return [path, "-oL"] if path else []

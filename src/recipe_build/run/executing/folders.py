@@ -1,11 +1,10 @@
 """Where a test's log and working folder are, whatever its name, and how the folder is filled."""
 
-from __future__ import annotations
-
 import contextlib
+import hashlib
 import os
 import re
-import stat
+import shutil
 from collections.abc import Mapping
 
 from recipe_build.state import layout
@@ -17,8 +16,6 @@ def file_name(test_name: str) -> str:
     """A name that no other test gets, even where the file system ignores case."""
     if _PLAIN.fullmatch(test_name):
         return test_name
-    import hashlib
-
     digest = hashlib.sha256(test_name.encode(errors="backslashreplace")).hexdigest()[:12]
     readable = re.sub(r"[^A-Za-z0-9_.+-]+", "_", test_name).lstrip(".-")[:80]
     return f"{readable}@{digest}"
@@ -26,25 +23,14 @@ def file_name(test_name: str) -> str:
 
 def make_empty(path: str) -> None:
     try:
-        if stat.S_ISDIR(os.lstat(path).st_mode) and is_empty(path):
-            return
-        remove(path)
-    except FileNotFoundError:
-        pass
-    os.mkdir(path)
-
-
-def is_empty(path: str) -> bool:
-    try:
-        return not os.listdir(path)
+        os.rmdir(path)
     except OSError:
-        return False
+        remove(path)
+    os.mkdir(path)
 
 
 def remove(path: str) -> None:
     """Delete whatever is there, also what a test made read-only. Links aren't followed."""
-    import shutil
-
     if os.path.islink(path) or not os.path.isdir(path):
         with contextlib.suppress(OSError):
             os.unlink(path)
@@ -77,8 +63,6 @@ def copy_data(data: Mapping[str, str], folder: str, build_dir: str) -> None:
 
 
 def _copy(source: str, destination: str, avoid: str) -> None:
-    import shutil
-
     if os.path.islink(destination):  # Never write through the link to a program.
         os.unlink(destination)
     if not os.path.isdir(source):

@@ -1,7 +1,5 @@
 """Gather a test's files into its log, a piece at a time."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Sequence
 

@@ -4,8 +4,6 @@ It runs the test with its output in a file for that rank, and then notes how it 
 way under every launcher. Arguments so reach the test untouched by the launcher's parser.
 """
 
-from __future__ import annotations
-
 import os
 import shlex
 from collections.abc import Mapping, Sequence

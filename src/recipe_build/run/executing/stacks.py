@@ -1,16 +1,14 @@
 """Find where each rank of a hung test is, with eu-stack or gdb, and group those that agree."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re
 import shutil
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import NamedTuple
 
 import psutil
+from attrs import frozen
 
 from recipe_build.base.programs import run_program
 from recipe_build.run.executing import cleanup
@@ -25,13 +23,15 @@ _SYSTEM = re.compile(r"^\[|/(ld-|lib(c|m|pthread|rt|stdc\+\+|c\+\+|gomp|omp|gfor
 _SYSTEM_SOURCE = re.compile(r"^/usr/(include|lib)/|^\.\.?/(sysdeps|nptl|csu|posix|misc|io)/")
 
 
-class Frame(NamedTuple):
+@frozen
+class Frame:
     function: str
     source: str = ""  # `path:line`
     module: str = ""
 
 
-class Stacks(NamedTuple):
+@frozen
+class Stacks:
     summary: Sequence[str] = ()
     details: str = ""  # For the log.
 

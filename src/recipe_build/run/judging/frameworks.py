@@ -9,6 +9,8 @@ import os
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
+from attrs import evolve
+
 from recipe_build.run.judging import output
 from recipe_build.run.judging.verdict import Outcome
 from recipe_build.run.results import Case, named_ranks
@@ -60,14 +62,14 @@ def with_cases(outcome: Outcome, test: Test, folder: str) -> Outcome:
         early += [rank] * cut_off
     if test.framework == "catch2" and reports and not (early or any(reports.values())):
         return _with_summary(outcome, test)  # Its report leaves out cases that assert nothing.
-    outcome = outcome._replace(cases=_merged(reports, bool(test.ranks)) if reports else None)
+    outcome = evolve(outcome, cases=_merged(reports, bool(test.ranks)) if reports else None)
     if outcome.exit_code or outcome.unfinished:
         return outcome
     if early:
         who, ranks = (named_ranks(early), early) if test.ranks else ("it", [])
         reason = f"{who} exited in the middle of a case"
-        return outcome._replace(unfinished=reason, failed_ranks=ranks)
-    return outcome if reports else outcome._replace(unfinished=_no_report(test))
+        return evolve(outcome, unfinished=reason, failed_ranks=ranks)
+    return outcome if reports else evolve(outcome, unfinished=_no_report(test))
 
 
 def _has_flag(test: Test, *flags: str) -> bool:
@@ -90,10 +92,10 @@ def _with_summary(outcome: Outcome, test: Test) -> Outcome:
         [_SUMMARY, _NONE_RAN, _SOME_FAILED], filter(os.path.exists, outcome.outputs)
     )
     if _SOME_FAILED in found:
-        return outcome._replace(unfinished=f"it exited with code 0 after {found[_SOME_FAILED]}")
+        return evolve(outcome, unfinished=f"it exited with code 0 after {found[_SOME_FAILED]}")
     if _SUMMARY not in found:
-        return outcome._replace(unfinished=_no_report(test))
-    return outcome._replace(cases=[]) if _NONE_RAN in found else outcome
+        return evolve(outcome, unfinished=_no_report(test))
+    return evolve(outcome, cases=[]) if _NONE_RAN in found else outcome
 
 
 def _merged(reports: dict[int, list[Case]], has_ranks: bool) -> list[Case]:
@@ -108,9 +110,7 @@ def _merged(reports: dict[int, list[Case]], has_ranks: bool) -> list[Case]:
         passed = [(rank, case) for rank, case in runs if case.status == "passed"]
         ranks = sorted({rank for rank, _ in failed}) if has_ranks else []
         seconds = max(case.seconds for _, case in runs)
-        merged.append(
-            (failed or passed or runs)[0][1]._replace(seconds=seconds, failed_ranks=ranks)
-        )
+        merged.append(evolve((failed or passed or runs)[0][1], seconds=seconds, failed_ranks=ranks))
     return merged
 
 
@@ -126,15 +126,15 @@ def _cases(path: str) -> Iterator[Case]:
 def _case(element: ElementTree.Element) -> Case:
     case = Case(element.get("classname", ""), element.get("name", ""), "passed")
     with contextlib.suppress(ValueError):
-        case = case._replace(seconds=float(element.get("time", 0)))
+        case = evolve(case, seconds=float(element.get("time", 0)))
     problems = [child for child in element if child.tag in ("failure", "error")]
     skips = element.findall("skipped")
     # Catch2 marks a case that is allowed to fail as both skipped and failed.
     if problems and not any("mayfail" in skip.get("message", "") for skip in skips):
-        return case._replace(status="failed", message=_message(problems))
+        return evolve(case, status="failed", message=_message(problems))
     only_listed = "time" not in element.attrib
     if skips or only_listed or element.get("status") == "notrun":
-        return case._replace(status="skipped", message=_message(skips))
+        return evolve(case, status="skipped", message=_message(skips))
     return case
 
 

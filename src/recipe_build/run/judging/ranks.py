@@ -1,13 +1,12 @@
 """Read what each rank's script has left: its output, its exit status, and word of an abort."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re
 import signal
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+
+from attrs import frozen
 
 from recipe_build.state.manifest import Test
 
@@ -21,7 +20,8 @@ _ABORT_CODE = re.compile(
 _CUT_OFF = re.compile(rb"occurred in Socket closed\n.*reported by process \[\d+,(\d+)\]")
 
 
-class Exit(NamedTuple):
+@frozen(order=True)
+class Exit:
     rank: int
     code: int  # Negative for a signal.
 

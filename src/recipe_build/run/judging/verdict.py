@@ -5,18 +5,20 @@ from __future__ import annotations
 import re
 import signal
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+
+from attrs import Factory, frozen
 
 from recipe_build.base.diagnostics import counted, shown_path
 from recipe_build.run.judging import output
-from recipe_build.run.results import Case, Status, named_ranks
+from recipe_build.run.results import Case, Named, Status, named_ranks
 from recipe_build.state.manifest import Test
 
 SKIP_CODE = 77
 _CATCH2_SKIP_CODE = 4
 
 
-class Outcome(NamedTuple):
+@frozen
+class Outcome:
     """What a test did. Files hold its own output, untagged, in the order of the ranks."""
 
     exit_code: int  # Of the rank that failed first, or else of the process. Negative for a signal.
@@ -30,10 +32,12 @@ class Outcome(NamedTuple):
     launcher_output: str | None = None
 
 
-class Verdict(NamedTuple):
+@frozen
+class Verdict:
     status: Status
     reason: str | None = None
     failed_ranks: Sequence[int] = ()
+    reason_names: Named = Factory(Named)
 
 
 Judge = Callable[[Test, Outcome], Verdict]
@@ -47,14 +51,14 @@ def judge(test: Test, outcome: Outcome) -> Verdict:
     if cases and test.exit_code == 0 and (failed := [c for c in cases if c.status == "failed"]):
         return _failed_cases(failed, outcome)
     if outcome.unfinished:
-        return Verdict("failed", outcome.unfinished, outcome.failed_ranks)
+        return unfinished(outcome)
     all_skipped = cases is not None and all(case.status == "skipped" for case in cases)
     if code == SKIP_CODE and not as_expected:
         said = output.last_line(outcome.outputs[0]) if outcome.outputs else ""
         return Verdict("skipped", f"exit code {SKIP_CODE}" + (f": {said}" if said else ""))
     if not as_expected and not (cases and all_skipped and code == _CATCH2_SKIP_CODE):
         wanted = f", not {test.exit_code}" if test.exit_code else ""
-        return Verdict("failed", describe_exit(outcome) + wanted, outcome.failed_ranks)
+        return failed_exit(outcome, wanted)
     if all_skipped and test.exit_code == 0:
         return Verdict("skipped", "all of its cases were skipped" if cases else "it has no cases")
     try:
@@ -66,6 +70,15 @@ def judge(test: Test, outcome: Outcome) -> Verdict:
     except OSError as error:
         reason = f"cannot read {shown_path(str(error.filename))}: {error.strerror}"
     return Verdict("failed" if reason else "passed", reason)
+
+
+def unfinished(outcome: Outcome) -> Verdict:
+    return Verdict("failed", outcome.unfinished, outcome.failed_ranks, Named(outcome.failed_ranks))
+
+
+def failed_exit(outcome: Outcome, remark: str = "") -> Verdict:
+    reason = describe_exit(outcome) + remark
+    return Verdict("failed", reason, outcome.failed_ranks, Named(outcome.exit_ranks))
 
 
 def describe_exit(outcome: Outcome) -> str:
@@ -85,13 +98,13 @@ def describe_exit(outcome: Outcome) -> str:
 
 def _failed_cases(failed: Sequence[Case], outcome: Outcome) -> Verdict:
     ranks = sorted({rank for case in failed for rank in case.failed_ranks})
-    first = ".".join(filter(None, failed[0][:2]))
+    first = ".".join(filter(None, [failed[0].suite, failed[0].name]))
     reason = first + (f" and {counted(len(failed) - 1, 'other case')}" if failed[1:] else "")
     reason += f" failed on {named_ranks(ranks)}" if ranks else " failed"
     if outcome.exit_code < 0:
         reason = f"{describe_exit(outcome)}; {reason}"
         ranks = list(dict.fromkeys([*outcome.exit_ranks, *ranks]))
-    return Verdict("failed", reason, ranks)
+    return Verdict("failed", reason, ranks, Named(ranks, failed[0]))
 
 
 def _wrong_output(test: Test, outcome: Outcome) -> str | None:

@@ -1,6 +1,4 @@
-"""The cores and devices that this process may use. Each look-up is made only when asked for."""
-
-from __future__ import annotations
+"""The cores and devices that this process may use."""
 
 import contextlib
 import glob
@@ -16,9 +14,8 @@ VISIBLE_DEVICES = {"cuda": "CUDA_VISIBLE_DEVICES", "hip": "HIP_VISIBLE_DEVICES"}
 
 # Runs in a process of its own, because a broken driver can crash or hang its caller.
 _COUNT_OPENCL_DEVICES = """
-import ctypes as c, sys
-mac = "/System/Library/Frameworks/OpenCL.framework/OpenCL"
-cl = c.CDLL(mac if sys.platform == "darwin" else "libOpenCL.so.1")
+import ctypes as c
+cl = c.CDLL("libOpenCL.so.1")
 platforms, found, total = (c.c_void_p * 64)(), c.c_uint(), 0
 cl.clGetPlatformIDs(64, platforms, c.byref(found))
 for platform in platforms[: found.value]:
@@ -31,9 +28,7 @@ print("devices", total)
 
 def usable_cores(root: str = "/") -> int:
     """The cores of this process's CPU set, or its control group's quota if that is less."""
-    affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    return max(1, min([cores, *map(math.ceil, _cpu_quotas(root))]))
+    return max(1, min([len(os.sched_getaffinity(0)), *map(math.ceil, _cpu_quotas(root))]))
 
 
 def gpus(kind: str, environment: Mapping[str, str], root: str = "/") -> list[str]:

@@ -1,10 +1,9 @@
 """Read a host file, in the form of either MPICH (`name:4`) or Open MPI (`name slots=4`)."""
 
-from __future__ import annotations
-
 import os
 import re
-from typing import NamedTuple
+
+from attrs import evolve, frozen
 
 from recipe_build.base import files
 from recipe_build.base.diagnostics import RecipeError, Source, Span, shown_path
@@ -12,7 +11,8 @@ from recipe_build.base.diagnostics import RecipeError, Source, Span, shown_path
 _FORM = "a line is `NAME`, `NAME:CORES` or `NAME slots=CORES`, and may end in `gpus=COUNT`"
 
 
-class Host(NamedTuple):
+@frozen
+class Host:
     name: str
     cores: int | None = None
     gpus: int | None = None
@@ -45,9 +45,9 @@ def _host(words: list[Span]) -> Host:
     host = Host(first[1], int(first[2]) if first[2] else None)
     for word in words[1:]:
         if setting := re.fullmatch(r"(?:slots|cpu)=([1-9][0-9]{0,5})", word.text):
-            host = host._replace(cores=int(setting[1]))
+            host = evolve(host, cores=int(setting[1]))
         elif setting := re.fullmatch(r"gpus=([0-9]{1,3})", word.text):
-            host = host._replace(gpus=int(setting[1]))
+            host = evolve(host, gpus=int(setting[1]))
         elif not re.fullmatch(r"max[-_]slots=[0-9]+", word.text):
             raise RecipeError(f"`{word.text}` is not a setting of a host", word, help=_FORM)
     return host

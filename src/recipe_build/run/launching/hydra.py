@@ -1,7 +1,5 @@
 """Hydra: the launcher of MPICH, and of the libraries derived from it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 
 from recipe_build.run.launching.launcher import Launch

@@ -1,29 +1,31 @@
 """What the runner asks of a place where tests run: this machine, some hosts, or a cluster."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from typing import Literal, NamedTuple, Protocol
+from typing import Protocol
 
+from attrs import Factory, frozen
+
+from recipe_build.base.proc_maps import node_count
 from recipe_build.run.launching.hardware import VISIBLE_DEVICES
 from recipe_build.run.packing.pool import WHOLE_GPU, Demand, GpuDemand, Node, Seat
-from recipe_build.run.results import Result
+from recipe_build.run.results import NodeKind, Result
 from recipe_build.state.manifest import Test
 
 Trial = Callable[[Test], Result]  # Runs one test through the launcher, outside the reports.
 _GPU_KINDS = {"cuda": "cuda", "hip-nvidia": "cuda", "hip": "hip"}
 
 
-class Launch(NamedTuple):
+@frozen
+class Launch:
     """How to start a test. Its command, or for MPI the command of each rank, follows `prefix`."""
 
     prefix: Sequence[str] = ()
-    env: Mapping[str, str] = {}  # For the first process. The test's own `env` wins.
+    env: Mapping[str, str] = Factory(dict)  # For the first process. The test's own `env` wins.
     not_for_ranks: Sequence[str] = ()  # Names in `env` that only the launcher may see.
     rank_env: Sequence[Mapping[str, str]] = ()  # For the ranks on each seat, in order.
-    nodes: Literal["real", "simulated", "unavailable"] | None = None
+    nodes: NodeKind | None = None
     inherited: Mapping[str, str] | None = None  # In place of the runner's own variables.
     # Asked when a test on remote nodes is cut off, and now and then while it runs. A reason means
     # that they are gone, which is no fault of the test's, and ends the run.
@@ -54,8 +56,8 @@ class Launcher(Protocol):
 def ranks_by_node(test: Test) -> list[int]:
     """`5:2` is 2, 2 and 1."""
     ranks = test.ranks or 1
-    full, rest = divmod(ranks, min(ranks, test.ppn or ranks))
-    return [(ranks - rest) // full] * full + [rest] * bool(rest)
+    ppn = test.ppn or ranks
+    return [min(ppn, ranks - node * ppn) for node in range(node_count(ranks, ppn))]
 
 
 def gpu_kinds(test: Test) -> list[str]:

@@ -1,13 +1,14 @@
 """The local launcher: the library's own mpiexec, on this machine or on the hosts of a file."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os
 import re
 import shlex
+import shutil
 from collections.abc import Iterator, Sequence
+
+from attrs import evolve
 
 from recipe_build.base.diagnostics import RecipeError, warn
 from recipe_build.run.launching import hardware, mpi_check
@@ -21,11 +22,12 @@ from recipe_build.run.launching.launcher import (
     gpu_variables,
     ranks_by_node,
 )
-from recipe_build.run.launching.mpiexec import Identity, Mpiexec, PlacingMpiexec, identify
+from recipe_build.run.launching.mpiexec import Mpiexec, MpiIdentity, PlacingMpiexec, identify
 from recipe_build.run.launching.openmpi import OpenMpi4, OpenMpi5
 from recipe_build.run.packing.pool import Demand, Node, Seat
 from recipe_build.state.manifest import Manifest, Test
 
+_ONE_NODE, _TWO_NODES = "one node", "two nodes"  # What a launcher has been seen to start.
 _FAMILIES: dict[str, type[Mpiexec]] = {"mpich": Hydra, "intel": IntelHydra, "openmpi": OpenMpi5}
 
 
@@ -38,7 +40,7 @@ class LocalLauncher:
         self._cores = cores
         self._hosts = hosts
         self._usual_gpu = "cuda"
-        self._owners: dict[str, Identity] = {}
+        self._owners: dict[str, MpiIdentity] = {}
         self._cannot_simulate: set[str] = set()
 
     @contextlib.contextmanager
@@ -76,9 +78,9 @@ class LocalLauncher:
             launch = self._on_hosts(test, seats)
         else:
             launch = self._here(test, temporary)
-            launch = launch._replace(env={**launch.env, "TMPDIR": temporary})
+            launch = evolve(launch, env={**launch.env, "TMPDIR": temporary})
         gpus = list(map(gpu_variables, seats))
-        return launch._replace(prefix=[*launch.prefix, *test.mpi_args], rank_env=gpus)
+        return evolve(launch, prefix=[*launch.prefix, *test.mpi_args], rank_env=gpus)
 
     def _on_hosts(self, test: Test, seats: Sequence[Seat]) -> Launch:
         mpiexec = self._mpiexec(test.mpi)
@@ -88,25 +90,25 @@ class LocalLauncher:
                 f"and `{shlex.join(self._launcher(test.mpi))}` is none of them"
             )
         hosts = dict(zip([seat.node.name for seat in seats], ranks_by_node(test), strict=True))
-        return mpiexec.real(hosts)._replace(nodes="real" if len(hosts) > 1 else None)
+        return evolve(mpiexec.real(hosts), nodes="real" if len(hosts) > 1 else None)
 
     def _here(self, test: Test, temporary: str) -> Launch:
         mpiexec, layout = self._mpiexec(test.mpi), ranks_by_node(test)
         if len(layout) == 1:
             return mpiexec.one_node(layout[0], temporary)
         if isinstance(mpiexec, PlacingMpiexec) and test.mpi not in self._cannot_simulate:
-            return mpiexec.simulated(layout, temporary)._replace(nodes="simulated")
-        return mpiexec.one_node(sum(layout), temporary)._replace(nodes="unavailable")
+            return evolve(mpiexec.simulated(layout, temporary), nodes="simulated")
+        return evolve(mpiexec.one_node(sum(layout), temporary), nodes="unavailable")
 
     def _check(self, key: str, several_nodes: bool, trial: Trial) -> None:
         mpi = self._manifest.mpis[key]
         if not (program := mpi_check.program_of(self._manifest, key)):
             return
         launcher = shlex.join(mpi.launcher)
-        paths = [program, _located(mpi.launcher[0])]
+        paths = [program, shutil.which(mpi.launcher[0]) or ""]
         question = f"{launcher} starts {program} on {[host.name for host in self._hosts[:2]]}"
         known = self._cache.get(question, paths)
-        if known == "two nodes" or (known and not several_nodes):
+        if known == _TWO_NODES or (known and not several_nodes):
             return
         seen = mpi_check.start_two_ranks(trial, key, program, apart=several_nodes)
         if several_nodes and not self._hosts and not seen.two_nodes:
@@ -119,7 +121,7 @@ class LocalLauncher:
                 warn(f"{problem}; each test will run on one node")
         if not seen.one_job:
             raise mpi_check.refusal(mpi, launcher, self._owner(key), seen)
-        self._cache.put(question, paths, "two nodes" if seen.two_nodes else "one node")
+        self._cache.put(question, paths, _TWO_NODES if seen.two_nodes else _ONE_NODE)
 
     def _launcher(self, key: str | None) -> Sequence[str]:
         mpi = self._manifest.mpis.get(key or "")
@@ -133,11 +135,11 @@ class LocalLauncher:
             return OpenMpi4(command)
         return _FAMILIES.get(owner.flavor, Mpiexec)(command)
 
-    def _owner(self, key: str | None) -> Identity:
+    def _owner(self, key: str | None) -> MpiIdentity:
         launcher = self._launcher(key)
         question = f"{shlex.join(launcher)} --version"
         if question not in self._owners:
-            paths = [_located(launcher[0])]
+            paths = [shutil.which(launcher[0]) or ""]
             output = self._cache.get(question, paths)
             if output is None:
                 output = hardware.output_of([*launcher, "--version"]) or ""
@@ -157,9 +159,3 @@ class LocalLauncher:
     @functools.cached_property
     def _has_sycl(self) -> bool:
         return hardware.has_sycl_device(self._manifest.compilers.get("sycl", {}).get("path"))
-
-
-def _located(program: str) -> str:
-    import shutil
-
-    return shutil.which(program) or program

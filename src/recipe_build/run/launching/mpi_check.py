@@ -1,18 +1,17 @@
 """Check with two ranks that a launcher belongs to the MPI library, and remember that it did."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os
 import re
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+
+from attrs import frozen
 
 from recipe_build.base import files, inputs
 from recipe_build.base.diagnostics import Note, RecipeError
 from recipe_build.run.launching.launcher import Trial, ranks_by_node
-from recipe_build.run.launching.mpiexec import Identity
+from recipe_build.run.launching.mpiexec import MpiIdentity
 from recipe_build.state.manifest import Manifest, Mpi, Test
 
 VERSION = 1
@@ -20,7 +19,8 @@ _TIMEOUT = 60
 _LINES_SHOWN = 15
 
 
-class Sighting(NamedTuple):
+@frozen
+class CheckResult:
     """What two ranks of the check program saw."""
 
     ranks: Sequence[tuple[int, int, int]]  # Each one's rank, world size and ranks on its node.
@@ -54,7 +54,7 @@ def program_of(manifest: Manifest, key: str) -> str | None:
     return check and os.path.join(manifest.build_dir, check)
 
 
-def start_two_ranks(trial: Trial, key: str, program: str, apart: bool) -> Sighting:
+def start_two_ranks(trial: Trial, key: str, program: str, apart: bool) -> CheckResult:
     ppn = 1 if apart else 2
     # The check has no interest in the library's leaks, if it was built with a sanitizer.
     env = {"LSAN_OPTIONS": "detect_leaks=0"}
@@ -65,12 +65,12 @@ def start_two_ranks(trial: Trial, key: str, program: str, apart: bool) -> Sighti
         output = log.read(1 << 20)
     found = re.findall(r"recipe-mpi-check (\d+) (\d+) (\d+)", output)
     ranks = sorted((int(rank), int(size), int(local)) for rank, size, local in found)
-    return Sighting(ranks, None if result.status == "passed" else result.reason, output)
+    return CheckResult(ranks, None if result.status == "passed" else result.reason, output)
 
 
-def refusal(mpi: Mpi, launcher: str, owner: Identity | None, seen: Sighting) -> RecipeError:
+def refusal(mpi: Mpi, launcher: str, owner: MpiIdentity | None, seen: CheckResult) -> RecipeError:
     """The error for a launcher that didn't make one job of two ranks."""
-    library = Identity(mpi.flavor, mpi.version)
+    library = MpiIdentity(mpi.flavor, mpi.version)
     separate = seen.separate_jobs
     whose = f" belongs to {owner}" if owner and owner.flavor != "unknown" else ""
     if separate or (whose and owner and mpi.flavor not in ("unknown", owner.flavor)):

@@ -3,20 +3,20 @@
 On one machine they pin nothing, and use loopback only, or a network that is the test's own.
 """
 
-from __future__ import annotations
-
 import abc
 import os
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+
+from attrs import frozen
 
 from recipe_build.run.launching.launcher import Launch
 
 _LIBRARY_NAMES = {"mpich": "MPICH", "intel": "Intel MPI", "openmpi": "Open MPI"}
 
 
-class Identity(NamedTuple):
+@frozen
+class MpiIdentity:
     """Whose launcher it is."""
 
     flavor: str  # As in `Mpi.flavor`.
@@ -27,7 +27,7 @@ class Identity(NamedTuple):
         return f"{name} {self.version}" if self.version else name
 
 
-def identify(version_output: str) -> Identity:
+def identify(version_output: str) -> MpiIdentity:
     """Read what a launcher prints for `--version`."""
     for flavor, pattern in [
         ("intel", r"Intel\(R\) MPI.*?Version (\S+)"),
@@ -35,8 +35,8 @@ def identify(version_output: str) -> Identity:
         ("openmpi", r"\((?:OpenRTE|Open MPI|IBM Spectrum MPI)\) (\S+)"),
     ]:
         if match := re.search(pattern, version_output, re.DOTALL):
-            return Identity(flavor, match[1])
-    return Identity("unknown")
+            return MpiIdentity(flavor, match[1])
+    return MpiIdentity("unknown")
 
 
 class Mpiexec:

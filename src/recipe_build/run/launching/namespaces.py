@@ -5,10 +5,13 @@ loopback, and it tells nodes apart by their names. The network leads nowhere, an
 last process. This file is run by its path, and imports nothing of recipe's.
 """
 
-from __future__ import annotations
-
+import ctypes
 import errno
+import fcntl
 import os
+import signal
+import socket
+import struct
 import sys
 
 SUBNET = "203.0.113.0/24"  # Reserved for examples.
@@ -24,8 +27,6 @@ WITH_HOST_NAME = (*WITH_NETWORK[:-1], "host")
 
 
 def _unshare(kind: int) -> None:
-    import ctypes
-
     unshare = ctypes.CDLL(None, use_errno=True).unshare
     # Root needs no user namespace, and in one would lose its right to other users' files.
     if unshare(kind) == 0:
@@ -42,10 +43,6 @@ def _unshare(kind: int) -> None:
 
 
 def _add_interfaces() -> None:
-    import fcntl
-    import socket
-    import struct
-
     with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as handle:
         # A bridge with no ports: it takes one call, and more kernels have it than have `dummy`.
         fcntl.ioctl(handle, _SIOCBRADDBR, struct.pack("16s", _INTERFACE))
@@ -56,9 +53,6 @@ def _add_interfaces() -> None:
 
 
 def _run(what: str, command: list[str]) -> None:
-    import signal
-    import socket
-
     try:
         if what == "network":
             _unshare(_CLONE_NEWNET)
@@ -66,9 +60,8 @@ def _run(what: str, command: list[str]) -> None:
         else:
             _unshare(_CLONE_NEWUTS)
             socket.sethostname(command.pop(0))
-    except (OSError, ImportError, AttributeError) as error:
-        cause = getattr(error, "strerror", "this is not Linux")
-        sys.exit(f"recipe: no {what} namespace can be made: {cause}")
+    except OSError as error:
+        sys.exit(f"recipe: no {what} namespace can be made: {error.strerror}")
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)
     try:

@@ -3,11 +3,11 @@
 Settings go in variables, so that the same setting in `mpi_args` is no conflict.
 """
 
-from __future__ import annotations
-
 import os
 import shlex
 from collections.abc import Mapping, Sequence
+
+from attrs import evolve
 
 from recipe_build.run.launching import namespaces
 from recipe_build.run.launching.launcher import Launch
@@ -112,7 +112,7 @@ class OpenMpi5(OpenMpi4):
 
     def simulated(self, layout: Sequence[int], temporary: str) -> Launch:
         launch = super().simulated(layout, temporary)
-        return launch._replace(prefix=[*namespaces.WITH_NETWORK, *launch.prefix])
+        return evolve(launch, prefix=[*namespaces.WITH_NETWORK, *launch.prefix])
 
     def _settings(self, nodes: int) -> dict[str, str]:
         settings = _AS_ROOT | {

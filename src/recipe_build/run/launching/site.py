@@ -1,11 +1,12 @@
 """Site settings: how tests are launched here, from the site's TOML file and then the user's."""
 
-from __future__ import annotations
-
 import os
 import re
+import tomllib
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
+
+from attrs import evolve, fields_dict, frozen
 
 from recipe_build.base import files
 from recipe_build.base.diagnostics import (
@@ -25,11 +26,13 @@ TIME_FORMS = "MINUTES, HOURS:MINUTES:SECONDS or DAYS-HOURS"
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
 
 
-class Local(NamedTuple):
+@frozen
+class Local:
     args: Sequence[str] = ()
 
 
-class Slurm(NamedTuple):
+@frozen
+class Slurm:
     partition: str | None = None
     account: str | None = None
     time: str | None = None
@@ -43,7 +46,8 @@ class Slurm(NamedTuple):
     max_steps: int = 256  # Each is an srun process, with its threads and ports.
 
 
-class Template(NamedTuple):
+@frozen
+class Template:
     command: Sequence[str] = ()
     gpu_args: Sequence[str] = ()
     nodes: int | None = None
@@ -52,14 +56,16 @@ class Template(NamedTuple):
     gpu_kind: str = "cuda"
 
 
-class Site(NamedTuple):
+@frozen
+class Site:
     launcher: str | None = None
     local: Local = Local()
     slurm: Slurm = Slurm()
     template: Template = Template()
 
 
-class _Type(NamedTuple):
+@frozen
+class _SettingType:
     description: str
     accepts: Callable[[Any], object]
     choices: Sequence[str] = ()
@@ -69,31 +75,31 @@ def _is_word(value: object) -> bool:
     return isinstance(value, str) and "\0" not in value
 
 
-def _number_from(least: int) -> _Type:
-    return _Type(
+def _number_from(least: int) -> _SettingType:
+    return _SettingType(
         f"a whole number from {least} to 100000", lambda n: type(n) is int and least <= n <= 100_000
     )
 
 
-def _one_of(*choices: str) -> _Type:
-    return _Type(" or ".join(f'"{c}"' for c in choices), choices.__contains__, choices)
+def _one_of(*choices: str) -> _SettingType:
+    return _SettingType(" or ".join(f'"{c}"' for c in choices), choices.__contains__, choices)
 
 
-_NAME = _Type("a name in quotes", lambda value: _is_word(value) and value)
-_WORDS = _Type(
+_NAME = _SettingType("a name in quotes", lambda value: _is_word(value) and value)
+_WORDS = _SettingType(
     "a list of strings, one for each argument",
     lambda value: isinstance(value, list) and all(map(_is_word, value)),
 )
 _TYPES = {
     "launcher": _one_of(*LAUNCHERS),
     "gpu_kind": _one_of("cuda", "hip"),
-    "time": _Type(TIME_FORMS, lambda value: TIME.fullmatch(str(value))),
+    "time": _SettingType(TIME_FORMS, lambda value: TIME.fullmatch(str(value))),
     "gpus_per_node": _number_from(0),
     **dict.fromkeys(["partition", "account", "mpi"], _NAME),
     **dict.fromkeys(["nodes", "cores_per_node", "max_steps"], _number_from(1)),
     **dict.fromkeys(["args", "salloc_args", "srun_args", "command", "gpu_args"], _WORDS),
 }
-_TABLES = {"local": Local._fields, "slurm": Slurm._fields, "template": Template._fields}
+_TABLES = {table.__name__.lower(): list(fields_dict(table)) for table in (Local, Slurm, Template)}
 
 
 def user_file(environment: Mapping[str, str]) -> str:
@@ -107,7 +113,7 @@ def load(environment: Mapping[str, str]) -> Site:
     usual = [SITE_FILE] * (named is None) + [user_file(environment)]
     site = Site()
     for path in filter(None, [named, *filter(os.path.exists, usual)]):
-        site = _File(path).laid_over(site)
+        site = _SiteFile(path).laid_over(site)
     return site
 
 
@@ -120,26 +126,24 @@ def placeholders(words: Sequence[str]) -> set[str]:
     return {name for word in words for name in _PLACEHOLDER.findall(word) if name}
 
 
-class _File:
+class _SiteFile:
     def __init__(self, path: str) -> None:
         self._source = Source(os.path.abspath(path), files.read_text(path, 1 << 20, wait=False))
 
     def laid_over(self, site: Site) -> Site:
         for key, value in self._parse().items():
             if key == "launcher":
-                site = site._replace(launcher=self._checked(None, key, value))
+                site = evolve(site, launcher=self._checked(None, key, value))
             elif key not in _TABLES:
-                raise self._unknown(None, key, Site._fields)
+                raise self._unknown(None, key, list(fields_dict(Site)))
             elif not isinstance(value, dict):
                 raise RecipeError(f"`{key}` is a table: write `[{key}]`", self._find(None, key))
             else:
                 given = {name: self._checked(key, name, item) for name, item in value.items()}
-                site = site._replace(**{key: getattr(site, key)._replace(**given)})
+                site = evolve(site, **{key: evolve(getattr(site, key), **given)})
         return site
 
     def _parse(self) -> dict[str, Any]:
-        import tomllib
-
         text = self._source.text
         try:
             return tomllib.loads(text)

@@ -1,12 +1,12 @@
 """A launcher whose command line is a site's template: flux run, jsrun, aprun and their like."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import shlex
 import shutil
 from collections.abc import Iterator, Sequence
+
+from attrs import evolve
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.run.launching import hardware, mpi_check, site
@@ -79,7 +79,7 @@ class TemplateLauncher:
         if self._places:
             return demand
         # The launcher hands out the GPUs, and only whole ones.
-        return demand._replace(gpus=tuple(need._replace(share=WHOLE_GPU) for need in demand.gpus))
+        return evolve(demand, gpus=tuple(evolve(need, share=WHOLE_GPU) for need in demand.gpus))
 
     def launch(self, test: Test, seats: Sequence[Seat], temporary: str) -> Launch:
         layout, threads = ranks_by_node(test), test.threads or 1

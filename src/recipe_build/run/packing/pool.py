@@ -1,12 +1,11 @@
 """Nodes with cores and GPUs, and which of them are free. Starts no process."""
 
-from __future__ import annotations
-
 import bisect
 import functools
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+
+from attrs import Factory, evolve, frozen
 
 from recipe_build.base.diagnostics import counted
 
@@ -14,20 +13,23 @@ WHOLE_GPU = 1000  # Shares are whole numbers, so that they add up exactly.
 _VENDORS = {"cuda": "CUDA", "hip": "AMD"}
 
 
-class Node(NamedTuple):
+@frozen
+class Node:
     name: str
     cores: int
-    gpus: Mapping[str, Sequence[str]] = {}  # `cuda` or `hip` -> the names that select each one.
+    gpus: Mapping[str, Sequence[str]] = Factory(dict)  # `cuda` or `hip` -> each one's name.
     remote: bool = False  # Reached through a launcher.
 
 
-class GpuDemand(NamedTuple):
+@frozen(cache_hash=True)
+class GpuDemand:
     kind: str
     devices: int
     share: int  # Of each device.
 
 
-class Demand(NamedTuple):
+@frozen(cache_hash=True)
+class Demand:
     """What a test needs on each of its nodes."""
 
     nodes: int = 1
@@ -37,14 +39,15 @@ class Demand(NamedTuple):
     exclusive: bool = False
 
 
-class Seat(NamedTuple):
+@frozen
+class Seat:
     """A test's part of one node."""
 
     node: Node
     gpus: Mapping[str, Sequence[str]]
 
 
-class _State:
+class _GpuState:
     """Nodes with the same state, and as many free cores, are interchangeable."""
 
     def __init__(self, remote: bool, shares: tuple[tuple[str, tuple[int, ...]], ...]) -> None:
@@ -52,17 +55,17 @@ class _State:
         self._shares = dict(shares)  # For each kind of GPU, what is left of each, most first.
 
     def has_room(self, needs: Sequence[GpuDemand]) -> bool:
-        for kind, devices, share in needs:
-            left = self._shares.get(kind, ())
-            if len(left) < devices or left[devices - 1] < share:
+        for need in needs:
+            left = self._shares.get(need.kind, ())
+            if len(left) < need.devices or left[need.devices - 1] < need.share:
                 return False
         return True
 
 
-_state = functools.cache(_State)  # One object for each, which makes it a cheap key.
+_gpu_state = functools.cache(_GpuState)  # One object for each, which makes it a cheap key.
 
 
-class _Free:
+class _FreeNode:
     """What is left of a node."""
 
     def __init__(self, node: Node) -> None:
@@ -75,7 +78,7 @@ class _Free:
         shares = [
             (k, tuple(sorted(left.values(), reverse=True))) for k, left in self.shares.items()
         ]
-        self.state = _state(self.node.remote, tuple(shares))
+        self.state = _gpu_state(self.node.remote, tuple(shares))
 
 
 class Pool:
@@ -83,10 +86,10 @@ class Pool:
 
     def __init__(self, nodes: Sequence[Node], budget: int | None = None) -> None:
         self._nodes = nodes
-        self._free = {(node.name, node.remote): _Free(node) for node in nodes}
+        self._free = {(node.name, node.remote): _FreeNode(node) for node in nodes}
         cores = sum(node.cores for node in nodes)
         self.budget = self.idle = min(budget or cores, cores)
-        self._by_cores: dict[int, dict[_State, dict[_Free, None]]] = {}
+        self._by_cores: dict[int, dict[_GpuState, dict[_FreeNode, None]]] = {}
         self._levels: list[int] = []  # Its keys, sorted.
         # For what was sought in vain, at most how many nodes have that much free.
         self._shortages: dict[tuple[int, tuple[GpuDemand, ...], bool], int] = {}
@@ -106,7 +109,7 @@ class Pool:
 
     def find(self, demand: Demand) -> list[Node] | None:
         """Nodes that have room for a fitted demand now."""
-        nodes, cores, gpus, remote, _ = demand
+        nodes, cores, gpus, remote = demand.nodes, demand.cores, demand.gpus, demand.remote
         if (
             self._shortages.get((cores, gpus, remote), nodes) < nodes
             or self.cost(demand) > self.idle
@@ -157,12 +160,12 @@ class Pool:
                 free.note_shares()
             self._file(free)
 
-    def _file(self, free: _Free) -> None:
+    def _file(self, free: _FreeNode) -> None:
         if free.cores not in self._by_cores:
             bisect.insort(self._levels, free.cores)
         self._by_cores.setdefault(free.cores, {}).setdefault(free.state, {})[free] = None
 
-    def _unfile(self, free: _Free) -> None:
+    def _unfile(self, free: _FreeNode) -> None:
         groups, state = self._by_cores[free.cores], free.state
         del groups[state][free]
         if not groups[state]:
@@ -187,4 +190,4 @@ class Pool:
                     return f"needs {wanted} on each of {demand.nodes} nodes; {len(nodes)} have that"
                 return f"needs {wanted}; {f'only {most}' if most else 'none'} found"
         cores = sorted((node.cores for node in nodes), reverse=True)[demand.nodes - 1]
-        return demand._replace(cores=min(demand.cores, cores))
+        return evolve(demand, cores=min(demand.cores, cores))

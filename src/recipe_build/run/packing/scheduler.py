@@ -4,8 +4,6 @@ The longest test goes first. While that one waits for room, others may start onl
 end before the tests that are running do, so a wide test is never starved by narrow ones.
 """
 
-from __future__ import annotations
-
 import bisect
 import graphlib
 import heapq
@@ -13,20 +11,23 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from attrs import Factory, evolve, frozen
+
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.run.packing.pool import Demand, Pool, Seat
 
 
-class Job(NamedTuple):
+@frozen
+class Job:
     name: str
-    demand: Demand = Demand()  # As `Pool.fit` returned it.
+    demand: Demand = Factory(Demand)  # As `Pool.fit` returned it.
     seconds: float = 1.0  # An estimate.
     after: Sequence[str] = ()  # Names of other jobs.
     locks: Sequence[str] = ()
     follows: Sequence[str] = ()  # Jobs that must end first, if there are such, but needn't pass.
 
 
-class _Entry(NamedTuple):
+class _QueuedJob(NamedTuple):
     """A job's place in a queue: the greatest goes first."""
 
     chain_seconds: float  # Its own, and those of the longest chain that waits for it.
@@ -47,16 +48,16 @@ class Scheduler:
                 self._unmet[job.name] = self._unmet.get(job.name, 0) + 1
         chains = self._chain_seconds(jobs)
         self._entries = {
-            job.name: _Entry(chains[job.name], pool.cost(job.demand), -index, job)
+            job.name: _QueuedJob(chains[job.name], pool.cost(job.demand), -index, job)
             for index, job in enumerate(jobs)
         }
-        self._ready: dict[Demand, list[_Entry]] = {}  # Each sorted, and never empty.
+        self._ready: dict[Demand, list[_QueuedJob]] = {}  # Each sorted, and never empty.
         for entry in sorted(self._entries.values()):
             if entry.job.name not in self._unmet:
                 self._ready.setdefault(entry.job.demand, []).append(entry)
         self._stirred = False  # Whether a job has ended or become ready during a sweep.
         self._held: set[str] = set()
-        self._parked: dict[str, list[_Entry]] = {}  # By the lock that they wait for.
+        self._parked: dict[str, list[_QueuedJob]] = {}  # By the lock that they wait for.
         self._running: dict[str, list[Seat]] = {}
         self._ends: list[tuple[float, str]] = []  # A heap, latest first; holds stale entries.
 
@@ -82,7 +83,7 @@ class Scheduler:
             if not nodes:
                 if limit < math.inf or not self._held.isdisjoint(job.locks):
                     continue
-                if demand.gpus and self._pool.find(demand._replace(gpus=())):
+                if demand.gpus and self._pool.find(evolve(demand, gpus=())):
                     longest_on_gpus = self._busy_until() - now
                 else:
                     longest = self._busy_until() - now
@@ -150,17 +151,17 @@ class Scheduler:
             heapq.heappop(self._ends)
         return 1e-6 - self._ends[0][0] if self._ends else math.inf
 
-    def _enqueue(self, entry: _Entry) -> None:
+    def _enqueue(self, entry: _QueuedJob) -> None:
         self._stirred = True
         bisect.insort(self._ready.setdefault(entry.job.demand, []), entry)
 
-    def _dequeue(self, entry: _Entry) -> None:
+    def _dequeue(self, entry: _QueuedJob) -> None:
         queue = self._ready[entry.job.demand]
         del queue[bisect.bisect_left(queue, entry)]
         if not queue:
             del self._ready[entry.job.demand]
 
-    def _park(self, entry: _Entry) -> None:
+    def _park(self, entry: _QueuedJob) -> None:
         lock = next(lock for lock in entry.job.locks if lock in self._held)
         bisect.insort(self._parked.setdefault(lock, []), entry)
         self._wake(entry.job.locks)  # It may have been woken for a lock that it now leaves free.

@@ -1,5 +1,6 @@
 """Reading Slurm's answers, sizing a request, and packing a large cluster: no Slurm is run."""
 
+from attrs import astuple
 from bench import scheduling
 
 from recipe_build.run.launching.slurm import commands, queries, sizing
@@ -30,7 +31,7 @@ def test_a_job_is_told_from_the_others_of_its_array():
         "     Nodes=b CPU_IDs=0 Mem=0 GRES=\n"
         "   TresPerNode=gres/gpu:h100:2\n"
     )
-    assert queries.parse_job(text, "7") == ({"a1": 2, "a2": 2, "b": 0}, False)
+    assert queries.parse_job(text, "7") == queries.JobNodes({"a1": 2, "a2": 2, "b": 0})
 
 
 def test_steps_keep_only_the_variables_that_name_the_cluster():
@@ -49,7 +50,7 @@ def test_a_node_that_is_only_busy_or_asleep_counts(monkeypatch):
 
 def test_a_request_grows_with_the_selection_up_to_a_node_and_the_budget():
     def ask(count, nodes=None, budget=None):
-        return sizing.request({Demand(2, 1): count}, MIXED, nodes, budget)[:3]
+        return astuple(sizing.request({Demand(2, 1): count}, MIXED, nodes, budget))[:3]
 
     assert [ask(1), ask(3), ask(50)] == [(2, 1, 0), (2, 3, 0), (2, 4, 0)]
     assert [ask(50, budget=4), ask(50, nodes=3)] == [(2, 2, 0), (3, 4, 0)]

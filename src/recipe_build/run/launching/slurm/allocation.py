@@ -1,7 +1,5 @@
 """Ask Slurm for one allocation, wait for it, and give it back however the run ends."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

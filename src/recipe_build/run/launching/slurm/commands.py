@@ -1,13 +1,12 @@
 """Run Slurm's programs, free of the variables that would change what their flags mean."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil
 import subprocess
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+
+from attrs import frozen
 
 from recipe_build.base.diagnostics import RecipeError
 
@@ -24,7 +23,8 @@ _KEPT = re.compile(
 )
 
 
-class Reply(NamedTuple):
+@frozen
+class Reply:
     output: str
     failure: str | None = None  # What the program said was wrong.
 

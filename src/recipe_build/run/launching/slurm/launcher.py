@@ -1,7 +1,5 @@
 """The Slurm launcher: each test is a step of this job, or of one that is made for the run."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import os
@@ -9,10 +7,12 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from attrs import evolve
+
 from recipe_build.base.diagnostics import Note, RecipeError, counted
 from recipe_build.run.launching import mpi_check
 from recipe_build.run.launching.launcher import Launch, Trial, demand_of, ranks_by_node
-from recipe_build.run.launching.mpiexec import Identity
+from recipe_build.run.launching.mpiexec import MpiIdentity
 from recipe_build.run.launching.site import Slurm, where_to_set
 from recipe_build.run.launching.slurm import allocation, commands, queries, sizing
 from recipe_build.run.launching.slurm.queries import Machine
@@ -81,7 +81,7 @@ class SlurmLauncher:
         if reason := self._misfits.get(_shape(demand)):
             if demand.gpus and self._nodes and self._steps.gpus_refused:
                 return f"Slurm gives steps no GPU of job {self._job}; run it on GPU nodes only"
-            return demand._replace(exclusive=True) if self._tight_fit(test) else reason
+            return evolve(demand, exclusive=True) if self._tight_fit(test) else reason
         if demand.gpus and demand.nodes > 1 and not self._steps.even_gpus:
             if demand.gpus[0].devices > self._steps.gpus_across_nodes:
                 return (
@@ -89,7 +89,7 @@ class SlurmLauncher:
                     f"gets {self._steps.gpus_across_nodes} unless the job has --gpus-per-node"
                 )
             # Slurm picks its GPUs, and might pick another test's.
-            return demand._replace(exclusive=True)
+            return evolve(demand, exclusive=True)
         return demand
 
     def launch(self, test: Test, seats: Sequence[Seat], temporary: str) -> Launch:
@@ -195,7 +195,7 @@ class SlurmLauncher:
             notes.append(Note(f"--mpi={plugin} {_what_happened(seen)}"))
         raise RecipeError(
             f"srun cannot start two ranks of a program linked with "
-            f"{Identity(mpi.flavor, mpi.version)}",
+            f"{MpiIdentity(mpi.flavor, mpi.version)}",
             notes=notes,
             help=f"the library usually needs --mpi={likely[0]}; `mpi` under [slurm] names a "
             f"plug-in, and [template] can use the library's mpiexec, in {where_to_set(os.environ)}",
@@ -222,7 +222,7 @@ def _require_running(job: str) -> None:
         )
 
 
-def _what_happened(seen: mpi_check.Sighting) -> str:
+def _what_happened(seen: mpi_check.CheckResult) -> str:
     if seen.separate_jobs:
         return "gave two separate jobs of one rank"
     lines = [line for line in seen.output.splitlines() if any(map(str.isalpha, line))][:5]

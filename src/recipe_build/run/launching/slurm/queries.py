@@ -1,10 +1,9 @@
 """What Slurm says of partitions, jobs and MPI plug-ins, in forms that all its versions share."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+
+from attrs import frozen
 
 from recipe_build.base.diagnostics import RecipeError, unknown_name
 from recipe_build.run.launching.slurm import commands
@@ -14,7 +13,8 @@ from recipe_build.run.launching.slurm import commands
 _USABLE = re.compile(r"(idle|mix|alloc|comp|plnd|resv|block|cloud|pow)\w*[-+~#%!]?")
 
 
-class Machine(NamedTuple):
+@frozen
+class Machine:
     """A node as Slurm counts it."""
 
     name: str
@@ -22,18 +22,21 @@ class Machine(NamedTuple):
     gpus: int
 
 
-class Partition(NamedTuple):
+@frozen
+class Partition:
     name: str
     machines: Sequence[Machine]
     most_nodes: int  # In one job.
 
 
-class JobState(NamedTuple):
+@frozen
+class JobState:
     state: str  # PENDING, RUNNING, CANCELLED, ...; ENDED once Slurm has forgotten the job.
     reason: str = ""
 
 
-class JobNodes(NamedTuple):
+@frozen
+class JobNodes:
     gpus: Mapping[str, int]  # For each node, in Slurm's order.
     gpus_in_total: bool = False  # Whether they were asked for with --gpus, and not for each node.
 

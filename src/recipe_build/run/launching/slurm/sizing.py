@@ -1,17 +1,17 @@
 """Which tests a set of nodes can hold, and how much of a partition to ask for. Runs nothing."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+
+from attrs import frozen
 
 from recipe_build.base.diagnostics import counted
 from recipe_build.run.launching.slurm.queries import Machine
 from recipe_build.run.packing.pool import Demand
 
 
-class Request(NamedTuple):
+@frozen
+class Request:
     nodes: int
     cores: int = 0  # On each node, like `gpus`.
     gpus: int = 0

@@ -4,8 +4,6 @@ Every step overlaps the others and sees all that the job has on its nodes, so Sl
 wait. The runner's scheduler does the packing, as on one machine, down to shares of a GPU.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import shlex
@@ -36,7 +34,8 @@ _ENDINGS = {
 class Steps:
     def __init__(self, job: str, settings: Slurm) -> None:
         self.job = job
-        self.gpus, in_total = queries.job_nodes(job)
+        nodes = queries.job_nodes(job)
+        self.gpus, in_total = nodes.gpus, nodes.gpus_in_total
         counts = set(self.gpus.values())
         self._refuses_gres = in_total or 0 in counts  # The job has no count for each node.
         # A step of several nodes can have all their GPUs only if the job has as many on each.

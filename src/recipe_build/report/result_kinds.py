@@ -1,22 +1,21 @@
 """How a result is named, marked and counted, the same in every report."""
 
-from __future__ import annotations
-
-import re
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from attrs import frozen
 
 from recipe_build.base.diagnostics import counted
 from recipe_build.report.text import clipped, harmless, one_line
-from recipe_build.run.results import NOT_BUILT, Result, named_ranks
+from recipe_build.run.results import Result, named_ranks
 
 _MOST_CASES = 5
 _MOST_MESSAGE_LINES = 8
 _MOST_STACKS = 16
 
 
-class Outcome(NamedTuple):
+@frozen
+class ResultKind:
     """Finer than a status: it tells apart what a reader would act on differently."""
 
     name: str
@@ -25,14 +24,14 @@ class Outcome(NamedTuple):
     colour: str
 
 
-FAILED = Outcome("failed", "✗", "X", "red")
-TIMEOUT = Outcome("timeout", "T", "T", "red")
-UNBUILT = Outcome("not built", "B", "B", "magenta")
-ALLOWED = Outcome("allowed to fail", "!", "!", "yellow")
-FLAKY = Outcome("flaky", "~", "~", "yellow")
-PASSED = Outcome("passed", "✓", "+", "green")
-NOT_RUN = Outcome("not run", "?", "?", "dim")
-SKIPPED = Outcome("skipped", "○", "-", "dim")
+FAILED = ResultKind("failed", "✗", "X", "red")
+TIMEOUT = ResultKind("timeout", "T", "T", "red")
+UNBUILT = ResultKind("not built", "B", "B", "magenta")
+ALLOWED = ResultKind("allowed to fail", "!", "!", "yellow")
+FLAKY = ResultKind("flaky", "~", "~", "yellow")
+PASSED = ResultKind("passed", "✓", "+", "green")
+NOT_RUN = ResultKind("not run", "?", "?", "dim")
+SKIPPED = ResultKind("skipped", "○", "-", "dim")
 BY_URGENCY = (FAILED, TIMEOUT, UNBUILT, ALLOWED, FLAKY, NOT_RUN, PASSED, SKIPPED)
 
 _BY_STATUS = {
@@ -45,15 +44,15 @@ _BY_STATUS = {
 }
 
 
-def outcome(result: Result) -> Outcome:
+def kind_of(result: Result) -> ResultKind:
     if result.test.allow_failure and result.failed:
         return ALLOWED
-    if result.status == "not_run" and (result.reason or "").startswith(NOT_BUILT):
+    if result.unbuilt:
         return UNBUILT
     return _BY_STATUS[result.status]
 
 
-def tally(counts: Counter[Outcome]) -> list[tuple[Outcome, int]]:
+def tally(counts: Counter[ResultKind]) -> list[tuple[ResultKind, int]]:
     """The counts worth saying: always passed and failed, of which timeouts are a part."""
     rest = [(kind, counts[kind]) for kind in (FLAKY, ALLOWED, SKIPPED, UNBUILT, NOT_RUN)]
     always = [(PASSED, counts[PASSED]), (FAILED, counts[FAILED] + counts[TIMEOUT])]
@@ -63,7 +62,7 @@ def tally(counts: Counter[Outcome]) -> list[tuple[Outcome, int]]:
 def headline(result: Result) -> str:
     """The reason on one line, with the failing ranks unless it names them already."""
     reason = clipped(one_line(result.reason or ""), 500)
-    if result.failed_ranks and not re.search(r"\branks? \d", reason):
+    if result.failed_ranks and not result.reason_names.ranks:
         return ": ".join(filter(None, [named_ranks(result.failed_ranks), reason]))
     return reason
 
@@ -71,7 +70,7 @@ def headline(result: Result) -> str:
 def findings(result: Result) -> list[str]:
     """What is known of a failure besides its headline and log, as a bounded number of lines."""
     lines = []
-    if result.failed_ranks and named_ranks(result.failed_ranks) not in headline(result):
+    if result.reason_names.ranks and set(result.failed_ranks) - set(result.reason_names.ranks):
         lines.append(f"failed on {named_ranks(result.failed_ranks)}")
     if result.attempts > 1:
         lines.append(f"tried {result.attempts} times")
@@ -83,7 +82,7 @@ def findings(result: Result) -> list[str]:
     for case in cases[:_MOST_CASES]:
         name = clipped(one_line(".".join(filter(None, [case.suite, case.name]))), 300)
         where = f" on {named_ranks(case.failed_ranks)}" if case.failed_ranks else ""
-        if lines or cases[1:] or f"{name} failed{where}" != result.reason:
+        if lines or cases[1:] or case != result.reason_names.case:
             lines.append(f"{name} failed{where}")
         lines += [f"  {line}" for line in _first_lines(case.message)]
     if len(cases) > _MOST_CASES:

@@ -1,11 +1,10 @@
 """What the failures have in common that no pass has."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from math import prod
-from typing import NamedTuple
+
+from attrs import frozen
 
 from recipe_build.report.text import in_words, one_line
 from recipe_build.run.results import Result
@@ -15,7 +14,8 @@ _MOST_CANDIDATES = 16
 _MOST_ALTERNATIVES = 3
 
 
-class Condition(NamedTuple):
+@frozen
+class Condition:
     """Holds when one of the axes has one of the values."""
 
     axes: tuple[str, ...]
@@ -32,7 +32,8 @@ class Condition(NamedTuple):
         return in_words([f"{axis}={in_words(self.values, 'or')}" for axis in self.axes], "or")
 
 
-class Common(NamedTuple):
+@frozen
+class CommonFactors:
     failures: int
     conditions: Sequence[Condition]
 
@@ -50,7 +51,7 @@ class Common(NamedTuple):
         return one_line(f"all {self.failures} failures have {in_words(parts)}")
 
 
-def in_common(results: Sequence[Result]) -> Common | None:
+def in_common(results: Sequence[Result]) -> CommonFactors | None:
     """The simplest conditions that every failure meets, and no pass meets all of.
 
     Tests that were skipped, flaky or allowed to fail are evidence for neither side.
@@ -80,7 +81,9 @@ def in_common(results: Sequence[Result]) -> Common | None:
             remaining &= passes_meeting[condition]
         if not remaining:
             order = list(distinct[0])
-            return Common(len(failures), sorted(conditions, key=lambda c: order.index(c.axes[0])))
+            return CommonFactors(
+                len(failures), sorted(conditions, key=lambda c: order.index(c.axes[0]))
+            )
     return None
 
 
