@@ -34,7 +34,7 @@ GN_TOOLCHAIN = """toolchain("gcc") {
 
 @dataclass(frozen=True)
 class Target:
-    """A library or executable. Each entry of `ranks` is one test."""
+    """A library or executable. Each entry of `ranks` is one MPI test."""
 
     directory: str
     name: str
@@ -46,7 +46,7 @@ class Target:
 
 
 def matrix(suites: int) -> Iterator[Target]:
-    """Yield 16 executables per suite, each with 6 sources and 12 tests."""
+    """Yield 16 MPI executables per suite, each with 6 sources and 12 tests."""
     sources = ["main.cpp", *(f"f{i}.cpp" for i in range(5))]
     for k, send, recv in product(range(suites), DEVICES, DEVICES):
         defines = [f"SEND_{send.upper()}", f"RECV_{recv.upper()}"]
@@ -75,8 +75,11 @@ def cmake(t: Target) -> Iterator[str]:
         yield f"target_compile_definitions({t.name} PRIVATE {' '.join(t.defines)})"
     if t.deps:
         yield f"target_link_libraries({t.name} PRIVATE {' '.join(t.deps)})"
+    if t.ranks:
+        yield f"target_link_libraries({t.name} PRIVATE MPI::MPI_CXX)"
     for n in t.ranks:
-        yield f"add_test(NAME {t.name}_np{n} COMMAND {t.name} -n {n})"
+        launcher = f"${{MPIEXEC_EXECUTABLE}} ${{MPIEXEC_NUMPROC_FLAG}} {n}"
+        yield f"add_test(NAME {t.name}_np{n} COMMAND {launcher} $<TARGET_FILE:{t.name}> -n {n})"
         yield f"set_tests_properties({t.name}_np{n} PROPERTIES ENVIRONMENT MAP={n} PROCESSORS {n})"
 
 
@@ -84,13 +87,17 @@ def meson(t: Target) -> Iterator[str]:
     """Yield the meson.build lines for a target."""
     kind = "static_library" if t.library else "executable"
     flags, deps = [f"-D{d}" for d in t.defines], ", ".join(t.deps)
-    yield f"{t.name} = {kind}('{t.name}', {t.sources}, cpp_args: {flags}, link_with: [{deps}])"
+    settings = f"cpp_args: {flags}, link_with: [{deps}]" + (
+        ", dependencies: mpi" if t.ranks else ""
+    )
+    yield f"{t.name} = {kind}('{t.name}', {t.sources}, {settings})"
     for n in t.ranks:
-        yield f"test('{t.name}_np{n}', {t.name}, args: ['-n', '{n}'], env: ['MAP={n}'])"
+        arguments = f"['-n', '{n}', {t.name}, '-n', '{n}']"
+        yield f"test('{t.name}_np{n}', mpiexec, args: {arguments}, env: ['MAP={n}'])"
 
 
 def gn(t: Target) -> Iterator[str]:
-    """Yield the BUILD.gn lines for a target. GN has no tests, so they become metadata."""
+    """Yield the BUILD.gn lines for a target. GN finds no MPI, and its tests are metadata."""
     kind = "static_library" if t.library else "executable"
     deps = [f"//{d}" for d in t.deps]
     tests = ", ".join(f"{{ name='{t.name}_np{n}' env='MAP={n}' ranks={n} }}" for n in t.ranks)
@@ -109,9 +116,10 @@ def recipe(group: list[Target]) -> Iterator[str]:
     yield f"for send in {json.dumps(DEVICES)}, recv in {json.dumps(DEVICES)} {{"
     yield f'  executable "{t.directory}_{{send}}_{{recv}}" {{'
     yield f"    sources = {sources}"
+    yield "    uses = [mpi]"
     yield '    defines = ["SEND_{upper(send)}", "RECV_{upper(recv)}"]'
     yield f"    for n in {list(t.ranks)} {{"
-    yield '      test "{self.name}_np{n}" { args = ["-n", n], env = { MAP = n }, threads = n }'
+    yield '      test "{self.name}_np{n}" { args = ["-n", n], env = { MAP = n }, procs = n }'
     yield "    }\n  }\n}"
 
 
@@ -132,9 +140,15 @@ def generate(root: Path, targets: list[Target]) -> None:
             function = "main" if source == "main.cpp" else f"{d}_{Path(source).stem}"
             write(root / d / source, [f"int {function}() {{ return 0; }}"])
     head = ["cmake_minimum_required(VERSION 3.25)", "project(w CXX)", "enable_testing()"]
+    meson_head, recipe_head = ["project('w', 'cpp')"], ["project w"]
+    if any(t.ranks for t in targets):
+        head += ["find_package(MPI REQUIRED)"]
+        meson_head += ["mpi = dependency('mpi', language: 'cpp')"]
+        meson_head += ["mpiexec = find_program('mpiexec')"]
+        recipe_head += ["package mpi"]
     write(root / "CMakeLists.txt", [*head, *(f"add_subdirectory({d})" for d in groups)])
-    write(root / "meson.build", ["project('w', 'cpp')", *(f"subdir('{d}')" for d in groups)])
-    write(root / "build.recipe", ["project w", *(f'include("{d}")' for d in groups)])
+    write(root / "meson.build", [*meson_head, *(f"subdir('{d}')" for d in groups)])
+    write(root / "build.recipe", [*recipe_head, *(f'include("{d}")' for d in groups)])
     labels = ", ".join(f'"//{t.directory}:{t.name}"' for t in targets)
     manifest = 'outputs=["$root_build_dir/tests.json"] data_keys=["tests"] output_conversion="json"'
     write(
