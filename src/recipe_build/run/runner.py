@@ -12,7 +12,7 @@ from recipe_build.run.executing.attempt import RunContext
 from recipe_build.run.executing.processes import Supervisor
 from recipe_build.run.launching.launcher import Launcher
 from recipe_build.run.packing.pool import Demand, Pool
-from recipe_build.run.results import Observer, Run
+from recipe_build.run.results import Observer, Result, Run
 from recipe_build.run.rounds import Runner
 from recipe_build.run.settings import Settings
 from recipe_build.state.manifest import Manifest, Test
@@ -54,10 +54,16 @@ def run_tests(
 def exit_status(run: Run) -> ExitCode:
     if run.interrupted:
         return ExitCode.INTERRUPTED
-    if run.lost or any(result.fails_the_run or result.unbuilt for result in run.results):
+    if run.lost or any(map(_falls_short, run.results)):
         return ExitCode.FAILED
     return (
         ExitCode.NO_TESTS
         if all(result.status == "skipped" for result in run.results)
         else ExitCode.OK
     )
+
+
+def _falls_short(result: Result) -> bool:
+    """A required test that never ran is no pass, even if what it waited for was allowed to fail."""
+    never_ran = result.status == "not_run" and not result.test.allow_failure
+    return result.fails_the_run or result.unbuilt or never_ran

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 VERSION = 1
+SHARED_LIBRARY = re.compile(r"\.so(\.[^/]*)?$")  # Tells one among a test's `inputs`.
 _BATCH = 500
 _LINE_START = b'\n{"name":'
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode

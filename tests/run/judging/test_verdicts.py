@@ -8,6 +8,7 @@ import pytest
 from run.harness import compiled, log_of, shell, statuses
 
 from recipe_build.run.judging import output
+from recipe_build.run.judging.numbers import lines_agree
 from support import CONDA
 
 
@@ -69,6 +70,37 @@ def test_expected_output(tmp_path, monkeypatch, expected, printed, tolerance, di
     assert found is None if difference is None else difference in found
 
 
+@pytest.mark.parametrize(
+    ("wanted", "got", "agree"),
+    [
+        ("0.1000+101", "0.1000+106", False),
+        ("0.1000-101", "0.1000-102", False),
+        ("0.1000+101", "1.01E+100", True),
+        ("0.9999E+99", "0.1000+100", True),
+        ("-.1000-100", "-1.0d-101", True),
+        ("100.0+102", "1.0Q+104", True),
+        ("1.0Q+100", "1.0Q+101", False),
+        ("1.0E+4000", "1.0E+4001", False),
+        ("1.0E-4000", "2.0E-4000", False),
+        ("1.0E-4000", "1.01e-4000", True),
+        ("0X1.8P+100", "0X1.8P+101", False),
+        ("0X1.8P+1", "3.", True),
+        ("1.000-100.000", "1.000-101.000", True),  # Fields that touch.
+        ("0.999E+000.500E+01", "0.100E+010.501E+01", True),
+        ("0.000-123", "0.000-999", False),
+        ("+Infinity -0.0", "Inf 0.0", True),
+        ("Infinity", "-Infinity", False),
+        ("Infinity", "1E+4000", False),
+        ("info 1", "infinityo 1", False),
+        ("1.0", "NaN", False),
+        ("1.0", "*****", False),
+        ("(1.0,-2.0)", "( 1.01, -2.01)", True),
+    ],
+)
+def test_numbers_are_read_as_fortran_writes_them(wanted, got, agree):
+    assert lines_agree(wanted.encode(), got.encode(), 0.05) == agree
+
+
 @pytest.mark.parametrize("filler", [b"x", b"a line\n"])
 def test_a_match_is_found_across_the_edge_of_a_window(tmp_path, filler):
     start = (filler * output._WINDOW)[: output._WINDOW - 7]
@@ -89,13 +121,13 @@ def test_output_larger_than_the_runners_memory(suite):
 
 
 def test_catch2_cases(suite, programs):
-    flags = [f"-I{CONDA}/include", f"{CONDA}/lib/libCatch2Main.a", f"{CONDA}/lib/libCatch2.a"]
+    flags = [f"-I{CONDA}/include", f"{CONDA}/lib/libCatch2.a"]
     program = compiled(programs, "g++", "catch2.cpp", *flags)
     suite.declare(
         {"name": "all", "command": [program], "framework": "catch2"},
         *(
             {"name": name, "command": [program, name], "framework": "catch2"}
-            for name in ("skips", "leaves", "bare")
+            for name in ("skips", "leaves", "bare", "surprises")
         ),
     )
     results = suite.results(status=1)
@@ -103,6 +135,7 @@ def test_catch2_cases(suite, programs):
     assert cases == [("passes", "passed"), ("fails", "failed"), ("skips", "skipped")]
     assert "1 == 2" in log_of(results["all"])
     assert (results["skips"]["status"], results["bare"]["status"]) == ("skipped", "passed")
+    assert results["surprises"]["reason"] == "a check that the report leaves out failed"
     assert results["leaves"]["reason"] == "it exited in the middle of a case"
 
 
@@ -131,3 +164,35 @@ def test_a_framework_test_passes_only_with_a_report_of_cases_that_ran(suite, pro
     }
     assert results["silent"]["reason"].startswith("it wrote no GoogleTest report; without")
     assert "a file of its own" in results["diverted"]["reason"]
+
+
+def test_a_failure_outside_the_cases_fails_the_test(suite, programs):
+    program = compiled(programs, "g++", "outside_cases.cpp", "-lgtest")
+    reasons = {
+        "nowhere": None,
+        "suite-up": "Suite.SetUpTestSuite or TearDownTestSuite failed",
+        "suite-down": "Suite.SetUpTestSuite or TearDownTestSuite failed",
+        "world-up": "a check outside the cases failed",
+        "world-down": "a check outside the cases failed",
+        "first-repeat": "a check that the report leaves out failed",
+        "afterwards": "a check that the report leaves out failed",
+    }
+    flags = ["--gtest_repeat=2", "--gtest_color=yes"]
+    suite.declare(
+        *({"name": n, "command": [program, n, *flags], "framework": "gtest"} for n in reasons)
+    )
+    assert {name: r["reason"] for name, r in suite.results(status=1).items()} == reasons
+
+
+def test_a_required_test_that_never_ran_fails_the_run(suite):
+    def declare(required):
+        suite.declare(
+            shell("setup", "false", allow_failure=True),
+            shell("between", "true", after=["setup"], allow_failure=True),
+            shell("last", "true", after=["between"], allow_failure=not required),
+        )
+
+    declare(required=True)
+    assert suite.results(status=1)["last"]["status"] == "not_run"
+    declare(required=False)
+    assert suite.results(status=0)["last"]["status"] == "not_run"

@@ -11,7 +11,7 @@ from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, build_folder, positive_integer
 from recipe_build.cli.test.selecting import choose
 from recipe_build.cli.test.suite import Suite
-from recipe_build.run.choosing.selection import NoMatch, name_test
+from recipe_build.run.choosing.selection import NoMatch, Shard, name_test
 
 if TYPE_CHECKING:
     from recipe_build.run.judging.verdict import Judge
@@ -139,20 +139,12 @@ def _list(suite: Suite, options: argparse.Namespace) -> ExitCode:
         # Axes and labels are checked against all tests, to tell a misspelt one.
         by_name_alone = options.filter and not (options.where or options.label)
         manifest = suite.manifest(name_test(options.filter) if by_name_alone else None)
-    tests = choose(manifest, options)
     if options.failed or options.changed:
-        from recipe_build.cli.test.rerunning import fingerprints, only_changed, only_failed
-        from recipe_build.run.choosing.history import History
+        from recipe_build.cli.test.rerunning import listed_tests
 
-        history = History(suite.private_dir)
-        if options.failed:
-            tests = only_failed(tests, history)
-        if options.changed:
-            stale = suite.unbuilt([output for test in tests for output in test.builds])
-            unbuilt = {test.name for test in tests if not stale.isdisjoint(test.builds)}
-            tests = only_changed(
-                tests, history, fingerprints(manifest, tests, history, options), unbuilt
-            )
+        tests = listed_tests(suite, manifest, options)
+    else:
+        tests = choose(manifest, options)
     if options.json:
         from recipe_build.report import as_json
 
@@ -162,11 +154,11 @@ def _list(suite: Suite, options: argparse.Namespace) -> ExitCode:
     return ExitCode.OK
 
 
-def _shard(text: str) -> tuple[int, int]:
+def _shard(text: str) -> Shard:
     index, _, count = text.partition("/")
     if not (index.isdecimal() and count.isdecimal() and 1 <= int(index) <= int(count)):
         raise argparse.ArgumentTypeError(f"expected I/N with I from 1 to N, not `{text}`")
-    return int(index), int(count)
+    return Shard(int(index), int(count))
 
 
 def _seconds(text: str) -> float:

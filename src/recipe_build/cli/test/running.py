@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import argparse
 import contextlib
+import functools
 import os
 import shlex
-import shutil
 import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -16,8 +16,7 @@ from recipe_build.base import files
 from recipe_build.base.diagnostics import RecipeError, shown_path, warn
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.test.launching import ALLOCATION_FLAGS, choose_place
-from recipe_build.cli.test.rerunning import fingerprints, only_changed, only_failed
-from recipe_build.cli.test.selecting import choose
+from recipe_build.cli.test.rerunning import fingerprints, only_changed, tests_to_build, wrapper
 from recipe_build.cli.test.suite import Suite
 from recipe_build.report import as_json, coverage
 from recipe_build.report.junit import write_junit
@@ -27,7 +26,7 @@ from recipe_build.report.terminal.summary import print_summary
 from recipe_build.run.choosing.checkpoints import Checkpoints
 from recipe_build.run.choosing.history import History
 from recipe_build.run.choosing.selection import exact_pattern
-from recipe_build.run.judging import verdict
+from recipe_build.run.judging import frameworks, verdict
 from recipe_build.run.results import Result, Run
 from recipe_build.run.runner import exit_status, run_tests
 from recipe_build.run.settings import Settings
@@ -38,7 +37,7 @@ from recipe_build.state.manifest import Manifest, Test
 def build_and_run(
     suite: Suite, options: argparse.Namespace, judge: verdict.Judge | None
 ) -> ExitCode:
-    wrap = _wrapper(options.wrap)
+    wrap = wrapper(options.wrap)
     for path in (options.junit, options.html):
         _check_report_path(path)
     stream = sys.stderr if options.json else sys.stdout
@@ -48,10 +47,8 @@ def build_and_run(
     with files.locked(lock), contextlib.ExitStack() as held:
         with suite.current():
             manifest, history = suite.manifest(), History(suite.private_dir)
-            tests = choose(manifest, options)
+            tests = tests_to_build(manifest, history, options)
             place = choose_place(manifest, suite.private_dir, options)
-            if options.failed:
-                tests = only_failed(tests, history)
             try:
                 unbuilt = _build(suite, manifest, tests, options)
             except KeyboardInterrupt:
@@ -60,7 +57,8 @@ def build_and_run(
                 raise
             held.enter_context(suite.in_use())
         folder = os.path.join(manifest.build_dir, layout.TESTING, *part)
-        inputs = fingerprints(manifest, tests, history, options)
+        digests = fingerprints(manifest, history, options)
+        inputs = digests.of(tests)
         if options.changed:
             tests = only_changed(tests, history, inputs, unbuilt)
         if not tests:
@@ -82,14 +80,15 @@ def build_and_run(
         )
         if manifest.profile == "coverage":
             coverage.clear_counters(manifest)
+        remember = functools.partial(_remember, history, manifest, options)
         # If this command is killed, `--failed` takes these up.
-        _remember(history, manifest, [Result(test, "not_run") for test in tests], inputs)
+        remember(inputs, [Result(test, "not_run") for test in tests])
         with progress(len(tests) * settings.repeat, stream, options.verbose) as observer:
-            saving = Checkpoints(observer, lambda done: _remember(history, manifest, done, inputs))
+            saving = Checkpoints(observer, functools.partial(remember, inputs))
             run = run_tests(manifest, tests, place.launcher, settings, saving)
         if run.lost:
             warn(f"{run.lost}; `recipe test --failed` takes up the tests that were not run")
-        _remember(history, manifest, run.results, inputs)
+        remember(digests.after_run(tests), run.results)
         with contextlib.ExitStack() as last:
             last.callback(print_summary, run, stream, options.verbose)
             _write_reports(run, options)
@@ -99,10 +98,17 @@ def build_and_run(
 
 
 def _remember(
-    history: History, manifest: Manifest, results: Sequence[Result], inputs: Mapping[str, str]
+    history: History,
+    manifest: Manifest,
+    options: argparse.Namespace,
+    inputs: Mapping[str, str],
+    results: Sequence[Result],
 ) -> None:
+    inherited = dict(os.environ)
+    partial = {r.test.name for r in results if frameworks.is_filtered(r.test, inherited)}
     try:
-        history.save(results, inputs, {test.name for test in manifest.tests})
+        names = {test.name for test in manifest.tests}
+        history.save(results, inputs, names, options.shard, partial)
     except RecipeError as error:  # A full disk must not cost the results too.
         warn(error.diagnostics[0].message)
 
@@ -168,19 +174,6 @@ def _check_report_path(path: str | None) -> None:
         raise RecipeError(
             f"cannot write a report to `{path}`: {shown_path(folder)} is not a writable folder"
         )
-
-
-def _wrapper(text: str | None) -> list[str]:
-    if not text or not text.strip():
-        return []
-    try:
-        program, *arguments = shlex.split(text)
-    except ValueError as error:
-        raise RecipeError(f"cannot read --wrap `{text}`: {str(error).lower()}") from None
-    found = shutil.which(program)
-    if found is None:
-        raise RecipeError(f"--wrap names the program `{program}`, which was not found")
-    return [os.path.abspath(found), *arguments]
 
 
 def _rerun_command(suite: Suite, options: argparse.Namespace) -> Callable[[Test], str]:

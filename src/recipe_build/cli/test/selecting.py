@@ -11,13 +11,24 @@ from recipe_build.state.manifest import Manifest, Test
 
 def choose(manifest: Manifest, options: argparse.Namespace) -> list[Test]:
     """The part of the selection that depends on neither the machine nor earlier runs."""
+    return subset(matching(manifest, options), manifest, options)
+
+
+def matching(
+    manifest: Manifest, options: argparse.Namespace, everything: bool = False
+) -> list[Test]:
     where = [_condition(text) for text in options.where]
-    criteria = Criteria(options.filter, options.exclude, where, options.label, options.failed)
+    criteria = Criteria(options.filter, options.exclude, where, options.label, everything)
     tests = select(manifest.tests, criteria)
     if options.affected_by:
         tests = [test for test in tests if test.name in options.affected]
         if not tests:
             raise NoMatch("no selected test depends on these files")
+    return tests
+
+
+def subset(tests: list[Test], manifest: Manifest, options: argparse.Namespace) -> list[Test]:
+    """What `--pairwise` and `--shard` leave of the tests, with its prerequisites."""
     if not (options.pairwise or options.shard):
         return with_prerequisites(tests, manifest.tests)
     from recipe_build.run.choosing import subsets  # A plain listing is quicker without it.

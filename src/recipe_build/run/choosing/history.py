@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from recipe_build.base import files
+from recipe_build.run.choosing.selection import Shard
 from recipe_build.run.results import Result
 
 VERSION = 1
@@ -21,12 +23,19 @@ class Record(NamedTuple):
     passed_with: str | None = None  # The fingerprint of its inputs.
 
 
+class _Stored(NamedTuple):
+    records: dict[str, Record]
+    digests: dict[str, tuple[str, str]]  # Of files: each one's stamp, and its digest.
+    shards: dict[str, Shard]  # Where each test failed, if that was in a shard.
+
+
 class History:
     """A missing or damaged file is an empty history."""
 
     def __init__(self, folder: str) -> None:
+        self.folder = folder
         self._path = os.path.join(folder, "test-history.json")
-        self.records, self.digests = self._read()
+        self.records, self.digests, self.shards = self._read()
 
     def seconds(self) -> dict[str, float]:
         return {name: r.seconds for name, r in self.records.items() if r.seconds is not None}
@@ -39,34 +48,55 @@ class History:
         return self.records[name].passed_with if name in self.records else None
 
     def save(
-        self, results: Iterable[Result], fingerprints: Mapping[str, str], names: Collection[str]
+        self,
+        results: Iterable[Result],
+        fingerprints: Mapping[str, str],
+        names: Collection[str],
+        shard: Shard | None = None,
+        partial: Collection[str] = (),
     ) -> None:
-        """Merge a run into the file, which others may have changed. Keep only tests in `names`."""
+        """Merge a run into the file, which others may have changed. Keep only tests in `names`.
+
+        The tests in `partial` may have run only some of their cases, so only their failures count.
+        """
         worst: dict[str, Result] = {}
         for result in results:
             earlier = worst.get(result.test.name)
             if earlier is None or not earlier.failed:
                 worst[result.test.name] = result
         with files.locked(self._path + ".lock"):
-            records, digests = self._read()
+            records, digests, shards = self._read()
             for name, result in worst.items():
-                records[name] = _updated(records.get(name), result, fingerprints.get(name))
-            tests = {name: record for name, record in records.items() if name in names}
-            document = {"version": VERSION, "tests": tests, "files": digests | self.digests}
+                if name in partial and result.status in ("passed", "flaky", "skipped"):
+                    records[name] = self.records.get(name, Record(result.status))
+                    ran_in = self.shards.get(name)
+                else:
+                    records[name] = _updated(records.get(name), result, fingerprints.get(name))
+                    ran_in = shard or shards.get(name)
+                if ran_in and records[name].status in _UNFINISHED:
+                    shards[name] = ran_in
+                else:
+                    shards.pop(name, None)
+            document = {
+                "version": VERSION,
+                "tests": {name: record for name, record in records.items() if name in names},
+                "files": digests | self.digests,
+                "shards": {name: each for name, each in shards.items() if name in names},
+            }
             files.write_atomically(self._path, json.dumps(document, separators=(",", ":")))
 
-    def _read(self) -> tuple[dict[str, Record], dict[str, tuple[str, str]]]:
-        try:
-            with open(self._path, "rb") as file:
-                document = json.load(file)
+    def _read(self) -> _Stored:
+        with contextlib.suppress(*_BAD_FILE), open(self._path, "rb") as file:
+            document = json.load(file)
             if document["version"] == VERSION:
-                return {
+                records = {
                     name: Record(status, None if seconds is None else float(seconds), passed_with)
                     for name, (status, seconds, passed_with) in document["tests"].items()
-                }, {path: (stamp, digest) for path, (stamp, digest) in document["files"].items()}
-        except _BAD_FILE:
-            pass
-        return {}, {}
+                }
+                digests = {p: (stamp, digest) for p, (stamp, digest) in document["files"].items()}
+                shards = {name: Shard(*each) for name, each in document.get("shards", {}).items()}
+                return _Stored(records, digests, shards)
+        return _Stored({}, {}, {})
 
 
 def _updated(old: Record | None, result: Result, fingerprint: str | None) -> Record:

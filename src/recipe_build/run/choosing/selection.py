@@ -16,6 +16,11 @@ class NoMatch(RecipeError):
     """The command line was understood, and selects no test (exit status 4)."""
 
 
+class Shard(NamedTuple):
+    number: int  # From 1.
+    total: int
+
+
 class Criteria(NamedTuple):
     filters: Sequence[str] = ()
     excludes: Sequence[str] = ()
@@ -73,6 +78,21 @@ def with_prerequisites(chosen: Sequence[Test], tests: Sequence[Test]) -> list[Te
                 names.add(name)
                 pending.append(by_name[name])
     return [test for test in tests if test.name in names]
+
+
+def with_followers(names: Iterable[str], tests: Sequence[Test]) -> set[str]:
+    """These names, and those of all the tests that come after them."""
+    followers: dict[str, list[str]] = {}
+    for test in tests:
+        for name in (*test.after, *test.follows):
+            followers.setdefault(name, []).append(test.name)
+    found = set(names)
+    pending = list(found)
+    while pending:
+        fresh = set(followers.get(pending.pop(), ())) - found
+        found |= fresh
+        pending += fresh
+    return found
 
 
 def exact_pattern(name: str) -> str:

@@ -2,10 +2,12 @@
 
 import functools
 import os
+import re
 import shutil
+import tempfile
 from collections.abc import Mapping
 
-from recipe_build.state.manifest import Manifest, Test
+from recipe_build.state.manifest import SHARED_LIBRARY, Manifest, Test
 
 # MPI libraries keep memory until the process ends. Leaks in the test's own code still count.
 _MPI_LEAKS = (
@@ -18,6 +20,7 @@ def variables(test: Test, manifest: Manifest, temporary_root: str) -> dict[str, 
     """The variables of each of a test's processes, beyond those that it inherits."""
     env = {"OMP_NUM_THREADS": str(test.threads)} if test.threads else {}
     env.update(test.env)
+    _put_own_libraries_first(env, test, manifest, temporary_root)
     if test.ranks and (test.profile or manifest.profile) == "asan" and _seeks_leaks(env):
         # The quick way stops short of the library's frames, which the suppressions must see.
         _add_options(env, "ASAN_OPTIONS", "fast_unwind_on_malloc=0:malloc_context_size=64")
@@ -41,6 +44,29 @@ def line_buffering(test: Test, manifest: Manifest) -> list[str]:
 def for_launcher(env: Mapping[str, str]) -> dict[str, str]:
     """A test's variables may be meant for its launcher too, but not those that load code."""
     return {name: value for name, value in env.items() if name not in ("LD_PRELOAD", "PATH")}
+
+
+def _put_own_libraries_first(
+    env: dict[str, str], test: Test, manifest: Manifest, temporary_root: str
+) -> None:
+    """`LD_LIBRARY_PATH` comes before a program's run path, and may lead to an installed copy."""
+    if others := env.get("LD_LIBRARY_PATH", os.environ.get("LD_LIBRARY_PATH")):
+        built = [path for path in test.inputs if path.startswith(f"{manifest.build_dir}/")]
+        folders = dict.fromkeys(
+            os.path.dirname(path) for path in built if SHARED_LIBRARY.search(path)
+        )
+        own = [_listable(folder, temporary_root) for folder in folders]
+        env |= {"LD_LIBRARY_PATH": ":".join([*own, others])} if own else {}
+
+
+@functools.cache
+def _listable(folder: str, temporary_root: str) -> str:
+    """The folder, or a link to it if the loader would split or expand its path."""
+    if not re.search(r"[:;$]", folder):
+        return folder
+    link = os.path.join(tempfile.mkdtemp(prefix="lib-", dir=temporary_root), "lib")
+    os.symlink(folder, link)
+    return link
 
 
 def _seeks_leaks(env: Mapping[str, str]) -> bool:

@@ -6,7 +6,8 @@ import contextlib
 import functools
 import mmap
 import os
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from xml.etree import ElementTree
 
 from attrs import evolve
@@ -18,11 +19,27 @@ from recipe_build.state.manifest import Test
 
 _SEED = str(os.getpid() % 99_999 + 1)  # The same on every rank, or a shuffled order deadlocks.
 _LONGEST_MESSAGE = 4000
+_FILTER_VARIABLES = {  # Each with the value that leaves no case out.
+    "GTEST_FILTER": "*",
+    "GTEST_FLAGFILE": "",
+    "GTEST_TOTAL_SHARDS": "1",
+    "TESTBRIDGE_TEST_ONLY": "*",
+    "TEST_TOTAL_SHARDS": "1",
+}
 _NAMES = {"gtest": "GoogleTest", "catch2": "Catch2"}
 # Catch2 2 can't write a report beside its usual output, so that is read instead.
 _SUMMARY = r"^(\x1b\[[\d;]*m)*(All tests passed|test cases: |No tests ran)"
 _NONE_RAN = r"^(\x1b\[[\d;]*m)*No tests ran"
 _SOME_FAILED = r"^test cases: .*\d failed(?! as expected)"
+_OUTSIDE_ANY_CASE = "a check outside the cases"
+_UNREPORTED = "a check that the report leaves out"
+# Failures that a framework prints and leaves out of its report. For GoogleTest: in a suite's set-up
+# or tear-down, in an earlier repeat, or after the run. For Catch2: a pass of `[!shouldfail]`.
+_FAILED_SUITE = re.compile(r"FAILED  \] (?:\x1b\[m)?(\S+): (SetUpTestSuite or TearDownTestSuite)")
+_PRINTED_FAILURES = {
+    "gtest": [r"\.\w+:\d+: Failure$", r"unknown file: Failure$", r"FAILED  \] .*listed below:$"],
+    "catch2": [_SOME_FAILED],
+}
 
 
 def settings(test: Test, folder: str, rank: str) -> tuple[list[str], dict[str, str]]:
@@ -40,6 +57,14 @@ def settings(test: Test, folder: str, rank: str) -> tuple[list[str], dict[str, s
     if not _is_catch2_version_2(test.command[0]):
         arguments += ["--reporter", f"junit::out={report}"]
     return arguments, env
+
+
+def is_filtered(test: Test, inherited: Mapping[str, str]) -> bool:
+    """Whether the caller's variables may keep some of its cases from running."""
+    return any(
+        inherited.get(name, harmless) != harmless and name not in test.env
+        for name, harmless in _FILTER_VARIABLES.items()
+    )
 
 
 def with_cases(outcome: Outcome, test: Test, folder: str) -> Outcome:
@@ -62,6 +87,7 @@ def with_cases(outcome: Outcome, test: Test, folder: str) -> Outcome:
         early += [rank] * cut_off
     if test.framework == "catch2" and reports and not (early or any(reports.values())):
         return _with_summary(outcome, test)  # Its report leaves out cases that assert nothing.
+    _add_printed_failures(reports, outcome, test)
     outcome = evolve(outcome, cases=_merged(reports, bool(test.ranks)) if reports else None)
     if outcome.exit_code or outcome.unfinished:
         return outcome
@@ -70,6 +96,18 @@ def with_cases(outcome: Outcome, test: Test, folder: str) -> Outcome:
         reason = f"{who} exited in the middle of a case"
         return evolve(outcome, unfinished=reason, failed_ranks=ranks)
     return outcome if reports else evolve(outcome, unfinished=_no_report(test))
+
+
+def _add_printed_failures(reports: dict[int, list[Case]], outcome: Outcome, test: Test) -> None:
+    reported = any(case.status == "failed" for cases in reports.values() for case in cases)
+    for rank, path in enumerate(outcome.stdouts):
+        suites = dict.fromkeys((m[1], m[2]) for m in output.matches(_FAILED_SUITE, path))
+        cases = [Case(suite, name, "failed") for suite, name in suites]
+        if not (cases or reported) and os.path.exists(path):
+            lines = list(output.search(_PRINTED_FAILURES[test.framework or ""], [path]).values())
+            cases = [Case("", _UNREPORTED, "failed", message=line) for line in lines[:1]]
+        if cases:
+            reports.setdefault(rank, []).extend(cases)
 
 
 def _has_flag(test: Test, *flags: str) -> bool:
@@ -124,7 +162,7 @@ def _cases(path: str) -> Iterator[Case]:
 
 
 def _case(element: ElementTree.Element) -> Case:
-    case = Case(element.get("classname", ""), element.get("name", ""), "passed")
+    case = Case(element.get("classname", ""), element.get("name") or _OUTSIDE_ANY_CASE, "passed")
     with contextlib.suppress(ValueError):
         case = evolve(case, seconds=float(element.get("time", 0)))
     problems = [child for child in element if child.tag in ("failure", "error")]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import codecs
 import contextlib
 import itertools
-import math
 import os
 import re
 import tempfile
@@ -13,11 +12,11 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from recipe_build.base.diagnostics import shown_path
 from recipe_build.base.watchdog import watchdog
+from recipe_build.run.judging.numbers import lines_agree
 
 REGEX_SECONDS = 5  # For one pattern on one window.
 _WINDOW = 2 << 20
 _OVERLAP = 64 << 10  # A match may be this long and still be found across two windows.
-_NUMBER = re.compile(rb"([-+]?(?:\d+\.?\d*|\.\d+)(?:[eEdD][-+]?\d+)?)")
 _WIDEST_QUOTE = 70
 
 
@@ -40,6 +39,13 @@ def search(patterns: Sequence[str], paths: Iterable[str]) -> dict[str, str]:
         if not pending:
             break
     return found
+
+
+def matches(regex: re.Pattern[str], path: str) -> Iterator[re.Match[str]]:
+    """For one of recipe's own patterns. A match near the edge of a window comes twice."""
+    with contextlib.suppress(FileNotFoundError):
+        for text in _windows(path):
+            yield from regex.finditer(text)
 
 
 def first_line(path: str) -> str:
@@ -122,22 +128,7 @@ def _lines(path: str) -> Iterator[bytes]:
 def _agree(wanted: bytes | None, got: bytes | None, tolerance: float | None) -> bool:
     if wanted is None or got is None:
         return not (wanted or got or b"").strip()  # Blank lines at the end.
-    if tolerance is None:
-        return False
-    left, right = _NUMBER.split(wanted), _NUMBER.split(got)
-    return (
-        len(left) == len(right)
-        # Columns shift with the width of their numbers.
-        and all(a.split() == b.split() for a, b in zip(left[::2], right[::2], strict=True))
-        and all(
-            math.isclose(_value(a), _value(b), rel_tol=tolerance)
-            for a, b in zip(left[1::2], right[1::2], strict=True)
-        )
-    )
-
-
-def _value(number: bytes) -> float:
-    return float(number.lower().replace(b"d", b"e"))  # Fortran writes 1.0D+00.
+    return tolerance is not None and lines_agree(wanted, got, tolerance)
 
 
 def _excerpt(line: bytes, column: int) -> str:
