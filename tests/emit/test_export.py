@@ -267,6 +267,40 @@ def test_mixed_languages_mpi_and_awkward_text_reach_a_c_user(project, tmp_path):
     assert "Solver was built with MPICH" in said
 
 
+@pytest.mark.parametrize("newest", [False, True])
+@pytest.mark.parametrize("bracket", ["[;", "]"])
+def test_brackets_and_backslashes_stay_text_for_cmake(project, tmp_path, bracket, newest):
+    library = Project(tmp_path / "text")
+    library.write("text.c", "int unused;")
+    library.recipe(rf"""
+        project text {{ version = "1.0" }}
+        library base {{ public {{ defines = ['BASE="b"'], flags = ['-DFLAG="f"'], libs = ["m"] }} }}
+        library text {{
+          sources = ["text.c"]
+          public {{
+            defines = ['DEFINE="{bracket}"', 'UNUSED=\', 'NEXT=","']
+            c_flags = ['-DOPTION="{bracket * 2}"']
+            link_flags = ['-Wl,-rpath,/nowhere/{bracket[0]}']
+            uses = [base]
+          }}
+        }}
+        export Text {{ targets = [text] }}
+    """)
+    prefix = install_and_move(library)
+    main = project.write(
+        "main.c",
+        """
+        #include <math.h>
+        #include <stdio.h>
+        int main(int n, char** v) { printf("%s%.0f", DEFINE NEXT OPTION BASE FLAG, cbrt(n)); }
+        """,
+    )
+    cmake = tool("cmake") if newest else OLD_CMAKE
+    find = "find_package(Text REQUIRED)"
+    output = with_cmake(project, prefix, find, "Text::text", [main], languages="C", cmake=cmake)
+    assert output.endswith(f" {bracket},{bracket * 2}bf1")
+
+
 def test_export_that_needs_another_in_its_prefix(project, tmp_path):
     first = tmp_path / "first"
     base, top = Project(tmp_path / "base"), Project(tmp_path / "top")

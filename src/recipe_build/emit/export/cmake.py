@@ -177,8 +177,10 @@ def _component(export: Export, component: Component) -> list[str]:
 
 def _usage(target: str, usage: Usage) -> list[str]:
     # CMake drops a definition that has a `#` or parameters, but takes it as an option.
-    defines = [define for define in usage.defines if not re.search(r"#|^\w+\(", define)]
+    defines = [d for d in usage.defines if _fits_a_list(d) and not re.search(r"#|^\w+\(", d)]
+    includes = [*filter(_fits_a_list, usage.includes)]
     family = [*(f"-D{define}" for define in usage.defines if define not in defines), *usage.flags]
+    family += [f"-isystem{folder}" for folder in usage.includes if folder not in includes]
     family += ["-fopenmp"] if usage.openmp else []
     by_condition = {
         "$<OR:$<COMPILE_LANGUAGE:C,CXX,HIP>,$<COMPILE_LANG_AND_ID:CUDA,Clang>>": family,
@@ -188,13 +190,13 @@ def _usage(target: str, usage: Usage) -> list[str]:
         by_condition[f"$<COMPILE_LANGUAGE:{name}>"] = [*usage.language_flags.get(language, ())]
     # `SHELL:` keeps CMake from dropping the second `-include` of two.
     options = [
-        f"$<{condition}:SHELL:{_literal(' '.join(map(_for_shell, flags)))}>"
+        f"$<{condition}:SHELL:{_literal(_command_line(flags))}>"
         for condition, flags in by_condition.items()
         if flags
     ]
     link = [*usage.link, *(["-fopenmp"] if usage.openmp else [])]
     lines = [
-        *_append(target, "INTERFACE_INCLUDE_DIRECTORIES", [*map(_literal, usage.includes)]),
+        *_append(target, "INTERFACE_INCLUDE_DIRECTORIES", [*map(_literal, includes)]),
         *_append(target, "INTERFACE_COMPILE_DEFINITIONS", [*map(_literal, defines)]),
         *_append(target, "INTERFACE_COMPILE_OPTIONS", options),
         *_append(target, "INTERFACE_LINK_LIBRARIES", _link_items(link)),
@@ -211,6 +213,10 @@ def _usage(target: str, usage: Usage) -> list[str]:
     return lines
 
 
+def _command_line(flags: Sequence[str]) -> str:
+    return " ".join(map(_for_shell, _balanced(flags, "-Drecipe_brackets=")))
+
+
 def _for_nvcc(flag: str) -> list[str]:
     is_standard = re.match(r"-std=(c|gnu)\+\+", flag)
     return [flag.replace("gnu", "c")] if is_standard else for_host([flag])
@@ -218,12 +224,25 @@ def _for_nvcc(flag: str) -> list[str]:
 
 def _link_items(link: Sequence[str]) -> list[str]:
     """CMake quotes paths but not flags, and may reorder or merge separate items."""
-    words = [word if re.fullmatch(r"-[-\w,=+./:]*", word) else _for_linker(word) for word in link]
     is_plain = all(re.match(rf"-[lL]|-pthread|-Wl,-rpath,|[/{PREFIX}]", word) for word in link)
-    if is_plain and len(set(link)) == len(link):
+    link = _balanced(link, "-L")
+    words = [word if re.fullmatch(r"-[-\w,=+./:]*", word) else _for_linker(word) for word in link]
+    if is_plain and all(map(_fits_a_list, link)) and len(set(link)) == len(link):
         return [_literal(w if w[0] == "-" else as_is) for w, as_is in zip(words, link, strict=True)]
     as_flag = [] if words[0][0] == "-" else [f"-L{_for_shell(PREFIX)}"]
     return [_literal(" ".join([*as_flag, *words]))]
+
+
+def _fits_a_list(text: str) -> bool:
+    """An open bracket, or a backslash, joins an item of a CMake list to the next."""
+    return text.count("[") == text.count("]") and not text.endswith("\\")
+
+
+def _balanced(flags: Sequence[str], harmless: str) -> list[str]:
+    """CMake has no escape for a bracket in a list, so one more flag brings those that lack."""
+    unclosed = sum(flag.count("[") - flag.count("]") for flag in flags)
+    opening, closing = "[" * -unclosed, "]" * unclosed
+    return [*[harmless + opening] * bool(opening), *flags, *[harmless + closing] * bool(closing)]
 
 
 def _for_linker(word: str) -> str:
