@@ -18,6 +18,7 @@ STATE = [
     *(".recipe/choices.json", ".recipe/choices.json.copy", ".recipe/generation.json"),
     *(".recipe/targets.json", ".recipe/lookups", ".recipe/trees", ".recipe/inputs.d"),
     *(".recipe/test-history.json", ".recipe/all.ninja", ".recipe/goal.ninja"),
+    *(".recipe/reads.json", ".recipe/ledger.jsonl"),
 ]
 
 
@@ -48,7 +49,7 @@ def test_each_state_file_heals(app, damage):
         if name.endswith("all.ninja"):
             app.run("build")
         assert app.output_of("app") == "7", name
-        if ".json" in name:
+        if ".json" in name and not name.endswith(".jsonl"):
             assert json.loads((app.build / name).read_text()), name
     assert_whole(app, 7)
 

@@ -37,7 +37,7 @@ def stamp(path: str) -> Stamp:
         return NoStamp.MISSING
 
 
-def _settled_stamp(path: str) -> Stamp:
+def settled_stamp(path: str) -> Stamp:
     """A stamp that a further change within the same tick of the clock couldn't also have."""
     try:
         status = os.stat(path)
@@ -72,7 +72,7 @@ class Inputs:
     def watch(self, path: str) -> None:
         """Depend on a file's content, or on a folder's entries. Call it before reading."""
         if path not in self.stamps:
-            self.stamps[path] = _settled_stamp(path)
+            self.stamps[path] = settled_stamp(path)
 
     def kind(self, path: str) -> str:
         """Depend only on what kind of thing is at a path, as `kind_of` names it."""

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import argparse
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from recipe_build.base.diagnostics import counted, unknown_name
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.explain.describe import target_account, test_account
+from recipe_build.state import ledger
 from recipe_build.state.manifest import test_of
 from recipe_build.workspace import Workspace
 
@@ -50,7 +51,7 @@ def _rebuild(folder: Workspace, outputs: Sequence[str]) -> Iterator[str]:
     if not outputs:
         return
     yield ""
-    possible, text = folder.ninja().output_of(outputs, "-n", "-d", "explain")
+    possible, text = folder.ninja().dry_run(outputs, "-d", "explain")
     lines = text.splitlines()
     commands = sum(line.startswith("> ") for line in lines)
     # A dry run can't go past the step that orders Fortran modules, until that has really run.
@@ -62,19 +63,22 @@ def _rebuild(folder: Workspace, outputs: Sequence[str]) -> Iterator[str]:
     else:
         least = "at least " if cut_short else ""
         yield f"  would rebuild, with {least}{counted(commands, 'command')}, because:"
-        said = [_in_plain_words(line.partition("ninja explain: ")[2]) for line in lines]
+        changed = ledger.load(folder.build_dir).causes
+        said = [_in_plain_words(line.partition("ninja explain: ")[2], changed) for line in lines]
         causes = [s for s in dict.fromkeys(said) if s and not s.endswith(" is dirty")]
         yield from (f"    {cause}" for cause in causes[:_MOST_REASONS])
         if len(causes) > _MOST_REASONS:
             yield f"    and {len(causes) - _MOST_REASONS} more"
 
 
-def _in_plain_words(cause: str) -> str:
+def _in_plain_words(cause: str, changed: Mapping[str, str]) -> str:
     """An object's name holds a hash of its command, so a new command shows as a missing object."""
     new = re.fullmatch(
         r"(?:deps for '|output )obj/\w+/(.*)\.o(?:' are missing| doesn't exist)", cause
     )
     newer = re.search(r"(\S+) older than most recent input (.*) \(", cause)
+    if file := changed.get(cause.removeprefix("command line changed for ")):
+        return f"{file} has changed"
     if new:
         return f"{new[1]} isn't compiled with this command yet"
     return f"{newer[2]} is newer than {newer[1]}" if newer else cause

@@ -15,6 +15,7 @@ from recipe_build.base.files import write_atomically, write_if_changed
 from recipe_build.base.inputs import Inputs, stamp
 from recipe_build.configure.lookups import Lookups
 from recipe_build.emit import compile_database, ninja
+from recipe_build.emit.declared_reads import declared_reads
 from recipe_build.emit.target_list import disabled_summary, target_list
 from recipe_build.generate import builtin_options
 from recipe_build.generate.offline import settings_of
@@ -28,7 +29,7 @@ from recipe_build.plan.builder import Builder
 from recipe_build.plan.install import check_install
 from recipe_build.plan.model import Graph
 from recipe_build.plan.tests import Tests
-from recipe_build.state import choices, layout, manifest, staleness
+from recipe_build.state import choices, layout, manifest, reads, staleness
 from recipe_build.state.choices import Invocation
 from recipe_build.state.folder import BuildFolder
 from recipe_build.state.leftovers import dead_outputs, remove_outputs, remove_temporaries
@@ -119,6 +120,7 @@ class Generator:
     def generate(self) -> Generation:
         graph, folder = self.build_graph(), self.folder
         preferred = builtin_options.editor_targets(self.project)
+        declared = declared_reads(graph, self.lookups.machine, self.lookups.compilers_found())
         self.remember()
         if graph.for_old_ninja and not is_at_least(self.choices.ninja or "", "1.13"):
             self.project.warn(graph.for_old_ninja)
@@ -127,7 +129,7 @@ class Generator:
             os.unlink(folder.path(layout.GENERATION))
         self.inputs.merge(self.lookups.machine.inputs.record())
         with self._stage():
-            written = self._write_files(preferred)
+            written = self._write_files(preferred, declared)
             self._remove_dead_outputs()
         record = self.inputs.record()
         stamps = {**record["stamps"], **{path: stamp(path) for path in written}}
@@ -144,7 +146,7 @@ class Generator:
             print(warning, file=sys.stderr)
         return done
 
-    def _write_files(self, preferred: list[str]) -> list[str]:
+    def _write_files(self, preferred: list[str], declared: list[reads.Reads]) -> list[str]:
         graph, folder = self.graph, self.folder
         header = manifest.Manifest(
             self.project.header.name,
@@ -173,6 +175,7 @@ class Generator:
             layout.NINJA_FILE: ninja.ninja_file(graph, regenerate),
         }
         remove_temporaries(folder.build_dir, [*files, *graph.written_files])
+        reads.save(folder.build_dir, declared)
         for name, pieces in files.items():
             write_atomically(graph.absolute(name), pieces)
         runner = Ninja(self.choices.ninja or "", folder.build_dir, self.invocation.environment)
@@ -181,7 +184,8 @@ class Generator:
         under_ninja = self.invocation.working_dir == folder.build_dir
         if os.path.exists(folder.path(layout.NINJA_LOG)) and not under_ninja:
             runner.accept(layout.NINJA_FILE)
-        return [graph.absolute(name) for name in (*files, *graph.written_files, layout.CHOICES)]
+        stored = (layout.CHOICES, layout.READS)
+        return [graph.absolute(name) for name in (*files, *graph.written_files, *stored)]
 
     def _remove_dead_outputs(self) -> None:
         live = (

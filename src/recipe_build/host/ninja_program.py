@@ -17,24 +17,36 @@ try:
 except ImportError:  # A distribution's package of recipe may rely on its own Ninja.
     BUNDLED_FOLDER = ""
 
+_OLDEST = "1.11"
+
 
 def find_ninja(remembered: str | None, environment: Mapping[str, str]) -> str:
-    """The one on the PATH comes before the bundled one, so that a plain `ninja` agrees with it."""
+    """The one on the PATH, so that a plain `ninja` agrees, unless the bundled one is newer."""
     chosen = environment.get("NINJA")
     if remembered and not chosen and os.access(remembered, os.X_OK):
         return remembered
     found = shutil.which(chosen or "ninja", path=environment.get("PATH", os.defpath))
-    if found and (chosen or _is_native(found)) and is_at_least(found, "1.11"):
-        return os.path.abspath(found)
     if chosen:
-        raise RecipeError(f"NINJA={chosen} is not Ninja 1.11 or later", help="-U NINJA forgets it")
-    if not BUNDLED_FOLDER:
-        raise RecipeError("Ninja 1.11 or later was not found", help="pip install ninja")
-    return os.path.join(BUNDLED_FOLDER, "ninja")
+        if found and is_at_least(found, _OLDEST):
+            return os.path.abspath(found)
+        message = f"NINJA={chosen} is not Ninja {_OLDEST} or later"
+        raise RecipeError(message, help="-U NINJA forgets it")
+    bundled = BUNDLED_FOLDER and shutil.which("ninja", path=BUNDLED_FOLDER)
+    if found and found != bundled and _is_native(found):
+        least = ".".join(_version(bundled).split(".")[:3]) if bundled else _OLDEST
+        if is_at_least(found, least):
+            return os.path.abspath(found)
+    if not bundled:
+        raise RecipeError(f"Ninja {_OLDEST} or later was not found", help="pip install ninja")
+    return bundled
 
 
 def is_at_least(program: str, version: str) -> bool:
-    return satisfies(run_program([program, "--version"]).stdout, f">={version}")
+    return satisfies(_version(program), f">={version}")
+
+
+def _version(program: str) -> str:
+    return run_program([program, "--version"]).stdout.strip()
 
 
 def _is_native(program: str) -> bool:

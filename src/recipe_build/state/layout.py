@@ -25,6 +25,8 @@ PRIVATE = ".recipe"  # Marks a build folder, and holds its state.
 CHOICES = f"{PRIVATE}/choices.json"
 GENERATION = f"{PRIVATE}/generation.json"
 TARGETS = f"{PRIVATE}/targets.json"
+READS = f"{PRIVATE}/reads.json"
+LEDGER = f"{PRIVATE}/ledger.jsonl"
 REGENERATION_DEPFILE = f"{PRIVATE}/inputs.d"
 LOOKUPS = f"{PRIVATE}/lookups"
 TREES = f"{PRIVATE}/trees"
@@ -43,12 +45,18 @@ GOAL_FILE = f"{GOAL}.ninja"
 OWN_FOLDERS = (OBJECTS, GENERATED, TESTING, COVERAGE)
 SHARED_FOLDERS = (PROGRAMS, LIBRARIES)
 OWN_FILES = (NINJA_FILE, MANIFEST, COMPILE_DATABASE, INSTALL_MANIFEST, NINJA_LOG, NINJA_DEPS)
-_BUILT = (f"{PROGRAMS}/", f"{LIBRARIES}/", f"{OBJECTS}/", f"{GENERATED}/", MPI_CHECK)
+_COMPILED = (f"{PROGRAMS}/", f"{LIBRARIES}/", f"{OBJECTS}/", MPI_CHECK)
+_BUILT = (*_COMPILED, f"{GENERATED}/")
 
 
 def is_built(path: str) -> bool:
     """Whether a path lies where Ninja's commands write."""
     return path.startswith(_BUILT)
+
+
+def is_compiled(path: str) -> bool:
+    """Whether a compiler or a linker writes there, and not a command of the recipe's own."""
+    return path.startswith(_COMPILED)
 
 
 def generated_folder(name: str) -> str:

@@ -8,18 +8,12 @@ import shutil
 from collections.abc import Iterable
 
 from recipe_build.base.files import is_within
-from recipe_build.state import layout
+from recipe_build.state import layout, ninja_logs
 
 
 def logged_outputs(build_dir: str) -> dict[str, int]:
     """Each output, with the file time at which its command last succeeded."""
-    try:
-        with open(f"{build_dir}/{layout.NINJA_LOG}", "rb") as file:
-            rows = [os.fsdecode(line).split("\t") for line in file]
-    except OSError:
-        return {}
-    whole = (row for row in rows if len(row) == 5 and row[2].isdecimal())
-    return {row[3]: int(row[2]) for row in whole if layout.is_built(row[3])}
+    return {output: run.date for output, run in ninja_logs.last_runs(build_dir).items()}
 
 
 def dead_outputs(build_dir: str, live: Iterable[str]) -> list[str]:
@@ -48,7 +42,7 @@ def remove_outputs(build_dir: str, outputs: Iterable[str]) -> None:
 def remove_temporaries(build_dir: str, written: Iterable[str]) -> None:
     """What a killed generation left of the files that it writes. Hold the lock."""
     names = {*written, layout.CHOICES, layout.backup_of(layout.CHOICES)}
-    names |= {layout.GENERATION, layout.LOOKUPS, layout.TREES}
+    names |= {layout.GENERATION, layout.LOOKUPS, layout.TREES, layout.READS, layout.LEDGER}
     for folder in {os.path.dirname(name) for name in names}:
         with contextlib.suppress(OSError):
             for entry in os.listdir(f"{build_dir}/{folder}"):

@@ -9,8 +9,9 @@ import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 
+from recipe_build.base.diagnostics import shown_path, warn
 from recipe_build.base.files import locked, write_if_changed
-from recipe_build.state import layout, ninja_text, recovery
+from recipe_build.state import layout, ledger, ninja_text, recovery
 
 _CLOCK_SLACK = 2_000_000_000  # In nanoseconds.
 
@@ -31,16 +32,29 @@ class Ninja:
         return [self._program, "-C", self._build_dir, "-f", file, *flags, *goal]
 
     def run(self, outputs: Sequence[str] | None, flags: Sequence[str], to_stderr: bool) -> bool:
-        command = self._command(outputs, flags)
+        """Build, and once more if an input changed meanwhile. Returns whether it succeeded."""
+        ledger.reconcile(self._build_dir)
+        for _ in range(2):
+            succeeded, spoiled = self._run_once(self._command(outputs, flags), to_stderr)
+            if not succeeded or not spoiled or self.pending(outputs) == []:
+                return succeeded
+        file = os.path.normpath(os.path.join(self._build_dir, min(spoiled.values())))
+        warn(f"{shown_path(file)} keeps changing during the build; does a command write it?")
+        return True
+
+    def _run_once(self, command: Sequence[str], to_stderr: bool) -> tuple[bool, Mapping[str, str]]:
+        """Whether it succeeded, and the outputs that are stale already, each with its cause."""
         path = f"{self._build_dir}/{layout.RUNNING}"
         with locked(path, inherited=True):
             started = os.stat(path).st_mtime_ns  # By the file server's clock.
             logged = self.distrust_future_outputs(started)
             status, interrupted = self._wait_for(command, to_stderr)
+        spoiled: Mapping[str, str] = {}
         if status > 0 or self._log_date() != logged:
             recovery.date_log_by_its_entries(self._build_dir)
             if status > 0:
                 recovery.remove_unfinished(self._build_dir, started)
+            spoiled = ledger.reconcile(self._build_dir, started)
         if status >= 0:
             os.unlink(path)  # A server that a compiler has started may keep its lock.
         if interrupted:
@@ -49,7 +63,7 @@ class Ninja:
             raise BrokenPipeError
         if status < 0:
             print(f"error: Ninja was killed: {signal.strsignal(-status)}", file=sys.stderr)
-        return status == 0
+        return status == 0, spoiled
 
     def distrust_future_outputs(self, now: int) -> int:
         """Call it before anything touches the log, whose date shows that a clock was ahead."""
@@ -102,9 +116,13 @@ class Ninja:
         )
         return done.returncode == 0, os.fsdecode(done.stdout)
 
+    def dry_run(self, outputs: Sequence[str] | None, *flags: str) -> tuple[bool, str]:
+        ledger.reconcile(self._build_dir)
+        return self.output_of(outputs, "-n", *flags)
+
     def pending(self, outputs: Sequence[str] | None) -> list[str] | None:
         """The descriptions of the commands that a build would run. None if it couldn't start."""
-        succeeded, text = self.output_of(outputs, "-n")
+        succeeded, text = self.dry_run(outputs)
         lines = [line[2:] for line in text.splitlines() if line.startswith("> ")]
         return lines if succeeded else None
 

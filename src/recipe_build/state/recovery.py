@@ -7,7 +7,7 @@ import os
 
 from recipe_build.base.diagnostics import warn
 from recipe_build.base.files import locked
-from recipe_build.state import layout
+from recipe_build.state import layout, ledger
 from recipe_build.state.leftovers import logged_outputs, remove_outputs
 
 
@@ -15,7 +15,9 @@ def after_killed_build(build_dir: str) -> None:
     """Compilers outlive a killed recipe or Ninja, and hold the lock that they inherited."""
     marker = f"{build_dir}/{layout.RUNNING}"
     with locked(marker, holder="the rest of a killed build"):
-        remove_unfinished(build_dir, os.stat(marker).st_mtime_ns)
+        started = os.stat(marker).st_mtime_ns
+        remove_unfinished(build_dir, started)
+        ledger.reconcile(build_dir, started)
         os.unlink(marker)
 
 

@@ -7,9 +7,12 @@
 from __future__ import annotations
 
 import contextlib
+import functools
+import hashlib
 import json
 import os
 import re
+import subprocess
 import sys
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -92,8 +95,6 @@ def _read(path: str) -> str:
 
 
 def _preprocessed(command: Sequence[str], source: str) -> str:
-    import subprocess
-
     done = subprocess.run([*command, "-E", source], capture_output=True)
     if done.returncode:  # Warnings are left for the compile to show.
         sys.stderr.buffer.write(done.stderr)
@@ -113,24 +114,31 @@ def collate(plan_path: str) -> None:
         known = _load(path) | known
     _remove_stale(folder, own)
 
-    lines, prebuilt = ["ninja_dyndep_version = 1"], []
+    lines, outside = ["ninja_dyndep_version = 1"], []
     for unit, found in zip(plan["units"], scans, strict=True):
         inputs = [known[name] for name in found["requires"] if name in known]
         # Other modules are a package's. Those of the compiler are not found, and don't change.
         others = (_first_file(n, found["folders"]) for n in found["requires"] if n not in known)
         packaged = list(filter(None, others))
-        prebuilt += packaged
+        outside += [*packaged, *found["includes"]]
         _warn_of_strays(found["source"], [name for name in found["requires"] if name in known])
         inputs += [*packaged, *found["includes"]]
         outputs = [index[name] for name in found["provides"]]
         lines.append(
             f"build {_escaped([unit['object']])}{_implicit(outputs)}: dyndep{_implicit(inputs)}"
         )
-        # Ninja doesn't rebuild when an input goes away, so the object also depends on this list.
-        write_if_changed(unit["stamp"], json.dumps(inputs))
-    _write_depfile(plan["dyndep"], prebuilt)
+        # Ninja misses an input that goes away or gets an older date, so the object depends on this.
+        digests = [_digest(path) for path in (*packaged, *found["includes"])]
+        write_if_changed(unit["stamp"], json.dumps([inputs, digests]))
+    _write_depfile(plan["dyndep"], outside)
     write_if_changed(plan["index"], json.dumps(index))
     write_if_changed(plan["dyndep"], "\n".join(lines) + "\n")
+
+
+@functools.cache
+def _digest(path: str) -> str:
+    with open(path, "rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def _providers(scans: Sequence[dict[str, Any]], target: str) -> dict[str, str]:
