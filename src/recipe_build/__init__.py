@@ -3,10 +3,13 @@
 The names in `__all__` are the Python API. Every module below this package is private.
 """
 
-__version__ = "0.1.0"
 __all__ = ["Project", "RecipeError", "Target", "Test", "load"]
 
 from typing import TYPE_CHECKING
+
+from recipe_build.base import release
+
+__version__ = release.VERSION
 
 if TYPE_CHECKING:
     from recipe_build.api import Project, Target, Test, load

@@ -22,7 +22,8 @@ from recipe_build.state.staleness import Generation
 
 if TYPE_CHECKING:
     from recipe_build.generate.generation import Generator
-    from recipe_build.language.declarations import Evaluation
+    from recipe_build.generate.stages import Stages
+    from recipe_build.model.project import Project
 
 
 class Workspace(BuildFolder):
@@ -93,8 +94,8 @@ class Workspace(BuildFolder):
 
         return Generator(self, self.invocation, self.messages)
 
-    def generate(self) -> Generator:
-        """Generate in any case. The result has the project, the look-ups and the graph."""
+    def generate(self) -> Stages:
+        """Generate in any case. The result has the project, its graph and the plan."""
         with self.locked():
             # Kept, since freeing a large project piece by piece takes longer than exiting.
             generator = self._generator = self.generator()
@@ -102,11 +103,11 @@ class Workspace(BuildFolder):
             self._choices, self.generated = generator.choices, True
             self.invocation = self.invocation._replace(reset=())
             self._seen = stamp(self.path(layout.GENERATION))
-        return generator
+        return generator.stages
 
-    def declarations(self) -> Evaluation:
+    def declarations(self) -> Project:
         """The recipe with every look-up unknown. It runs no program, and writes nothing."""
-        from recipe_build.generate.offline import declarations
+        from recipe_build.generate.reading import declarations
 
         return declarations(self, self.invocation)
 

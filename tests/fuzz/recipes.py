@@ -117,18 +117,20 @@ def evaluator(folder):
 def generate(folder):
     with folder.locked(), open(os.devnull, "w") as folder.messages:
         generator = folder.generator()
+        stages = generator.stages
         try:
-            graph = generator.build_graph()
+            generator.evaluate()
+            stages.plan_build()
         except RecipeError as error:
             assert all(found.span for found in error.diagnostics), error
             return
     header = manifest.Manifest("p", folder.source_dir, folder.build_dir, "release", ())
-    assert "".join(manifest.serialize(header, generator.tests))
-    assert "".join(ninja.ninja_file(graph, ["recipe"]))
-    assert "".join(compile_database.compile_database(graph, []))
-    outputs = [output for action in graph.actions for output in action.outputs]
+    assert "".join(manifest.serialize(header, stages.tests))
+    assert "".join(ninja.ninja_file(stages.plan, ["recipe"]))
+    assert "".join(compile_database.compile_database(stages.plan, []))
+    outputs = [output for action in stages.plan.actions for output in action.outputs]
     assert len(set(outputs)) == len(outputs)
-    plan = plan_install(generator.builder.context, Layout())
+    plan = plan_install(stages.planning, Layout())
     places = [*outputs, *plan.entries, *(tree.destination for tree in plan.trees)]
     places += [place for export in plan.exports for place in descriptions(export, plan.layout)]
     assert not any(place.startswith("/") or ".." in place.split("/") for place in places)

@@ -3,10 +3,11 @@ import os
 import pytest
 
 from recipe_build.base.inputs import Inputs
+from recipe_build.generate.reading import read_project
 from recipe_build.language.declarations import Evaluation
-from recipe_build.language.evaluator import evaluate
-from recipe_build.language.frames import Request, Setting
-from recipe_build.language.lookups import UnknownHost
+from recipe_build.language.frames import Request
+from recipe_build.language.questions import UnknownHost
+from recipe_build.model.configuration import Setting
 from recipe_build.syntax.loader import Loader
 
 
@@ -19,7 +20,9 @@ def evaluated(project, monkeypatch):
         project.recipe(text)
         given = {name: Setting(value, str(project.root)) for name, value in settings.items()}
         request = Request(UnknownHost(), Inputs(os.environ), Loader(), given, chosen_profile)
-        return evaluate(Evaluation(str(project.root)), request)
+        evaluation = Evaluation(str(project.root))
+        read_project(evaluation, request)
+        return evaluation
 
     return run
 
@@ -28,7 +31,7 @@ def evaluated(project, monkeypatch):
 def valid(evaluated):
     def run(text, **keywords):
         result = evaluated(text, **keywords)
-        assert not result.errors, "\n".join(map(str, result.errors))
+        assert not result.project.log.errors, "\n".join(map(str, result.project.log.errors))
         return result
 
     return run

@@ -61,19 +61,19 @@ VALUES = {
 
 @pytest.mark.parametrize(("expression", "text"), VALUES.items())
 def test_value(valid, expression, text):
-    assert valid(f"print({expression})").printed == [text]
+    assert valid(f"print({expression})").project.printed == [text]
 
 
 def test_triple_quotes_are_raw_and_dedented(valid):
     result = valid("let code = '''\n    int f() {\n      return '\\n';\n    }\n  '''\nprint(code)")
-    assert result.printed == ["int f() {\n  return '\\n';\n}\n"]
+    assert result.project.printed == ["int f() {\n  return '\\n';\n}\n"]
 
 
 def test_files_are_read_relative_to_the_recipe(valid, project):
     project.write("VERSION", "1.2\n")
-    assert valid('print([trim(read("VERSION")), exists("VERSION"), exists("no")])').printed == [
-        '["1.2", true, false]'
-    ]
+    assert valid(
+        'print([trim(read("VERSION")), exists("VERSION"), exists("no")])'
+    ).project.printed == ['["1.2", true, false]']
 
 
 def test_glob_sorts_descends_and_skips_hidden_files_and_build_folders(valid, project):
@@ -88,4 +88,4 @@ def test_glob_sorts_descends_and_skips_hidden_files_and_build_folders(valid, pro
 def test_own_names_shadow_predefined_ones_and_functions(valid):
     result = valid("let host = 1\nlet len = [2]\noption devices { default = 3 }\ndevice cpu\n"
                    "print([host, len(len), devices])")  # fmt: skip
-    assert result.printed == ["[1, 1, 3]"]
+    assert result.project.printed == ["[1, 1, 3]"]

@@ -10,12 +10,12 @@ CASES = sorted((Path(__file__).parent / "mistakes").glob("*.txt"))
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case.stem)
 def test_mistake(evaluated, case):
     recipe, expected = case.read_text().split("---\n")
-    assert "\n\n".join(map(str, evaluated(recipe).diagnostics)) + "\n" == expected
+    assert "\n\n".join(map(str, evaluated(recipe).project.log.diagnostics)) + "\n" == expected
 
 
 def test_a_bad_setting_quotes_itself_and_points_at_the_option(evaluated):
     result = evaluated('option maps { default = proc_map("2") }', maps="2:x")
-    assert str(result.errors[0]) == (
+    assert str(result.project.log.errors[0]) == (
         'build.recipe:2:8: error: -D maps=2:x: "2:x" is not a process map\n'
         '   2 | option maps { default = proc_map("2") }\n'
         "     |        ^^^^\n"
@@ -26,7 +26,7 @@ def test_a_bad_setting_quotes_itself_and_points_at_the_option(evaluated):
 
 def test_an_error_in_an_included_file_shows_the_way_there(evaluated, project):
     project.write("sub/build.recipe", 'include("../build.recipe")\n')
-    assert str(evaluated('include("sub")').errors[0]) == (
+    assert str(evaluated('include("sub")').project.log.errors[0]) == (
         "sub/build.recipe:1:9: error: these files include each other: "
         "build.recipe -> sub/build.recipe -> build.recipe\n"
         '   1 | include("../build.recipe")\n'

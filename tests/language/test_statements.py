@@ -72,7 +72,7 @@ def test_a_folder_keeps_its_lets_and_defaults_but_shares_its_declarations(evalua
     """)
     assert attribute(result, "a", "defines") == '["A", "B"]'
     assert attribute(result, "b", "defines") == '["A"]'
-    assert [error.message for error in result.errors] == ["unknown name `own`"]
+    assert [error.message for error in result.project.log.errors] == ["unknown name `own`"]
 
 
 def test_extending_replacing_and_unsetting(valid):
@@ -141,13 +141,13 @@ def test_line_breaks_and_commas_carry_no_meaning(valid):
 )
 def test_option(valid, declaration, given, value):
     settings = {} if given is None else {"o": given}
-    assert valid(f"option o {{ {declaration} }}\nprint(o)", **settings).printed == [value]
+    assert valid(f"option o {{ {declaration} }}\nprint(o)", **settings).project.printed == [value]
 
 
 def test_a_profile_of_the_recipes_own_is_the_chosen_one_before_it_is_declared(valid):
     text = 'let early = profile\nprofile fast { flags = ["-O3"] }\nprint([early == fast, profile])'
     result = valid(text, chosen_profile="fast")
-    assert result.printed == ["[true, fast]"]
+    assert result.project.printed == ["[true, fast]"]
     assert result.profile.attributes == {"flags": ["-O3"]}
 
 
@@ -160,7 +160,9 @@ def test_an_unknown_look_up_causes_no_error_and_both_branches_are_checked(evalua
         for v in split(zlib.version, ".") { executable "e{v}" { uses = ["z", "other{v}"] } }
         executable last { uses = ["e1"], cxx_std = compiler.cxx.id == "gcc" ? 14 : 17 }
     """)
-    assert [error.message for error in result.errors] == ["a library has no attribute `flag`"]
+    assert [error.message for error in result.project.log.errors] == [
+        "a library has no attribute `flag`"
+    ]
 
 
 def test_cells_share_a_tests_block_only_where_it_reads_the_same(valid, project):

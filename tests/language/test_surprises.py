@@ -41,7 +41,7 @@ def test_a_list_or_boolean_option_with_no_default_is_empty_or_false(valid):
         option undecided { type = "bool", default = none }
         print([extra, fast, undecided])
     """)
-    assert result.printed == ["[[], false, none]"]
+    assert result.project.printed == ["[[], false, none]"]
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_a_list_or_boolean_option_with_no_default_is_empty_or_false(valid):
     ],
 )
 def test_advice(evaluated, text, advice):
-    assert advice in evaluated(text).errors[0].help
+    assert advice in evaluated(text).project.log.errors[0].help
 
 
 def test_a_setting_that_lacks_its_partner_is_reported_unless_others_may_need_it(valid):
@@ -75,7 +75,7 @@ def test_a_setting_that_lacks_its_partner_is_reported_unless_others_may_need_it(
           test d { args = [4] }
         }
     """)
-    assert [(w.span.line, w.message) for w in result.warnings] == [
+    assert [(w.span.line, w.message) for w in result.project.log.warnings] == [
         (3, "`tolerance` does nothing without `expected_output`"),
         (4, "`mpi_args` does nothing without `procs`"),
     ]

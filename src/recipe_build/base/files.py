@@ -123,6 +123,11 @@ def home_folder(environment: Mapping[str, str]) -> str:
     return environment.get("HOME") or os.path.expanduser("~")
 
 
+def expand_home(path: str, environment: Mapping[str, str]) -> str:
+    is_own = path.partition("/")[0] == "~"
+    return home_folder(environment) + path[1:] if is_own else os.path.expanduser(path)
+
+
 def user_cache_folder(environment: Mapping[str, str] = os.environ) -> str:
     """Where results that serve all of a user's projects are kept."""
     base = environment.get("XDG_CACHE_HOME") or f"{home_folder(environment)}/.cache"

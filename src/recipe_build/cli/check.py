@@ -13,7 +13,7 @@ from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.editor.file.store import Store
 from recipe_build.editor.project.analysis import Analysis, Entry
 from recipe_build.generate.builtin_options import add_builtin_options, unknown_option
-from recipe_build.language.declarations import Evaluation
+from recipe_build.model.project import Project
 
 JSON_VERSION = 1
 EPILOG = "It exits with 2 if there are errors, and with 0 if there are only warnings.\n"
@@ -40,10 +40,10 @@ def run(options: argparse.Namespace) -> ExitCode:
     return ExitCode.MISTAKE if errors else ExitCode.OK
 
 
-def _unknown_options(names: Iterable[str], project: Evaluation) -> list[Diagnostic]:
-    if not names or project.errors or project.partial or project.lacks_names:
+def _unknown_options(names: Iterable[str], project: Project) -> list[Diagnostic]:
+    if not names or project.log.errors or project.partial or project.lacks_names:
         return []
-    add_builtin_options(project, {})
+    add_builtin_options(project, {}, {})
     unknown = (name for name in names if name not in project.options)
     return [unknown_option("-D", name, project).diagnostics[0] for name in unknown]
 

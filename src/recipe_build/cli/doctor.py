@@ -32,7 +32,8 @@ from recipe_build.host.model import (
 from recipe_build.host.ninja_program import find_ninja
 from recipe_build.host.packages import find_package
 from recipe_build.host.programs import find_program, stated_version
-from recipe_build.language.declarations import Declaration, Evaluation
+from recipe_build.model import specs
+from recipe_build.model.project import Project
 from recipe_build.run.launching import hardware
 from recipe_build.workspace import Workspace
 
@@ -71,7 +72,7 @@ def run(options: argparse.Namespace) -> ExitCode:
     folder = _folder(options)
     if folder is None:
         machine = Machine(Inputs(os.environ), None, working_folder())
-        _print(_examine(Lookups(Evaluation(""), machine), None), None, options.json)
+        _print(_examine(Lookups(Project(""), machine), None), None, options.json)
         return ExitCode.OK
     mistake = None
     with folder.locked():
@@ -82,9 +83,9 @@ def run(options: argparse.Namespace) -> ExitCode:
                 generator.remember()
         except RecipeError as error:  # The report may be what explains it.
             mistake = error
-        report = _examine(generator.lookups, generator.choices.ninja)
-        generator.lookups.machine.save()
-    _print(report, generator.project.header.name or None, options.json)
+        report = _examine(generator.stages.lookups, generator.choices.ninja)
+        generator.stages.lookups.machine.save()
+    _print(report, generator.stages.project.header.name or None, options.json)
     if mistake:
         raise mistake
     return ExitCode.OK
@@ -102,10 +103,7 @@ def _folder(options: argparse.Namespace) -> Workspace | None:
 def _examine(lookups: Lookups, ninja: str | None) -> Report:
     machine = lookups.machine
 
-    def declarations(kind: str) -> list[Declaration]:
-        return [each for each in lookups.project.named(kind).values() if each.complete]
-
-    def declared(each: Declaration) -> Row:
+    def declared(each: specs.Outside) -> Row:
         row = _row(machine, each.name, partial(lookups.seek, each))
         is_off = lookups.switch(each) == "off"
         return row._replace(declared=True, required=lookups.is_required(each), switched_off=is_off)
@@ -113,9 +111,10 @@ def _examine(lookups: Lookups, ninja: str | None) -> Report:
     def usual(name: str, finder: Callable[..., Any], *arguments: object) -> Row:
         return _row(machine, name, partial(finder, machine, *arguments))
 
-    devices, packages = declarations("device"), declarations("package")
-    mpis = [p for p in packages if p.attributes.get("package_name", p.name).lower() == "mpi"]
-    kinds = {"cpu", *(device.attributes.get("kind") for device in devices)}
+    named = lookups.project.named
+    devices, packages = named(specs.Device).values(), named(specs.Package).values()
+    mpis = [p for p in packages if p.package_name.lower() == "mpi"]
+    kinds = {"cpu", *(device.kind for device in devices)}
     others = [DeviceRequest(kind, kind) for kind in KINDS if kind not in kinds]
     return {
         "compilers": [usual(name, find_compiler, name) for name in ("c", "cxx", "fortran")],
@@ -127,7 +126,7 @@ def _examine(lookups: Lookups, ninja: str | None) -> Report:
         "mpi": [*map(declared, mpis)] or [usual("mpi", find_package, PackageRequest("mpi"))],
         "devices": [*map(declared, devices), *(usual(r.name, find_device, r) for r in others)],
         "packages": [declared(package) for package in packages if package not in mpis],
-        "programs": [*map(declared, declarations("program"))],
+        "programs": [*map(declared, named(specs.Program).values())],
     }
 
 

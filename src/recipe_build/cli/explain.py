@@ -9,9 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from recipe_build.base.diagnostics import counted, unknown_name
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, build_folder
-from recipe_build.explain.describe import target_account, test_account
+from recipe_build.explain.describe import describe_target, describe_test
 from recipe_build.state import ledger
-from recipe_build.state.manifest import test_of
+from recipe_build.state.manifest import Test
 from recipe_build.workspace import Workspace
 
 _MOST_REASONS = 12
@@ -25,19 +25,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> ExitCode:
     folder, name = build_folder(options), options.name
     with folder.locked():
-        generator = folder.generate()
-        project, graph = generator.project, generator.graph
+        stages = folder.generate()
+        project, plan = stages.project, stages.plan
         accounts = []
-        if target := graph.targets.get(name):
-            lines = target_account(generator.builder, target, generator.inputs.environment)
+        if target := plan.targets.get(name):
+            lines = describe_target(stages.planning, target, stages.configuration.environment)
             accounts.append([*lines, *_rebuild(folder, target.goals)])
         if name in project.tests:
-            test = next(test for test in map(test_of, generator.tests) if test.name == name)
+            test = next(Test(**entry) for entry in stages.tests if entry["name"] == name)
             launcher = []
             if test.mpi:
-                start = graph.mpis[test.mpi].launcher or ["mpiexec"]
+                start = plan.mpis[test.mpi].launcher or ["mpiexec"]
                 launcher = [*start, "-n", str(test.ranks), *test.mpi_args]
-            lines = test_account(project.tests[name], test, launcher)
+            lines = describe_test(project.tests[name].origin, test, launcher)
             accounts.append([*lines, *_rebuild(folder, test.builds)])
     if not accounts:
         advice = "`recipe targets` and `recipe test --list` list them"
@@ -72,13 +72,13 @@ def _rebuild(folder: Workspace, outputs: Sequence[str]) -> Iterator[str]:
 
 
 def _in_plain_words(cause: str, changed: Mapping[str, str]) -> str:
+    if file := changed.get(cause.removeprefix("command line changed for ")):
+        return f"{file} has changed"
     """An object's name holds a hash of its command, so a new command shows as a missing object."""
     new = re.fullmatch(
         r"(?:deps for '|output )obj/\w+/(.*)\.o(?:' are missing| doesn't exist)", cause
     )
     newer = re.search(r"(\S+) older than most recent input (.*) \(", cause)
-    if file := changed.get(cause.removeprefix("command line changed for ")):
-        return f"{file} has changed"
     if new:
         return f"{new[1]} isn't compiled with this command yet"
     return f"{newer[2]} is newer than {newer[1]}" if newer else cause

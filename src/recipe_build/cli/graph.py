@@ -11,7 +11,6 @@ from recipe_build.base.files import write_output
 from recipe_build.base.programs import run_program
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.explain.dot import dot
-from recipe_build.state.manifest import targets_of
 
 EPILOG = "A solid arrow is a public use, a dashed one a private use. SVG needs Graphviz's `dot`."
 
@@ -25,9 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> ExitCode:
-    generator = build_folder(options).generate()
-    tested = targets_of(generator.tests)
-    text = "\n".join(dot(generator.builder.context, tested, options.expand)) + "\n"
+    stages = build_folder(options).generate()
+    tested = [test.get("target") for test in stages.tests]
+    text = "\n".join(dot(stages.planning, tested, options.expand)) + "\n"
     by_suffix = "svg" if (options.output or "").lower().endswith(".svg") else "dot"
     if (options.format or by_suffix) == "svg":
         text = _as_svg(text)

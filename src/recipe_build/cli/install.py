@@ -48,12 +48,12 @@ def run(options: argparse.Namespace) -> ExitCode:
 def _install(
     folder: Workspace, prefix: str, libdir: str, root: str, options: argparse.Namespace
 ) -> ExitCode:
-    generator = folder.generate()
-    project = generator.project
-    plan = plan_install(generator.builder.context, Layout(prefix, libdir))
+    stages = folder.generate()
+    log = stages.project.log
+    plan = plan_install(stages.planning, Layout(prefix, libdir))
     for error in plan.absent:
-        project.report(error)
-    project.raise_errors()
+        log.report(error)
+    log.raise_errors()
     for name, reason in plan.skipped.items():
         print(f"not installing {name}: {reason}")
     if not (plan.entries or plan.trees or plan.exports or plan.skipped):

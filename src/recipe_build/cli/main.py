@@ -11,7 +11,7 @@ import shlex
 import sys
 import warnings
 
-from recipe_build import __version__
+from recipe_build.base import release
 from recipe_build.base.diagnostics import RecipeError, shown_path, unknown_name
 from recipe_build.base.exit_codes import ExitCode
 
@@ -74,7 +74,7 @@ def _dispatch(arguments: list[str]) -> ExitCode:
         print(_overview(), file=sys.stdout if arguments else sys.stderr)
         return ExitCode.OK if arguments else ExitCode.MISTAKE
     if name == "--version":
-        print(f"recipe {__version__}")
+        print(f"recipe {release.VERSION}")
         return ExitCode.OK
     if name.startswith("-"):
         command = next((word for word in rest if word in COMMANDS), "build")

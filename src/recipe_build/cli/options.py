@@ -9,7 +9,8 @@ from typing import Any
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.cli.table import print_table
-from recipe_build.language.declarations import Option
+from recipe_build.model import specs
+from recipe_build.model.project import OptionValue
 from recipe_build.model.values import Value, is_number, text_of
 
 EPILOG = "`-D name=value` sets an option, and `-U name` resets it or forgets a variable."
@@ -24,57 +25,53 @@ def run(options: argparse.Namespace) -> ExitCode:
     folder = build_folder(options)
     with folder.locked():
         generator = folder.generator()
-        project = generator.evaluate()
+        generator.evaluate()
         generator.remember()
+    project = generator.stages.project
     found, variables = list(project.options.values()), generator.choices.environment
     if options.json:
         document = {
             "version": 1,
             "options": [_entry(option) for option in found],
             "profile": project.profile.name,
-            "profiles": list(project.profiles),
+            "profiles": list(project.named(specs.Profile)),
             "environment": variables,
         }
         print(json.dumps(document, indent=2))
         return ExitCode.OK
     print_table([("OPTION", "VALUE", "TYPE", "HELP"), *map(_row, found)])
-    others = ", ".join(name for name in project.profiles if name != project.profile.name)
+    others = ", ".join(
+        name for name in project.named(specs.Profile) if name != project.profile.name
+    )
     print(f"\nprofile: {project.profile} (--profile also takes {others})")
     for name, value in variables.items():
         print(f"remembered: {name}={value}")
     return ExitCode.OK
 
 
-def _help(option: Option) -> str:
-    declaration = option.declaration
-    optional = declaration.kind != "device" and not declaration.attributes.get("required", True)
-    about = (
-        f"{'optional ' if optional else ''}{declaration.kind}" if option.type == "switch" else ""
-    )
-    return str(declaration.attributes.get("help", about))
+def _help(option: OptionValue) -> str:
+    spec = option.spec
+    if option.help is not None or isinstance(spec, specs.Option):
+        return option.help or ""
+    is_optional = not isinstance(spec, specs.Device) and not spec.required
+    return f"optional {spec.keyword}" if is_optional else spec.keyword
 
 
-def _choices(option: Option) -> list[str] | None:
-    declaration = option.declaration
-    if option.type != "switch":
-        choices = declaration.attributes.get("choices")
-        return choices and [text_of(choice) for choice in choices]
-    if declaration.kind == "device":
+def _choices(option: OptionValue) -> list[str] | None:
+    spec = option.spec
+    if isinstance(spec, specs.Option):
+        return None if spec.choices is None else [text_of(choice) for choice in spec.choices]
+    if isinstance(spec, specs.Device):
         return ["auto", "on", "off"]
-    return [
-        "auto",
-        "on",
-        *([] if declaration.attributes.get("required", True) else ["off"]),
-        "PATH",
-    ]
+    return ["auto", "on", "PATH"] if spec.required else ["auto", "on", "off", "PATH"]
 
 
-def _row(option: Option) -> tuple[str, ...]:
+def _row(option: OptionValue) -> tuple[str, ...]:
     value = _as_typed(option.value, option.type)
     if option.given:
         value += f" (default: {_as_typed(option.default, option.type)})"
     return (
-        option.declaration.name,
+        option.spec.name,
         value,
         "|".join(_choices(option) or [option.type]),
         _help(option),
@@ -87,10 +84,10 @@ def _as_typed(value: Value, kind: str) -> str:
     return text_of(value) or '""'
 
 
-def _entry(option: Option) -> dict[str, Any]:
+def _entry(option: OptionValue) -> dict[str, Any]:
     return {
-        "name": option.declaration.name,
-        "kind": option.declaration.kind,
+        "name": option.spec.name,
+        "kind": option.spec.keyword,
         "type": option.type,
         "value": _plain(option.value),
         "default": _plain(option.default),

@@ -6,28 +6,39 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.configure.lookups import Lookups
+from recipe_build.configure.settings import LinkBlock, compile_settings, gathered, library_word
+from recipe_build.graph.project_graph import Layer, ProjectGraph, Relation, passed_on
 from recipe_build.host import probes
 from recipe_build.host.model import Missing, Probe, ProbeRequest
-from recipe_build.language.declarations import Declaration
-from recipe_build.model.values import Path, TargetName, Value
-from recipe_build.plan.compiling.settings import WITH_SETTINGS, compile_settings, gathered, usages
-from recipe_build.plan.linking.contents import library_word
-from recipe_build.plan.requirements import Requirements
+from recipe_build.model import specs
+from recipe_build.model.origin import Origin, Place
+from recipe_build.model.project import Project
+from recipe_build.model.values import Declared, Path, Spliced
 
 
-def declared_probe(lookups: Lookups, probe: Declaration) -> Probe:
-    request = _request(lookups, probe)
-    if isinstance(request, Missing):
-        return Probe(False, None, request.reason)
-    return probes.run_probe(lookups.machine, request)
+def declared_probe(lookups: Lookups, probe: specs.Probe) -> Probe:
+    try:
+        request = _request(lookups, probe)
+        if isinstance(request, Missing):
+            return Probe(False, None, request.reason)
+        return probes.run_probe(lookups.machine, request)
+    except RecipeError as error:
+        raise probe.origin.locate(error) from None
 
 
 def has(
-    lookups: Lookups, what: str, name: str, language: str, uses: Sequence[Declaration | TargetName]
+    lookups: Lookups, what: str, name: str, language: str, uses: Sequence[specs.Reference]
 ) -> bool:
-    question = Declaration("probe", name)
-    question.attributes = {"language": language, "uses": list(uses), "code": "", "link": True}
+    question = specs.Probe(
+        name=name,
+        origin=Origin("probe", name),
+        language=language,
+        code="",
+        uses=specs.Items(uses),
+        link=True,
+    )
     request = _request(lookups, question)
     if isinstance(request, Missing):
         return False
@@ -39,50 +50,54 @@ def has(
     return probes.has_function(lookups.machine, name, language, request.settings, link)
 
 
-def _request(lookups: Lookups, probe: Declaration) -> ProbeRequest | Missing:
-    get = probe.attributes.get
-    language = get("language", "cxx")
-    requirements = Requirements(lookups.project)
-    layers = requirements.layers(requirements.uses(probe))
-    for layer in layers:
-        if layer.kind in ("device", "package") and isinstance(miss := lookups.find(layer), Missing):
-            return Missing(f"{layer.kind} {layer}: {miss.reason}")
+def _layers(project: Project, probe: specs.Probe) -> list[Layer]:
+    """The project's graph isn't there yet, so this makes the part that the probe reaches."""
+    used = [project.resolve(reference) for reference in probe.uses]
+    graph = ProjectGraph(project, used)
+    for each in graph.needs_first(used, Relation.PASSES_ON):
+        for reference in passed_on(each):
+            project.resolve(reference)  # Refuses what is declared only later.
+    return graph.layers(used)
 
-    def words(item: Value, block: Declaration, key: str) -> Sequence[str]:
-        if type(item) is Path:
+
+def _request(lookups: Lookups, probe: specs.Probe) -> ProbeRequest | Missing:
+    language, layers = probe.language, _layers(lookups.project, probe)
+    for layer in layers:
+        if isinstance(layer, specs.Outside) and isinstance(miss := lookups.find(layer), Missing):
+            return Missing(f"{layer.keyword} {layer}: {miss.reason}")
+
+    def words(item: specs.File | Spliced, place: Place) -> Sequence[str]:
+        if isinstance(item, Path):
             return [item.absolute]
-        if type(item) is Declaration and item.kind == "program":
-            program = lookups.find(item)
-            return [item.name if isinstance(program, Missing) else program.path]
-        if block is probe:
-            raise probe.error(f"a probe runs before `{item}` is built", key, item)
+        named = lookups.project.find(item) if isinstance(item, Declared) else None
+        if isinstance(named, specs.Program):
+            is_missing = isinstance(lookups.find(named), Missing)
+            return [named.name if is_missing else lookups.program(named).path]
+        if place.origin is probe.origin:
+            raise place.error(f"a probe runs before `{item}` is built", item)
         return []
 
-    blocks = [probe, *(layer for layer in layers if layer.kind in WITH_SETTINGS)]
-    outside = usages(lookups, layers)
+    blocks = [layer for layer in layers if isinstance(layer, LinkBlock)]
+    outside = lookups.usages(layers)
     settings = compile_settings(language, blocks, outside, words)
     # A probe's own flags are for the compiler that it names, also for Fortran or nvcc.
-    own = tuple(gathered([probe], "flags", words))
-    settings = evolve(
-        settings,
-        flags=settings.flags[: len(settings.flags) - len(own)],
-        language_flags=(*settings.language_flags, *own),
-    )
-    libraries = [*gathered(blocks, "link_flags", words)]
-    libraries += map(library_word, gathered(blocks, "libs", words))
+    flags = (*settings.language_flags, *gathered([probe.flags], words))
+    libraries = gathered((block.link.link_flags for block in blocks), words)
+    libraries += map(library_word, gathered((block.link.libs for block in blocks), words))
     for usage in outside:
         libraries += [*(usage.fortran_link if language == "fortran" else ()), *usage.link]
-    device = next((d for d in layers if d.attributes.get("kind") == language), None)
+    device = next((d for d in layers if isinstance(d, specs.Device) and d.kind == language), None)
     device_request = lookups.device_request(device) if device else None
     if isinstance(device_request, Missing):
         return device_request
+    arch = tuple(lookups.device(device).arch) if device else ()
     return ProbeRequest(
         language,
-        probe.attributes["code"],
-        evolve(settings, arch=tuple(lookups.find(device).arch) if device else ()),
-        tuple(gathered([probe], "compiler_launcher", words)),
-        tuple(libraries) if get("link") else None,
-        tuple(map(tuple, get("attempts") or [()])),
-        get("timeout", 60),
+        probe.code,
+        evolve(settings, language_flags=flags, arch=arch),
+        tuple(gathered([probe.compiler_launcher], words)),
+        tuple(libraries) if probe.link else None,
+        tuple(map(tuple, probe.attempts or [()])),
+        probe.timeout,
         device_request,
     )

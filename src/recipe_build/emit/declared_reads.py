@@ -11,7 +11,7 @@ from recipe_build.base.files import is_within
 from recipe_build.host.libraries import default_folders
 from recipe_build.host.machine import Machine
 from recipe_build.host.model import Compiler, LinkSettings
-from recipe_build.plan.model import Batch, Graph, Rule
+from recipe_build.plan.model import Batch, BuildPlan, Rule
 from recipe_build.state import layout
 from recipe_build.state.reads import Reads
 
@@ -22,11 +22,11 @@ _LINKED_FILE = re.compile(r"(?:-T|-[\w-]+=)?((?:/|\.\./).*\.(?:a|o|so[.\d]*|lds?
 _INCLUDE_VARIABLES = ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH")
 
 
-def declared_reads(graph: Graph, machine: Machine, compilers: Iterable[Compiler]) -> list[Reads]:
+def declared_reads(plan: BuildPlan, machine: Machine, compilers: Iterable[Compiler]) -> list[Reads]:
     """Searches are read from the finished commands, so that a user's own flags count too."""
-    searches = _Searches(graph, machine, list(compilers))
+    searches = _Searches(plan, machine, list(compilers))
     rules: dict[int, Reads] = {}
-    for step in graph.steps:
+    for step in plan.steps:
         if id(step.rule) not in rules:
             rules[id(step.rule)] = searches.of(step.rule)
         inputs = rules[id(step.rule)].inputs
@@ -40,8 +40,8 @@ def declared_reads(graph: Graph, machine: Machine, compilers: Iterable[Compiler]
 
 
 class _Searches:
-    def __init__(self, graph: Graph, machine: Machine, compilers: Sequence[Compiler]) -> None:
-        self._graph, self._machine, self._compilers = graph, machine, compilers
+    def __init__(self, plan: BuildPlan, machine: Machine, compilers: Sequence[Compiler]) -> None:
+        self._graph, self._machine, self._compilers = plan, machine, compilers
 
     def of(self, rule: Rule) -> Reads:
         if rule.depfile:

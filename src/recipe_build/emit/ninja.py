@@ -4,14 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from recipe_build.plan.model import INPUTS, OUTPUT, Action, Batch, Graph, Rule, Shell
+from recipe_build.plan.model import INPUTS, OUTPUT, Action, Batch, BuildPlan, Rule, Shell
 from recipe_build.state import layout
 from recipe_build.state import ninja_text as text
 
 _LONGEST_COMMAND = 30_000  # A shell's command line ends at 128 kB.
 
 
-def ninja_file(graph: Graph, regenerate: Sequence[str]) -> Iterator[str]:
+def ninja_file(plan: BuildPlan, regenerate: Sequence[str]) -> Iterator[str]:
     """The file's text, in pieces. `regenerate` is the command that writes it again."""
     gone = text.word("error: the recipe that wrote this file has moved; run `recipe build` once")
     check = f"test -x {text.word(regenerate[0])} || ! echo {gone}"
@@ -31,7 +31,7 @@ build {layout.NINJA_FILE}: regenerate
 """
     rules = _Rules()
     lines: list[str] = []
-    for step in graph.steps:
+    for step in plan.steps:
         others = _other_inputs(step) if step.implicit or step.order_only else ""
         if isinstance(step, Batch):
             name = rules.name(step.rule, False, lines)
@@ -47,7 +47,7 @@ build {layout.NINJA_FILE}: regenerate
             yield "".join(lines)
             lines.clear()
     yield "".join(lines)
-    yield from _aliases(graph)
+    yield from _aliases(plan)
 
 
 def _outputs(action: Action) -> str:
@@ -105,11 +105,11 @@ def _word(word: str) -> str:
     return variable.join(text.word(part) if part else "" for part in word.split(marker))
 
 
-def _aliases(graph: Graph) -> Iterator[str]:
+def _aliases(plan: BuildPlan) -> Iterator[str]:
     """Let plain `ninja NAME` build a target, unless its name is that of a file."""
-    goals = dict.fromkeys(mpi.check for mpi in graph.mpis.values() if mpi.check)
+    goals = dict.fromkeys(mpi.check for mpi in plan.mpis.values() if mpi.check)
     lines = ["\n"]
-    for name, target in graph.targets.items():
+    for name, target in plan.targets.items():
         if target.disabled:
             continue
         if target.by_default:

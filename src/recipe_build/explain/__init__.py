@@ -1,1 +1,1 @@
-"""Answers about a build graph: where flags come from, what a change affects, its picture."""
+"""Answers about a build plan: where flags come from, what a change affects, its picture."""

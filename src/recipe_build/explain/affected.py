@@ -7,17 +7,16 @@ import os
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-import networkx
-
 from recipe_build.base.files import is_within
-from recipe_build.plan.model import Action, Graph
+from recipe_build.model import specs
+from recipe_build.plan.model import Action, BuildPlan
+from recipe_build.plan.planning import Planning
 from recipe_build.state.manifest import Test
 
 _INCLUDE = re.compile(
     rb"""(?im)^[ \t]*(?:\#[ \t]*)?include(?:_next)?[ \t]*(?:[<"']([^>"'\n]+)|(?<=\s)\w+[ \t]*$)"""
 )
 _ANY_FILE = "\0any"  # What `#include MACRO` may read.
-_CHANGE = "\0change"
 
 
 def recorded_headers(listing: str) -> dict[str, list[str]]:
@@ -35,14 +34,16 @@ def recorded_headers(listing: str) -> dict[str, list[str]]:
 
 
 def affected_tests(
-    graph: Graph, tests: Iterable[Test], changed: Collection[str], read: Mapping[str, Sequence[str]]
+    planning: Planning,
+    tests: Iterable[Test],
+    changed: Collection[str],
+    read: Mapping[str, Sequence[str]],
 ) -> set[str]:
     """`changed` holds real paths of files or folders, and `read` what commands last read."""
-    real = functools.cache(lambda path: os.path.realpath(graph.absolute(path)))
-    scanner = _Scanner(graph)
-    flow: networkx.DiGraph[str] = networkx.DiGraph()
-    flow.add_edge(_CHANGE, _ANY_FILE)
-    for action in graph.actions:
+    plan, graph = planning.plan, planning.graph
+    real = functools.cache(lambda path: os.path.realpath(plan.absolute(path)))
+    scanner = _Scanner(plan)
+    for action in plan.actions:
         inputs = [*action.inputs, *action.implicit]
         if action.rule.verb == "link":
             inputs += action.order_only
@@ -50,42 +51,37 @@ def affected_tests(
             inputs += read[action.outputs[0]]
         else:
             inputs += [*action.order_only, *scanner.headers(action)]
+        files = [each if each == _ANY_FILE else real(each) for each in inputs]
         for output in (*action.outputs, *action.implicit_outputs):
-            flow.add_edges_from((i if i == _ANY_FILE else real(i), real(output)) for i in inputs)
-
-    def is_changed(path: str) -> bool:
-        return any(is_within(path, each) for each in changed)
-
-    flow.add_edges_from([(_CHANGE, path) for path in flow if is_changed(path)])
-    stale = networkx.descendants(flow, _CHANGE)
-
-    def depends(test: Test) -> bool:
+            graph.add_reads(real(output), files)
+    names = set()
+    for test in tests:
         own = [*test.inputs, *test.data.values(), *filter(None, [test.expected_output, test.cwd])]
-        return any(real(path) in stale for path in (*test.builds, *own)) or any(
-            is_changed(real(path)) or any(is_within(each, real(path)) for each in changed)
-            for path in own
-        )
-
-    return {test.name for test in tests if depends(test)}
+        graph.add_reads(plan.project.tests[test.name], map(real, (*test.builds, *own)))
+        if any(is_within(each, real(folder)) for folder in own for each in changed):
+            names.add(test.name)
+    within = [file for file in graph.files if any(is_within(file, each) for each in changed)]
+    readers = graph.readers_of([_ANY_FILE, *within])
+    return names | {reader.name for reader in readers if isinstance(reader, specs.Test)}
 
 
 class _Scanner:
     """Follows every `include` line of a source that isn't compiled yet, whatever its `#if`."""
 
-    def __init__(self, graph: Graph) -> None:
-        self._graph = graph
+    def __init__(self, plan: BuildPlan) -> None:
+        self._plan = plan
         self._names: dict[str, list[str]] = {}
         self._folders = {
-            output: [graph.absolute(folder) for folder in way.settings.includes]
-            for target in graph.targets.values()
-            for way in target.compilations
-            for output in way.objects.values()
+            output: [plan.absolute(folder) for folder in compilation.settings.includes]
+            for target in plan.targets.values()
+            for compilation in target.compilations
+            for output in compilation.objects.values()
         }
 
     def headers(self, action: Action) -> Iterator[str]:
         """Also where a header could be and isn't, since the change may be its deletion."""
         folders = self._folders.get(action.outputs[0])
-        files = [self._graph.absolute(each) for each in action.inputs if folders is not None]
+        files = [self._plan.absolute(each) for each in action.inputs if folders is not None]
         seen = set(files)
         for file in files:
             for name in self._included(file):

@@ -7,20 +7,22 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from recipe_build.base.diagnostics import counted, shown_path
 from recipe_build.base.proc_maps import node_count
-from recipe_build.configure.lookups import LOOKED_UP
 from recipe_build.explain.origins import Origins, flags_in
+from recipe_build.graph.project_graph import Relation
 from recipe_build.host.model import Missing
-from recipe_build.language.declarations import Declaration, axes_text
+from recipe_build.model import specs
+from recipe_build.model.origin import Origin, axes_text
 from recipe_build.model.values import text_of
-from recipe_build.plan.builder import Builder
 from recipe_build.plan.compiling.compiles import setting_blocks
+from recipe_build.plan.linking.contents import link_order
 from recipe_build.plan.model import INPUTS, OUTPUT, Action, Shell, Target
+from recipe_build.plan.planning import Planning
 from recipe_build.state.manifest import Test
 
 
-def _heading(declaration: Declaration, axes: Mapping[str, str]) -> Iterator[str]:
-    yield f"{declaration.kind} {declaration}, declared at {declaration.span}"
-    yield from (f"  {note.message}" for note in declaration.context()[bool(declaration.axes) :])
+def _heading(origin: Origin, axes: Mapping[str, str]) -> Iterator[str]:
+    yield f"{origin.kind} {origin}, declared at {origin.span}"
+    yield from (f"  {note.message}" for note in origin.context()[bool(origin.axes) :])
     if axes:
         yield f"  axes: {axes_text(axes)}"
 
@@ -50,30 +52,30 @@ def _traced(action: Action, origins: Origins) -> Iterator[str]:
     yield from _columns(rows)
 
 
-def target_account(
-    builder: Builder, target: Target, environment: Mapping[str, str]
+def describe_target(
+    planning: Planning, target: Target, environment: Mapping[str, str]
 ) -> Iterator[str]:
-    graph, declaration = builder.graph, target.declaration
-    yield from _heading(declaration, declaration.axes)
+    plan, origin = planning.plan, target.spec.origin
+    yield from _heading(origin, origin.axes)
     if target.disabled:
         yield f"  disabled: {target.disabled}"
-        yield from _way_to_the_cause(builder, target)
+        yield from _way_to_the_cause(planning, target)
         return
     for file in (*target.files, *target.symlinks):
-        yield f"  makes: {shown_path(graph.absolute(file))}"
+        yield f"  makes: {shown_path(plan.absolute(file))}"
     if target.linkage == "headers":
         yield "  header-only: nothing is built"
         return
-    yield f"  commands run in: {shown_path(graph.build_dir)}"
-    actions = {action.outputs[0]: action for action in graph.actions}
-    for way in target.compilations:
-        sources = [each for each, its in target.sources if its is way]
-        objects = [way.objects[path] for each in sources for path in each.paths]
+    yield f"  commands run in: {shown_path(plan.build_dir)}"
+    actions = {action.outputs[0]: action for action in plan.actions}
+    for compilation in target.compilations:
+        sources = [each for each, its in target.sources if its is compilation]
+        objects = [compilation.objects[path] for each in sources for path in each.paths]
         yield ""
-        yield f"  compiles {counted(len(objects), 'source')} as {way.compiler.language}:"
+        yield f"  compiles {counted(len(objects), 'source')} as {compilation.compiler.language}:"
         yield from (f"    $ {_command_line(_expanded(actions[each]))}" for each in objects)
-        origins = Origins(builder.context, target, environment)
-        origins.add_compile(way, [*sources[0].blocks, *setting_blocks(target)])
+        origins = Origins(planning, target, environment)
+        origins.add_compile(compilation, [*sources[0].blocks, *setting_blocks(target)])
         yield from _traced(actions[objects[0]], origins)
     if target.linkage != "object":
         last = actions[target.files[0]]
@@ -81,36 +83,38 @@ def target_account(
         yield f"  {last.rule.verb}s:"
         yield f"    $ {_command_line(_expanded(last))}"
         if last.rule.verb == "link":
-            origins = Origins(builder.context, target, environment)
-            origins.add_link(builder.links.needs.order(target))
+            origins = Origins(planning, target, environment)
+            origins.add_link(link_order(planning, target))
             yield from _traced(last, origins)
 
 
-def _way_to_the_cause(builder: Builder, target: Target) -> Iterator[str]:
-    context, way = builder.context, [target.declaration]
-    while "skip" not in way[-1].attributes:
-        needs = (need for need in context.mentioned(way[-1]) if need not in way)
-        optional = (
-            n
-            for n in needs
-            if n.kind not in ("package", "program") or not context.lookups.is_required(n)
-        )
-        cause = next((n for n in optional if context.why_disabled([n]) == target.disabled), None)
-        if cause is None:
-            break
+def _way_to_the_cause(planning: Planning, target: Target) -> Iterator[str]:
+    def is_skipped(spec: specs.Spec) -> bool:
+        return isinstance(spec, specs.Compiled) and spec.skip is not None
+
+    def is_cause(need: specs.Spec) -> bool:
+        if isinstance(need, specs.Package | specs.Program) and planning.lookups.is_required(need):
+            return False
+        return need not in way and planning.why_disabled([need]) == target.disabled
+
+    way: list[specs.Spec] = [target.spec]
+    while not is_skipped(last := way[-1]) and (
+        cause := next(filter(is_cause, planning.graph.direct(last, Relation.NEEDS)), None)
+    ):
         way.append(cause)
     if len(way) > 1:
-        yield f"  through {' -> '.join(map(str, way))} ({way[-1].span})"
-        if way[-1].kind in LOOKED_UP and isinstance(miss := context.lookups.seek(way[-1]), Missing):
+        yield f"  through {' -> '.join(map(str, way))} ({last.origin.span})"
+        miss = planning.lookups.seek(last) if isinstance(last, specs.Outside) else None
+        if isinstance(miss, Missing):
             yield from (f"  tried {place}" for place in miss.tried)
             if miss.tried and miss.help:
                 yield f"  help: {miss.help}"
-    elif "skip" in way[0].attributes:
-        yield f"  by `skip` at {way[0].span_of('skip')}"
+    elif is_skipped(last):
+        yield f"  by `skip` at {last.origin.span_of('skip')}"
 
 
-def test_account(declaration: Declaration, test: Test, launcher: Sequence[str]) -> Iterator[str]:
-    yield from _heading(declaration, test.axes)
+def describe_test(origin: Origin, test: Test, launcher: Sequence[str]) -> Iterator[str]:
+    yield from _heading(origin, test.axes)
     if test.target:
         yield f"  runs: {test.target}"
     if test.disabled:
@@ -127,8 +131,8 @@ def test_account(declaration: Declaration, test: Test, launcher: Sequence[str]) 
         if test.ranks:
             yield "    (a run adds the options that place the ranks where it runs)"
     rows = []
-    for key in declaration.attributes:
-        for node, value in reversed(list(declaration.assignments(key))):
+    for key in origin.stated:
+        for node, value in reversed(list(origin.assignments(key))):
             if key == "data" and value:  # It is stored as pairs of a new name and a file.
                 value = dict(value) if value[0][0] else [file for _, file in value]
             setting = f"{key} {'+=' if node.extends else '='} {text_of([value])[1:-1]}"

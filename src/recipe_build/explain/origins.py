@@ -7,13 +7,12 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from recipe_build.base.diagnostics import Span
+from recipe_build.configure.settings import CompileBlock, LinkBlock, library_word
 from recipe_build.host.model import CompileSettings
-from recipe_build.language.declarations import Declaration
-from recipe_build.plan.compiling.settings import WITH_SETTINGS
-from recipe_build.plan.context import Context, generated_folder
-from recipe_build.plan.linking.contents import library_word
+from recipe_build.model import specs
 from recipe_build.plan.model import Compilation, Target
-from recipe_build.plan.requirements import GENERATORS
+from recipe_build.plan.planning import Planning
+from recipe_build.state.layout import generated_folder
 
 # These take the next word as their value.
 _TAKE_A_VALUE = frozenset(
@@ -32,8 +31,8 @@ def flags_in(words: Sequence[str]) -> Iterator[tuple[str, ...]]:
 class Origins:
     """The origins of the words of one command."""
 
-    def __init__(self, context: Context, target: Target, environment: Mapping[str, str]) -> None:
-        self._context = context
+    def __init__(self, planning: Planning, target: Target, environment: Mapping[str, str]) -> None:
+        self._planning = planning
         self._target = target
         self._environment = environment
         self._known: dict[str, str] = {}
@@ -50,17 +49,20 @@ class Origins:
         for word in words:
             self._known.setdefault(word, origin)
 
-    def add_compile(self, way: Compilation, blocks: Sequence[Declaration]) -> None:
-        compiler, language = way.compiler, way.compiler.language
-        standard = "c_std" if language == "c" else "cxx_std"
-        keys = ("defines", "includes", "flags", f"{language}_flags", "compiler_launcher", standard)
+    def add_compile(self, compilation: Compilation, blocks: Sequence[CompileBlock]) -> None:
+        compiler, language = compilation.compiler, compilation.compiler.language
         for block in blocks:
-            self._add_attributes(block, keys)
+            own = block.compile
+            lists = (own.defines, own.includes, own.flags, own.flags_for(language))
+            self._add_lists(block, [*lists, own.compiler_launcher])
+            if standard := own.standard_for(language):
+                span = block.origin.span_of("c_std" if language == "c" else "cxx_std")
+                self._note([f"standard {standard}"], self._origin(span, block))
         for layer in self._target.layers:
-            if layer.kind in GENERATORS:
-                self._note([generated_folder(layer)], self._origin(layer.span, layer))
-            elif layer.kind in ("device", "package"):
-                usage = self._context.lookups.find(layer).usage
+            if isinstance(layer, specs.Generator):
+                self._note([generated_folder(layer.name)], self._origin(layer.origin.span, layer))
+            elif isinstance(layer, specs.Device | specs.Package):
+                usage = self._planning.lookups.usage(layer)
                 words = [
                     *usage.includes,
                     *usage.defines,
@@ -68,65 +70,57 @@ class Origins:
                     *["-fopenmp"] * usage.openmp,
                 ]
                 words += usage.language_flags.get(language, ())
-                self._note(words, self._origin(layer.span, layer))
+                self._note(words, self._origin(layer.origin.span, layer))
         self._add_variables(f"CPPFLAGS {_VARIABLES.get(language, f'{language.upper()}FLAGS')}")
         plain = compiler.compile_command(CompileSettings(), False)
-        profiled = compiler.compile_command(CompileSettings(way.settings.profile), False)
+        profiled = compiler.compile_command(CompileSettings(compilation.settings.profile), False)
         self._note((w for w in profiled if w not in plain), f"profile {self._target.profile}")
 
-    def add_link(self, order: Sequence[Declaration]) -> None:
+    def add_link(self, order: Sequence[specs.Spec]) -> None:
         target = self._target
-        for each in [target.declaration, *order, *filter(None, [target.profile])]:
-            for block in filter(None, [each, each.public]):
-                self._add_attributes(block, ("link_flags", "libs", "linker_launcher"))
-            if each.kind in ("device", "package"):
-                usage = self._context.lookups.find(each).usage
+        for each in [target.spec, *order, target.profile]:
+            for block in (each, each.public if isinstance(each, specs.Compiled) else None):
+                if isinstance(block, LinkBlock):
+                    own = block.link
+                    self._add_lists(block, [own.link_flags, own.libs, own.linker_launcher])
+            if isinstance(each, specs.Device | specs.Package):
+                usage = self._planning.lookups.usage(each)
                 words = [*usage.link, *usage.fortran_link, *["-fopenmp"] * usage.openmp]
-                self._note(words, self._origin(each.span, each))
-            elif each.kind == "library" and each is not target.declaration:
-                self._note(self._context.target(each).goals, self._origin(each.span, each))
+                self._note(words, self._origin(each.origin.span, each))
+            elif isinstance(each, specs.Library) and each is not target.spec:
+                self._note(self._planning.target(each).goals, self._origin(each.origin.span, each))
         self._add_variables(_VARIABLES["link"])
 
     def _add_variables(self, names: str) -> None:
         for name in names.split():
             self._note(shlex.split(self._environment.get(name, "")), f"the variable {name}")
 
-    def _add_attributes(self, block: Declaration, keys: Sequence[str]) -> None:
-        if block.kind not in WITH_SETTINGS:
-            return
-        for key in keys:
-            value = block.attributes.get(key, [])
-            if not isinstance(value, list):
-                self._note([f"standard {value}"], self._origin(block.span_of(key), block))
-                continue
-            for item in value:
-                words = [item] if type(item) is str else self._context.words(item, block, key)
-                if key == "libs":
-                    words = list(map(library_word, self._context.absolute_words(item, block, key)))
-                self._note(words, self._origin(block.span_of(key, item), block))
+    def _add_lists(
+        self, block: CompileBlock, lists: Iterable[specs.Items[specs.Argument] | None]
+    ) -> None:
+        planning = self._planning
+        for items in filter(None, lists):
+            for item in items:
+                words = [item] if isinstance(item, str) else planning.words(item, items.place)
+                if isinstance(block, LinkBlock) and items is block.link.libs:
+                    words = list(map(library_word, planning.absolute_words(item, items.place)))
+                self._note(words, self._origin(items.place.span(item), block))
 
-    def _origin(self, span: Span | None, block: Declaration) -> str:
-        place = str(span).rpartition(":")[0] if span else f"{block.kind} {block}"
-        owner = block.parent if block.kind in ("public", "source") and block.parent else block
-        if owner.kind == "profile":
-            return f"{place}, profile {owner}"
-        chain = self._chains.get(owner) or [self._target.name, owner.name]
-        return f"{place}, through {' -> '.join(chain)}" if len(chain) > 1 else place
+    def _origin(self, span: Span | None, block: specs.Spec) -> str:
+        place = str(span).rpartition(":")[0] if span else f"{block.keyword} {block}"
+        start = self._target.spec
+        if isinstance(block, specs.Profile):
+            return f"{place}, profile {block}"
+        owner = self._planning.project.targets[block.name] if type(block) is specs.Public else block
+        if owner is start or isinstance(owner, specs.Source):
+            return place
+        way = [owner]
+        while way[-1] is not start:
+            way.append(self._steps.get(way[-1], start))
+        names = [each.name for each in reversed(way)]
+        shown = names if len(names) <= 12 else [*names[:5], "…", *names[-6:]]
+        return f"{place}, through {' -> '.join(shown)}"
 
     @functools.cached_property
-    def _chains(self) -> dict[Declaration, list[str]]:
-        """The shortest ways along `uses`. A public way comes first, since it also brings flags."""
-        start, uses = self._target.declaration, self._context.requirements.uses
-        found: dict[Declaration, list[str]] = {}
-        for with_private in (False, True):
-            ways = {start: [start.name]}
-            pending = [start]
-            for user in pending:
-                private = with_private or user is start or user.kind == "device"
-                for used in [*uses(user.public), *(uses(user) if private else ())]:
-                    if used not in ways:
-                        way = [*ways[user], used.name]
-                        ways[used] = way if len(way) <= 12 else [*way[:5], "…", *way[-6:]]
-                        pending.append(used)
-            found = ways | found
-        return found
+    def _steps(self) -> dict[specs.Spec, specs.Spec]:
+        return self._planning.graph.ways_from(self._target.spec)

@@ -5,46 +5,48 @@ from __future__ import annotations
 import os
 from collections.abc import Mapping
 
+from attrs import evolve
+
 from recipe_build.base.diagnostics import RecipeError, unknown_name
 from recipe_build.base.files import home_folder, user_cache_folder
 from recipe_build.configure.lookups import Lookups
-from recipe_build.host.model import Missing
-from recipe_build.language.declarations import Declaration, Evaluation, Option
-from recipe_build.language.frames import Setting
+from recipe_build.host.model import Program
 from recipe_build.language.statements.options import settle_option, settle_switch
+from recipe_build.model import specs
+from recipe_build.model.configuration import Setting
+from recipe_build.model.origin import Origin
+from recipe_build.model.project import Project
 from recipe_build.state.choices import VARIABLES
 
-CCACHE = Declaration("program", "ccache")
-CCACHE.attributes = {"required": False, "help": "Put ccache before the compilers"}
-EDITOR_TARGETS = Declaration("option", "editor_targets")
-EDITOR_TARGETS.attributes = {
-    "default": [],
-    "help": "Targets whose flags compile_commands.json gives to the files that they share",
-}
+_CCACHE = specs.Program(name="ccache", origin=Origin("program", "ccache"), required=False)
+_EDITOR_TARGETS = specs.Option(
+    name="editor_targets",
+    origin=Origin("option", "editor_targets"),
+    type="list",
+    help="Targets whose flags compile_commands.json gives to the files that they share",
+)
 
 
-def add_builtin_options(project: Evaluation, settings: Mapping[str, Setting]) -> None:
-    for declaration, settle in ((CCACHE, settle_switch), (EDITOR_TARGETS, settle_option)):
-        if declaration.name not in project.options:
-            project.options[declaration.name] = settle(declaration, settings.get(declaration.name))
-
-
-def is_builtin(option: Option) -> bool:
-    return option.declaration in (CCACHE, EDITOR_TARGETS)
+def add_builtin_options(
+    project: Project, settings: Mapping[str, Setting], environment: Mapping[str, str]
+) -> None:
+    if (name := _CCACHE.name) not in project.options:
+        switch = settle_switch(_CCACHE, settings.get(name), environment)
+        project.options[name] = evolve(switch, help="Put ccache before the compilers")
+    if (name := _EDITOR_TARGETS.name) not in project.options:
+        project.options[name] = settle_option(_EDITOR_TARGETS, settings.get(name), environment)
 
 
 def ccache_launcher(lookups: Lookups, working_dir: str) -> list[str]:
     """A recipe's own `ccache` option or program decides as well."""
-    option = lookups.project.options[CCACHE.name]
+    option, environment = lookups.project.options[_CCACHE.name], lookups.machine.inputs.environment
     if option.value in (False, "off"):
         return []
-    if option.value == "auto" and not _ccache_can_write(
-        lookups.machine.inputs.environment, working_dir
-    ):
+    if option.value == "auto" and not _ccache_can_write(environment, working_dir):
         return []
-    program = option.declaration if option.declaration.kind == "program" else CCACHE
-    found = lookups.seek(program) if program is not option.declaration else lookups.find(program)
-    return [] if isinstance(found, Missing) else [found.path]
+    spec = option.spec
+    found = lookups.find(spec) if isinstance(spec, specs.Program) else lookups.seek(_CCACHE)
+    return [found.path] if isinstance(found, Program) else []
 
 
 def _ccache_can_write(environment: Mapping[str, str], working_dir: str) -> bool:
@@ -58,19 +60,17 @@ def _ccache_can_write(environment: Mapping[str, str], working_dir: str) -> bool:
     return os.path.isdir(folder) and os.access(folder, os.W_OK)
 
 
-def editor_targets(project: Evaluation) -> list[str]:
-    option = project.options[EDITOR_TARGETS.name]
-    names: list[str] = option.value if is_builtin(option) else []
+def editor_targets(project: Project) -> list[str]:
+    option = project.options[_EDITOR_TARGETS.name]
+    names: list[str] = option.value if option.spec is _EDITOR_TARGETS else []
     for name in names:
         if name not in project.targets:
-            message = f"-D {EDITOR_TARGETS}: no target is named `{name}`"
-            raise unknown_name(
-                message, name, project.targets, None, f"-U {EDITOR_TARGETS} forgets it"
-            )
+            message = f"-D {option.spec}: no target is named `{name}`"
+            raise unknown_name(message, name, project.targets, None, f"-U {option.spec} forgets it")
     return names
 
 
-def unknown_option(flag: str, name: str, project: Evaluation) -> RecipeError:
+def unknown_option(flag: str, name: str, project: Project) -> RecipeError:
     advice = "`recipe options` lists them"
     if name in VARIABLES:
         message = f"{flag} {name}: this is a variable, not an option"

@@ -5,23 +5,23 @@ from __future__ import annotations
 import contextlib
 import os
 
-import recipe_build
+from recipe_build.base import release
 from recipe_build.base.diagnostics import shown_path, warn
 from recipe_build.base.files import is_within
 from recipe_build.base.inputs import Inputs
 from recipe_build.language.schema import FILE_NAME
-from recipe_build.plan.model import Graph
+from recipe_build.plan.model import BuildPlan
 from recipe_build.state.layout import CHOICES, PRIVATE
 
 _UNREADABLE_IN_DEPFILES = frozenset(";|*<>`^'\"&?\\\n\r\t")
 
 
-def watched_paths(graph: Graph, inputs: Inputs) -> list[str]:
+def watched_paths(plan: BuildPlan, inputs: Inputs) -> list[str]:
     """Files and folders that exist, and aren't the build's own."""
-    watched, now, early = [CHOICES], _file_clock(graph), None
-    for path in _read_paths(graph.project.root, inputs):
-        located = graph.located(path)
-        if is_within(path, graph.build_dir) or not _UNREADABLE_IN_DEPFILES.isdisjoint(located):
+    watched, now, early = [CHOICES], _file_clock(plan), None
+    for path in _read_paths(plan.project.root, inputs):
+        located = plan.located(path)
+        if is_within(path, plan.build_dir) or not _UNREADABLE_IN_DEPFILES.isdisjoint(located):
             continue
         with contextlib.suppress(OSError, ValueError):
             if os.stat(path).st_mtime <= now:
@@ -38,7 +38,7 @@ def watched_paths(graph: Graph, inputs: Inputs) -> list[str]:
 
 def _read_paths(root: str, inputs: Inputs) -> list[str]:
     """Where only a path's presence counts, the nearest folder above it stands in for it."""
-    paths = [*inputs.stamps, recipe_build.__file__]
+    paths = [*inputs.stamps, release.PACKAGE_FILE]
     for path, kind in inputs.kinds.items():
         is_included = kind == "folder" and f"{path}/{FILE_NAME}" in inputs.stamps
         if not is_included and is_within(path, root):
@@ -48,10 +48,10 @@ def _read_paths(root: str, inputs: Inputs) -> list[str]:
     return list(dict.fromkeys(paths))
 
 
-def _file_clock(graph: Graph) -> float:
+def _file_clock(plan: BuildPlan) -> float:
     """The time that the build folder's files get, which may be a file server's."""
-    os.utime(private := graph.absolute(PRIVATE))
+    os.utime(private := plan.absolute(PRIVATE))
     now = os.stat(private).st_mtime
-    if os.stat(remembered := graph.absolute(CHOICES)).st_mtime > now:
+    if os.stat(remembered := plan.absolute(CHOICES)).st_mtime > now:
         os.utime(remembered)
     return now + 2

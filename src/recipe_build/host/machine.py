@@ -5,13 +5,13 @@ import pickle
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
-import recipe_build
+from recipe_build.base import release
 from recipe_build.base.files import write_atomically
 from recipe_build.base.inputs import Inputs, Record, first_change, stamp
 from recipe_build.base.programs import Completed, run_program
 
 T = TypeVar("T")
-_FORMAT = (2, recipe_build.__version__, stamp(recipe_build.__file__))
+_FORMAT = (2, release.VERSION, stamp(release.PACKAGE_FILE))
 
 
 class Machine:

@@ -5,6 +5,7 @@ from typing import Protocol
 
 from attrs import Factory, field, frozen
 
+from recipe_build.base import limits
 from recipe_build.state.manifest import Mpi
 
 
@@ -187,7 +188,7 @@ class ProbeRequest:
     launcher: Sequence[str] = ()
     link: Sequence[str] | None = None  # The libraries, or None to compile only.
     attempts: Sequence[Sequence[str]] = ((),)
-    timeout: float = 60
+    timeout: float = limits.PROBE_SECONDS
     device: DeviceRequest | None = None  # Whose compiler to use, for a device's language.
 
 

@@ -14,13 +14,13 @@ from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.base.files import is_within
 from recipe_build.emit.export import descriptions
 from recipe_build.install.run_paths import patch_for
-from recipe_build.plan.install.model import Entry, Plan, Tree
+from recipe_build.plan.install.model import Entry, InstallPlan, Tree
 from recipe_build.state import layout
 
 _BLOCK = 1 << 20
 
 
-def install(plan: Plan, root: str, build_dir: str) -> Iterator[tuple[str, bool]]:
+def install(plan: InstallPlan, root: str, build_dir: str) -> Iterator[tuple[str, bool]]:
     """Yields each destination, and whether it changed. `root` is the prefix below `DESTDIR`."""
     for tree in plan.trees:
         for destination, entry in _contents(tree, (build_dir, os.path.realpath(root))):
@@ -66,7 +66,7 @@ def _contents(tree: Tree, left_out: tuple[str, ...]) -> Iterator[tuple[str, Entr
     return below(tree.source, tree.destination, ())
 
 
-def _check_destinations(plan: Plan, root: str) -> None:
+def _check_destinations(plan: InstallPlan, root: str) -> None:
     """Refuse the whole install before anything is written."""
     real_root = os.path.realpath(root)
     for folder in sorted({os.path.dirname(destination) for destination in plan.entries}):
@@ -94,7 +94,7 @@ def _temporary(path: str) -> str:
     return os.path.join(folder, f".{name[:60]}.installing")
 
 
-def _place(plan: Plan, destination: str, entry: Entry, path: str) -> bool:
+def _place(plan: InstallPlan, destination: str, entry: Entry, path: str) -> bool:
     temporary = _temporary(path)
     if os.path.lexists(temporary):
         os.unlink(temporary)
@@ -115,7 +115,7 @@ def _place(plan: Plan, destination: str, entry: Entry, path: str) -> bool:
     return changed
 
 
-def _copy_if_different(plan: Plan, destination: str, entry: Entry, path: str) -> bool:
+def _copy_if_different(plan: InstallPlan, destination: str, entry: Entry, path: str) -> bool:
     is_file = os.path.isfile(path) and not os.path.islink(path)
     if entry.source and is_file and os.path.samefile(entry.source, path):
         return False
@@ -149,7 +149,7 @@ def _blocks(file: BinaryIO, patch: tuple[int, bytes] | None) -> Iterator[bytes]:
 
 
 def _run_path_patch(
-    plan: Plan, destination: str, entry: Entry, file: BinaryIO
+    plan: InstallPlan, destination: str, entry: Entry, file: BinaryIO
 ) -> tuple[int, bytes] | None:
     if entry.built_in is None:
         return None

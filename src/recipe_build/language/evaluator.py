@@ -1,11 +1,10 @@
-"""Evaluate a project's recipe, from its first file to its last check."""
+"""Evaluate a project's recipe, from its first statement to its last."""
 
 from __future__ import annotations
 
 import re
 
-from recipe_build import __version__
-from recipe_build.base import limits
+from recipe_build.base import limits, release
 from recipe_build.base.diagnostics import Cause, RecipeError, Source, Span, unknown_name
 from recipe_build.base.versions import satisfies
 from recipe_build.base.watchdog import watchdog
@@ -15,7 +14,7 @@ from recipe_build.language.expressions.functions import FUNCTIONS
 from recipe_build.language.frames import Frame, Request, Session, Stop
 from recipe_build.language.schema import FILE_NAME
 from recipe_build.language.statements import run_file
-from recipe_build.lint.checks import check_project
+from recipe_build.language.statements.kinds import enter
 from recipe_build.model.values import Lazy, Value
 from recipe_build.syntax import tree
 
@@ -24,13 +23,13 @@ _NEEDED_VERSION = re.compile(
 )
 
 
-def evaluate(project: Evaluation, request: Request) -> Evaluation:
-    """Fill in an empty project. Mistakes go to its `diagnostics`, and are not raised."""
-    session = Session(project, request)
-    for name in schema.PROFILES:
-        project.profiles[name] = Declaration("profile", name)
+def evaluate(evaluation: Evaluation, request: Request) -> Evaluation:
+    """Fill in an empty evaluation. Mistakes go to its project's log, and are not raised."""
+    session, project = Session(evaluation, request), evaluation.project
     chosen = request.profile or schema.DEFAULT_PROFILE
-    project.profile = project.profiles.get(chosen) or Declaration("profile", chosen)
+    evaluation.profile = Declaration("profile", chosen)
+    for name in schema.PROFILES:
+        enter(evaluation.profile if name == chosen else Declaration("profile", name), evaluation)
     session.globals |= _predefined(session)
     path = f"{project.root}/{FILE_NAME}"
     try:
@@ -39,33 +38,31 @@ def evaluate(project: Evaluation, request: Request) -> Evaluation:
         slow = limits.LimitError("`matches` takes too many seconds", limits.REGEX_SECONDS)
         with watchdog(FUNCTIONS["matches"].call, limits.REGEX_SECONDS, slow):
             run_file(path, Frame(session))
-        _check_requirement(
-            project.header.attributes.get("recipe"), project.header.span_of("recipe")
-        )
-        if chosen not in project.profiles and not project.errors:
-            known = f"the profiles are {', '.join(project.profiles)}"
-            raise unknown_name(f"unknown profile `{chosen}`", chosen, project.profiles, None, known)
-        check_project(project)
+        _check_requirement(project.header.recipe, project.header.origin.span_of("recipe"))
+        if chosen not in (profiles := evaluation.profiles) and not project.log.errors:
+            known = f"the profiles are {', '.join(profiles)}"
+            raise unknown_name(f"unknown profile `{chosen}`", chosen, profiles, None, known)
+        evaluation.finished = True
     except RecipeError as error:
-        project.report(error)
+        project.log.report(error)
         project.partial = True
     except Stop:
         project.partial = True
-    return project
+    return evaluation
 
 
 def _predefined(session: Session) -> dict[str, Value]:
-    project, host = session.project, session.host
+    evaluation, host = session.evaluation, session.host
 
     def compiler(language: str) -> Lazy:
         fields = tuple(schema.COMPILER_FIELDS)
         return Lazy(f"compiler.{language}", fields, lambda field: host.compiler(language, field))
 
     return {
-        **project.profiles,
-        "project": project.header,
+        **evaluation.profiles,
+        "project": evaluation.header,
         "devices": [],
-        "profile": project.profile,
+        "profile": evaluation.profile,
         "compiler": Lazy("compiler", schema.LANGUAGES, compiler),
         "host": Lazy("host", tuple(schema.HOST_FIELDS), host.platform),
     }
@@ -92,8 +89,8 @@ def _check_tool_version(source: Source) -> None:
 
 def _check_requirement(requirement: str | None, span: Span | None) -> None:
     try:
-        if requirement is not None and not satisfies(__version__, requirement):
-            message = f"this project needs recipe {requirement}, but this is {__version__}"
+        if requirement is not None and not satisfies(release.VERSION, requirement):
+            message = f"this project needs recipe {requirement}, but this is {release.VERSION}"
             raise RecipeError(
                 message, help="install a version that fits", cause=Cause.WRONG_RECIPE_VERSION
             )

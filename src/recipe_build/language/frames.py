@@ -11,17 +11,13 @@ from typing import Literal, NamedTuple
 from recipe_build.base import limits
 from recipe_build.base.diagnostics import Note, RecipeError, Span
 from recipe_build.base.inputs import Inputs
-from recipe_build.language.declarations import Declaration, Evaluation, Trace, context_notes
-from recipe_build.language.lookups import Host
+from recipe_build.language.declarations import Declaration, Evaluation
+from recipe_build.language.questions import Host
+from recipe_build.model import specs
+from recipe_build.model.configuration import Setting
+from recipe_build.model.origin import Trace, context_notes
 from recipe_build.model.values import Value
 from recipe_build.syntax import tree
-
-
-class Setting(NamedTuple):
-    """The text of a `-D`, and the folder that a relative path in it starts from."""
-
-    text: str
-    folder: str
 
 
 class Request(NamedTuple):
@@ -46,9 +42,19 @@ class Stop(Exception):
     """Ends the evaluation. The reason is already reported."""
 
 
+class SharedBlock(NamedTuple):
+    """A test's block as it ran in one cell of a matrix, for the cells that read the same values."""
+
+    first: Declaration
+    spec: specs.Test
+    cost: int  # In steps.
+    read: object  # Holds those values, so that their identities stay theirs.
+
+
 class Session:
-    def __init__(self, project: Evaluation, request: Request) -> None:
-        self.project = project
+    def __init__(self, evaluation: Evaluation, request: Request) -> None:
+        self.evaluation = evaluation
+        self.project = evaluation.project
         self.request = request
         self.host = request.host
         self.budget = limits.Budget(limits.STEPS, "too many evaluation steps")
@@ -56,8 +62,7 @@ class Session:
         self.globals: dict[str, Value] = {}  # Predefined names, and those that headers bind.
         self.global_places: dict[str, Span] = {}
         self.compiled_files: dict[str, Step] = {}
-        self.shared_tests: dict[Step, dict[object, tuple[Declaration, int, object]]]
-        self.shared_tests = defaultdict(dict)
+        self.shared_tests: dict[Step, dict[object, SharedBlock]] = defaultdict(dict)
         self.open_files: list[str] = []
         self.open_templates: list[int] = []
         self.regexes: dict[str, re.Pattern[str]] = {}
@@ -136,9 +141,11 @@ class Frame:
     def report(self, error: RecipeError, node: tree.Statement | tree.Axis) -> None:
         """Note a statement's mistake, and what is in doubt because the statement was cut short."""
         session, project = self.session, self.session.project
-        project.report(error.at(node.span, context_notes(self.axes, self.trace)))
+        project.log.report(error.at(node.span, context_notes(self.axes, self.trace)))
         session.mistakes += 1
-        enough = len(project.errors) >= limits.ERRORS or session.mistakes > limits.REPEATED_ERRORS
+        enough = (
+            len(project.log.errors) >= limits.ERRORS or session.mistakes > limits.REPEATED_ERRORS
+        )
         if isinstance(error, limits.LimitError) or enough:
             raise Stop
         if self.owner:

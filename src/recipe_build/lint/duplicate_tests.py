@@ -4,48 +4,38 @@ from __future__ import annotations
 
 from recipe_build.base import limits
 from recipe_build.base.diagnostics import Note, RecipeError
-from recipe_build.language.declarations import Declaration, Evaluation, axes_text
-from recipe_build.model.values import Value
+from recipe_build.model import specs
+from recipe_build.model.origin import Origin, axes_text
+from recipe_build.model.project import Project
 
-_ALSO_SHAPE_A_RUN = ("procs", "threads", "gpus", "cwd", "data", "mpi_args", "after")
 
-
-def warn_of_twins(project: Evaluation) -> None:
+def warn_of_duplicates(project: Project) -> None:
     warned: set[int] = set()
-    by_behaviour: dict[object, dict[str, Declaration]] = {}  # The first test of each program.
-    by_attributes: dict[int, tuple[dict[str, Declaration], str | None]] = {}
+    by_behaviour: dict[object, dict[str, specs.Test]] = {}  # The first test of each program.
+    by_block: dict[specs.TestBlock, dict[str, specs.Test]] = {}
     for test in project.tests.values():
-        if test.unsure:
+        block, node = test.block, id(test.origin.node)
+        if test.origin.unsure:
             continue
-        attributes = test.attributes
-        known = by_attributes.get(id(attributes))  # Cells of a matrix may share them.
-        if known is None:
-            run = attributes.get("run")
-            known = by_behaviour.setdefault(_behaviour(attributes), {}), run and str(run[0])
-            by_attributes[id(attributes)] = known
-        alike, program = known
-        first = alike.setdefault(program or (test.parent.name if test.parent else ""), test)
-        if first is not test and id(test.node) not in warned and len(warned) < limits.WARNINGS:
-            warned.add(id(test.node))
-            project.warn(_twins(first, test))
+        if block not in by_block:
+            by_block[block] = by_behaviour.setdefault(_behaviour(block), {})
+        first = by_block[block].setdefault(str(block.run[0] if block.run else test.parent), test)
+        if first is not test and node not in warned and len(warned) < limits.WARNINGS:
+            warned.add(node)
+            project.log.warn(_warning(first.origin, test.origin))
 
 
-def _behaviour(attributes: dict[str, Value]) -> object:
+def _behaviour(block: specs.TestBlock) -> object:
     """What decides the process that a test starts, besides its program."""
-    behaviour: list[object] = [
-        *map(str, attributes.get("run", ())[1:]),
-        *attributes.get("args", ()),
-    ]
-    if "env" in attributes:
-        behaviour.append(frozenset(attributes["env"].items()))
-    for key in _ALSO_SHAPE_A_RUN:
-        if key in attributes:
-            value = attributes[key]
-            behaviour.append((key, *value) if type(value) is list else (key, value))
-    return tuple(behaviour)
+    return (
+        (*map(str, block.run[1:]), *block.args),
+        frozenset(block.env.items()),
+        (block.procs, block.mpi_args, block.threads, block.gpus),
+        (block.cwd, block.data, block.after),
+    )
 
 
-def _twins(first: Declaration, second: Declaration) -> RecipeError:
+def _warning(first: Origin, second: Origin) -> RecipeError:
     differing = {k: v for k, v in second.axes.items() if first.axes.get(k, v) != v}
     advice = None
     if first.node is second.node and differing:

@@ -14,9 +14,10 @@ from typing import NamedTuple
 from recipe_build.base import limits
 from recipe_build.base.diagnostics import RecipeError, character_name, unknown_name
 from recipe_build.base.versions import parse_requirement
-from recipe_build.language.declarations import TARGET_KINDS, Declaration
 from recipe_build.model.values import (
+    TARGET_KINDS,
     UNKNOWN,
+    Declared,
     Lazy,
     Path,
     ProcMap,
@@ -79,7 +80,7 @@ def _argument(value: Value, folder: str) -> Value:
         return value
     if kind is int:
         return str(value)
-    if kind is Declaration and value.kind in (*TARGET_KINDS, "program"):
+    if isinstance(value, Declared) and value.kind in (*TARGET_KINDS, "program"):
         return value
     return text_of(value) if kind is bool else _text(value, folder)
 
@@ -107,7 +108,7 @@ def _define(value: Value, folder: str) -> str:
 
 
 def _library(value: Value, folder: str) -> Value:
-    if type(value) is Declaration and value.kind in ("library", "package", "device"):
+    if isinstance(value, Declared) and value.kind in ("library", "package", "device"):
         raise Mismatch(value, f"put `{value.name}` in `uses`")
     if type(value) is str and value and (value[0] == "-" or not re.search(r"/|\.(a|so|o)$", value)):
         return value
@@ -119,7 +120,7 @@ def _used(value: Value, folder: str) -> Value:
         return TargetName(value)
     if type(value) is TargetName and not is_built(value):
         return value
-    if type(value) is not Declaration or value.kind not in (
+    if not isinstance(value, Declared) or value.kind not in (
         *TARGET_KINDS,
         "package",
         "device",
@@ -290,7 +291,7 @@ def _switch(value: Value, folder: str) -> Value:
 
 
 def _path_part(value: Value, folder: str) -> Value:
-    return value if type(value) in (Declaration, TargetName) else _text(value, folder)
+    return value if isinstance(value, Declared | TargetName) else _text(value, folder)
 
 
 ANY = Type("any value", lambda value, folder: value, nests=True)

@@ -10,10 +10,11 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any, Final
 
+import attrs
+
 from recipe_build.base import limits
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.proc_maps import node_count
-from recipe_build.language.declarations import Declaration
 
 Value = Any
 
@@ -32,26 +33,26 @@ class Decimal(float):
     spelling: str
 
 
-class _Plain:
-    """Equal to another of its class that has the same text."""
+class Declared:
+    """A declaration, as a value: what a header binds, and what `self` stands for."""
 
-    __slots__ = ()
+    __slots__ = ("kind", "name")
+    kind: str
+    name: str
 
-    def __eq__(self, other: object) -> bool:
-        return type(other) is type(self) and str(other) == str(self)
-
-    def __hash__(self) -> int:
-        return hash(str(self))
+    def __str__(self) -> str:
+        return self.name
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({str(self)!r})"
+        return f"<{self.kind} {self.name}>"
 
 
-class Path(_Plain):
-    __slots__ = ("absolute",)
+TARGET_KINDS: Final = ("executable", "library", "command", "configure")
 
-    def __init__(self, absolute: str) -> None:
-        self.absolute = absolute
+
+@attrs.frozen
+class Path:
+    absolute: str
 
     def __str__(self) -> str:
         return self.absolute
@@ -62,38 +63,32 @@ def anchored(text: str, folder: str) -> Path:
     return Path(os.path.normpath(path) if "/." in path or "//" in path or path[-1] == "/" else path)
 
 
-class TargetName(_Plain):
+@attrs.frozen
+class TargetName:
     """A target that may be declared later.
 
     From `path(…)` it has an `output`: one of a command's, or empty for whatever the target makes.
     """
 
-    __slots__ = ("name", "output")
-
-    def __init__(self, name: str, output: str | None = None) -> None:
-        self.name = name
-        self.output = output
+    name: str
+    output: str | None = None
 
     def __str__(self) -> str:
         return f"{self.name}/{self.output}" if self.output else self.name
 
-    def __eq__(self, other: object) -> bool:
-        return type(other) is TargetName and (other.name, other.output) == (self.name, self.output)
 
-    def __hash__(self) -> int:
-        return hash(self.name)
+def _spliced_text(parts: Sequence[str | TargetName]) -> str:
+    return "".join([part if isinstance(part, str) else f"{{{part}}}" for part in parts])
 
 
-class Spliced(_Plain):
-    """A string with built files in it, whose paths only the graph knows."""
+@attrs.frozen
+class Spliced:
+    """A string with built files in it, whose paths only the planner knows."""
 
-    __slots__ = ("parts",)
-
-    def __init__(self, parts: Sequence[str | TargetName]) -> None:
-        self.parts = parts
+    parts: Sequence[str | TargetName] = attrs.field(eq=_spliced_text)
 
     def __str__(self) -> str:
-        return "".join([part if isinstance(part, str) else f"{{{part}}}" for part in self.parts])
+        return _spliced_text(self.parts)
 
 
 def is_built(value: Value) -> bool:
@@ -101,12 +96,10 @@ def is_built(value: Value) -> bool:
     return type(value) is Spliced or (type(value) is TargetName and value.output is not None)
 
 
-class ProcMap(_Plain):
-    __slots__ = ("ppn", "ranks")
-
-    def __init__(self, ranks: int, ppn: int) -> None:
-        self.ranks = ranks
-        self.ppn = ppn
+@attrs.frozen
+class ProcMap:
+    ranks: int
+    ppn: int
 
     @property
     def nodes(self) -> int:
@@ -233,7 +226,7 @@ _TYPE_NAMES = {
 
 def type_name(value: Value) -> str:
     """As it stands in a sentence: `a list`, `an executable`."""
-    if isinstance(value, Declaration):
+    if isinstance(value, Declared):
         return with_article(value.kind)
     if type(value) is TargetName and is_built(value):
         return "a built file"

@@ -1,4 +1,4 @@
-"""The build graph: targets, and the actions that make their files.
+"""The build plan: targets, and the actions that make their files.
 
 Paths are as commands see them: relative to the build folder, or absolute.
 """
@@ -7,12 +7,16 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
+
+import attrs
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.files import is_within
+from recipe_build.graph.project_graph import Layer
 from recipe_build.host.model import Compiler, CompileSettings
-from recipe_build.language.declarations import Declaration, Evaluation
+from recipe_build.model import specs
+from recipe_build.model.project import Project
 from recipe_build.model.values import anchored
 from recipe_build.state.manifest import Mpi
 
@@ -67,12 +71,12 @@ class Sources(NamedTuple):
 
     language: str
     forced: bool  # Their suffix is not that of their language.
-    blocks: tuple[Declaration, ...]  # Their `source` blocks, nearest first.
+    blocks: tuple[specs.Source, ...]  # Their `source` blocks, nearest first.
     paths: list[str]  # Absolute.
 
 
 class Compilation(NamedTuple):
-    """One way to compile, shared by all targets that ask for the same command."""
+    """One compilation to compile, shared by all targets that ask for the same command."""
 
     compiler: Compiler
     settings: CompileSettings
@@ -84,49 +88,36 @@ class Compilation(NamedTuple):
     objects: dict[str, str]  # By the source's absolute path.
 
 
+@attrs.define(eq=False)
 class Target:
-    """An executable, library, command or configure."""
+    """An executable, library, command or configure, as far as it is planned."""
 
-    __slots__ = (
-        "compilations",
-        "declaration",
-        "disabled",
-        "files",
-        "hardware",
-        "layers",
-        "link_inputs",
-        "linkage",
-        "module_folder",
-        "mpi",
-        "named_files",
-        "objects",
-        "profile",
-        "shared_libraries",
-        "sources",
-        "symlinks",
-    )
-
-    def __init__(self, declaration: Declaration) -> None:
-        self.declaration = declaration
-        self.disabled: str | None = None  # The reason.
-        self.linkage: str | None = None  # A library's: static, shared, object or headers.
-        self.profile: Declaration | None = None
-        self.files: Sequence[str] = ()  # What it stands for. A shared library's is the real file.
-        self.symlinks: Sequence[str] = ()  # Its soname, then the name that linkers use.
-        self.layers: Sequence[Declaration] = ()  # What its `uses` give to its compiles.
-        self.sources: Sequence[tuple[Sources, Compilation]] = ()
-        self.compilations: Sequence[Compilation] = ()
-        self.objects: Sequence[str] = ()  # Its own.
-        self.link_inputs: Sequence[str] = ()  # Objects and archives that are among its sources.
-        self.shared_libraries: frozenset[str] = frozenset()  # The project's, loaded when it runs.
-        self.named_files: Sequence[str] = ()  # Of the targets that its configured files name.
-        self.hardware: frozenset[str] = frozenset()
-        self.mpi: Declaration | None = None
-        self.module_folder: str | None = None  # Holds its Fortran modules, if it has Fortran.
+    spec: specs.Target
+    profile: specs.Profile
+    disabled: str | None = None  # The reason.
+    linkage: Literal["static", "shared", "object", "headers"] | None = None  # A library's.
+    files: Sequence[str] = ()  # What it stands for. A shared library's is the real file.
+    symlinks: Sequence[str] = ()  # Its soname, then the name that linkers use.
+    layers: Sequence[Layer] = ()  # What its `uses` give to its compiles.
+    sources: Sequence[tuple[Sources, Compilation]] = ()
+    compilations: Sequence[Compilation] = ()
+    objects: Sequence[str] = ()  # Its own.
+    link_inputs: Sequence[str] = ()  # Objects and archives that are among its sources.
+    shared_libraries: frozenset[str] = frozenset()  # The project's, loaded when it runs.
+    named_files: Sequence[str] = ()  # Of the targets that its configured files name.
+    hardware: frozenset[str] = frozenset()
+    mpi: specs.Package | None = None
+    module_folder: str | None = None  # Holds its Fortran modules, if it has Fortran.
 
     @property
     def name(self) -> str:
-        return self.declaration.name
+        return self.spec.name
+
+    @property
+    def compiled(self) -> specs.Compiled:
+        """Its spec, where it is known to be an executable or a library."""
+        assert isinstance(self.spec, specs.Compiled)
+        return self.spec
 
     @property
     def goals(self) -> Sequence[str]:
@@ -135,12 +126,11 @@ class Target:
 
     @property
     def by_default(self) -> bool:
-        compiled = self.declaration.kind in ("executable", "library")
-        return bool(self.declaration.attributes.get("by_default", compiled))
+        return not isinstance(self.spec, specs.Configure) and self.spec.by_default
 
 
-class Graph:
-    def __init__(self, project: Evaluation, build_dir: str) -> None:
+class BuildPlan:
+    def __init__(self, project: Project, build_dir: str) -> None:
         self.project = project
         self.build_dir = build_dir
         self.targets: dict[str, Target] = {}
@@ -151,8 +141,8 @@ class Graph:
         # Mistakes that stop a build but not a listing, such as a source that isn't there.
         self.unbuildable: list[RecipeError] = []
         self.for_old_ninja: RecipeError | None = None  # A warning that a new one doesn't need.
-        self._file_makers: dict[str, Declaration] = {}
-        self._folder_makers: dict[str, Declaration] = {}
+        self._file_makers: dict[str, specs.Target] = {}
+        self._folder_makers: dict[str, specs.Target] = {}
         # Relative paths keep the project's own path, however odd, out of commands and depfiles.
         inside = is_within(build_dir, project.root)
         self._root = f"{project.root}/" if inside else "\0"
@@ -163,6 +153,12 @@ class Graph:
     def actions(self) -> Iterator[Action]:
         for step in self.steps:
             yield from step.actions() if isinstance(step, Batch) else (step,)
+
+    @property
+    def outputs(self) -> Iterator[str]:
+        for step in self.steps:
+            yield from step.outputs
+            yield from () if isinstance(step, Batch) else step.implicit_outputs
 
     def located(self, absolute: str) -> str:
         """A path as commands in the build folder see it."""
@@ -175,10 +171,10 @@ class Graph:
     def absolute(self, located: str) -> str:
         return anchored(located, self.build_dir).absolute
 
-    def maker_of(self, output: str) -> Declaration | None:
+    def maker_of(self, output: str) -> specs.Target | None:
         return self._file_makers.get(output)
 
-    def claim(self, output: str, maker: Declaration, key: str = "") -> None:
+    def claim(self, output: str, maker: specs.Target, key: str = "") -> None:
         """Refuse a file that something else makes too, or that another needs as a folder."""
         path, other = output, self._file_makers.get(output) or self._folder_makers.get(output)
         while not other and (path := path.rpartition("/")[0]) and path not in self._folder_makers:

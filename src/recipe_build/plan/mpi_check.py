@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from recipe_build.language.declarations import Declaration
+from recipe_build.model import specs
+from recipe_build.model.origin import Origin
 from recipe_build.model.values import Path
-from recipe_build.plan.builder import Builder
 from recipe_build.plan.model import Target
+from recipe_build.plan.planner import Planner
+from recipe_build.state import layout
 
-_FILE = ".recipe/mpi_check.c"
+_FILE = f"{layout.MPI_CHECK}.c"
 _TEXT = r"""#include <mpi.h>
 #include <stdio.h>
 
@@ -26,14 +28,20 @@ int main(int argc, char** argv) {
 """
 
 
-def add_mpi_check(builder: Builder, mpi: Declaration) -> str:
+def add_mpi_check(planner: Planner, mpi: specs.Package) -> str:
     """Gives its output."""
-    graph = builder.graph
-    graph.written_files[_FILE] = _TEXT
-    builder.context.assume_file(source := graph.absolute(_FILE))
-    check = Target(Declaration("executable", "the MPI check", mpi.node))
-    check.declaration.attributes = {"sources": [Path(source)], "uses": [mpi]}
-    check.profile = Declaration("profile", "")
-    output = f".recipe/mpi_check_{len(graph.mpis)}"
-    builder.add(check, output)
+    planning = planner.planning
+    plan = planning.plan
+    plan.written_files[_FILE] = _TEXT
+    planning.assume_file(source := plan.absolute(_FILE))
+    planning.project.spec_of[mpi.origin] = mpi  # The recipe may not declare it.
+    check = specs.Executable(
+        name="the MPI check",
+        origin=Origin("executable", "the MPI check", mpi.origin.node),
+        mentions=(specs.Mention(mpi.at(), mpi.origin),),
+        sources=specs.Items([Path(source)]),
+        link=specs.LinkAttributes(uses=specs.Items([mpi.origin])),
+    )
+    output = f"{layout.MPI_CHECK}_{len(plan.mpis)}"
+    planner.add(Target(check, specs.Profile(name="", origin=Origin("profile", ""))), output)
     return output

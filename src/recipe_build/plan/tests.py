@@ -1,228 +1,199 @@
-"""Turn `test` declarations into the manifest's entries."""
+"""Turn tests into the manifest's entries."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Collection, Iterable
+
+import attrs
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.host.model import Missing
-from recipe_build.language.declarations import Declaration, Mistakes
-from recipe_build.language.schema import KINDS
-from recipe_build.lint import suspicious_settings
-from recipe_build.lint.checks import executed, references
-from recipe_build.model.values import Path, Spliced, Value, anchored
-from recipe_build.plan.builder import Builder
-from recipe_build.plan.context import checked_name, missing_reason
+from recipe_build.model import specs
+from recipe_build.model.log import Mistakes
+from recipe_build.model.origin import Origin, Place
+from recipe_build.model.values import Path, Spliced, anchored
+from recipe_build.plan.file_names import checked_name
 from recipe_build.plan.mpi_check import add_mpi_check
-from recipe_build.state.manifest import Entry, Part
+from recipe_build.plan.planner import Planner
+from recipe_build.plan.planning import missing_reason
+from recipe_build.state import manifest
+from recipe_build.state.manifest import Entry
 
-Fields = dict[str, Any]  # Of `manifest.Test`.
-
-_RARER = frozenset(("procs", "skip", "gpus", "data", "cwd", "expected_output"))
-_COPIED = (KINDS["test"].attributes.keys() - {"run", "args", "env", "mpi_args"} - _RARER) | {"gpus"}
+# What the manifest has a field for is passed on as it is, and then made text where it names files.
+_COPIED = set(manifest.Test._fields) - {"data", "cwd", "expected_output"}
 _GPUS = frozenset(("cuda", "hip", "hip-nvidia"))
 
 
 class Tests:
-    def __init__(self, builder: Builder) -> None:
-        self._builder = builder
-        self._context = builder.context
-        self._graph = builder.graph
-        self._bases: dict[object, Part] = {}
-        # By the identity of attributes that cells share, and that need nothing but copying.
-        self._plain: dict[int, Part] = {}
-        self._checked: set[int] = set()  # The first cell of a matrix stands for the others.
-        self._undeclared_mpi = Declaration("package", "mpi")
-        self._undeclared_mpi.attributes["required"] = False
+    def __init__(self, planner: Planner) -> None:
+        self._planner = planner
+        self._planning = planner.planning
+        self._plan = planner.planning.plan
+        self._bases: dict[object, Entry] = {}
+        self._copied: dict[specs.TestBlock, Entry] = {}
+        self._mpi = self._plan.project.named(specs.Package).get("mpi") or specs.Package(
+            name="mpi", origin=Origin("package", "mpi"), required=False
+        )
 
     def entries(self) -> list[Entry]:
-        """Mistakes go to the project's diagnostics."""
-        mistakes = Mistakes(self._graph.project)
-        entries: list[Entry] = []
-        for test in self._graph.project.tests.values():
+        """Mistakes go to the project's log."""
+        mistakes = Mistakes(self._plan.project.log)
+        entries = []
+        for test in self._plan.project.tests.values():
             try:
-                if own := self._plain.get(id(test.attributes)):
-                    base = self._bases.get(test.parent) or self._base(test.parent, test)
-                    # Its axes hold those of the executable that it stands in.
-                    entries.append((test.name, test.axes, base, own))
-                else:
-                    entries.append(self._full_entry(test))
+                entries.append(self._entry(test))
             except RecipeError as error:
                 if mistakes.enough_after(error):
                     break
         return entries
 
-    def _full_entry(self, test: Declaration) -> Fields:
-        attributes, parent = test.attributes, test.parent
-        start = executed(test)
-        named = references(test)
-        # Most tests only run their executable, and share all that follows from it.
-        key: object = start
-        if named or start is not parent or "skip" in attributes:
-            key = (start, parent, "skip" in attributes, *(each for _, each in named))
-        base = (self._bases.get(key) or self._base(key, test)).fields
-        entry = {"name": test.name, **base}
-        if test.axes:
-            entry["axes"] = {**base["axes"], **test.axes} if "axes" in base else test.axes
-        for name, value in attributes.items():
-            if name in _COPIED:
-                entry[name] = value
-            elif name == "env":
-                entry["env"] = self._environment(entry, test)
-            elif name == "mpi_args":
-                entry[name] = self._words(entry, test, name, value)
-        if "run" in attributes or "args" in attributes:
+    def _entry(self, test: specs.Test) -> Entry:
+        block, axes = test.block, test.origin.axes
+        entry = {"name": test.name, **self._base(test)}
+        if axes:
+            entry["axes"] = {**entry.get("axes", {}), **axes}
+        entry |= self._as_stated(test)
+        if not all(isinstance(value, str) for value in block.env.values()):
+            entry["env"] = self._environment(entry, test)
+        if block.mpi_args:
+            entry["mpi_args"] = self._words(entry, block.mpi_args, test.at("mpi_args"))
+        if block.run or block.args:
             entry["command"] = [
-                *base["command"],
-                *self._words(entry, test, "run", attributes.get("run", ())[1:]),
-                *self._words(entry, test, "args", attributes.get("args", ())),
+                *entry["command"],
+                *self._words(entry, block.run[1:], test.at("run")),
+                *self._words(entry, block.args, test.at("args")),
             ]
-            if len(attributes.get("run", ())) > 1 and id(test.node) not in self._checked:
-                self._checked.add(id(test.node))
-                suspicious_settings.check_run(self._graph.project, test)
-        if not attributes.keys().isdisjoint(_RARER):
-            self._add_rarer(entry, test)
-        elif key is parent and entry.get("inputs") is base.get("inputs"):
-            own = {name: entry[name] for name in attributes if name not in ("run", "args")}
-            own["command"] = entry["command"][len(base["command"]) :]
-            self._plain[id(attributes)] = Part(own)
-        return entry
-
-    def _add_rarer(self, entry: Fields, test: Declaration) -> None:
-        attributes = test.attributes
-        if "skip" in attributes:
-            entry["disabled"] = attributes["skip"]
-        if attributes.get("gpus") == 0:
+            self._planning.lint.check_test(test)
+        if block.skip:
+            entry["disabled"] = block.skip
+        if block.gpus == 0:
             entry.pop("devices", None)
-        if procs := attributes.get("procs"):
-            entry["ranks"], entry["ppn"] = procs.ranks, procs.ppn
+        if block.procs:
+            entry["ranks"], entry["ppn"] = block.procs.ranks, block.procs.ppn
             if "disabled" not in entry:
                 self._add_launcher(entry, test)
         if "disabled" not in entry:
             self._add_files(entry, test)
+        return entry
 
-    def _base(self, key: object, test: Declaration) -> Part:
-        part = self._bases[key] = Part(self._base_fields(test, executed(test)))
-        return part
+    def _as_stated(self, test: specs.Test) -> Entry:
+        """What the recipe leaves out stays out, so that the runner's flags can set it."""
+        if test.block not in self._copied:
+            fields = attrs.asdict(test.block, recurse=False)
+            stated = filter(_COPIED.__contains__, test.origin.stated)
+            self._copied[test.block] = {name: fields[name] for name in stated}
+        return self._copied[test.block]
 
-    def _base_fields(self, test: Declaration, start: Value) -> Fields:
-        """What follows from the targets and programs that a test names."""
-        context = self._context
-        named = [start, *(each for _, each in references(test))]
-        named += [test.parent] if test.parent and test.parent.kind == "executable" else []
-        needs = [context.requirements.resolve(each) for each in named if type(each) is not Path]
-        targets = [context.target(need) for need in dict.fromkeys(needs) if need.kind != "program"]
-        executables = [each for each in targets if each.declaration.kind == "executable"]
-        base: Fields = {}
-        if executables:
-            base["target"] = executables[0].name
-            if executables[0].declaration.axes:
-                base["axes"] = executables[0].declaration.axes
-        reason = "skipped" if "skip" in test.attributes else context.why_disabled(needs)
-        if reason:
-            return base | {"disabled": reason, "command": [str(start)]}
-        for target in targets:
-            _add(base, "builds", target.goals)
-            _add(base, "devices", target.hardware)
-            _add(base, "inputs", (*target.shared_libraries, *target.named_files))
-        if "inputs" in base:
-            base["inputs"] = [self._graph.absolute(file) for file in sorted(set(base["inputs"]))]
-        if "devices" in base:
-            base["devices"] = sorted(set(base["devices"]))
-            if not _GPUS.isdisjoint(base["devices"]):
-                base["gpus"] = 1
-        profile = executables[0].profile if executables else None
-        if profile and profile is not self._graph.project.profile:
-            base["profile"] = profile.name
-        base["command"] = self._words(base, test, "run", [start])
+    def _base(self, test: specs.Test) -> Entry:
+        """What follows from the targets and programs that a test names. Many tests share that."""
+        named = (test.program, *[each.reference for each in test.mentions], test.executable)
+        key = (named, bool(test.block.skip))
+        if key not in self._bases:
+            self._bases[key] = self._base_fields(test, named)
+        return self._bases[key]
+
+    def _base_fields(self, test: specs.Test, named: Iterable[object]) -> Entry:
+        planning, project = self._planning, self._plan.project
+        needs = [project.resolve(each) for each in named if isinstance(each, specs.Reference)]
+        targets = [planning.target(n) for n in dict.fromkeys(needs) if isinstance(n, specs.Target)]
+        executable = next((t for t in targets if isinstance(t.spec, specs.Executable)), None)
+        base: Entry = {}
+        if executable:
+            base["target"] = executable.name
+            if executable.spec.origin.axes:
+                base["axes"] = executable.spec.origin.axes
+        if reason := test.block.skip or planning.why_disabled(needs):
+            return base | {"disabled": reason, "command": [str(test.program)]}
+        _add(base, "builds", [goal for target in targets for goal in target.goals])
+        devices = sorted({device for target in targets for device in target.hardware})
+        _add(base, "devices", devices)
+        if not _GPUS.isdisjoint(devices):
+            base["gpus"] = 1
+        loaded = {file for t in targets for file in (*t.shared_libraries, *t.named_files)}
+        _add(base, "inputs", [self._plan.absolute(file) for file in sorted(loaded)])
+        if executable and executable.profile is not project.profile:
+            base["profile"] = executable.profile.name
+        assert test.program
+        base["command"] = self._words(base, [test.program], test.at("run"))
         return base
 
-    def _words(self, entry: Fields, test: Declaration, key: str, items: list[Value]) -> list[str]:
+    def _words(self, entry: Entry, items: Iterable[specs.Argument], place: Place) -> list[str]:
         """Arguments as text. The paths among them also become inputs of the test."""
         words: list[str] = []
         paths: list[str] = []
-        root = self._context.project.root
         for item in items:
-            if type(item) is str:
+            if isinstance(item, str):
                 words.append(item)
-                if root in item:
-                    paths += self._context.files_named_in(item)
-            elif type(item) is Path:
+                paths += self._planning.files_named_in(item)
+            elif isinstance(item, Path):
                 words.append(item.absolute)
                 paths.append(item.absolute)
             elif "disabled" in entry:
                 words.append(str(item))
             else:
-                words += self._context.absolute_words(item, test, key)
-                for part in item.parts if type(item) is Spliced else ():
-                    paths += self._context.files_named_in(part) if type(part) is str else ()
+                words += self._planning.absolute_words(item, place)
+                for part in item.parts if isinstance(item, Spliced) else ():
+                    paths += self._planning.files_named_in(part) if isinstance(part, str) else ()
         _add(entry, "inputs", paths)
         return words
 
-    def _environment(self, entry: Fields, test: Declaration) -> dict[str, str]:
-        variables: dict[str, Any] = test.attributes["env"]
-        if all(type(value) is str for value in variables.values()):
-            return variables
-        present = {name: value for name, value in variables.items() if value is not None}
-        return {name: " ".join(self._words(entry, test, "env", [v])) for name, v in present.items()}
+    def _environment(self, entry: Entry, test: specs.Test) -> dict[str, str]:
+        return {
+            name: " ".join(self._words(entry, [value], test.at("env")))
+            for name, value in test.block.env.items()
+            if value is not None
+        }
 
-    def _add_files(self, entry: Fields, test: Declaration) -> None:
-        attributes, words = test.attributes, self._context.absolute_words
-        if "expected_output" in attributes:
-            entry["expected_output"] = self._one_file(
-                attributes["expected_output"], test, "expected_output"
-            )
-        if folder := attributes.get("cwd"):
-            entry["cwd"] = (
-                folder.absolute
-                if type(folder) is Path
-                else os.path.dirname(self._one_file(folder, test, "cwd", first=True))
-            )
-        data: dict[str, str] = {}
-        for name, item in attributes.get("data", ()):
-            for file in [self._one_file(item, test, "data")] if name else words(item, test, "data"):
-                new_name = checked_name(
-                    os.path.normpath(name or os.path.basename(file)), test, "data"
-                )
-                if data.setdefault(new_name, file) != file:
-                    advice = 'rename one with a record: data = { "new name" = "file" }'
-                    raise test.error(
-                        f"two files would be copied to {new_name}", "data", help=advice
-                    )
-            missing = type(item) is Path and not os.path.exists(item.absolute)
-            if name and missing and os.path.exists(anchored(name, test.folder).absolute):
-                advice = 'the key is the new name: { "new name" = "file" }'
-                raise test.error(f"`{name}` exists, but its value doesn't", "data", help=advice)
-        if data:
+    def _add_files(self, entry: Entry, test: specs.Test) -> None:
+        block = test.block
+        if block.expected_output:
+            place = test.at("expected_output")
+            entry["expected_output"] = self._one_file(block.expected_output, place)
+        if isinstance(block.cwd, Path):
+            entry["cwd"] = block.cwd.absolute
+        elif block.cwd:
+            entry["cwd"] = os.path.dirname(self._one_file(block.cwd, test.at("cwd"), first=True))
+        if block.data and (data := self._data(test)):
             entry["data"] = data
 
-    def _one_file(self, item: Value, test: Declaration, key: str, first: bool = False) -> str:
-        files = self._context.absolute_words(item, test, key)
+    def _data(self, test: specs.Test) -> dict[str, str]:
+        data: dict[str, str] = {}
+        place, words = test.at("data"), self._planning.absolute_words
+        for name, item in test.block.data:
+            for file in [self._one_file(item, place)] if name else words(item, place):
+                new_name = checked_name(os.path.normpath(name or os.path.basename(file)), place)
+                if data.setdefault(new_name, file) != file:
+                    advice = 'rename one with a record: data = { "new name" = "file" }'
+                    raise place.error(f"two files would be copied to {new_name}", help=advice)
+            missing = isinstance(item, Path) and not os.path.exists(item.absolute)
+            if name and missing and os.path.exists(anchored(name, test.origin.folder).absolute):
+                advice = 'the key is the new name: { "new name" = "file" }'
+                raise place.error(f"`{name}` exists, but its value doesn't", help=advice)
+        return data
+
+    def _one_file(self, item: specs.File, place: Place, first: bool = False) -> str:
+        files = self._planning.absolute_words(item, place)
         if not files or (len(files) > 1 and not first):
-            raise test.error(f"`{key}` takes one file here, but `{item}` has {len(files)}", key)
+            raise place.error(f"`{place.key}` takes one file here, but `{item}` has {len(files)}")
         return files[0]
 
-    def _add_launcher(self, entry: Fields, test: Declaration) -> None:
+    def _add_launcher(self, entry: Entry, test: specs.Test) -> None:
         """The launcher is that of the MPI that the program was linked with."""
-        graph, lookups = self._graph, self._context.lookups
-        linked = graph.targets[entry["target"]].mpi if "target" in entry else None
-        package = linked or graph.project.named("package").get("mpi", self._undeclared_mpi)
-        found = lookups.find(package)
-        if isinstance(found, Missing):
-            entry["disabled"] = missing_reason(f"package {package}", found)
-            return
-        if found.mpi is None:
-            raise test.error(f"`procs` needs MPI, but the package `{package}` is not one", "procs")
-        if package.name not in graph.mpis:
-            graph.mpis[package.name] = found.mpi._replace(
-                check=add_mpi_check(self._builder, package)
-            )
+        plan, lookups = self._plan, self._planning.lookups
+        package = (plan.targets[entry["target"]].mpi if "target" in entry else None) or self._mpi
+        if package.name not in plan.mpis:
+            if isinstance(missing := lookups.find(package), Missing):
+                entry["disabled"] = missing_reason(f"package {package}", missing)
+                return
+            if (mpi := lookups.package(package).mpi) is None:
+                message = f"`procs` needs MPI, but the package `{package}` is not one"
+                raise test.error(message, "procs")
+            plan.mpis[package.name] = mpi._replace(check=add_mpi_check(self._planner, package))
         entry["mpi"] = package.name
 
 
-def _add(entry: Fields, field: str, items: Collection[str]) -> None:
+def _add(entry: Entry, field: str, items: Collection[str]) -> None:
     """The old list may be shared. An empty one is left out of the manifest."""
     if items:
         entry[field] = [*entry.get(field, ()), *items]

@@ -13,10 +13,9 @@ from recipe_build.run.packing.pool import Demand, Pool, Seat
 from recipe_build.run.packing.scheduler import Job, Scheduler
 from recipe_build.run.results import Observer, Result
 from recipe_build.run.settings import Settings
-from recipe_build.state.manifest import Test
+from recipe_build.state.manifest import DEFAULT_TIMEOUT, Test
 
 _Results = dict[str, Result]  # By the test's name.
-_DEFAULT_TIMEOUT = 600.0
 _LOOK_SECONDS = 20.0  # A test whose node has died just hangs, so the nodes are asked this often.
 
 
@@ -135,7 +134,7 @@ class _Round:
         return busy != self._settings.at_once and not self._runner.stopping
 
     def _start(self, test: Test, seats: Sequence[Seat]) -> None:
-        own = _DEFAULT_TIMEOUT if test.timeout is None else test.timeout
+        own = DEFAULT_TIMEOUT if test.timeout is None else test.timeout
         timeout = own if self._settings.timeout is None else self._settings.timeout
         retry = len(self._failures.get(test.name, ()))
         suffix = self._suffix + f"@retry{retry}" * bool(retry)

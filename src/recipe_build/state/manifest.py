@@ -5,24 +5,20 @@ Paths are absolute. A field that has its default is left out of the file.
 
 from __future__ import annotations
 
-import functools
 import itertools
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
 
 from recipe_build.base.diagnostics import RecipeError, shown_path
 
-if TYPE_CHECKING:
-    from typing import Any
-
 VERSION = 1
 SHARED_LIBRARY = re.compile(r"\.so(\.[^/]*)?$")  # Tells one among a test's `inputs`.
+DEFAULT_TIMEOUT = 600  # Seconds, for a test that has none.
 _BATCH = 500
 _LINE_START = b'\n{"name":'
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
-_quoted = json.encoder.encode_basestring_ascii
 
 
 class Mpi(NamedTuple):
@@ -88,48 +84,8 @@ class Manifest(NamedTuple):
     compilers: Mapping[str, Mapping[str, str]] = {}  # Language -> id, version and path.
 
 
-class Part:
-    """Fields that many tests have in common, encoded once. The parts' commands are joined."""
-
-    __slots__ = ("command", "fields", "text")
-
-    def __init__(self, fields: Mapping[str, Any]) -> None:
-        self.fields = fields
-        self.command = ",".join(map(_quoted, fields["command"]))
-        rest = {name: value for name, value in fields.items() if name not in ("axes", "command")}
-        self.text = f",{_encode(rest)[1:-1]}" if rest else ""
-
-
-# A test of a matrix: its name, its axes, the part from its executable, and that from its own block.
-Cell = tuple[str, Mapping[str, str], Part, Part]
-Entry = Mapping[str, "Any"] | Cell  # A mapping holds fields of `Test`, the name first.
-
-
-def test_of(entry: Entry) -> Test:
-    if not isinstance(entry, tuple):
-        return Test(**entry)
-    name, axes, program, own = entry
-    joined = {"axes": axes, "command": program.fields["command"] + own.fields["command"]}
-    return Test(name, **{**program.fields, **own.fields, **joined})
-
-
-def targets_of(entries: Iterable[Entry]) -> list[str | None]:
-    return [(e[2].fields if isinstance(e, tuple) else e).get("target") for e in entries]
-
-
-@functools.cache
-def _axis(pair: tuple[str, str]) -> str:
-    return ":".join(map(_quoted, pair))
-
-
-def _line(entry: Entry) -> str:
-    if not isinstance(entry, tuple):
-        return _encode(entry)
-    name, axes, program, own = entry
-    return (
-        f'{{"name":{_quoted(name)},"axes":{{{",".join(map(_axis, axes.items()))}}},"command":'
-        f"[{program.command}{own.command and ','}{own.command}]{program.text}{own.text}}}"
-    )
+# A test as it stands in the file: the name, then those other fields of `Test` that it needs.
+Entry = dict[str, Any]
 
 
 def serialize(header: Manifest, tests: Sequence[Entry]) -> Iterator[str]:
@@ -138,7 +94,7 @@ def serialize(header: Manifest, tests: Sequence[Entry]) -> Iterator[str]:
     del fields["tests"]
     yield _encode({"version": VERSION, **fields})[:-1] + ',"tests":['
     for start in range(0, len(tests), _BATCH):
-        yield (",\n" if start else "\n") + ",\n".join(map(_line, tests[start : start + _BATCH]))
+        yield (",\n" if start else "\n") + ",\n".join(map(_encode, tests[start : start + _BATCH]))
     yield "\n]}\n"
 
 

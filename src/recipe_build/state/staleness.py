@@ -7,7 +7,7 @@ import sys
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-import recipe_build
+from recipe_build.base import release
 from recipe_build.base.files import write_atomically
 from recipe_build.base.inputs import Record, first_change, stamp
 from recipe_build.state.choices import Choices
@@ -31,7 +31,7 @@ class Generation(NamedTuple):
 
 def identity(build_dir: str, choices: Choices) -> list[object]:
     """What a generation depends on besides what it read."""
-    tool = [recipe_build.__version__, sys.executable, stamp(recipe_build.__file__)]
+    tool = [release.VERSION, sys.executable, stamp(release.PACKAGE_FILE)]
     return [VERSION, *tool, build_dir, *choices]
 
 

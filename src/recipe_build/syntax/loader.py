@@ -5,13 +5,12 @@ from __future__ import annotations
 import contextlib
 import pickle
 
-from recipe_build import __version__
-from recipe_build.base import limits
+from recipe_build.base import limits, release
 from recipe_build.base.diagnostics import Source
 from recipe_build.base.files import read_text, write_atomically
 from recipe_build.syntax import tree
 
-_FORMAT = (2, __version__)
+_FORMAT = (2, release.VERSION)
 
 
 class Loader:

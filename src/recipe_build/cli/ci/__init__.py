@@ -18,10 +18,12 @@ from recipe_build.emit.pipelines import github, gitlab
 from recipe_build.emit.pipelines.checks import Included, check_pipeline
 from recipe_build.emit.pipelines.model import Pipeline, read_pipeline
 from recipe_build.generate.builtin_options import add_builtin_options, unknown_option
+from recipe_build.generate.reading import read_project
 from recipe_build.language.declarations import Evaluation
-from recipe_build.language.evaluator import evaluate
-from recipe_build.language.frames import Request, Setting
-from recipe_build.language.lookups import UnknownHost
+from recipe_build.language.frames import Request
+from recipe_build.language.questions import UnknownHost
+from recipe_build.model.configuration import Setting
+from recipe_build.model.project import Project
 from recipe_build.syntax.loader import Loader
 from recipe_build.workspace import Workspace
 
@@ -65,10 +67,10 @@ def run(options: argparse.Namespace) -> ExitCode:
     service = gitlab if options.action == "gitlab" else github
     command = ["recipe", "ci", options.action, *_settings(options)]
     shown = "".join(c if c.isprintable() else "?" for c in shlex.join(command))
-    earlier = len(project.warnings)
+    earlier = len(project.log.warnings)
     text = f"# Written by `{shown}` from build.recipe. Edit that, not this file.\n\n"
     text += service.write(pipeline, project)
-    for warning in project.warnings[earlier:]:
+    for warning in project.log.warnings[earlier:]:
         print(warning, end="\n\n", file=sys.stderr)
     if options.check:
         path = options.output or f"{project.root}/{service.FILE_NAME}"
@@ -87,7 +89,7 @@ def _settings(options: argparse.Namespace) -> list[str]:
     return [word for pair in defines + profile for word in pair]
 
 
-def _load(folder: Workspace, options: argparse.Namespace) -> tuple[Evaluation, Pipeline]:
+def _load(folder: Workspace, options: argparse.Namespace) -> tuple[Project, Pipeline]:
     settings = {name: Setting(text, os.getcwd()) for name, text in folder.define.items()}
     request = Request(
         UnknownHost(),
@@ -98,10 +100,10 @@ def _load(folder: Workspace, options: argparse.Namespace) -> tuple[Evaluation, P
         folder.build_dir,
         checkout=_checkout(folder.source_dir),
     )
-    project = evaluate(Evaluation(folder.source_dir), request)
+    project = read_project(Evaluation(folder.source_dir), request).project
     pipeline = read_pipeline(project, " ".join(folder.define.values()))
     if settings.keys() - project.options.keys():
-        add_builtin_options(project, {})
+        add_builtin_options(project, {}, {})
         for name in sorted(settings.keys() - project.options.keys()):
             raise unknown_option("-D", name, project)
     check_pipeline(pipeline, project)
@@ -132,7 +134,7 @@ def _compare(text: str, path: str, command: list[str]) -> ExitCode:
     return ExitCode.FAILED
 
 
-def _save(text: str, path: str, project: Evaluation, pipeline: Pipeline) -> None:
+def _save(text: str, path: str, project: Project, pipeline: Pipeline) -> None:
     real = os.path.realpath(path)
     if real in {
         *map(os.path.realpath, project.sources),

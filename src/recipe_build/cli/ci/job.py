@@ -37,7 +37,7 @@ def run_job(root: str, pipeline: Pipeline, options: argparse.Namespace) -> ExitC
         raise unknown_name(f"no job is named `{name}`", name, pipeline.jobs, None, listed)
     job = pipeline.jobs[name]
     if not job.script:
-        raise job.declaration.error(f"`{name}` has no script of its own to run here")
+        raise job.origin.error(f"`{name}` has no script of its own to run here")
     _say(f"running `{name}` in {shown_path(root)}")
     for ignored in _ignored(pipeline, job, options):
         _say(f"  ignoring {ignored}")
@@ -91,7 +91,7 @@ def _ignored(pipeline: Pipeline, job: Job, options: argparse.Namespace) -> list[
         "include": ", ".join(map(str, pipeline.include)),
         "extends": job.extends and f"{', '.join(job.extends)} (templates are not read)",
         "needs": job.needs and f"{', '.join(job.needs)} (run that first, if its files are needed)",
-        "branches": ", ".join(job.branches),
+        "branches": ", ".join(job.branches or ()),
         "shards": job.shards > 1 and f"{job.shards} (all tests run, as one job)",
         "extra": ", ".join(job.extra),
         "-B": options.build_dir and "the script's own commands name their build folder",

@@ -12,7 +12,7 @@ from recipe_build.cli.completion.names import Names
 from recipe_build.cli.main import COMMANDS, command_parser
 
 if TYPE_CHECKING:
-    from recipe_build.language.declarations import Option
+    from recipe_build.model.project import OptionValue
 
 _SPECIAL_IN_REGEX = re.compile(r"[][\\^$|?*+(){}]")  # A dot matches itself, so it can stay.
 
@@ -107,11 +107,9 @@ def _values(action: argparse.Action, word: str, given: Given) -> Choices:
         case "NAME":
             return names.targets() | {test.name: "test" for test in names.tests()}
         case "JOB":
-            return _plain(names.declared().named("job"))
+            return _plain(names.jobs())
         case "--profile":
-            from recipe_build.language.schema import PROFILES
-
-            return _plain([*PROFILES, *names.declared().profiles])
+            return _plain(names.profiles())
         case "--filter" | "--exclude":
             return _plain(_SPECIAL_IN_REGEX.sub(r"\\\g<0>", test.name) for test in names.tests())
         case "--label":
@@ -134,11 +132,12 @@ def _axes(all_axes: list[Mapping[str, str]], word: str) -> dict[str, str]:
     return _plain(word.removesuffix(last) + value for value in found)
 
 
-def _about(option: Option) -> str:
-    return str(option.declaration.attributes.get("help", option.declaration.kind))
+def _about(option: OptionValue) -> str:
+    return option.spec.keyword if option.help is None else option.help
 
 
-def _settings(options: Mapping[str, Option], word: str) -> Choices:
+def _settings(options: Mapping[str, OptionValue], word: str) -> Choices:
+    from recipe_build.model import specs
     from recipe_build.model.values import text_of
 
     name, equals, value = word.partition("=")
@@ -147,7 +146,7 @@ def _settings(options: Mapping[str, Option], word: str) -> Choices:
     option = options.get(name)
     if option is None:
         return {}
-    if choices := option.declaration.attributes.get("choices"):
+    if isinstance(option.spec, specs.Option) and (choices := option.spec.choices):
         start = (
             word[: word.rfind(",") + 1] if option.type == "list" and "," in value else f"{name}="
         )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from recipe_build.base.diagnostics import RecipeError
@@ -14,7 +14,7 @@ from recipe_build.state.manifest import Test
 from recipe_build.workspace import Workspace
 
 if TYPE_CHECKING:
-    from recipe_build.language.declarations import Evaluation
+    from recipe_build.model.project import Project
 
 
 class Names:
@@ -34,22 +34,32 @@ class Names:
             invocation = Invocation(os.environ, working_folder(), settings, reset, profile)
             self._folder = Workspace.locate(last("project"), last("build_dir"), invocation)
 
-    def declared(self) -> Evaluation:
-        from recipe_build.language.declarations import Evaluation
+    def declared(self) -> Project:
+        from recipe_build.model.project import Project
         from recipe_build.model.values import UNKNOWN_NAME
 
-        project = Evaluation("")
+        project = Project("")
         with contextlib.suppress(RecipeError):
             project = self._folder.declarations() if self._folder else project
-        for group in project.declared.values():
-            group.pop(UNKNOWN_NAME, None)
+        project.forget(UNKNOWN_NAME)
         return project
+
+    def jobs(self) -> Iterable[str]:
+        from recipe_build.model import specs
+
+        return self.declared().named(specs.Job)
+
+    def profiles(self) -> Iterable[str]:
+        from recipe_build.language.schema import PROFILES
+        from recipe_build.model import specs
+
+        return [*PROFILES, *self.declared().named(specs.Profile)]
 
     def targets(self) -> dict[str, str]:
         """Each with its kind."""
         if folder := self._generated():
             return {target["name"]: target["kind"] for target in folder.targets()}
-        return {name: target.kind for name, target in self.declared().targets.items()}
+        return {name: target.keyword for name, target in self.declared().targets.items()}
 
     def tests(self) -> Sequence[Test]:
         if folder := self._generated():
@@ -57,10 +67,10 @@ class Names:
         project = self.declared()
         tests = []
         for name, test in project.tests.items():
-            program = next(iter(test.attributes.get("run", ())), None)
+            program = next(iter(test.block.run), None)
             target = project.targets.get(str(program))
-            axes = {**(target.axes if target else {}), **test.axes}
-            tests.append(Test(name, axes=axes, labels=test.attributes.get("labels", ())))
+            axes = {**(target.origin.axes if target else {}), **test.origin.axes}
+            tests.append(Test(name, axes=axes, labels=test.block.labels))
         return tests
 
     def _generated(self) -> Workspace | None:

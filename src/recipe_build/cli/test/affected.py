@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from recipe_build.base.diagnostics import warn
 from recipe_build.base.files import is_within
 from recipe_build.explain.affected import affected_tests, recorded_headers
-from recipe_build.state.manifest import test_of
+from recipe_build.state.manifest import Test
 from recipe_build.workspace import Workspace
 
 
@@ -18,13 +18,13 @@ def affected_names(folder: Workspace, files: Sequence[str]) -> set[str]:
         if not os.path.lexists(file):
             warn(f"--affected-by: there is no file {file}; taking it as deleted")
     with folder.locked():
-        generator = folder.generate()
+        stages = folder.generate()
         read = recorded_headers(folder.ninja().output_of(None, "-t", "deps")[1])
-    tests = list(map(test_of, generator.tests))
+    tests = [Test(**entry) for entry in stages.tests]
     # A file that evaluation reads may change anything, and so may a file that a glob has lost.
-    watched = {os.path.realpath(path) for path in generator.inputs.stamps}
+    watched = {os.path.realpath(path) for path in stages.inputs.stamps}
     for path in changed:
         lost = not os.path.lexists(path) and os.path.dirname(path) in watched
         if lost or any(is_within(each, path) and os.path.isfile(each) for each in watched):
             return {test.name for test in tests}
-    return affected_tests(generator.graph, tests, changed, read)
+    return affected_tests(stages.planning, tests, changed, read)

@@ -8,9 +8,9 @@ from typing import Literal, NamedTuple
 
 from recipe_build.base.diagnostics import Span
 from recipe_build.language import operator_runs, schema
-from recipe_build.language.declarations import TARGET_KINDS
 from recipe_build.language.schema import FILE_NAME
 from recipe_build.model.attribute_types import USES
+from recipe_build.model.values import TARGET_KINDS
 from recipe_build.syntax import tree
 
 Role = Literal["let", "template", "parameter", "loop variable", "declaration", "quoted target"]

@@ -13,7 +13,7 @@ from recipe_build.editor.lsp.document import Document
 from recipe_build.language import schema
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.expressions import operators
-from recipe_build.language.lookups import UnknownHost
+from recipe_build.language.questions import UnknownHost
 from recipe_build.model.values import UNKNOWN, Lazy, Path, ProcMap, Value, text_of
 from recipe_build.syntax import tree
 

@@ -12,7 +12,7 @@ from typing import Any
 from lsprotocol import types
 from pygls.lsp.server import LanguageServer
 
-from recipe_build import __version__
+from recipe_build.base import release
 from recipe_build.editor.lsp.document import Document, Editor, path_of
 from recipe_build.editor.lsp.features import (
     completion,
@@ -56,7 +56,7 @@ class Server(LanguageServer):
 
     def __init__(self) -> None:
         super().__init__(
-            "recipe", __version__, types.TextDocumentSyncKind.Full, protocol_cls=Protocol
+            "recipe", release.VERSION, types.TextDocumentSyncKind.Full, protocol_cls=Protocol
         )
         self._editor = Editor()
         self._published: dict[str, list[types.Diagnostic]] = {}

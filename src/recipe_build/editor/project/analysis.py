@@ -13,12 +13,13 @@ from recipe_build.editor.file.index import Scope, Symbol
 from recipe_build.editor.file.store import RecipeFile, Store
 from recipe_build.editor.project.name_checks import check_names
 from recipe_build.editor.project.names import Inclusion, Names
-from recipe_build.generate.offline import settings_of
+from recipe_build.generate.reading import read_project, settings_of
 from recipe_build.language.declarations import Evaluation
-from recipe_build.language.evaluator import evaluate
-from recipe_build.language.frames import Frame, Request, Setting, Step
-from recipe_build.language.lookups import UnknownHost
+from recipe_build.language.frames import Frame, Request, Step
+from recipe_build.language.questions import UnknownHost
 from recipe_build.language.schema import FILE_NAME
+from recipe_build.model.configuration import Setting
+from recipe_build.model.log import DiagnosticLog
 from recipe_build.model.values import Value, anchored
 from recipe_build.state.choices import Choices
 from recipe_build.syntax import tree
@@ -44,7 +45,8 @@ class Entry(NamedTuple):
 class Analysis:
     def __init__(self, entry: Entry, store: Store) -> None:
         self.entry = entry
-        self.project = Evaluation(os.path.dirname(entry.path))
+        self.evaluation = Evaluation(os.path.dirname(entry.path))
+        self.project = self.evaluation.project
         self.inputs = Inputs(os.environ)
         self.files: dict[str, RecipeFile] = {}
         self.folder_of: dict[str, str] = {}  # Where each file's relative paths start.
@@ -76,7 +78,7 @@ class Analysis:
             compile=self._step,
         )
         self.project.partial = entry.fragment
-        evaluate(self.project, request)
+        read_project(self.evaluation, request)
 
     def _file(self, path: str) -> RecipeFile:
         if path not in self.files:
@@ -110,7 +112,7 @@ class Analysis:
         if file.damage:
             self.project.partial = True
             if self._sound_count is None:
-                self._sound_count = len(self.project.diagnostics)
+                self._sound_count = len(self.project.log.diagnostics)
         file.run(frame)
 
     def _read_the_rest(self) -> bool:
@@ -141,11 +143,13 @@ class Analysis:
         return complete
 
     def _diagnose(self, all_known: bool) -> list[Diagnostic]:
-        causes = {found.cause for found in self.project.errors}
+        causes = {found.cause for found in self.project.log.errors}
         if not self.folder_of and Cause.WRONG_RECIPE_VERSION in causes:
-            return self.project.errors  # The rest may be right for the version that it asks for.
+            return (
+                self.project.log.errors
+            )  # The rest may be right for the version that it asks for.
         files = self.files.values()
-        found = Evaluation(self.project.root)  # It keeps one diagnostic for each place.
+        found = DiagnosticLog()  # It keeps one diagnostic for each place.
         damaged = [file for file in files if file.damage]
         for diagnostic in (
             *(d for file in damaged for d in file.syntax_errors),
@@ -160,12 +164,12 @@ class Analysis:
         """What a repair took away may cause any mistake after it, so those are left out."""
         if self.entry.fragment and self._sets_attributes():
             return
-        for number, found in enumerate(self.project.diagnostics):
+        for number, found in enumerate(self.project.log.diagnostics):
             file = found.span and self.files.get(found.span.source.path)
             before = self._sound_count is None or number < self._sound_count
             if before or (found.span and file and _precedes_damage(found, file)):
                 yield found
-        for span, defaults in self.project.discarded_defaults.items():
+        for span, defaults in self.evaluation.discarded_defaults.items():
             key = span.text
             yield Diagnostic(
                 f"`=` discards the default `{key}`",

@@ -9,7 +9,8 @@ from collections.abc import Iterable
 from recipe_build.base.diagnostics import counted
 from recipe_build.editor.project.analysis import Analysis
 from recipe_build.language import schema
-from recipe_build.language.declarations import Declaration, trace_nodes
+from recipe_build.language.declarations import Declaration
+from recipe_build.model.origin import trace_nodes
 from recipe_build.syntax import tree
 
 
@@ -21,7 +22,7 @@ def expansion(analysis: Analysis, node: tree.Statement) -> list[Declaration]:
 @functools.lru_cache(maxsize=1)
 def _by_node(analysis: Analysis) -> dict[int, list[Declaration]]:
     found: dict[int, list[Declaration]] = {}
-    for named in analysis.project.declared.values():
+    for named in analysis.evaluation.declared.values():
         for each in named.values():
             for node in (each.node, each.parent and each.parent.node, *trace_nodes(each.trace)):
                 if node:

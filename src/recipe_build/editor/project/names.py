@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from recipe_build.editor.file.index import Scope, Symbol, Use
 from recipe_build.editor.file.store import RecipeFile
-from recipe_build.language.declarations import TARGET_KINDS
+from recipe_build.model.values import TARGET_KINDS
 from recipe_build.syntax import tree
 
 _Table = Mapping[str, list[tuple[int, Symbol]]]

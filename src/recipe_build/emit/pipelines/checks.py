@@ -8,13 +8,14 @@ from collections.abc import Iterator
 from typing import Any
 
 import yaml
+from attrs import evolve
 
 from recipe_build.base.diagnostics import Note, RecipeError, unknown_name
 from recipe_build.base.files import read_text
 from recipe_build.emit.pipelines.model import DEFAULT_BRANCH, SERVICES, Job, Pipeline
 from recipe_build.emit.pipelines.variables import in_order
-from recipe_build.language.cycles import dependencies_first
-from recipe_build.language.declarations import Evaluation
+from recipe_build.graph.ordering import first_circle, graph_of
+from recipe_build.model.project import Project
 
 
 class Included:
@@ -55,31 +56,29 @@ class Included:
             self._read_all(document.get("include", []))
 
 
-def check_pipeline(pipeline: Pipeline, project: Evaluation) -> None:
+def check_pipeline(pipeline: Pipeline, project: Project) -> None:
     included = Included(project.root, pipeline.include)
     stages_known = bool(pipeline.stages) or included.complete
-    stages = pipeline._replace(stages=pipeline.stages or included.stages).stage_order()
+    stages = evolve(pipeline, stages=pipeline.stages or included.stages).stage_order()
     for job in pipeline.jobs.values():
         for error in (
             *_own_mistakes(job, pipeline, included),
             *(_stage_mistakes(job, pipeline, stages) if stages_known else ()),
             *_unknown_jobs(job, pipeline, included),
         ):
-            project.report(error)
+            project.log.report(error)
 
-    def needs(name: str) -> list[str]:
-        return [need for need in pipeline.jobs[name].needs or () if need in pipeline.jobs]
-
-    if circle := dependencies_first(pipeline.jobs, needs)[1]:
+    needs = graph_of({name: job.needs or () for name, job in pipeline.jobs.items()})
+    if circle := first_circle(needs, pipeline.jobs):
         path = [*circle, circle[0]]
-        first = pipeline.jobs[circle[0]].declaration
+        first = pipeline.jobs[circle[0]].origin
         message = f"these jobs need each other: {' -> '.join(path)}"
-        project.report(first.error(message, "needs", path[1]))
-    project.raise_errors()
+        project.log.report(first.error(message, "needs", path[1]))
+    project.log.raise_errors()
 
 
 def _own_mistakes(job: Job, pipeline: Pipeline, included: Included) -> Iterator[RecipeError]:
-    error = job.declaration.error
+    error = job.origin.error
     for service in SERVICES:
         if not isinstance(job.extra.get(service) or {}, dict):
             yield error(f"`{service}` in `extra` must be a record", "extra")
@@ -92,17 +91,17 @@ def _own_mistakes(job: Job, pipeline: Pipeline, included: Included) -> Iterator[
     except RecipeError as problem:
         yield problem
     if circle := in_order(pipeline.variables_of(job))[1]:
-        owner = job.declaration if job.env.keys() & circle else pipeline.declaration
+        owner = job.origin if job.env.keys() & circle else pipeline.origin
         path = " -> ".join([*circle, circle[0]])
         yield owner.error(f"these variables refer to each other: {path}", "env")
-    for branch in job.branches:
+    for branch in job.branches or ():
         if branch != DEFAULT_BRANCH and not re.fullmatch(r'(?=.)[^\s~^:?*[\\"$]*\*?', branch):
             advice = f'write a name, a prefix such as "release/*", or "{DEFAULT_BRANCH}"'
             yield error(f'"{branch}" is not a branch', "branches", branch, advice)
-    if job.declaration.attributes.get("branches") == []:
+    if job.branches == []:
         yield error("with no branch, the job would never run", "branches", help="`none` means all")
-    for key in ("image", "junit", "tags", "artifacts"):
-        value = getattr(job, key)
+    texts = {"image": job.image, "junit": job.junit, "tags": job.tags, "artifacts": job.artifacts}
+    for key, value in texts.items():
         for text in [value] if isinstance(value, str) else value or ():
             if not text.strip() or not text.isprintable():
                 yield error(f"`{key}` can't hold empty text or a control character", key, text)
@@ -114,24 +113,24 @@ def _stage_of(job: Job) -> str | None:
 
 
 def _stage_mistakes(job: Job, pipeline: Pipeline, stages: list[str]) -> Iterator[RecipeError]:
-    stage, declaration = _stage_of(job), job.declaration
+    stage, origin = _stage_of(job), job.origin
     if stage is None:
         return
     if stage not in stages:
         known = f"the stages are {', '.join(stages[1:-1])}; `stages` in `pipeline` sets them"
         if job.stage is None:
             message = f"`{job.name}` needs a `stage`, since there is none named `test`"
-            yield declaration.error(message, help=known)
+            yield origin.error(message, help=known)
         else:
-            span = declaration.span_of("stage")
+            span = origin.span_of("stage")
             message = f"unknown stage `{stage}`"
-            yield declaration.locate(unknown_name(message, stage, stages, span, known))
+            yield origin.locate(unknown_name(message, stage, stages, span, known))
         return
     for need in (pipeline.jobs[name] for name in job.needs or () if name in pipeline.jobs):
         if (later := _stage_of(need)) in stages[stages.index(stage) + 1 :]:
             message = f"`{job.name}` is in stage `{stage}`, and can't need a job of a later one"
-            note = Note(f"`{need.name}` is in `{later}`", need.declaration.span_of("stage"))
-            yield declaration.locate(RecipeError(message, notes=[note]), "needs", need.name)
+            note = Note(f"`{need.name}` is in `{later}`", need.origin.span_of("stage"))
+            yield origin.locate(RecipeError(message, notes=[note]), "needs", need.name)
 
 
 def _unknown_jobs(job: Job, pipeline: Pipeline, included: Included) -> Iterator[RecipeError]:
@@ -142,7 +141,7 @@ def _unknown_jobs(job: Job, pipeline: Pipeline, included: Included) -> Iterator[
     ):
         for name in names:
             if certain and name not in known:
-                span = job.declaration.span_of(key, name)
+                span = job.origin.span_of(key, name)
                 advice = "name its file in the pipeline's `include`" if key == "extends" else None
                 message = f"no {'job' if key == 'needs' else 'template'} is named `{name}`"
-                yield job.declaration.locate(unknown_name(message, name, known, span, advice))
+                yield job.origin.locate(unknown_name(message, name, known, span, advice))

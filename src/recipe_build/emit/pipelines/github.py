@@ -14,8 +14,8 @@ from recipe_build.emit.pipelines.model import DEFAULT_BRANCH, Job, Pipeline
 from recipe_build.emit.pipelines.shell import checked, shell_word
 from recipe_build.emit.pipelines.variables import expand, references
 from recipe_build.emit.pipelines.yaml_text import merged, paragraphs
-from recipe_build.language.cycles import dependencies_first
-from recipe_build.language.declarations import Evaluation
+from recipe_build.graph.ordering import graph_of, needs_first
+from recipe_build.model.project import Project
 
 FILE_NAME = ".github/workflows/recipe.yml"
 _CHECKOUT = "actions/checkout@v5"
@@ -32,7 +32,7 @@ for archive in "$RUNNER_TEMP"/received/*/*.tar; do tar -xf "$archive"; done
 """
 
 
-def write(pipeline: Pipeline, project: Evaluation) -> str:
+def write(pipeline: Pipeline, project: Project) -> str:
     _refuse_gitlab_features(pipeline, project)
     workflow = _Workflow(pipeline, project)
     jobs = {}
@@ -40,8 +40,8 @@ def write(pipeline: Pipeline, project: Evaluation) -> str:
         try:
             jobs[workflow.ids[job.name]] = workflow.job(job)
         except RecipeError as error:
-            project.report(error)
-    project.raise_errors()
+            project.log.report(error)
+    project.log.raise_errors()
     settings = {
         "name": literal(project.header.name),
         "on": ["push", "pull_request", "workflow_dispatch"],
@@ -52,27 +52,25 @@ def write(pipeline: Pipeline, project: Evaluation) -> str:
     return f"{paragraphs(merged({}, settings))}\njobs:\n{textwrap.indent(paragraphs(jobs), '  ')}"
 
 
-def _refuse_gitlab_features(pipeline: Pipeline, project: Evaluation) -> None:
+def _refuse_gitlab_features(pipeline: Pipeline, project: Project) -> None:
     if pipeline.include:
         advice = "it names files for GitLab; share settings with `template` or `defaults job`"
-        project.report(
-            pipeline.declaration.error("GitHub has no `include`", "include", help=advice)
-        )
+        project.log.report(pipeline.origin.error("GitHub has no `include`", "include", help=advice))
     for job in pipeline.jobs.values():
-        error = job.declaration.error
+        error = job.origin.error
         if job.extends:
             advice = "share settings with `template` or `defaults job`"
-            project.report(error("GitHub has no `extends`", "extends", help=advice))
+            project.log.report(error("GitHub has no `extends`", "extends", help=advice))
         elif not job.script:
-            project.report(error(f"on GitHub, `{job.name}` needs a `script`"))
+            project.log.report(error(f"on GitHub, `{job.name}` needs a `script`"))
         for key, value in job.extra_for("github").items():
             if key not in _JOB_KEYS:
                 advice = f"keep it for GitLab: extra = {{ gitlab = {{ {key} = … }} }}"
                 message = f"`extra` has `{key}`, which a GitHub job doesn't take"
-                project.report(error(message, "extra", help=advice))
+                project.log.report(error(message, "extra", help=advice))
             elif key == "steps" and not isinstance(value, list):
-                project.report(error("`steps` in `extra` must be a list", "extra"))
-    project.raise_errors()
+                project.log.report(error("`steps` in `extra` must be a list", "extra"))
+    project.log.raise_errors()
 
 
 def _identifiers(names: Iterable[str]) -> dict[str, str]:
@@ -90,7 +88,7 @@ def _identifiers(names: Iterable[str]) -> dict[str, str]:
 
 
 class _Workflow:
-    def __init__(self, pipeline: Pipeline, project: Evaluation) -> None:
+    def __init__(self, pipeline: Pipeline, project: Project) -> None:
         self.pipeline, self.project = pipeline, project
         self.ids = _identifiers(pipeline.jobs)
         plain = {name: text for name, text in pipeline.env.items() if not references(text)}
@@ -106,7 +104,7 @@ class _Workflow:
             for name, job in pipeline.jobs.items()
         }
         self.ancestors: dict[str, set[str]] = {}
-        for name in dependencies_first(self.before, self.before.__getitem__)[0]:
+        for name in needs_first(graph_of(self.before), self.before):
             direct = self.before[name]
             self.ancestors[name] = set(direct).union(*(self.ancestors[n] for n in direct))
 
@@ -116,7 +114,7 @@ class _Workflow:
             line = next((line for line in job.script if name in line), None)
             message, advice = f"GitHub has no value for `${name}`", "set it in `env` or `extra`"
             key = "script" if line else "env"
-            self.project.warn(job.declaration.error(message, key, line, advice))
+            self.project.log.warn(job.origin.error(message, key, line, advice))
         needs = self.before[job.name]
         if job.needs is None:
             implied = set[str]().union(*(self.ancestors[name] for name in needs))
@@ -152,7 +150,7 @@ class _Workflow:
         return merged(merged({}, keys), extra) | {"steps": steps}
 
     def _condition(self, job: Job) -> str | None:
-        on_branch = " || ".join(map(_on_branch, job.branches))
+        on_branch = " || ".join(map(_on_branch, job.branches or ()))
         if not any(self.pipeline.jobs[name].branches for name in self.ancestors[job.name]):
             return f"${{{{ {on_branch} }}}}" if on_branch else None
         # GitHub would skip all that comes after a job that its own branches skip.

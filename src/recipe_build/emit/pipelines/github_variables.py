@@ -108,5 +108,5 @@ class Variables:
             name = next((n for n in references(text) if n not in self._known), "")
             message = f"GitHub can't expand `${name}` in `{key}`"
             error = RecipeError(message, help="give it a plain value in `env`")
-            raise job.declaration.locate(error, key, text)
+            raise job.origin.locate(error, key, text)
         return value

@@ -11,7 +11,7 @@ from recipe_build.emit.pipelines.model import DEFAULT_BRANCH, Job, Pipeline
 from recipe_build.emit.pipelines.shell import shell_word
 from recipe_build.emit.pipelines.variables import in_order, references
 from recipe_build.emit.pipelines.yaml_text import merged, paragraphs
-from recipe_build.language.declarations import Evaluation
+from recipe_build.model.project import Project
 
 FILE_NAME = ".gitlab-ci.yml"
 _KEYWORDS = "after_script before_script cache default image include services spec stages variables"
@@ -20,15 +20,15 @@ _LONGEST_NAME = 255
 _PREDEFINED = re.compile(r"CI|(CI|GITLAB)_.*")
 
 
-def write(pipeline: Pipeline, project: Evaluation) -> str:
+def write(pipeline: Pipeline, project: Project) -> str:
     for job in pipeline.jobs.values():
         if problem := _name_problem(job):
-            project.report(job.declaration.error(problem, help="pick another name"))
+            project.log.report(job.origin.error(problem, help="pick another name"))
         if not job.script and (late := _for_the_shell(pipeline.variables_of(job))):
             message = f"GitLab expands no variable of the machine in `{next(iter(late))}`"
             advice = "give the job a `script`, which can export it"
-            project.warn(job.declaration.error(message, help=advice))
-    project.raise_errors()
+            project.log.warn(job.origin.error(message, help=advice))
+    project.log.raise_errors()
     variables = _declared(pipeline.env)
     settings = {"include": pipeline.include, "stages": pipeline.stages, "variables": variables}
     jobs = {name: _job(job, pipeline) for name, job in pipeline.jobs.items()}
@@ -57,7 +57,7 @@ def _job(job: Job, pipeline: Pipeline) -> dict[str, Any]:
         "extends": job.extends or None,
         "stage": job.stage,
         "needs": None if job.needs is None else needs,
-        "rules": [{"if": _on_branch(branch)} for branch in job.branches] or None,
+        "rules": [{"if": _on_branch(branch)} for branch in job.branches or ()] or None,
         "image": job.image,
         "tags": job.tags or None,
         "parallel": job.shards if job.shards > 1 else None,

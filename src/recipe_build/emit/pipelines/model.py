@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any
+
+import attrs
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.emit.pipelines.portable import Portable
 from recipe_build.emit.pipelines.shell import sharded
 from recipe_build.emit.pipelines.variables import with_value
-from recipe_build.language.declarations import Declaration, Evaluation
+from recipe_build.model import specs
+from recipe_build.model.origin import Origin
+from recipe_build.model.project import Project
 from recipe_build.syntax import tree
 from recipe_build.syntax.loader import Loader
 
@@ -23,27 +27,11 @@ _SHARED_ONLY = (
 )
 
 
-class Job(NamedTuple):
-    declaration: Declaration
-    script: Sequence[str] = ()
-    image: str | None = None
-    tags: Sequence[str] = ()
-    env: Mapping[str, str] = {}
-    stage: str | None = None
-    needs: Sequence[str] | None = None  # Without it the job waits for the earlier stages.
-    extends: Sequence[str] = ()
-    branches: Sequence[str] = ()
-    artifacts: Sequence[str] = ()
-    junit: str | None = None
-    allow_failure: bool | None = None
-    interruptible: bool | None = None
-    timeout: float | None = None
-    shards: int = 1
-    extra: Mapping[str, Any] = {}
+@attrs.frozen(eq=False, kw_only=True)
+class Job(specs.Job):
+    """Without `needs`, it waits for the earlier stages."""
 
-    @property
-    def name(self) -> str:
-        return self.declaration.name
+    env: Mapping[str, str] = attrs.Factory(dict)
 
     def parallel_script(self) -> list[str]:
         """The script of one of its shards."""
@@ -54,11 +42,11 @@ class Job(NamedTuple):
             try:
                 lines.append(sharded(line))
             except RecipeError as error:
-                raise self.declaration.locate(error, "script", line) from None
+                raise self.origin.locate(error, "script", line) from None
         if not any(lines):
             message = "`shards` splits `recipe test`, but the script has no such command"
             advice = "to split other work, set `extra = { parallel = N }` and read $CI_NODE_INDEX"
-            raise self.declaration.error(message, "shards", help=advice)
+            raise self.origin.error(message, "shards", help=advice)
         return [new or old for new, old in zip(lines, self.script, strict=True)]
 
     def extra_for(self, service: str) -> dict[str, Any]:
@@ -67,12 +55,10 @@ class Job(NamedTuple):
         return {**shared, **(self.extra.get(service) or {})}
 
 
-class Pipeline(NamedTuple):
-    declaration: Declaration
+@attrs.frozen(eq=False, kw_only=True)
+class Pipeline(specs.Pipeline):
     jobs: Mapping[str, Job]
-    include: Sequence[Any] = ()
-    stages: Sequence[str] = ()
-    env: Mapping[str, str] = {}
+    env: Mapping[str, str] = attrs.Factory(dict)
 
     def stage_order(self) -> list[str]:
         named = [stage for stage in self.stages or DEFAULT_STAGES if stage not in (".pre", ".post")]
@@ -82,49 +68,51 @@ class Pipeline(NamedTuple):
         return {**self.env, **job.env}
 
 
-def read_pipeline(project: Evaluation, given: str = "") -> Pipeline:
+def read_pipeline(project: Project, given: str = "") -> Pipeline:
     """`given` is the text of the command line's `-D` values."""
-    project.raise_errors()
-    header = project.named("pipeline").get("pipeline") or Declaration("pipeline", "pipeline")
-    _refuse_unknowns(project, header)
-    if not project.named("job"):
+    project.log.raise_errors()
+    unstated = specs.Pipeline(name="pipeline", origin=Origin("pipeline", "pipeline"))
+    header, jobs = project.named(specs.Pipeline).get("pipeline", unstated), project.named(specs.Job)
+    _refuse_unknowns(project, [header, *jobs.values()])
+    if not jobs:
         advice = 'declare one: job unit { script = ["recipe test"] }'
-        raise RecipeError("the recipe has no job", header.span or project.header.span, help=advice)
+        span = header.origin.span or project.header.origin.span
+        raise RecipeError("the recipe has no job", span, help=advice)
     portable = Portable(project, given)
-    settings = _values(header, portable, project, {})
-    jobs = {
-        name: Job(job, **_values(job, portable, project, settings.get("env", {})))
-        for name, job in project.named("job").items()
+    settings = _fields(header, portable, project, {})
+    portable_jobs = {
+        name: Job(**_fields(job, portable, project, settings.get("env", {})))
+        for name, job in jobs.items()
     }
-    project.raise_errors()
-    return Pipeline(header, jobs, **settings)
+    project.log.raise_errors()
+    return Pipeline(jobs=portable_jobs, **settings)
 
 
-def _refuse_unknowns(project: Evaluation, header: Declaration) -> None:
-    for declaration in (header, *project.named("job").values()):
-        if declaration.unsure:
-            message = f"a {declaration.kind} can't depend on what this machine has"
-            error = RecipeError(message, declaration.unsure, help=_SHARED_ONLY)
-            project.report(declaration.locate(error))
-    if project.partial and not project.errors:
+def _refuse_unknowns(project: Project, declared: Sequence[specs.Spec]) -> None:
+    for origin in (spec.origin for spec in declared if spec.origin.unsure):
+        message = f"a {origin.kind} can't depend on what this machine has"
+        project.log.report(origin.locate(RecipeError(message, origin.unsure, help=_SHARED_ONLY)))
+    if project.partial and not project.log.errors:
         message = "the file to include depends on this machine, and it may hold jobs"
         raise RecipeError(message, _computed_include(project).span, help=_SHARED_ONLY)
-    project.raise_errors()
+    project.log.raise_errors()
 
 
-def _computed_include(project: Evaluation) -> tree.Call | Declaration:
+def _computed_include(project: Project) -> tree.Call | Origin:
     load = Loader()
     nodes = (node for path in project.sources for node in tree.walk(load(path)))
     for call in (node for node in nodes if isinstance(node, tree.Call)):
         computed = any(type(argument.value) is not tree.Literal for argument in call.arguments)
         if call.name.text == "include" and computed:
             return call
-    return project.header
+    return project.header.origin
 
 
-def _values(
-    declaration: Declaration, portable: Portable, project: Evaluation, inherited: Mapping[str, str]
+def _fields(
+    spec: specs.Spec, portable: Portable, project: Project, inherited: Mapping[str, str]
 ) -> dict[str, Any]:
+    """Those that the recipe states, with nothing of this machine in them."""
+
     def variables(env: dict[str, Any]) -> dict[str, str]:
         for name in env:
             if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
@@ -141,12 +129,13 @@ def _values(
         "env": variables,
         "script": lambda lines: [portable.line(line) for line in lines if line.strip()],
     }
-    values = {}
-    for key, value in declaration.attributes.items():
+    stated = attrs.asdict(spec, recurse=False)
+    values: dict[str, Any] = {"name": spec.name, "origin": spec.origin}
+    for key in spec.origin.stated:
         try:
-            values[key] = converters.get(key, portable.data)(value)
+            values[key] = converters.get(key, portable.data)(stated[key])
         except RecipeError as error:
-            project.report(declaration.locate(error, key))
+            project.log.report(spec.origin.locate(error, key))
         if key in values and key in ("tags", "needs", "branches", "artifacts", "stages", "extends"):
             values[key] = list(dict.fromkeys(values[key]))
     return values

@@ -10,7 +10,7 @@ from typing import Any
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.files import is_within
 from recipe_build.emit.pipelines.shell import variable_at
-from recipe_build.language.declarations import Evaluation
+from recipe_build.model.project import Project
 from recipe_build.model.values import Path, Value, type_name
 
 _FOLDER = "CI_PROJECT_DIR"
@@ -20,7 +20,7 @@ _END = r"(?![\w.-])"
 class Portable:
     """A path in a string is absolute by then. Only the recipe's own text tells it from others."""
 
-    def __init__(self, project: Evaluation, given: str) -> None:
+    def __init__(self, project: Project, given: str) -> None:
         self._root = project.root
         self._written = "\n".join([given, *(source.text for source in project.sources.values())])
         self._inside = re.compile(rf"{re.escape(self._root)}{_END}(?=([\w./-]*))")
@@ -54,7 +54,7 @@ class Portable:
 
     def data(self, value: Any) -> Any:
         """Any other value. A string that is a path becomes relative to the project."""
-        if isinstance(value, list):
+        if isinstance(value, list | tuple):
             return [self.data(item) for item in value]
         if isinstance(value, dict):
             return {key: self.data(item) for key, item in value.items()}

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Mapping
 
-from recipe_build.language.cycles import dependencies_first
+from recipe_build.graph.ordering import first_circle, graph_of, needs_first
 
 _REFERENCE = re.compile(r"\$\$|\$([A-Za-z_]\w*)|\$\{([A-Za-z_]\w*)\}", re.ASCII)
 
@@ -42,8 +42,11 @@ def in_order(variables: Mapping[str, str]) -> tuple[dict[str, str], list[str]]:
     One that refers to itself, as PATH does, means the value that the machine has.
     """
 
-    def needs(name: str) -> list[str]:
-        return [n for n in references(variables[name]) if n in variables and n != name]
-
-    order, circle = dependencies_first(variables, needs)
-    return {name: variables[name] for name in order}, circle
+    graph = graph_of(
+        {
+            name: [each for each in references(text) if each in variables and each != name]
+            for name, text in variables.items()
+        }
+    )
+    ordered = {name: variables[name] for name in needs_first(graph, variables)}
+    return ordered, first_circle(graph, variables)

@@ -8,7 +8,7 @@ from typing import Any
 from recipe_build.base import limits
 from recipe_build.base.diagnostics import RecipeError, Span
 from recipe_build.language.declarations import Declaration
-from recipe_build.language.expressions import operations, operators, texts
+from recipe_build.language.expressions import evaluation_order, operators, texts
 from recipe_build.language.expressions.calls import compile_function_call
 from recipe_build.language.expressions.names import compile_name
 from recipe_build.language.frames import Compile, Evaluate, Frame
@@ -29,7 +29,7 @@ def compile_text(node: tree.Expression, depth: int, message: bool = False) -> Ev
 
 
 def compile_condition(node: tree.Expression, depth: int) -> Evaluate:
-    return operations.condition(node, _at(depth))
+    return evaluation_order.condition(node, _at(depth))
 
 
 def _at(depth: int) -> Compile:
@@ -174,9 +174,9 @@ _COMPILERS: dict[type, Callable[[Any, int], Evaluate]] = {
     tree.Field: _field,
     tree.Index: _index,
     tree.Call: _call,
-    tree.Unary: lambda node, depth: operations.unary(node, _at(depth)),
-    tree.Binary: lambda node, depth: operations.binary(node, _at(depth)),
-    tree.Conditional: lambda node, depth: operations.conditional(node, _at(depth)),
+    tree.Unary: lambda node, depth: evaluation_order.unary(node, _at(depth)),
+    tree.Binary: lambda node, depth: evaluation_order.binary(node, _at(depth)),
+    tree.Conditional: lambda node, depth: evaluation_order.conditional(node, _at(depth)),
     tree.Group: lambda node, depth: compile_expression(node.inner, depth),
     tree.List: _list,
     tree.Comprehension: _comprehension,

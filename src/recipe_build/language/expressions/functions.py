@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from recipe_build.base import limits
@@ -11,12 +11,13 @@ from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.files import is_within, read_text
 from recipe_build.base.versions import satisfies
 from recipe_build.language import schema
-from recipe_build.language.declarations import TARGET_KINDS, Declaration
+from recipe_build.language.declarations import Declaration
 from recipe_build.language.expressions import operators
 from recipe_build.language.expressions.globs import matching_files
 from recipe_build.language.frames import Frame
 from recipe_build.model import attribute_types as t
 from recipe_build.model.values import (
+    TARGET_KINDS,
     UNKNOWN,
     UNKNOWN_NAME,
     Path,
@@ -181,7 +182,7 @@ def _matches(frame: Frame, text: str, regex: str) -> bool:
     return bool(frame.session.regexes[regex].search(text))
 
 
-def unmet_features(have: Value, wanted: dict[str, list[str]]) -> dict[str, list[str]]:
+def unmet_features(have: Value, wanted: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
     """Those of the wanted features that are lacking, without regard to case."""
     known = {key.lower(): {v.lower() for v in values} for key, values in (have or {}).items()}
     lacking = {

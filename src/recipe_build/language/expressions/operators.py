@@ -11,9 +11,10 @@ from collections.abc import Callable, Iterable
 from recipe_build.base.diagnostics import RecipeError, counted, unknown_name
 from recipe_build.base.limits import Budget, check_list_length
 from recipe_build.language import schema
-from recipe_build.language.declarations import TARGET_KINDS, Declaration
-from recipe_build.language.lookups import Host
+from recipe_build.language.declarations import Declaration
+from recipe_build.language.questions import Host
 from recipe_build.model.values import (
+    TARGET_KINDS,
     UNKNOWN,
     Lazy,
     Path,
@@ -240,9 +241,8 @@ def _declaration_field(declaration: Declaration, name: str, host: Host) -> Value
             return stated
         if name == "backend" and not declaration.complete and not declaration.unsure:
             # A device's own flags often depend on it. Ask with what is set so far.
-            so_far = Declaration("device", declaration.name, declaration.node, declaration.folder)
-            so_far.attributes = {"kind": declaration.name, **declaration.attributes}
-            return host.field(so_far, name) if so_far.attributes["kind"] == "hip" else None
+            is_hip = declaration.attributes.get("kind", declaration.name) == "hip"
+            return host.field(declaration, name) if is_hip else None
     if not declaration.complete:
         raise RecipeError(f"`.{name}` isn't known until the end of `{declaration.name}`")
     return UNKNOWN if declaration.unsure else host.field(declaration, name)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from recipe_build.base import limits
 from recipe_build.base.diagnostics import RecipeError, unknown_name
 from recipe_build.language import schema
@@ -55,11 +53,7 @@ def compile_assignment(node: tree.Assign, depth: int) -> Step:
     key, extends = node.key.text, node.extends
     types: dict[str, Type] = {}  # By the owner's kind: a template may serve several.
 
-    # A list of constants is the same object in every cell of a matrix, and is checked only once.
-    last: tuple[Any, ...] = (None, None, None, None, 0)
-
     def assign(frame: Frame) -> None:
-        nonlocal last
         owner = frame.owner
         if owner is None:
             raise RecipeError(
@@ -76,11 +70,7 @@ def compile_assignment(node: tree.Assign, depth: int) -> Step:
         if frame.unsure:
             owner.unsure = frame.unsure
         budget = frame.session.budget
-        if given is last[0] and wanted is last[1] and frame.folder is last[2]:
-            value = last[3]
-            budget.left -= last[4]
-        elif value is not None or extends:
-            before = budget.left
+        if value is not None or extends:
             if budget.has_long_text or wanted.nests:
                 budget.spend_on_all(value)
             try:
@@ -95,7 +85,6 @@ def compile_assignment(node: tree.Assign, depth: int) -> Step:
                 return
             if wanted.extends and len(value) > 4:
                 budget.spend(len(value) // 2)
-                last = (given, wanted, frame.folder, value, before - budget.left)
         attributes = owner.attributes
         if key in attributes:
             _replace_or_extend(node, owner, value, frame)
@@ -119,7 +108,7 @@ def _replace_or_extend(node: tree.Assign, owner: Declaration, value: object, fra
         attributes[key] = value
         defaults = frame.defaults.get(schema.KINDS[owner.kind].defaults or "")
         if defaults and type(old) is list and old and value and defaults.attributes.get(key) is old:
-            frame.session.project.discarded_defaults[node.key.span] = defaults
+            frame.session.evaluation.discarded_defaults[node.key.span] = defaults
 
 
 def attribute_type(node: tree.Assign, kind: str, name: str) -> Type:

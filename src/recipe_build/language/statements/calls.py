@@ -6,11 +6,11 @@ from collections.abc import Callable
 
 from recipe_build.base.diagnostics import Diagnostic, RecipeError, unknown_name
 from recipe_build.language import schema
-from recipe_build.language.declarations import context_notes
 from recipe_build.language.expressions import compile_expression, compile_text
 from recipe_build.language.expressions.calls import match_arguments
 from recipe_build.language.expressions.functions import FUNCTIONS
 from recipe_build.language.frames import Frame, Step, Stop
+from recipe_build.model.origin import context_notes
 from recipe_build.model.values import UNKNOWN, Template, anchored, text_of
 from recipe_build.syntax import tree
 
@@ -75,7 +75,7 @@ def _built_in(node: tree.Call, depth: int, run_file: RunFile) -> Step:
         else:
             notes = tuple(context_notes(frame.axes, frame.trace))
             found = Diagnostic(text_of(text), node.span, None, notes)
-            project.report(found if name == "error" else found._replace(severity="warning"))
+            project.log.report(found if name == "error" else found._replace(severity="warning"))
             if name == "error" and not frame.session.request.keep_going:
                 raise Stop
 

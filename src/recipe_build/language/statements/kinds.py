@@ -5,10 +5,13 @@ from __future__ import annotations
 from recipe_build.base import limits
 from recipe_build.base.diagnostics import Note, RecipeError, unknown_name
 from recipe_build.language import schema
-from recipe_build.language.declarations import TARGET_KINDS, Declaration, axes_text
+from recipe_build.language.declarations import Declaration, Evaluation
 from recipe_build.language.frames import Frame
+from recipe_build.language.freezing import frozen
 from recipe_build.language.statements.options import settle_option, settle_switch
-from recipe_build.model.values import UNKNOWN, Value
+from recipe_build.model import specs
+from recipe_build.model.origin import Origin, axes_text
+from recipe_build.model.values import TARGET_KINDS, UNKNOWN, Value
 from recipe_build.syntax import tree
 
 
@@ -24,19 +27,31 @@ def begin(node: tree.Declare, name: str, frame: Frame) -> Declaration:
 
 
 def end(declaration: Declaration, frame: Frame) -> Value:
-    project, kind = frame.session.project, declaration.kind
-    group = "target" if kind in TARGET_KINDS else kind
-    named = project.declared.get(group) or project.named(group)
-    first = named.setdefault(declaration.name, declaration)
-    if first is not declaration:
-        _refuse_twin(group, first, declaration)
-    limit = limits.TESTS if kind == "test" else limits.TARGETS
-    if len(named) > limit:
-        raise limits.LimitError(f"too many {group}s", limit)
+    enter(declaration, frame.session.evaluation)
     return declaration
 
 
-def _refuse_twin(group: str, first: Declaration, second: Declaration) -> None:
+def enter(declaration: Declaration, evaluation: Evaluation) -> specs.Spec:
+    """Give a declaration its name in the project, and its spec."""
+    project, kind, spec = evaluation.project, declaration.kind, frozen(declaration)
+    group = "target" if kind in TARGET_KINDS else kind
+    named = evaluation.named(group)
+    project.spec_of[declaration] = spec
+    if (first := named.setdefault(declaration.name, declaration)) is declaration:
+        project.add(spec)
+    else:
+        _refuse_twin(group, first, declaration)
+    if isinstance(spec, specs.Header):
+        project.header = spec
+    elif isinstance(spec, specs.Profile) and declaration is evaluation.profile:
+        project.profile = spec
+    limit = limits.TESTS if kind == "test" else limits.TARGETS
+    if len(named) > limit:
+        raise limits.LimitError(f"too many {group}s", limit)
+    return spec
+
+
+def _refuse_twin(group: str, first: Origin, second: Origin) -> None:
     if first.unsure or second.unsure:
         return
     axes = f", with {axes_text(first.axes)}" if first.axes else ""
@@ -53,7 +68,7 @@ def _refuse_twin(group: str, first: Declaration, second: Declaration) -> None:
 
 
 def _begin_project(node: tree.Declare, name: str, frame: Frame) -> Declaration:
-    header = frame.session.project.header
+    header = frame.session.evaluation.header
     if header.node:
         raise RecipeError(
             "a project is declared only once",
@@ -67,9 +82,10 @@ def _begin_project(node: tree.Declare, name: str, frame: Frame) -> Declaration:
 
 def _begin_profile(node: tree.Declare, name: str, frame: Frame) -> Declaration:
     """Built-in profiles, and the chosen one, exist before they are declared."""
-    project = frame.session.project
-    chosen = project.profile if name == project.profile.name and not project.profile.node else None
-    profile = project.profiles[name] if name in schema.PROFILES else chosen
+    evaluation = frame.session.evaluation
+    is_chosen = name == evaluation.profile.name and not evaluation.profile.node
+    chosen = evaluation.profile if is_chosen else None
+    profile = evaluation.profiles[name] if name in schema.PROFILES else chosen
     if profile is None:
         return begin(node, name, frame)
     profile.node, profile.folder = node, frame.folder
@@ -145,24 +161,25 @@ def _end_setting(declaration: Declaration, frame: Frame) -> Value:
     """Options, devices, packages and programs share the names that `-D` takes."""
     session, name = frame.session, declaration.name
     twin = session.project.options.get(name)
-    if twin and twin.declaration.kind != declaration.kind:
-        _refuse_twin("`-D` setting", twin.declaration, declaration)
-    end(declaration, frame)
-    setting = session.request.settings.get(name)
-    if declaration.kind == "option":
-        option = session.project.options[name] = settle_option(declaration, setting)
+    if twin and twin.spec.keyword != declaration.kind:
+        _refuse_twin("`-D` setting", twin.spec.origin, declaration)
+    spec, request = enter(declaration, session.evaluation), session.request
+    setting, environment = request.settings.get(name), request.inputs.environment
+    if isinstance(spec, specs.Option):
+        option = session.project.options[name] = settle_option(spec, setting, environment)
         return option.value
-    session.project.options[name] = settle_switch(declaration, setting)
+    assert isinstance(spec, specs.Outside)
+    session.project.options[name] = settle_switch(spec, setting, environment)
     if declaration.kind == "device":
-        _settle_device(declaration)
+        _check_device(declaration)
         if "devices" not in session.global_places:
             known = not frame.unsure and session.globals["devices"] is not UNKNOWN
-            session.budget.spend_on(devices := list(session.project.named("device").values()))
+            session.budget.spend_on(devices := list(session.evaluation.named("device").values()))
             session.globals["devices"] = devices if known else UNKNOWN
     return declaration
 
 
-def _settle_device(device: Declaration) -> None:
+def _check_device(device: Declaration) -> None:
     if "kind" in device.attributes or device.unsure:
         return
     if device.name not in schema.DEVICE_KINDS:
@@ -172,7 +189,6 @@ def _settle_device(device: Declaration) -> None:
             device.span,
             help=f'say what it is with `kind = "…"`: {", ".join(schema.DEVICE_KINDS)}',
         )
-    device.attributes["kind"] = device.name
 
 
 BEGINNINGS = {

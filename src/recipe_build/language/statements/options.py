@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Mapping, Sequence
 
 from recipe_build.base.diagnostics import Note, RecipeError, unknown_name
-from recipe_build.language.declarations import Declaration, Option
-from recipe_build.language.frames import Setting
+from recipe_build.base.files import expand_home
+from recipe_build.model import specs
+from recipe_build.model.configuration import Setting
+from recipe_build.model.project import OptionValue
 from recipe_build.model.values import (
     UNKNOWN,
     Decimal,
@@ -30,34 +33,35 @@ def parse_boolean(text: str) -> bool | None:
     return _BOOLEANS.get(text.strip().lower())
 
 
-def settle_option(declaration: Declaration, setting: Setting | None) -> Option:
-    attributes = declaration.attributes
-    default = attributes.get("default")
-    kind = attributes.get("type") or _type_of(default)
-    if kind in ("bool", "list") and not any(declaration.assignments("default")):
+def settle_option(
+    spec: specs.Option, setting: Setting | None, environment: Mapping[str, str]
+) -> OptionValue:
+    origin, default = spec.origin, spec.default
+    kind = spec.type or _type_of(default)
+    if kind in ("bool", "list") and not any(origin.assignments("default")):
         default = False if kind == "bool" else []
-    if declaration.unsure:
-        return Option(declaration, kind or "string", UNKNOWN, UNKNOWN, bool(setting))
+    if origin.unsure:
+        return OptionValue(spec, kind or "string", UNKNOWN, UNKNOWN, bool(setting), spec.help)
     try:
-        value = default = _typed_default(default, kind, declaration.folder)
-        _check_choices(default, attributes.get("choices"))
+        value = default = _typed_default(default, kind, origin.folder)
+        _check_choices(default, spec.choices)
     except RecipeError as error:
-        raise error.at(declaration.span_of("default")) from None
+        raise error.at(origin.span_of("default")) from None
     assert kind
     if setting:
         try:
-            value = _parse(setting.text, kind, setting.folder, default)
-            _check_choices(value, attributes.get("choices"))
+            value = _parse(setting, kind, default, environment)
+            _check_choices(value, spec.choices)
         except RecipeError as error:
-            raise _bad_setting(error, declaration, setting) from None
-    return Option(declaration, kind, value, default, bool(setting))
+            raise _bad_setting(error, spec, setting) from None
+    return OptionValue(spec, kind, value, default, bool(setting), spec.help)
 
 
-def _bad_setting(error: RecipeError, declaration: Declaration, setting: Setting) -> RecipeError:
-    reset = Note(f"`-U {declaration}` forgets a remembered value")
+def _bad_setting(error: RecipeError, spec: specs.Spec, setting: Setting) -> RecipeError:
+    reset = Note(f"`-U {spec}` forgets a remembered value")
     found = error.diagnostics[0]
-    message = f"-D {declaration}={setting.text}: {found.message}"
-    return RecipeError(message, declaration.span, help=found.help, notes=[reset])
+    message = f"-D {spec}={setting.text}: {found.message}"
+    return RecipeError(message, spec.origin.span, help=found.help, notes=[reset])
 
 
 def _type_of(default: Value) -> str | None:
@@ -80,7 +84,8 @@ def _typed_default(default: Value, kind: str | None, folder: str) -> Value:
     raise RecipeError(f"the default is {type_name(default)}, but the option's type is {kind}")
 
 
-def _parse(text: str, kind: str, folder: str, default: Value) -> Value:
+def _parse(setting: Setting, kind: str, default: Value, environment: Mapping[str, str]) -> Value:
+    text = setting.text
     if kind == "bool":
         if (value := parse_boolean(text)) is None:
             raise RecipeError("expected a boolean", help="write true/false, on/off, yes/no or 1/0")
@@ -88,7 +93,7 @@ def _parse(text: str, kind: str, folder: str, default: Value) -> Value:
     if kind in ("int", "number"):
         return _number(text.strip(), whole=kind == "int")
     if kind == "path":
-        return anchored(os.path.expanduser(text), folder) if text else None
+        return anchored(expand_home(text, environment), setting.folder) if text else None
     if kind == "proc_map":
         return parse_proc_maps(text)
     if kind != "list":
@@ -99,7 +104,10 @@ def _parse(text: str, kind: str, folder: str, default: Value) -> Value:
         kinds.pop() if len(kinds) == 1 and kinds <= {"int", "number", "path", "bool"} else None
     )
     items = [item.strip() for item in re.split("[,;]", text) if item.strip()]
-    return [_parse(item, item_kind or "string", folder, None) for item in items]
+    return [
+        _parse(Setting(item, setting.folder), item_kind or "string", None, environment)
+        for item in items
+    ]
 
 
 def _number(text: str, whole: bool) -> int | float:
@@ -112,7 +120,7 @@ def _number(text: str, whole: bool) -> int | float:
     return number
 
 
-def _check_choices(value: Value, choices: list[Value] | None) -> None:
+def _check_choices(value: Value, choices: Sequence[Value] | None) -> None:
     if choices is None or value is None:
         return
     allowed = [text_of(choice) for choice in choices]
@@ -121,29 +129,30 @@ def _check_choices(value: Value, choices: list[Value] | None) -> None:
             raise unknown_name(f"`{item}` is not one of {', '.join(allowed)}", item, allowed)
 
 
-def settle_switch(declaration: Declaration, setting: Setting | None) -> Option:
+def settle_switch(
+    spec: specs.Outside, setting: Setting | None, environment: Mapping[str, str]
+) -> OptionValue:
     """The value is "auto", "on", "off", or the path at which to look."""
-    required = declaration.kind != "device" and declaration.attributes.get("required", True)
-    value = default = declaration.attributes.get("default", "auto")
+    value: str | Path = spec.default
     try:
         if setting:
-            value = parse_switch(setting, takes_path=declaration.kind != "device")
-        if value == "off" and required and not declaration.unsure:
+            value = _parse_switch(setting, not isinstance(spec, specs.Device), environment)
+        if value == "off" and spec.required and not spec.origin.unsure:
             advice = "declare it with `required = false`"
-            raise RecipeError(f"`{declaration}` is required, and can't be off", help=advice)
+            raise RecipeError(f"`{spec}` is required, and can't be off", help=advice)
     except RecipeError as error:
         if setting:
-            raise _bad_setting(error, declaration, setting) from None
-        raise error.at(declaration.span_of("default")) from None
-    return Option(declaration, "switch", value, default, bool(setting))
+            raise _bad_setting(error, spec, setting) from None
+        raise error.at(spec.origin.span_of("default")) from None
+    return OptionValue(spec, "switch", value, spec.default, bool(setting))
 
 
-def parse_switch(setting: Setting, takes_path: bool) -> str | Path:
+def _parse_switch(setting: Setting, takes_path: bool, environment: Mapping[str, str]) -> str | Path:
     if setting.text.strip().lower() == "auto":
         return "auto"
     if (state := parse_boolean(setting.text)) is not None:
         return "on" if state else "off"
-    path = anchored(os.path.expanduser(setting.text), setting.folder)
+    path = anchored(expand_home(setting.text, environment), setting.folder)
     if takes_path and setting.text and ("/" in setting.text or os.path.exists(path.absolute)):
         return path
     raise RecipeError(

@@ -6,7 +6,8 @@ from collections.abc import Callable
 
 from recipe_build.base import limits
 from recipe_build.language.declarations import Declaration
-from recipe_build.language.frames import Evaluate, Frame, Step
+from recipe_build.language.frames import Evaluate, Frame, SharedBlock, Step
+from recipe_build.model import specs
 from recipe_build.syntax import tree
 
 _MOST_KEPT = 256  # A block that differs in every cell must not double the memory.
@@ -16,7 +17,7 @@ _UNBOUND = object()
 def shared_between_cells(
     node: tree.Declare, spell: Evaluate, declare: Callable[[Frame], Declaration]
 ) -> Step:
-    """Such tests get the very same `attributes`, by which later stages also skip repeated work."""
+    """Such tests get the very same `TestBlock`, by which later stages also skip repeated work."""
     statements = node.body.statements if node.body else ()
     names = _names_read(node.body) if node.body else []
     if "self" in names or not all(type(each) is tree.Assign for each in statements):
@@ -31,22 +32,29 @@ def shared_between_cells(
             read.append(session.globals.get(name, _UNBOUND) if value is _UNBOUND else value)
         key = (owner and owner.kind, *map(id, read))
         kept, budget = session.shared_tests[declare], session.budget
-        if (earlier := kept.get(key)) and not frame.unsure:
-            name, tests = spell(frame), session.project.tests
+        if (shared := kept.get(key)) and not frame.unsure:
+            name, tests = spell(frame), session.evaluation.tests
             is_plain = type(name) is str and 0 < len(name) <= limits.NAME_LENGTH
             if is_plain and name.isprintable() and name not in tests and len(tests) < limits.TESTS:
-                like, cost, _ = earlier
                 test = Declaration("test", name, node, frame.folder, frame.axes, frame.trace, owner)
-                test.attributes, test.history, test.complete = like.attributes, like.history, True
-                tests[name] = test
-                budget.left -= cost
+                test.attributes, test.history = shared.first.attributes, shared.first.history
+                test.complete, tests[name] = True, test
+                session.project.tests[name] = specs.Test(
+                    name=name,
+                    origin=test,
+                    mentions=shared.spec.mentions,
+                    block=shared.spec.block,
+                    parent=owner,
+                )
+                budget.left -= shared.cost
                 if budget.has_long_text:
                     budget.spend_on_axes(frame.axes)
                 return
         before = budget.left
         test = declare(frame)  # It also says what is wrong with a name.
-        if not test.unsure and len(kept) < _MOST_KEPT:
-            kept[key] = (test, before - budget.left, read)
+        spec = session.project.spec_of[test]
+        if isinstance(spec, specs.Test) and not test.unsure and len(kept) < _MOST_KEPT:
+            kept[key] = SharedBlock(test, spec, before - budget.left, read)
 
     return declare_or_share
 

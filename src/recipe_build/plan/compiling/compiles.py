@@ -4,25 +4,25 @@ from __future__ import annotations
 
 import hashlib
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from attrs import evolve
 
-from recipe_build.host.model import Compiler, CompileSettings, Device
-from recipe_build.language import schema
-from recipe_build.language.declarations import Declaration
-from recipe_build.model.values import Path
-from recipe_build.plan.compiling.fortran import Modules
-from recipe_build.plan.compiling.settings import (
-    WITH_SETTINGS,
+from recipe_build.configure.settings import (
+    CompileBlock,
+    LinkBlock,
     compile_settings,
     gathered,
     nearest,
-    usages,
 )
-from recipe_build.plan.context import Context, generated_folder
+from recipe_build.host.model import Compiler, CompileSettings, Missing
+from recipe_build.language import schema
+from recipe_build.model import specs
+from recipe_build.model.values import Path
+from recipe_build.plan.compiling.fortran import Modules
 from recipe_build.plan.model import INPUTS, OUTPUT, Batch, Compilation, Rule, Sources, Target
-from recipe_build.plan.requirements import GENERATORS
+from recipe_build.plan.planning import Planning
+from recipe_build.state import layout
 
 DEVICE_LANGUAGES = ("cuda", "hip", "sycl")
 # With these an object holds absolute paths, so a moved or copied project must compile it again.
@@ -30,91 +30,93 @@ _NAMING_THE_FOLDER = ("-g", "--coverage", "-fprofile-")
 
 
 class Compiles:
-    def __init__(self, context: Context, ccache: Sequence[str]) -> None:
-        self._context = context
+    def __init__(self, planning: Planning, ccache: Sequence[str]) -> None:
+        self._planning = planning
         self._ccache = tuple(ccache)
         self._by_settings: dict[object, Compilation] = {}
         self._by_folder: dict[str, Compilation] = {}
-        self._root = f"{context.project.root}/"
-        self._last_named: tuple[list[str], list[str], list[str]] = [], [], []
+        self._root = f"{planning.project.root}/"
 
     def add(self, target: Target, sources: Sequence[Sources]) -> None:
         has_fortran = "fortran" in [each.language for each in sources]
-        target_modules = Modules(self._context, target) if has_fortran else None
-        settings = _settings_of(target)
+        target_modules = Modules(self._planning, target) if has_fortran else None
+        # All that `_compilation` reads of a target.
+        settings = (target.spec.keyword, target.compiled.compile, target.profile, *target.layers)
         compiled = []
         objects: list[str] = []
         for each in sources:
             modules = target_modules if each.language == "fortran" else None
             key = (settings, each.language, each.forced, each.blocks, modules)
-            way = self._by_settings.get(key)
-            if way is None:
-                way = self._by_settings[key] = self._compilation(target, each, modules)
-            if new := [path for path in each.paths if path not in way.objects]:
-                self._add_objects(way, new, modules)
-            compiled.append((each, way))
-            objects += map(way.objects.__getitem__, each.paths)
+            compilation = self._by_settings.get(key)
+            if compilation is None:
+                compilation = self._by_settings[key] = self._compilation(target, each, modules)
+            if new := [path for path in each.paths if path not in compilation.objects]:
+                self._add_objects(compilation, new, modules)
+            compiled.append((each, compilation))
+            objects += map(compilation.objects.__getitem__, each.paths)
         target.sources, target.objects = compiled, objects
-        target.compilations = list({way.folder: way for _, way in compiled}.values())
+        target.compilations = list(
+            {compilation.folder: compilation for _, compilation in compiled}.values()
+        )
         if target_modules:
             target_modules.collate()
 
     def _compilation(self, target: Target, source: Sources, modules: Modules | None) -> Compilation:
-        context, language = self._context, source.language
-        blocks = [*source.blocks, *setting_blocks(target)]
+        planning, language = self._planning, source.language
+        blocks: list[CompileBlock] = [*source.blocks, *setting_blocks(target)]
         compiler, arch = self._toolchain(target, language)
-        generators = [layer for layer in target.layers if layer.kind in GENERATORS]
+        generators = [layer for layer in target.layers if isinstance(layer, specs.Generator)]
         for generator in generators:
-            context.warn_if_untracked(generator.name, generator)
-        outside = usages(context.lookups, target.layers)
-        settings = compile_settings(language, blocks, outside, context.words)
+            planning.warn_if_untracked(generator.name, generator.at())
+        outside = planning.lookups.usages(target.layers)
+        settings = compile_settings(language, blocks, outside, planning.words)
         lists = (settings.defines, settings.includes, settings.flags, settings.language_flags)
-        context.budget.spend((len(blocks) + sum(map(len, lists))) // 4)
-        assert target.profile
+        planning.budget.spend((len(blocks) + sum(map(len, lists))) // 4)
         settings = evolve(
             settings,
             profile=target.profile.name if target.profile.name in schema.PROFILES else None,
             # Any library may end up inside a shared one, here or after it is installed.
-            position_independent=target.declaration.kind == "library",
+            position_independent=isinstance(target.spec, specs.Library),
             arch=arch,
             includes=self._includes(target, source) if generators else settings.includes,
         )
         if modules:
             includes = (*modules.search_path, *settings.includes)
             settings = evolve(settings, includes=includes, module_folder=modules.folder)
-        launcher_block = nearest(blocks, "compiler_launcher")[1]
-        launchers = [launcher_block] if launcher_block else []
-        words = gathered(launchers, "compiler_launcher", context.words)
-        launcher = tuple(words) if launchers else None  # An empty one turns ccache off.
-        implicit = context.prerequisites(launchers, "compiler_launcher")
-        implicit += context.prerequisites(blocks, "flags", f"{language}_flags")
-        order_only = [file for generator in generators for file in context.target(generator).files]
-        for block in blocks:
-            for folder in block.attributes.get("includes", ()):
-                if type(folder) is not Path:
-                    order_only += context.prerequisites_of(folder, block, "includes")
+        stated = [block.compile for block in blocks]
+        launcher = nearest(each.compiler_launcher for each in stated)
+        # An empty one turns ccache off.
+        head = None if launcher is None else tuple(gathered([launcher], planning.words))
+        flags = [items for each in stated for items in (each.flags, each.flags_for(language))]
+        implicit = planning.prerequisites([launcher, *flags])
+        order_only = [file for generator in generators for file in planning.target(generator).files]
+        for folders in (each.includes for each in stated):
+            for folder in folders:
+                if not isinstance(folder, Path):
+                    order_only += planning.prerequisites_of(folder, folders.place)
         return self._shared(
-            compiler, settings, source.forced, launcher, tuple(implicit), tuple(order_only)
+            compiler, settings, source.forced, head, tuple(implicit), tuple(order_only)
         )
 
     def _includes(self, target: Target, source: Sources) -> tuple[str, ...]:
         """With each generator's folder in its place among the layers."""
         folders: list[str] = []
-        for block in (*source.blocks, target.declaration, *target.layers, target.profile):
-            if block and block.kind in GENERATORS:
-                folders.append(generated_folder(block))
-            elif block and block.kind in WITH_SETTINGS:
-                folders += gathered([block], "includes", self._context.words)
+        for block in (*source.blocks, target.spec, *target.layers, target.profile):
+            if isinstance(block, specs.Generator):
+                folders.append(layout.generated_folder(block.name))
+            elif not isinstance(block, specs.Package):
+                folders += gathered([block.compile.includes], self._planning.words)
         return tuple(dict.fromkeys(folders))
 
     def _toolchain(self, target: Target, language: str) -> tuple[Compiler, tuple[str, ...]]:
-        lookups, notices = self._context.lookups, self._context.graph.notices
+        lookups, notices = self._planning.lookups, self._planning.plan.notices
         if language not in DEVICE_LANGUAGES:
-            compiler: Compiler = lookups.default_compiler(language)  # type: ignore[assignment]
+            compiler = lookups.default_compiler(language)
+            assert not isinstance(compiler, Missing)
             return compiler, ()
         declared = device_for(language, target.layers)
         assert declared
-        device: Device = lookups.find(declared)
+        device = lookups.device(declared)
         if device.notice and device.notice not in notices:
             notices.append(device.notice)
         assert device.compiler
@@ -132,9 +134,9 @@ class Compiles:
         command = compiler.compile_command(settings, forced)
         identity = [compiler.fingerprint, *command, "", *(launcher or ()), "", *order_only]
         if any(word.startswith(_NAMING_THE_FOLDER) for word in command):
-            identity.append(self._context.graph.build_dir)
+            identity.append(self._planning.plan.build_dir)
         digest = hashlib.blake2b(os.fsencode("\0".join(identity)), digest_size=6).hexdigest()
-        folder = f"obj/{digest}"
+        folder = f"{layout.OBJECTS}/{digest}"
         if folder not in self._by_folder:
             if launcher is None:
                 launcher = self._ccache if compiler.cacheable else ()
@@ -149,20 +151,22 @@ class Compiles:
             )
         return self._by_folder[folder]
 
-    def _add_objects(self, way: Compilation, paths: list[str], modules: Modules | None) -> None:
-        graph = self._context.graph
-        if self._last_named[0] != paths:  # The cells of a matrix often have the same sources.
-            located = list(map(graph.located, paths))
-            self._last_named = paths, located, list(map(self._object_name, paths, located))
-        _, inputs, names = self._last_named
-        outputs = [way.folder + name for name in names]
-        way.objects.update(zip(paths, outputs, strict=True))
-        batch = Batch(way.rule, outputs, inputs, way.implicit, way.order_only)
+    def _add_objects(
+        self, compilation: Compilation, paths: list[str], modules: Modules | None
+    ) -> None:
+        plan = self._planning.plan
+        inputs = list(map(plan.located, paths))
+        names = map(self._object_name, paths, inputs)
+        outputs = [compilation.folder + name for name in names]
+        compilation.objects.update(zip(paths, outputs, strict=True))
+        batch = Batch(
+            compilation.rule, outputs, inputs, compilation.implicit, compilation.order_only
+        )
         if modules is None:
-            graph.steps.append(batch)
+            plan.steps.append(batch)
             return
         for action in batch.actions():
-            graph.steps.append(modules.ordered(action, way))
+            plan.steps.append(modules.ordered(action, compilation))
 
     def _object_name(self, source: str, located: str) -> str:
         if located[0] not in "./":
@@ -173,23 +177,12 @@ class Compiles:
         return f"/_{inside}.o" if inside[0] == "_" else f"/{inside}.o"  # It may be `_build` too.
 
 
-def _settings_of(target: Target) -> tuple[object, ...]:
-    """All that `_compilation` reads of a target."""
-    own = [
-        (key, *value) if type(value) is list else (key, value)
-        for key, value in target.declaration.attributes.items()
-        if key in schema.COMPILE
-    ]
-    return target.declaration.kind, target.profile, *target.layers, *own
-
-
-def setting_blocks(target: Target) -> list[Declaration]:
+def setting_blocks(target: Target) -> list[LinkBlock]:
     """The blocks whose settings apply to a target's own sources, nearest first."""
-    assert target.profile
-    layers = [layer for layer in target.layers if layer.kind in WITH_SETTINGS]
-    return [target.declaration, *layers, target.profile]
+    layers = [layer for layer in target.layers if isinstance(layer, LinkBlock)]
+    return [target.compiled, *layers, target.profile]
 
 
-def device_for(language: str, candidates: Sequence[Declaration]) -> Declaration | None:
-    devices = (each for each in candidates if each.kind == "device")
-    return next((device for device in devices if device.attributes["kind"] == language), None)
+def device_for(language: str, candidates: Iterable[specs.Spec]) -> specs.Device | None:
+    devices = (each for each in candidates if isinstance(each, specs.Device))
+    return next((device for device in devices if device.kind == language), None)

@@ -6,15 +6,14 @@ import hashlib
 import json
 import os
 import re
-from collections.abc import Sequence
 
 from attrs import evolve
 
-from recipe_build.language.cycles import dependencies_first
-from recipe_build.language.declarations import Declaration
-from recipe_build.model.values import Path
-from recipe_build.plan.context import Context
+from recipe_build.graph.project_graph import ALL_USES, Relation
+from recipe_build.model import specs
 from recipe_build.plan.model import INPUTS, OUTPUT, Action, Compilation, Rule, Target
+from recipe_build.plan.planning import Planning
+from recipe_build.state import layout
 from recipe_build.tools import tool_command
 
 _TOOL = tool_command("fortran")
@@ -24,31 +23,33 @@ _COLLATE = Rule("order modules", (*_TOOL, "collate", INPUTS), f"{OUTPUT}.d", res
 class Modules:
     """The Fortran modules of one target. Each target has its own, so variants never mix."""
 
-    def __init__(self, context: Context, target: Target) -> None:
-        self._graph = context.graph
+    def __init__(self, planning: Planning, target: Target) -> None:
+        self._plan = planning.plan
         self._target = target
         self._name = _file_name(target.name)
-        self.folder = target.module_folder = f"obj/modules/{self._name}"
-        self._used = _libraries_with_modules(context, target)
+        self.folder = target.module_folder = f"{layout.MODULES}/{self._name}"
+        self._used = _libraries_with_modules(planning, target)
         self.search_path = [self.folder, *(str(each.module_folder) for each in self._used)]
         self._dyndep = f"{self.folder}/order.dd"
         self._scan_rules: dict[str, Rule] = {}
         self._units: list[dict[str, str]] = []
 
-    def ordered(self, compile: Action, way: Compilation) -> Action:
+    def ordered(self, compile: Action, compilation: Compilation) -> Action:
         """Add the scan of a source, and give its compile the order that follows from it."""
-        if way.folder not in self._scan_rules:
+        if compilation.folder not in self._scan_rules:
             # The folders of modules don't exist yet, which a compiler may take for an error.
-            includes = [each for each in way.settings.includes if each not in self.search_path]
-            settings = evolve(way.settings, includes=includes, module_folder=None)
-            command = way.compiler.compile_command(settings, way.force_language)
+            includes = [
+                each for each in compilation.settings.includes if each not in self.search_path
+            ]
+            settings = evolve(compilation.settings, includes=includes, module_folder=None)
+            command = compilation.compiler.compile_command(settings, compilation.force_language)
             words = (*_TOOL, "scan", INPUTS, OUTPUT, *command)
-            self._scan_rules[way.folder] = Rule("scan", words, f"{OUTPUT}.d", restat=True)
+            self._scan_rules[compilation.folder] = Rule("scan", words, f"{OUTPUT}.d", restat=True)
         output = compile.outputs[0]
         scan, stamp = f"{output}.scan", f"{output}.needs"
         self._units.append({"object": output, "scan": scan, "stamp": stamp})
-        self._graph.steps.append(
-            compile._replace(rule=self._scan_rules[way.folder], outputs=(scan,))
+        self._plan.steps.append(
+            compile._replace(rule=self._scan_rules[compilation.folder], outputs=(scan,))
         )
         return compile._replace(
             implicit=(*compile.implicit, stamp),
@@ -59,8 +60,8 @@ class Modules:
     def collate(self) -> None:
         """Add the action that joins the scans."""
         index, *imports = (f"{folder}/index.json" for folder in self.search_path)
-        plan = f".recipe/fortran/{self._name}.json"
-        self._graph.written_files[plan] = json.dumps(
+        plan_file = f"{layout.FORTRAN_PLANS}/{self._name}.json"
+        self._plan.written_files[plan_file] = json.dumps(
             {
                 "target": self._target.name,
                 "folder": self.folder,
@@ -70,11 +71,11 @@ class Modules:
                 "units": self._units,
             }
         )
-        self._graph.steps.append(
+        self._plan.steps.append(
             Action(
                 _COLLATE,
                 (self._dyndep,),
-                (plan,),
+                (plan_file,),
                 implicit=[*imports, *(unit["scan"] for unit in self._units)],
                 # Ninja reads a library's dyndep file on meeting one of its objects. Until then it
                 # would take that library's modules for sources, and miss that they are stale.
@@ -90,19 +91,17 @@ def _file_name(target: str) -> str:
     return hashlib.blake2b(os.fsencode(target), digest_size=8).hexdigest()
 
 
-def _libraries_with_modules(context: Context, target: Target) -> list[Target]:
+def _libraries_with_modules(planning: Planning, target: Target) -> list[Target]:
     """Nearest first, and through private uses too: some compilers reread a module's modules."""
-    requirements = context.requirements
-
-    def libraries(user: Declaration) -> Sequence[Declaration]:
-        sources = user.attributes.get("sources", ())
-        listed = [requirements.resolve(each) for each in sources if type(each) is not Path]
-        used = [*requirements.uses(user), *requirements.uses(user.public), *listed]
-        return [each for each in reversed(used) if each.kind == "library"]
-
-    order = dependencies_first(libraries(target.declaration), libraries)[0]
-    return [each for each in map(context.target, reversed(order)) if each.module_folder]
+    graph, relations = planning.graph, (*ALL_USES, Relation.HOLDS)
+    first = graph.direct(target.spec, *relations)
+    order = graph.users_first(first, *relations, only=lambda used: isinstance(used, specs.Library))
+    return [each for each in planning.libraries(order) if each.module_folder]
 
 
 def _first_fortran_object(target: Target) -> str:
-    return next(way.objects[s.paths[0]] for s, way in target.sources if s.language == "fortran")
+    return next(
+        compilation.objects[s.paths[0]]
+        for s, compilation in target.sources
+        if s.language == "fortran"
+    )

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from recipe_build.base.diagnostics import RecipeError
-from recipe_build.language.declarations import Declaration
+from recipe_build.configure.settings import LinkBlock, nearest
+from recipe_build.graph.project_graph import ALL_USES, Layer
+from recipe_build.model import specs
 from recipe_build.model.values import Path, anchored
-from recipe_build.plan.compiling.settings import WITH_SETTINGS, nearest
-from recipe_build.plan.context import Context
 from recipe_build.plan.model import Sources
-from recipe_build.plan.requirements import GENERATORS
+from recipe_build.plan.planning import Planning
 
 _SUFFIXES = {
     "c": ".c .S .s",
@@ -27,28 +27,29 @@ LANGUAGE_OF = {suffix: kind for kind, suffixes in _SUFFIXES.items() for suffix i
 
 
 def sort_sources(
-    context: Context, target: Declaration, layers: Sequence[Declaration]
+    planning: Planning, target: specs.Compiled, layers: Sequence[Layer]
 ) -> tuple[list[Sources], list[str]]:
     """The sources to compile, in their order, and the absolute paths of those to link."""
-    files = _files(context, target)
+    files = _files(planning, target)
     compiled: list[Sources] = []
     linked: list[str] = []
-    unmatched = set(target.source_blocks)
+    unmatched = dict.fromkeys(target.source_blocks)
 
-    def likeness(path: str) -> tuple[str | None, bool, tuple[Declaration, ...]]:
+    def treatment(path: str) -> tuple[str | None, bool, tuple[specs.Source, ...]]:
         generated = files[path] is None
         blocks = target.source_blocks and tuple(
             block for block in target.source_blocks[::-1] if _names(block, path, generated)
         )
         return LANGUAGE_OF.get(path[path.rfind(".") :]), generated, blocks
 
-    for (natural, generated, blocks), run in groupby(files, likeness):
+    for (natural, generated, blocks), run in groupby(files, treatment):
         paths = list(run)
-        unmatched.difference_update(blocks)
+        for block in blocks:
+            unmatched.pop(block, None)
         is_passed_over = natural == "header" or (natural is None and generated)
         if natural == "link":
             linked += paths
-        elif not is_passed_over or nearest(blocks, "language")[0]:
+        elif not is_passed_over or any(block.compile.language for block in blocks):
             language = _language(natural, target, blocks, layers)
             if language is None:
                 raise _no_language(target, paths[0], files[paths[0]])
@@ -60,26 +61,26 @@ def sort_sources(
 
 def _language(
     natural: str | None,
-    target: Declaration,
-    blocks: Sequence[Declaration],
-    layers: Sequence[Declaration],
+    target: specs.Compiled,
+    blocks: Sequence[specs.Source],
+    layers: Sequence[Layer],
 ) -> str | None:
-    stated: str | None = nearest((*blocks, target), "language")[0]
+    stated = nearest(block.compile.language for block in blocks) or target.compile.language
     if stated or not layers:
         return stated or natural
-    kinds = {layer.attributes.get("kind") for layer in layers if layer.kind == "device"}
+    kinds = {layer.kind for layer in layers if isinstance(layer, specs.Device)}
     language = natural
     if natural == "cxx":
-        inherited = nearest((b for b in layers if b.kind in WITH_SETTINGS), "language")[0]
+        inherited = nearest(b.compile.language for b in layers if isinstance(b, LinkBlock))
         language = inherited or ("sycl" if "sycl" in kinds else natural)  # SYCL has no suffix.
     if language == "cuda" and not blocks and "hip" in kinds and "cuda" not in kinds:
         return "hip"  # One `.cu` file often serves both.
     return language
 
 
-def _no_language(target: Declaration, path: str, file: Path | None) -> RecipeError:
+def _no_language(target: specs.Compiled, path: str, file: Path | None) -> RecipeError:
     if os.path.isdir(path):
-        pattern = os.path.normpath(f"{os.path.relpath(path, target.folder)}/*.cpp")
+        pattern = os.path.normpath(f"{os.path.relpath(path, target.origin.folder)}/*.cpp")
         advice = f'list its files, as in glob("{pattern}")'
         return target.error("a source is a file, but this is a folder", "sources", file, advice)
     name = os.path.basename(path)
@@ -87,37 +88,26 @@ def _no_language(target: Declaration, path: str, file: Path | None) -> RecipeErr
     return target.error(f"can't tell the language of {name}", "sources", file, advice)
 
 
-def generators_of(context: Context, target: Declaration) -> list[Declaration]:
-    """The commands and configures whose files are among a target's own sources."""
-    requirements = context.requirements
-    if not any(need.kind in GENERATORS for need in context.mentioned(target)):
-        return []
-    listed = [
-        requirements.resolve(s) for s in target.attributes.get("sources", ()) if type(s) is not Path
-    ]
-    used = [*listed, *requirements.uses(target), *requirements.uses(target.public)]
-    return [each for each in dict.fromkeys(used) if each.kind in GENERATORS]
-
-
-def _files(context: Context, target: Declaration) -> dict[str, Path | None]:
+def _files(planning: Planning, target: specs.Compiled) -> dict[str, Path | None]:
     """Each source's path and, unless it is generated, the value that named it."""
-    sources = target.attributes.get("sources", ())
-    context.check_paths([each for each in sources if type(each) is Path], target, "sources")
     files: dict[str, Path | None] = {}
-    for source in sources:
-        if type(source) is Path:
+    place = target.at("sources")
+    for source in target.sources:
+        if isinstance(source, Path):
+            planning.check_path(source, place)
             files[source.absolute] = source
             continue
-        maker = context.requirements.resolve(source)
-        if maker.kind not in GENERATORS and maker.attributes.get("linkage") != "object":
-            raise target.error(f"`{maker}` is not a source", "sources", source, "put it in `uses`")
-        files |= dict.fromkeys(context.absolute_words(source, target, "sources"))
-    for used in (*context.requirements.uses(target), *context.requirements.uses(target.public)):
-        if used.kind in GENERATORS:
-            files |= dict.fromkeys(context.absolute_words(used, target, "sources"))
+        maker = planning.project.resolve(source)
+        is_objects = isinstance(maker, specs.Library) and maker.linkage == "object"
+        if not is_objects and not isinstance(maker, specs.Generator):
+            raise place.error(f"`{maker}` is not a source", source, "put it in `uses`")
+        files |= dict.fromkeys(planning.absolute_words(source, place))
+    for used in planning.graph.direct(target, *ALL_USES):
+        if isinstance(used, specs.Generator):
+            files |= dict.fromkeys(planning.absolute_words(used.origin, place))
     return files
 
 
-def _names(block: Declaration, path: str, generated: bool) -> bool:
-    written = anchored(block.name, block.folder).absolute
+def _names(block: specs.Source, path: str, generated: bool) -> bool:
+    written = anchored(block.name, block.origin.folder).absolute
     return path == written or (generated and path.endswith(f"/{block.name}"))

@@ -5,77 +5,88 @@ from __future__ import annotations
 import os
 import re
 from collections.abc import Sequence
+from functools import partial
 
 from attrs import evolve
 
-from recipe_build.host.model import Compiler, Device, LinkSettings, Missing, Usage
-from recipe_build.language.cycles import dependencies_first
-from recipe_build.language.declarations import Declaration
-from recipe_build.plan.context import Context
-from recipe_build.plan.install.model import PREFIX, Component, Dependency, Export, Plan
+from recipe_build.graph.ordering import graph_of, needs_first
+from recipe_build.graph.project_graph import ALL_USES, Relation
+from recipe_build.host.model import Compiler, Device, LinkSettings, Missing, Package, Usage
+from recipe_build.model import specs
+from recipe_build.plan.install.model import PREFIX, Component, Dependency, Export, InstallPlan
 from recipe_build.plan.install.usage import InstalledUsage
 from recipe_build.plan.linking.flags import carried_flags
 from recipe_build.plan.model import Target
+from recipe_build.plan.planning import Planning
 
 _TYPES = {"static": "archive", "shared": "dylib", None: "executable"}
 
 
 class ExportBuilder:
-    def __init__(self, context: Context, plan: Plan, export: Declaration) -> None:
-        self._context = context
-        self._plan = plan
+    def __init__(self, planning: Planning, install: InstallPlan, export: specs.Export) -> None:
+        self._planning = planning
+        self._install = install
         self._export = export
-        self._uses = context.requirements.uses
+        self._graph = planning.graph
         self._components: dict[str, Component] = {}
         self._dependencies: dict[str, Dependency] = {}
         self._compilers: dict[str, Compiler] = {}
         self.targets: list[Target] = []  # Also those that only the listed ones need.
-        self.usage = InstalledUsage(context, plan, export)
+        self.usage = InstalledUsage(planning, install, export)
 
     def listed(self) -> list[Target]:
         export = self._export
         if not re.fullmatch(r"[A-Za-z][\w.+-]*", export.name, re.ASCII):
             advice = "start with a letter, and go on with letters, digits and _ . + -"
             raise export.error(f"CMake and pkg-config can't take the name `{export}`", help=advice)
-        for other in self._plan.exports:
+        for other in self._install.exports:
             if other.name.lower() == export.name.lower():
                 raise export.error(f"`{other.name}` and `{export}` would share their `.pc` file")
-        if not export.attributes["targets"]:
+        if not export.targets:
             raise export.error("an export needs at least one target", "targets")
         targets = []
-        for item in export.attributes["targets"]:
-            used = self._context.requirements.resolve(item)
-            if used.kind not in ("library", "executable"):
-                message = f"`{used}` is a {used.kind}; only libraries and executables are exported"
+        for item in export.targets:
+            used = self._planning.project.resolve(item)
+            if not isinstance(used, specs.Compiled):
+                message = (
+                    f"`{used}` is a {used.keyword}; only libraries and executables are exported"
+                )
                 raise export.error(message, "targets", item, "what they use is exported with them")
-            targets.append(self._context.target(used))
+            targets.append(self._planning.target(used))
             if self._has_loose_objects(used):
                 message = f"the objects of `{used}` are in no library file that could be installed"
                 raise export.error(message, "targets", item, 'give it `linkage = "static"`')
         return targets
 
-    def _has_loose_objects(self, used: Declaration) -> bool:
-        def linkage(each: Declaration) -> str | None:
-            return self._context.target(each).linkage if each.kind == "library" else None
+    def _has_loose_objects(self, used: specs.Spec) -> bool:
+        def has(linkage: str, spec: specs.Spec) -> bool:
+            return (
+                isinstance(spec, specs.Library) and self._planning.target(spec).linkage == linkage
+            )
 
-        def below(each: Declaration) -> list[Declaration]:
-            return self._uses(each) + self._uses(each.public) if linkage(each) == "headers" else []
-
-        return "object" in map(linkage, dependencies_first([used], below)[0])
+        headers = self._graph.needs_first([used], *ALL_USES, only=partial(has, "headers"))
+        below = [need for each in headers for need in self._graph.direct(each, *ALL_USES)]
+        return any(has("object", each) for each in [used, *below])
 
     def build(self, targets: Sequence[Target], cmake_files: Sequence[str]) -> Export:
-        listed = [target.declaration for target in targets]
-        for used in dependencies_first(listed, lambda d: [*self._public(d), *self._private(d)])[0]:
-            if used.kind == "package":
-                self._add_dependency(used, self._name(used))
+        listed: list[specs.Spec] = [target.spec for target in targets]
+        needs: dict[specs.Spec, list[specs.Spec]] = {}
+        for used in (pending := list(listed)):
+            if used not in needs:
+                needs[used] = [*self._public(used), *self._private(used)]
+                pending += needs[used]
+        for used in needs_first(graph_of(needs), listed):
+            if isinstance(used, specs.Package):
+                self._add_package(used)
+            elif isinstance(used, specs.Device):
+                self._components[self._name(used)] = self._device(used)
             else:
-                add = self._device if used.kind == "device" else self._target
-                self._components[self._name(used)] = add(used)
+                self._components[self._name(used)] = self._target(self._planning.target(used))
         if not self._compilers.keys() & {"c", "cxx", "fortran"}:
-            self._note_compiler(self._context.lookups.default_compiler("cxx"))
+            self._note_compiler(self._planning.lookups.default_compiler("cxx"))
         return Export(
             self._export.name,
-            self._context.project.header.attributes.get("version"),
+            self._planning.project.header.version,
             dict(reversed(self._components.items())),
             list(dict.fromkeys(map(self._name, listed))),
             self._dependencies,
@@ -87,54 +98,54 @@ class ExportBuilder:
             cmake_files,
         )
 
-    def _name(self, used: Declaration) -> str:
+    def _name(self, used: specs.Spec) -> str:
         name = re.sub(r"[^\w.+-]", "_", used.name, flags=re.ASCII)
-        is_taken = used.kind == "package" and used.name in self._context.project.targets
-        return f"{used.kind}.{name}" if used.kind == "device" or is_taken else name
+        is_taken = isinstance(used, specs.Package) and used.name in self._planning.project.targets
+        return f"{used.keyword}.{name}" if isinstance(used, specs.Device) or is_taken else name
 
-    def _public(self, used: Declaration) -> list[Declaration]:
-        if used.kind in ("executable", "package"):
-            return []
-        return _linkable(self._uses(used if used.kind == "device" else used.public))
+    def _public(self, used: specs.Spec) -> list[specs.Spec]:
+        is_program = isinstance(used, specs.Executable)
+        return [] if is_program else _linkable(self._graph.direct(used, Relation.PASSES_ON))
 
-    def _private(self, used: Declaration) -> list[Declaration]:
+    def _private(self, used: specs.Spec) -> list[specs.Spec]:
         """What the users of a library that isn't linked yet must link for it."""
-        if used.kind != "library" or (target := self._context.target(used)).linkage == "shared":
+        graph, target = self._graph, self._planning.target
+        if not isinstance(used, specs.Library) or target(used).linkage == "shared":
             return []
         # Layers also hold what a profile and the sources' languages bring.
-        inherited = self._context.requirements.layers(self._uses(used) + self._uses(used.public))
-        implied = [layer for layer in target.layers if layer not in inherited]
-        return [
-            each for each in _linkable(self._uses(used) + implied) if each not in self._public(used)
-        ]
+        inherited = graph.layers(graph.direct(used, *ALL_USES))
+        implied = [layer for layer in target(used).layers if layer not in inherited]
+        needs, public = (
+            _linkable([*graph.direct(used, Relation.USES), *implied]),
+            self._public(used),
+        )
+        return [each for each in needs if each not in public]
 
-    def _device(self, device: Declaration) -> Component:
-        needs = [self._name(each) for each in self._public(device)]
-        if device.attributes["kind"] != "cpu":
-            needs.append(f"runtime.{self._name(device).removeprefix('device.')}")
-            self._add_dependency(device, needs[-1])
+    def _device(self, device: specs.Device) -> Component:
+        needs, lookups = [self._name(each) for each in self._public(device)], self._planning.lookups
+        if device.kind != "cpu":
+            needs.append(name := f"runtime.{self._name(device).removeprefix('device.')}")
+            request, found = lookups.device_request(device), lookups.device(device)
+            assert not isinstance(request, Missing)
+            self._dependencies[name] = Dependency(name, request, found, self._moved_usage(found))
         return Component(
             self._name(device), "interface", usage=self.usage.of(device), requires=needs
         )
 
-    def _add_dependency(self, used: Declaration, name: str) -> None:
-        lookups = self._context.lookups
-        found = lookups.find(used)
-        request = (
-            lookups.device_request(used) if used.kind == "device" else lookups.package_request(used)
-        )
-        assert not isinstance(request, Missing)
-        usage: Usage = found.usage
-        usage = evolve(
-            usage, includes=self._movable(usage.includes), link=self._movable(usage.link)
-        )
-        if used.kind == "package" and found.prefix:
+    def _add_package(self, package: specs.Package) -> None:
+        name, lookups = self._name(package), self._planning.lookups
+        request, found = lookups.package_request(package), lookups.package(package)
+        if found.prefix:
             found = evolve(found, prefix=self._movable([found.prefix])[0])
-        self._dependencies[name] = Dependency(name, request, found, usage)
+        self._dependencies[name] = Dependency(name, request, found, self._moved_usage(found))
+
+    def _moved_usage(self, found: Device | Package) -> Usage:
+        usage = found.usage
+        return evolve(usage, includes=self._movable(usage.includes), link=self._movable(usage.link))
 
     def _movable(self, words: Sequence[str]) -> tuple[str, ...]:
         """What is installed in the same prefix moves with it, unless that is the system's."""
-        prefix = self._plan.layout.prefix
+        prefix = self._install.layout.prefix
         if prefix in ("/", "/usr", "/usr/local"):
             return tuple(words)
         inside = (
@@ -142,29 +153,29 @@ class ExportBuilder:
         )
         return tuple(re.sub(inside, lambda m: (m[1] or "") + PREFIX, word) for word in words)
 
-    def _target(self, declaration: Declaration) -> Component:
-        target = self._context.target(declaration)
+    def _target(self, target: Target) -> Component:
+        spec = target.compiled
         self.targets.append(target)
         for compilation in target.compilations:
             self._note_compiler(compilation.compiler)
         kind = _TYPES.get(target.linkage, "interface")
-        file = None if kind == "interface" else self._plan.in_libdir(target.files[0])
-        component = Component(self._name(declaration), kind, file and f"{PREFIX}/{file}")
+        file = None if kind == "interface" else self._install.in_libdir(target.files[0])
+        component = Component(self._name(spec), kind, file and f"{PREFIX}/{file}")
         if kind == "executable":
             return component
-        usage = self.usage.of(declaration.public) if declaration.public else Usage()
-        get = declaration.attributes.get
+        usage = self.usage.of(spec.public) if spec.public else Usage()
+        stated = spec.compile
         component = component._replace(
             # Headers are written in the library's own standard, wherever the recipe states that.
             usage=evolve(
                 usage,
                 includes=usage.includes or ((f"{PREFIX}/include",) if target.module_folder else ()),
-                c_std=usage.c_std or get("c_std"),
-                cxx_std=usage.cxx_std or get("cxx_std"),
-                extensions=get("extensions", usage.extensions),
+                c_std=usage.c_std or stated.c_std,
+                cxx_std=usage.cxx_std or stated.cxx_std,
+                extensions=usage.extensions if stated.extensions is None else stated.extensions,
             ),
-            requires=[self._name(each) for each in self._public(declaration)],
-            link_requires=[self._name(each) for each in self._private(declaration)],
+            requires=[self._name(each) for each in self._public(spec)],
+            link_requires=[self._name(each) for each in self._private(spec)],
         )
         if kind == "dylib":
             soname = target.symlinks[0] if len(target.symlinks) == 2 else target.files[0]
@@ -173,23 +184,22 @@ class ExportBuilder:
 
     def _with_runtimes(self, component: Component, target: Target) -> Component:
         """Add what any link of its objects needs, even one that a C compiler runs."""
-        sources = map(
-            self._context.requirements.resolve, target.declaration.attributes.get("sources", ())
-        )
-        loose = [self._context.target(each) for each in sources if type(each) is Declaration]
-        compilations = [way for each in [target, *loose] for way in each.compilations]
+        loose = self._planning.libraries(self._graph.direct(target.spec, Relation.HOLDS))
+        compilations = [
+            compilation for each in [target, *loose] for compilation in each.compilations
+        ]
         link = [
             *component.usage.link,
-            *self.usage.libs(target.declaration),
+            *self.usage.libs(target.compiled.link.libs),
             *carried_flags(compilations),
         ]
         link += [
-            self.usage.shipped(self._context.graph.absolute(f))
+            self.usage.shipped(self._planning.plan.absolute(f))
             for f in target.link_inputs
             if not f.endswith(".o")
         ]
         separable = any(compilation.settings.separable for compilation in compilations)
-        plain = self._context.lookups.default_compiler("c")
+        plain = self._planning.lookups.default_compiler("c")
         for compiler, profile in dict.fromkeys(
             (c.compiler, c.settings.profile) for c in compilations
         ):
@@ -214,24 +224,25 @@ class ExportBuilder:
         if not isinstance(compiler, Missing):
             self._compilers.setdefault(compiler.language, compiler)
 
-    def _features(self, listed: Sequence[Declaration]) -> dict[str, Sequence[str]]:
+    def _features(self, listed: Sequence[specs.Spec]) -> dict[str, Sequence[str]]:
         """The recipe's own, and for each usual key that it leaves out, what the build shows."""
-        lookups = self._context.lookups
-        used = dependencies_first(listed, lambda d: self._uses(d) + self._uses(d.public))[0]
-        used += [layer for target in self.targets for layer in target.layers]
-        devices = [each for each in dict.fromkeys(used) if each.kind == "device"]
-        found: list[Device] = [lookups.find(device) for device in devices]
-        options = self._context.project.options
+        lookups = self._planning.lookups
+        layers = [layer for target in self.targets for layer in target.layers]
+        used = dict.fromkeys([*self._graph.needs_first(listed, *ALL_USES), *layers])
+        devices = [each for each in used if isinstance(each, specs.Device)]
+        found = [lookups.device(device) for device in devices]
+        options = self._planning.project.options
         usual = {
             "devices": [device.name for device in devices],
             "arch": list(dict.fromkeys(arch for device in found for arch in device.arch)),
             "options": [name for name, option in options.items() if option.value is True],
-            "tpls": [each.name for each in dict.fromkeys(used) if each.kind == "package"],
+            "tpls": [each.name for each in used if isinstance(each, specs.Package)],
         }
-        stated = self._export.attributes.get("features", {})
+        stated = self._export.features
         keys = {key.lower() for key in stated}
         return {**{key: each for key, each in usual.items() if key not in keys}, **stated}
 
 
-def _linkable(used: Sequence[Declaration]) -> list[Declaration]:
-    return [each for each in dict.fromkeys(used) if each.kind in ("library", "package", "device")]
+def _linkable(used: Sequence[specs.Spec]) -> list[specs.Spec]:
+    kinds = (specs.Library, specs.Package, specs.Device)
+    return [each for each in dict.fromkeys(used) if isinstance(each, kinds)]

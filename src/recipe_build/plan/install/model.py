@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from recipe_build.base.diagnostics import RecipeError, shown_path
+from recipe_build.graph.ordering import graph_of, needs_first
 from recipe_build.host.model import Device, DeviceRequest, Package, PackageRequest, Usage
-from recipe_build.language.cycles import dependencies_first
 
 PREFIX = "\0"  # Stands for the prefix in a path or flag, since the prefix can be moved.
 
@@ -98,14 +98,14 @@ class Export(NamedTuple):
     def reached(self, link_only_too: bool) -> list[str]:
         """The names of all that the default components need, each before its own needs."""
 
-        def needs(name: str) -> list[str]:
-            own = self.components.get(name) or Component(name, "interface")
-            return [*own.requires, *(own.link_requires if link_only_too else ())][::-1]
+        backwards = {
+            name: [*own.requires, *(own.link_requires if link_only_too else ())][::-1]
+            for name, own in self.components.items()
+        }
+        return needs_first(graph_of(backwards), reversed(self.default_components))[::-1]
 
-        return dependencies_first(reversed(self.default_components), needs)[0][::-1]
 
-
-class Plan:
+class InstallPlan:
     """Destinations are relative to the prefix, and sources are absolute."""
 
     def __init__(self, layout: Layout) -> None:

@@ -8,64 +8,59 @@ from collections.abc import Sequence
 
 from recipe_build.base.diagnostics import shown_path
 from recipe_build.base.files import is_within
+from recipe_build.configure.settings import library_word
 from recipe_build.host.model import Usage
-from recipe_build.language import schema
-from recipe_build.language.declarations import TARGET_KINDS, Declaration
+from recipe_build.model import specs
+from recipe_build.model.origin import Place
 from recipe_build.model.values import Path
 from recipe_build.plan.compiling.sources import LANGUAGE_OF
-from recipe_build.plan.context import Context, generated_folder
-from recipe_build.plan.install.model import PREFIX, Entry, Plan
-from recipe_build.plan.linking.contents import library_word
+from recipe_build.plan.install.model import PREFIX, Entry, InstallPlan
 from recipe_build.plan.model import Target
-from recipe_build.plan.requirements import GENERATORS
+from recipe_build.plan.planning import Planning
+from recipe_build.state.layout import generated_folder
 
 _LIBRARY_FILE = re.compile(r"\.(a|o|so[.\d]*)$")
 
 
 class InstalledUsage:
-    def __init__(self, context: Context, plan: Plan, export: Declaration) -> None:
-        self._context = context
-        self._plan = plan
+    def __init__(self, planning: Planning, install: InstallPlan, export: specs.Export) -> None:
+        self._planning = planning
+        self._install = install
         self._export = export
         self.header_folders: list[str] = []
         self.also_installed: list[Target] = []  # Libraries that flags and `libs` name.
 
-    def of(self, block: Declaration) -> Usage:
-        def words(key: str) -> tuple[str, ...]:
-            items = block.attributes.get(key, ())
-            return tuple(
-                w for item in items for w in self._context.absolute_words(item, block, key)
-            )
+    def of(self, block: specs.Public | specs.Device) -> Usage:
+        planning, stated = self._planning, block.compile
 
-        graph = self._context.graph
-        generators = [
-            used for used in self._context.requirements.uses(block) if used.kind in GENERATORS
-        ]
-        generated = [graph.absolute(generated_folder(generator)) for generator in generators]
-        includes = [*words("includes"), *generated]
+        def words(items: specs.Items[specs.Argument]) -> list[str]:
+            return [word for item in items for word in planning.absolute_words(item, items.place)]
+
+        used = map(planning.project.resolve, block.link.uses)
+        generated = [generated_folder(u.name) for u in used if isinstance(u, specs.Generator)]
+        includes = [*words(stated.includes), *map(planning.plan.absolute, generated)]
         own = [folder for folder in includes if self._is_ours(folder)]
         self.header_folders += own
-        for maker in self._context.mentioned(block):
-            if maker.kind in TARGET_KINDS:
-                self._plan.builds += self._context.target(maker).goals
+        for maker in (planning.project.resolve(each.reference) for each in block.mentions):
+            if isinstance(maker, specs.Target):
+                self._install.builds += planning.target(maker).goals
 
-        def moved(key: str) -> tuple[str, ...]:
-            return tuple(self._installed(word, own, block, key) for word in words(key))
+        def moved(items: specs.Items[specs.Argument]) -> tuple[str, ...]:
+            return tuple(self._installed(word, own, items.place) for word in words(items))
 
-        flags = {language: moved(f"{language}_flags") for language in schema.LANGUAGES}
-        get = block.attributes.get
+        flags = {language: moved(stated.flags_for(language)) for language in specs.LANGUAGES}
         return Usage(
             includes=tuple(dict.fromkeys(f"{PREFIX}/include" if f in own else f for f in includes)),
-            defines=moved("defines"),
-            flags=moved("flags"),
+            defines=moved(stated.defines),
+            flags=moved(stated.flags),
             language_flags={language: each for language, each in flags.items() if each},
-            link=(*moved("link_flags"), *self.libs(block)),
-            c_std=get("c_std"),
-            cxx_std=get("cxx_std"),
-            extensions=get("extensions"),
+            link=(*moved(block.link.link_flags), *self.libs(block.link.libs)),
+            c_std=stated.c_std,
+            cxx_std=stated.cxx_std,
+            extensions=stated.extensions,
         )
 
-    def _installed(self, word: str, includes: Sequence[str], block: Declaration, key: str) -> str:
+    def _installed(self, word: str, includes: Sequence[str], place: Place) -> str:
         """A flag with its libraries and headers where they will be installed."""
 
         def replace(found: re.Match[str]) -> str:
@@ -80,37 +75,37 @@ class InstalledUsage:
                 f"the export `{self._export}` would name {shown_path(path)}, which isn't installed"
             )
             advice = "only libraries, and headers in this block's `includes`, move with an export"
-            self._context.project.warn(block.error(message, key, help=advice))
+            self._planning.project.log.warn(place.error(message, help=advice))
             return path
 
-        graph = self._context.graph
-        ours = "|".join(map(re.escape, (graph.build_dir, graph.project.root)))
+        plan = self._planning.plan
+        ours = "|".join(map(re.escape, (plan.build_dir, plan.project.root)))
         return re.sub(rf"""(?:{ours})(?![^/,:;"'])[^,:;"']*""", replace, word)
 
-    def libs(self, block: Declaration) -> list[str]:
+    def libs(self, libs: specs.Items[str | specs.File]) -> list[str]:
         words = []
-        for item in block.attributes.get("libs", ()):
-            if type(item) is str:
+        for item in libs:
+            if isinstance(item, str):
                 words.append(library_word(item))
                 continue
-            if type(item) is not Path:
-                self._plan.builds += self._context.prerequisites_of(item, block, "libs")
-            words += map(self.shipped, self._context.absolute_words(item, block, "libs"))
+            if not isinstance(item, Path):
+                self._install.builds += self._planning.prerequisites_of(item, libs.place)
+            words += map(self.shipped, self._planning.absolute_words(item, libs.place))
         return words
 
     def shipped(self, library: str) -> str:
         """A library file in the project won't be there later, so it is installed too."""
         if not self._is_ours(library):
             return library
-        graph = self._context.graph
-        maker = graph.maker_of(file := graph.located(library))
-        if maker and maker.kind == "library":
-            self.also_installed.append(self._context.target(maker))
-            return f"{PREFIX}/{self._plan.in_libdir(file)}"
-        destination = f"{self._plan.layout.libdir}/{os.path.basename(library)}"
-        self._plan.add(destination, Entry(library))
+        plan = self._planning.plan
+        maker = plan.maker_of(file := plan.located(library))
+        if isinstance(maker, specs.Library):
+            self.also_installed.append(self._planning.target(maker))
+            return f"{PREFIX}/{self._install.in_libdir(file)}"
+        destination = f"{self._install.layout.libdir}/{os.path.basename(library)}"
+        self._install.add(destination, Entry(library))
         return f"{PREFIX}/{destination}"
 
     def _is_ours(self, path: str) -> bool:
-        graph = self._context.graph
-        return is_within(path, graph.project.root) or is_within(path, graph.build_dir)
+        plan = self._planning.plan
+        return is_within(path, plan.project.root) or is_within(path, plan.build_dir)

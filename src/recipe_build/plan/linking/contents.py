@@ -6,101 +6,78 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 
-from recipe_build.language.cycles import dependencies_first
-from recipe_build.language.declarations import Declaration
-from recipe_build.model.values import Path
-from recipe_build.plan.context import Context
+from recipe_build.configure.settings import LinkBlock, library_word
+from recipe_build.graph.project_graph import ALL_USES, Relation
+from recipe_build.model import specs
 from recipe_build.plan.model import Compilation, Target
+from recipe_build.plan.planning import Planning
 
 
-def library_word(word: str) -> str:
-    """An item of `libs` as the linker takes it."""
-    return word if word.startswith("-") or "/" in word else f"-l{word}"
+def objects_of(planning: Planning, target: Target) -> list[str]:
+    """Its own, and those of the object libraries that no other library has taken in."""
+
+    def is_loose(used: specs.Spec) -> bool:
+        is_library = isinstance(used, specs.Library)
+        return is_library and planning.target(used).linkage in ("object", "headers")
+
+    objects = [*target.objects, *target.link_inputs]
+    if first := list(filter(is_loose, planning.graph.direct(target.spec, *ALL_USES))):
+        for library in planning.graph.needs_first(first, *ALL_USES, only=is_loose):
+            planning.budget.spend(2)
+            objects += planning.target(library).files
+    return list(dict.fromkeys(objects))
 
 
-class LinkNeeds:
-    def __init__(self, context: Context) -> None:
-        self._context = context
-        self._needs: dict[Declaration, list[Declaration]] = {}
+def link_order(planning: Planning, target: Target) -> list[specs.Spec]:
+    """All that its link needs, each before what it needs itself, otherwise as written."""
+    # Its layers also hold what its profile and its sources' languages bring.
+    implied = [layer for layer in target.layers if isinstance(layer, specs.Outside)]
+    first = dict.fromkeys([*planning.graph.direct(target.spec, *ALL_USES), *implied])
+    return planning.graph.link_order(list(first))
 
-    def direct(self, user: Declaration) -> list[Declaration]:
-        """All that a declaration uses, privately or not."""
-        uses = self._context.requirements.uses
-        return uses(user) + uses(user.public) if user.public else uses(user)
 
-    def library(self, declaration: Declaration) -> Target | None:
-        return self._context.target(declaration) if declaration.kind == "library" else None
+def code_inside(planning: Planning, target: Target, libraries: Iterable[Target]) -> list[Target]:
+    """The targets whose code ends up in its file."""
+    held = planning.libraries(planning.graph.direct(target.spec, Relation.HOLDS))
+    return [target, *[each for each in libraries if each.linkage != "shared"], *held]
 
-    def objects(self, target: Target) -> list[str]:
-        """Its own, and those of the object libraries that no other library has taken in."""
-        objects = [*target.objects, *target.link_inputs]
-        if first := self._loose(target.declaration):
-            for library in dependencies_first(first, self._loose)[0]:
-                self._context.budget.spend(2)
-                objects += self._context.target(library).files
-        return list(dict.fromkeys(objects))
 
-    def _loose(self, user: Declaration) -> list[Declaration]:
-        libraries = filter(None, map(self.library, self.direct(user)))
-        return [each.declaration for each in libraries if each.linkage in ("object", "headers")]
+def providers_in(planning: Planning, used: specs.Spec) -> list[LinkBlock | specs.Package]:
+    """The parts of something used that add outside libraries to its users' links."""
+    if not isinstance(used, specs.Compiled):
+        return [used] if isinstance(used, specs.Device | specs.Package) else []
+    is_linked = planning.target(used).linkage in ("shared", None)
+    return [each for each in (None if is_linked else used, used.public) if each]
 
-    def order(self, target: Target) -> list[Declaration]:
-        """All that its link needs, each before what it needs itself, otherwise as written."""
-        # Its layers also hold what its profile and its sources' languages bring.
-        implied = [layer for layer in target.layers if layer.kind in ("device", "package")]
-        first = dict.fromkeys([*self.direct(target.declaration), *implied])
-        return dependencies_first(reversed(first), self._needs_backwards)[0][::-1]
 
-    def inside(self, target: Target, libraries: Iterable[Target]) -> list[Target]:
-        """The targets whose code ends up in its file."""
-        inside = [target, *[each for each in libraries if each.linkage != "shared"]]
-        for source in target.declaration.attributes.get("sources", ()):
-            if type(source) is not Path:
-                inside += filter(None, [self.library(self._context.requirements.resolve(source))])
-        return inside
+def outside_libraries(
+    planning: Planning,
+    providers: Iterable[LinkBlock | specs.Package],
+    compilations: Sequence[Compilation],
+) -> list[str]:
+    """The words for `libs`, packages and devices."""
+    with_fortran = any(c.compiler.language == "fortran" for c in compilations)
+    groups: list[tuple[str, ...]] = []
+    for provider in providers:
+        if not isinstance(provider, specs.Package) and provider.link.libs:
+            groups.append(_library_words(planning, provider.link.libs))
+        if isinstance(provider, specs.Device | specs.Package):
+            usage = planning.lookups.usage(provider)
+            groups.append((*(usage.fortran_link if with_fortran else ()), *usage.link))
+    # Within a group, order and repeats are kept. Of equal groups, the last serves all.
+    last_of_each = reversed(dict.fromkeys(reversed(groups)))
+    return [word for group in last_of_each for word in group]
 
-    def _needs_backwards(self, user: Declaration) -> list[Declaration]:
-        if user not in self._needs:
-            uses = self._context.requirements.uses
-            direct = uses(user.public) if self._is_sealed(user) else self.direct(user)
-            self._needs[user] = direct[::-1]
-        return self._needs[user]
 
-    def _is_sealed(self, used: Declaration) -> bool:
-        """Whether it is linked already, so that its private needs are no concern of its users."""
-        library = self.library(used)
-        return library.linkage == "shared" if library else used.kind == "executable"
-
-    def linked_parts(self, used: Declaration) -> list[Declaration]:
-        public = [used.public] if used.public else []
-        return public if self._is_sealed(used) else [used, *public]
-
-    def outside_libraries(
-        self, givers: Iterable[Declaration], compilations: Sequence[Compilation]
-    ) -> list[str]:
-        """The words for `libs`, packages and devices."""
-        with_fortran = any(c.compiler.language == "fortran" for c in compilations)
-        groups: list[tuple[str, ...]] = []
-        for giver in givers:
-            if "libs" in giver.attributes and giver.kind != "package":
-                groups.append(self._libs(giver))
-            if giver.kind in ("device", "package"):
-                usage = self._context.lookups.find(giver).usage
-                groups.append((*(usage.fortran_link if with_fortran else ()), *usage.link))
-        # Within a group, order and repeats are kept. Of equal groups, the last serves all.
-        last_of_each = reversed(dict.fromkeys(reversed(groups)))
-        return [word for group in last_of_each for word in group]
-
-    def _libs(self, block: Declaration) -> tuple[str, ...]:
-        words = []
-        for item in block.attributes["libs"]:
-            if type(item) is str:
-                words.append(library_word(item))
-                continue
-            if type(item) is Path:
-                self._context.expect_file(item, block, "libs")
-            for file in self._context.absolute_words(item, block, "libs"):
-                words.append(file)
-                if re.search(r"\.so(\.\d+)*$", file):
-                    words += ["-Xlinker", f"-rpath={os.path.dirname(file)}"]
-        return tuple(words)
+def _library_words(planning: Planning, libs: specs.Items[str | specs.File]) -> tuple[str, ...]:
+    words = []
+    for item in libs:
+        if isinstance(item, str):
+            words.append(library_word(item))
+            continue
+        planning.expect_file(item, libs.place)
+        for file in planning.absolute_words(item, libs.place):
+            words.append(file)
+            if re.search(r"\.so(\.\d+)*$", file):
+                words += ["-Xlinker", f"-rpath={os.path.dirname(file)}"]
+    return tuple(words)

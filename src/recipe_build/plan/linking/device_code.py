@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from recipe_build.host.libraries import joined, linked_files
 from recipe_build.host.model import Compiler, LinkSettings
-from recipe_build.plan.context import Context
 from recipe_build.plan.model import INPUTS, OUTPUT, Action, Compilation, Rule, Target
+from recipe_build.plan.planning import Planning
+from recipe_build.state import layout
 
 # nvcc adds the first itself. The others are empty since glibc 2.34, which nvlink complains of.
 _NOT_FOR_NVLINK = re.compile(r"/lib(cudadevrt|pthread|dl|rt|util|anl)\.a$")
@@ -24,16 +25,16 @@ class DeviceCode(NamedTuple):
 
 def device_code(compilations: Sequence[Compilation]) -> list[DeviceCode]:
     by_compiler: dict[tuple[str, str], list[Compilation]] = {}
-    for way in compilations:
-        by_compiler.setdefault((way.compiler.language, way.compiler.fingerprint), []).append(way)
+    for each in compilations:
+        by_compiler.setdefault((each.compiler.language, each.compiler.fingerprint), []).append(each)
     code = []
-    for ways in by_compiler.values():
-        relocatable = [way for way in ways if way.settings.separable]
-        arch = dict.fromkeys(each for way in relocatable or ways for each in way.settings.arch)
-        profiles = dict.fromkeys(way.settings.profile for way in ways if way.settings.profile)
-        flags = tuple(flag for way in relocatable for flag in way.settings.language_flags)
+    for own in by_compiler.values():
+        relocatable = [each for each in own if each.settings.separable]
+        arch = dict.fromkeys(arch for each in relocatable or own for arch in each.settings.arch)
+        profiles = dict.fromkeys(each.settings.profile for each in own if each.settings.profile)
+        flags = tuple(flag for each in relocatable for flag in each.settings.language_flags)
         settings = LinkSettings(tuple(profiles), False, tuple(arch), flags, bool(relocatable))
-        code.append(DeviceCode(ways[0].compiler, settings))
+        code.append(DeviceCode(own[0].compiler, settings))
     return code
 
 
@@ -42,7 +43,7 @@ def required_linker(target: Target, code: Sequence[DeviceCode]) -> DeviceCode | 
     required = [c for c in code if c.compiler.must_link(c.settings.separable)]
     if len(required) > 1:
         names = " and ".join(c.compiler.path for c in required)
-        raise target.declaration.error(
+        raise target.spec.error(
             f"`{target.name}` holds device code of both {names}, and each must do the link",
             help='put one kind in a library with `linkage = "shared"`',
         )
@@ -50,12 +51,12 @@ def required_linker(target: Target, code: Sequence[DeviceCode]) -> DeviceCode | 
 
 
 def holds_relocatable_code(objects: Sequence[str], compilations: Sequence[Compilation]) -> bool:
-    folders = tuple(f"{way.folder}/" for way in compilations if way.settings.separable)
+    folders = tuple(f"{each.folder}/" for each in compilations if each.settings.separable)
     return any(file.startswith(folders) for file in objects)
 
 
 def add_device_links(
-    context: Context,
+    planning: Planning,
     output: str,
     code: Sequence[DeviceCode],
     inputs: Sequence[str],
@@ -68,20 +69,20 @@ def add_device_links(
             commands[tuple(command)] = compiler.language
     if not commands:
         return []
-    files = [*inputs, *_archives(context, flags)]
+    files = [*inputs, *_archives(planning, flags)]
     relocatable = list(dict.fromkeys(file for file in files if file.endswith((".o", ".a"))))
     objects: list[str] = []
     for words, language in commands.items():
-        objects.append(f"obj/device/{output}.{language}{len(objects) or ''}.o")
+        objects.append(f"{layout.DEVICE_OBJECTS}/{output}.{language}{len(objects) or ''}.o")
         rule = Rule("link device code", (*words, "-o", OUTPUT, INPUTS))
-        context.graph.steps.append(Action(rule, objects[-1:], relocatable))
+        planning.plan.steps.append(Action(rule, objects[-1:], relocatable))
     return objects
 
 
-def _archives(context: Context, flags: Sequence[str]) -> list[str]:
+def _archives(planning: Planning, flags: Sequence[str]) -> list[str]:
     """Those that the host takes. Given `-l`, nvlink would take an archive beside a `.so` too."""
     words = joined(flags)
-    search = [f"-L{context.graph.absolute(w[2:])}" if w[:2] == "-L" else w for w in words]
-    found = linked_files(context.lookups.machine, [word for word in search if word[:1] == "-"])
+    search = [f"-L{planning.plan.absolute(w[2:])}" if w[:2] == "-L" else w for w in words]
+    found = linked_files(planning.lookups.machine, [word for word in search if word[:1] == "-"])
     named = [word for word in words if word.endswith(".a") and not word.startswith("-")]
     return [file for file in [*named, *found] if not _NOT_FOR_NVLINK.search(file)]

@@ -7,11 +7,10 @@ import re
 from collections.abc import Iterable, Sequence
 
 from recipe_build.base.files import is_within
+from recipe_build.configure.settings import LinkBlock, gathered
 from recipe_build.host.libraries import find_library, joined
-from recipe_build.language.declarations import Declaration
-from recipe_build.plan.compiling.settings import gathered
-from recipe_build.plan.context import Context
 from recipe_build.plan.model import Compilation, Target
+from recipe_build.plan.planning import Planning
 
 # Objects that were compiled with one of these don't link without it.
 _ALSO_FOR_THE_LINK = re.compile(
@@ -23,41 +22,41 @@ _LIBRARY = re.compile(r"(-Wl,(.*,)?)?(-l|[^-].*\.(a|so[.\d]*)(,|$))")
 _KEEPS_LIBRARIES = re.compile(r"-(whole-archive|no-as-needed)\b")
 
 
-def stated_flags(context: Context, blocks: Iterable[Declaration]) -> tuple[list[str], list[str]]:
+def stated_flags(planning: Planning, blocks: Iterable[LinkBlock]) -> tuple[list[str], list[str]]:
     """The `link_flags` that go before the objects, and after them. A block's stay together."""
     early: list[str] = []
     late: list[str] = []
     for block in blocks:
-        words = gathered([block], "link_flags", context.words)
+        words = gathered([block.link.link_flags], planning.words)
         is_late = any(map(_LIBRARY.match, words)) and not any(map(_KEEPS_LIBRARIES.search, words))
         (late if is_late else early).extend(words)
     return early, late
 
 
-def searched_libraries(context: Context, words: Sequence[str]) -> list[str]:
+def searched_libraries(planning: Planning, words: Sequence[str]) -> list[str]:
     """What `-l` may find in the `-L` folders, so that a change to it links again."""
-    flags, graph = joined(words), context.graph
-    folders = [graph.absolute(flag[2:]) for flag in flags if flag.startswith("-L")]
-    folders = [folder for folder in folders if not is_within(folder, graph.build_dir)]
+    flags, plan = joined(words), planning.plan
+    folders = [plan.absolute(flag[2:]) for flag in flags if flag.startswith("-L")]
+    folders = [folder for folder in folders if not is_within(folder, plan.build_dir)]
     found = [
-        find_library(context.lookups.machine, flag[2:], folders, static)
+        find_library(planning.lookups.machine, flag[2:], folders, static)
         for flag in flags
         if folders and flag.startswith("-l")
         for static in (False, True)
     ]
-    return [graph.located(file) for file in found if file]
+    return [plan.located(file) for file in found if file]
 
 
-def own_flags(context: Context, target: Target, output: str) -> list[str]:
+def own_flags(planning: Planning, target: Target, output: str) -> list[str]:
     """Run paths are relative to the file, so they also hold once it is installed or moved."""
     flags = []
     if target.linkage == "shared":
         soname = target.symlinks[0] if len(target.symlinks) == 2 else output
         flags += ["-shared", "-Xlinker", f"-soname={os.path.basename(soname)}"]
     for folder in sorted({os.path.dirname(file) for file in target.shared_libraries}):
-        way = os.path.relpath(folder, os.path.dirname(output))
-        origin = "$ORIGIN" if way == "." else f"$ORIGIN/{way}"
-        if context.installs:
+        relative = os.path.relpath(folder, os.path.dirname(output))
+        origin = "$ORIGIN" if relative == "." else f"$ORIGIN/{relative}"
+        if planning.installs:
             origin += "/" * 64  # Room for the longer path that an install may write over it.
         flags += [*_for_linker("-rpath", origin), *_for_linker("-rpath-link", folder)]
     return flags

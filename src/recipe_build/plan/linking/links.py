@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from recipe_build.configure.lookups import missing_error
+from recipe_build.configure.settings import LinkBlock, gathered, nearest
 from recipe_build.host.compilers import find_archiver
 from recipe_build.host.model import Compiler, LinkSettings, Missing, Usage
-from recipe_build.language import schema
-from recipe_build.language.declarations import Declaration
+from recipe_build.model import specs
 from recipe_build.plan.compiling.compiles import setting_blocks
-from recipe_build.plan.compiling.settings import gathered, nearest, usages
-from recipe_build.plan.context import Context
-from recipe_build.plan.linking.contents import LinkNeeds
+from recipe_build.plan.linking.contents import (
+    code_inside,
+    link_order,
+    objects_of,
+    outside_libraries,
+    providers_in,
+)
 from recipe_build.plan.linking.device_code import (
     add_device_links,
     device_code,
@@ -28,89 +32,62 @@ from recipe_build.plan.linking.flags import (
 from recipe_build.plan.linking.outputs import claim_output
 from recipe_build.plan.linking.packaged import refuse_two_mpis, with_packaged_code
 from recipe_build.plan.model import INPUTS, OUTPUT, Action, Compilation, Rule, Shell, Target
+from recipe_build.plan.planning import Planning
 
 
 class Links:
-    def __init__(self, context: Context) -> None:
-        self._context = context
+    def __init__(self, planning: Planning) -> None:
+        self._planning = planning
         self._rules: dict[object, Rule] = {}
-        self.needs = LinkNeeds(context)
-        self._links: dict[object, tuple[Action, Sequence[str]]] = {}
 
     def add(self, target: Target, output: str | None = None) -> None:
-        declaration = target.declaration
+        planning = self._planning
         if target.linkage == "headers":
             return
-        objects = self.needs.objects(target)
-        self._context.budget.spend(len(objects))
+        objects = objects_of(planning, target)
+        planning.budget.spend(len(objects))
         if target.linkage == "object":
             target.files = objects
             return
-        output = output or claim_output(self._context.graph, target)
+        output = output or claim_output(planning.plan, target)
         target.files = (output,)
         if target.linkage == "static":
-            action = Action(self._archive_rule(declaration), (output,), _only_objects(objects))
+            action = Action(self._archive_rule(target.spec), (output,), _only_objects(objects))
         else:
-            action = self._shared_link(target, output, objects)
-        self._context.graph.steps.append(action)
+            action = self._link(target, output, objects)
+            planning.graph.mark_linked(target.spec)
+        planning.plan.steps.append(action)
 
-    def _archive_rule(self, library: Declaration) -> Rule:
+    def _archive_rule(self, library: specs.Spec) -> Rule:
         if "archive" not in self._rules:
-            archiver = find_archiver(self._context.lookups.machine)
+            archiver = find_archiver(self._planning.lookups.machine)
             if isinstance(archiver, Missing):
-                raise library.locate(missing_error(archiver.reason, archiver))
+                raise library.origin.locate(missing_error(archiver.reason, archiver))
             # A fresh archive drops old members; `q` keeps two members of one name.
             words = ("rm", "-f", OUTPUT, Shell("&&"), archiver, "qcs", OUTPUT, INPUTS)
             self._rules["archive"] = Rule("archive", words, takes_response_file=True)
         return self._rules["archive"]
 
-    def _shared_link(self, target: Target, output: str, objects: list[str]) -> Action:
-        """Executables that differ only in their objects are linked by the same command."""
-        declaration = target.declaration
-        if target.linkage or declaration.public or objects != target.objects:
-            return self._link(target, output, objects)
-        key = (
-            *[(key, *value) for key, value in declaration.attributes.items() if key in schema.LINK],
-            tuple(target.layers),
-            tuple(map(id, target.compilations)),
-            target.profile,
-            output.rpartition("/")[0],
-        )
-        if key in self._links:
-            like, libraries = self._links[key]
-            self._context.budget.spend(len(libraries))
-            return Action(
-                like.rule, (output,), [*objects, *libraries], like.implicit, like.order_only
-            )
-        action = self._link(target, output, objects)
-        # A device link puts an object of its own first.
-        if action.inputs[: len(objects)] == objects:
-            self._links[key] = (action, action.inputs[len(objects) :])
-        return action
-
     def _link(self, target: Target, output: str, objects: list[str]) -> Action:
-        context = self._context
-        order = self.needs.order(target)
-        context.budget.spend(4 * len(order))
-        libraries = [context.target(each) for each in order if each.kind == "library"]
-        # Most libraries bring only their file.
-        order = [e for e in order if e.kind != "library" or e.public or "libs" in e.attributes]
-        inside = self.needs.inside(target, libraries)
-        compilations = list({way.folder: way for e in inside for way in e.compilations}.values())
-        outside = usages(context.lookups, order)
-        refuse_two_mpis(context.lookups, target.declaration, order)
-        code = with_packaged_code(context.lookups, device_code(compilations), outside)
+        planning, spec = self._planning, target.compiled
+        order = link_order(planning, target)
+        planning.budget.spend(4 * len(order))
+        libraries = planning.libraries(order)
+        inside = code_inside(planning, target, libraries)
+        compilations = list({c.folder: c for each in inside for c in each.compilations}.values())
+        outside = planning.lookups.usages(order)
+        refuse_two_mpis(planning.lookups, spec, order)
+        code = with_packaged_code(planning.lookups, device_code(compilations), outside)
         linker, for_device = required_linker(target, code) or (
             self._linker(target, compilations, outside),
             LinkSettings(),
         )
 
-        profiles = list(filter(None, {each.profile: None for each in inside}))
-        shared_blocks = [each if each.kind == "device" else each.public for each in order]
-        own = [target.declaration, *filter(None, [target.declaration.public])]
-        flag_blocks = [*profiles, *filter(None, shared_blocks[::-1]), *own[::-1]]
-        early, late = stated_flags(context, flag_blocks)
-        flags = [*carried_flags(compilations), *early, *own_flags(context, target, output)]
+        profiles = list(dict.fromkeys(each.profile for each in inside))
+        own: list[LinkBlock] = [spec, *filter(None, [spec.public])]
+        flag_blocks = [*profiles, *_passed_blocks(order[::-1]), *own[::-1]]
+        early, late = stated_flags(planning, flag_blocks)
+        flags = [*carried_flags(compilations), *early, *own_flags(planning, target, output)]
 
         settings = LinkSettings(
             tuple(dict.fromkeys(c.settings.profile for c in compilations if c.settings.profile)),
@@ -119,19 +96,14 @@ class Links:
             tuple(flags),
             for_device.separable,
         )
-        launchers = list(filter(None, [nearest(setting_blocks(target), "linker_launcher")[1]]))
-        head = gathered(launchers, "linker_launcher", context.words)
-        givers = [
-            *own,
-            *(part for each in order for part in self.needs.linked_parts(each)),
-            *profiles,
-        ]
-        tail = self.needs.outside_libraries(givers, compilations)
-        tail += late
+        launcher = nearest(block.link.linker_launcher for block in setting_blocks(target))
+        head = gathered([launcher], planning.words)
+        providers = [*own, *(p for each in order for p in providers_in(planning, each)), *profiles]
+        tail = [*outside_libraries(planning, providers, compilations), *late]
         for compiler, its in code:
             runtime = compiler.runtime_libraries(linker, its)
             tail += runtime if tail[-len(runtime) :] != runtime else ()
-        context.budget.spend((len(flags) + len(tail)) // 4)
+        planning.budget.spend((len(flags) + len(tail)) // 4)
         key = (id(linker), settings, tuple(head), tuple(tail))
         if key not in self._rules:
             words = (*head, *linker.link_command(settings), "-o", OUTPUT, INPUTS, *tail)
@@ -139,14 +111,15 @@ class Links:
 
         relocatable = compilations if for_device.separable else ()
         inputs = self._inputs(objects, inside, libraries, relocatable)
-        inputs = add_device_links(context, output, code, inputs, [*flags, *tail]) + inputs
-        implicit = context.prerequisites(flag_blocks, "link_flags")
-        implicit += context.prerequisites(launchers, "linker_launcher")
-        implicit += context.prerequisites((g for g in givers if g.kind != "package"), "libs")
+        inputs = add_device_links(planning, output, code, inputs, [*flags, *tail]) + inputs
+        libs = [each.link.libs for each in providers if not isinstance(each, specs.Package)]
+        stated = [block.link.link_flags for block in flag_blocks]
+        implicit = planning.prerequisites([*stated, launcher, *libs])
         implicit += [file for usage in outside for file in usage.link_inputs]
-        implicit += searched_libraries(context, [*flags, *tail])
+        implicit += searched_libraries(planning, [*flags, *tail])
         # An executable in `uses` is wanted when this one runs.
-        wanted = [f for e in order if e.kind == "executable" for f in context.target(e).files]
+        programs = [planning.target(each) for each in order if isinstance(each, specs.Executable)]
+        wanted = [file for program in programs for file in program.files]
         return Action(self._rules[key], (output,), inputs, list(dict.fromkeys(implicit)), wanted)
 
     def _inputs(
@@ -162,7 +135,7 @@ class Links:
             if library.linkage == "shared":
                 inputs.append(library.goals[0])
             elif library.linkage == "static":
-                members = self.needs.objects(library) if relocatable else ()
+                members = objects_of(self._planning, library) if relocatable else ()
                 if members and holds_relocatable_code(members, relocatable):
                     # clang passes over an archive's device code, and hipcc unpacks it unquoted.
                     inputs += [file for file in _only_objects(members) if file not in inputs]
@@ -177,10 +150,19 @@ class Links:
         languages.update(usage.link_language for usage in outside if usage.link_language)
         only_c_or_fortran = languages <= {"c", "fortran"} and languages
         language = "cxx" if not only_c_or_fortran else "fortran" if "fortran" in languages else "c"
-        linker = self._context.lookups.default_compiler(language)
+        linker = self._planning.lookups.default_compiler(language)
         if isinstance(linker, Missing):
-            raise target.declaration.locate(missing_error(linker.reason, linker))
+            raise target.spec.origin.locate(missing_error(linker.reason, linker))
         return linker
+
+
+def _passed_blocks(used: Iterable[specs.Spec]) -> Iterator[LinkBlock]:
+    """The blocks whose `link_flags` reach the users of these."""
+    for each in used:
+        if isinstance(each, specs.Device):
+            yield each
+        elif isinstance(each, specs.Compiled) and each.public:
+            yield each.public
 
 
 def _only_objects(files: Iterable[str]) -> list[str]:

@@ -8,22 +8,23 @@ from collections.abc import Sequence
 
 from recipe_build.base.diagnostics import Note, RecipeError
 from recipe_build.configure.lookups import Lookups
+from recipe_build.host.devices import find_device
 from recipe_build.host.model import LinkSettings, Missing, Usage
-from recipe_build.language.declarations import Declaration
+from recipe_build.model import specs
 from recipe_build.plan.linking.device_code import DeviceCode
 
 _MPI_LIBRARY = re.compile(r"/libmpi(ch)?\.so[.\d]*$")
 
 
-def refuse_two_mpis(lookups: Lookups, target: Declaration, order: Sequence[Declaration]) -> None:
+def refuse_two_mpis(lookups: Lookups, target: specs.Spec, order: Sequence[specs.Spec]) -> None:
     """A program with two MPI libraries links, and then crashes in its first call."""
-    packages = [used for used in order if used.kind == "package"]
+    packages = [used for used in order if isinstance(used, specs.Package)]
     if len(packages) < 2:
         return
     brought = {
         file: package
         for package in packages
-        for file in filter(_MPI_LIBRARY.search, lookups.find(package).usage.link_inputs)
+        for file in filter(_MPI_LIBRARY.search, lookups.usage(package).link_inputs)
     }
     if len(brought) > 1 and len(set(map(os.path.realpath, brought))) > 1:
         error = RecipeError(
@@ -31,7 +32,7 @@ def refuse_two_mpis(lookups: Lookups, target: Declaration, order: Sequence[Decla
             notes=[Note(f"package `{package}` brings {file}") for file, package in brought.items()],
             help="set MPICC to the wrapper of the MPI that the other package was built with",
         )
-        raise target.locate(error, "uses")
+        raise target.origin.locate(error, "uses")
 
 
 def with_packaged_code(
@@ -39,8 +40,6 @@ def with_packaged_code(
 ) -> list[DeviceCode]:
     """Add the relocatable device code in packages' archives, unless a device link is due anyway."""
     for request in (request for usage in outside for request in usage.relocatable_for):
-        from recipe_build.host.devices import find_device
-
         device = find_device(lookups.machine, request)
         if isinstance(device, Missing) or device.compiler is None:
             continue

@@ -17,10 +17,10 @@ from recipe_build.adopt.importer.writing.loops import RAW_STRING, STRING
 from recipe_build.adopt.quoting import BUILT_IN, comment, free_name, is_bare, quoted
 from recipe_build.base.diagnostics import Diagnostic, Source, counted
 from recipe_build.base.inputs import Inputs
+from recipe_build.generate.reading import read_project
 from recipe_build.language.declarations import Declaration, Evaluation
-from recipe_build.language.evaluator import evaluate
 from recipe_build.language.frames import Request
-from recipe_build.language.lookups import UnknownHost
+from recipe_build.language.questions import UnknownHost
 from recipe_build.model.values import Value
 from recipe_build.syntax.format import format_source
 from recipe_build.syntax.loader import Loader
@@ -162,7 +162,8 @@ def _meaning(text: str) -> tuple[Meaning, list[Diagnostic]]:
     with tempfile.TemporaryDirectory(prefix="recipe-") as root:
         with open(f"{root}/build.recipe", "w", encoding="utf-8", errors="replace") as file:
             file.write(text)
-        project = evaluate(Evaluation(root), Request(UnknownHost(), Inputs(os.environ), Loader()))
+        evaluation = Evaluation(root)
+        read_project(evaluation, Request(UnknownHost(), Inputs(os.environ), Loader()))
 
     def plain(value: Value) -> object:
         if isinstance(value, dict):
@@ -187,7 +188,7 @@ def _meaning(text: str) -> tuple[Meaning, list[Diagnostic]]:
             blocks,
         )
 
-    groups = [(group, project.named(group)) for group in ("target", "test")]
+    groups = [(group, evaluation.named(group)) for group in ("target", "test")]
     return {
         (g, name): described(d) for g, named in groups for name, d in named.items()
-    }, project.errors
+    }, evaluation.project.log.errors

@@ -159,7 +159,7 @@ def _in_string(document: Document, cursor: Cursor, offset: int) -> tuple[int, It
     group = taker if taker == "target" else NAMING.get(key) if row and not call else None
     if key == "run" and cursor.levels[-1].current and not call:
         group = None  # Only the first item names a target.
-    declared = document.analysis.project.declared.get(group or "", {}).values()
+    declared = document.analysis.evaluation.declared.get(group or "", {}).values()
     names = (_Offer(d.name, Kind.Reference, d.kind) for d in declared if d.name != UNKNOWN_NAME)
     choices = row.type.choices if row and row.type is not BOOLEAN and not call else ()
     return cursor.start, itertools.chain(names, (_Offer(c, Kind.EnumMember) for c in choices))

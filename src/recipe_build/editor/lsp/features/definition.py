@@ -46,7 +46,7 @@ def _named_by_string(document: Document, offset: int) -> list[Span]:
         is_path = taker.key.text in ALL_ATTRIBUTES and group is None
     elif isinstance(taker, tree.Declare):
         is_path = taker.kind.text == "source"
-    declared = document.analysis.project.declared.get(group or "", {})
+    declared = document.analysis.evaluation.declared.get(group or "", {})
     values = [text] if text else []
     if isinstance(taker, tree.Assign):
         values = [*_evaluated(document, taker, string)] or values
@@ -63,7 +63,7 @@ def _evaluated(document: Document, node: tree.Assign, string: tree.Node) -> Iter
     position = next((n for n, item in enumerate(items) if item is string), None)
     if position is None:
         return
-    for named in document.analysis.project.declared.values():
+    for named in document.analysis.evaluation.declared.values():
         for declaration in named.values():
             for value in _set_by(node, declaration):
                 item = value[position] if type(value) is list and position < len(value) else value

@@ -38,7 +38,7 @@ def quick_fixes(document: Document, params: types.CodeActionParams) -> list[type
 def _fix(found: Diagnostic, span: Span, document: Document) -> tuple[Span, str] | None:
     if found.replacement is not None:
         return span, found.replacement
-    if found.severity == "warning" and span in document.analysis.project.discarded_defaults:
+    if found.severity == "warning" and span in document.analysis.evaluation.discarded_defaults:
         sign = next(token for token in tokens(span.source.text, span.end) if token.text == "=")
         return Span(span.source, sign.start, sign.end), "+="
     return None

@@ -17,7 +17,8 @@ from recipe_build.editor.lsp.members import attributes_for, fields_at, shown_val
 from recipe_build.editor.project.analysis import MOST_OBSERVED
 from recipe_build.editor.project.expansion import expansion, summary
 from recipe_build.language import schema
-from recipe_build.language.declarations import Declaration, axes_text
+from recipe_build.language.declarations import Declaration
+from recipe_build.model.origin import axes_text
 from recipe_build.model.values import UNKNOWN_NAME
 from recipe_build.syntax import tree
 
@@ -52,8 +53,8 @@ def _from_tree(document: Document, offset: int) -> tuple[Span, list[str]] | None
         if len(nodes) > 1 and type(call := nodes[1]) is tree.Call:
             paragraphs += _listing(expansion(document.analysis, call))
         return found.span, paragraphs
-    if found and found.role == "target" and found.name in document.analysis.project.targets:
-        return found.span, _listing([document.analysis.project.targets[found.name]])
+    if found and found.role == "target" and found.name in document.analysis.evaluation.targets:
+        return found.span, _listing([document.analysis.evaluation.targets[found.name]])
     return None
 
 
@@ -63,7 +64,7 @@ def _declaration(document: Document, node: tree.Declare) -> list[str]:
     paragraphs = [_code(f"{kind} {node.name.span.text}"), _plain(comment_above(node))]
     own = [each for each in declared if each.node is node]
     if kind == "option" and own and (option := document.analysis.project.options.get(own[0].name)):
-        help = _plain(own[0].attributes.get("help", ""))
+        help = _plain(option.help or "")
         return [*paragraphs, help, _code(f"{option.type}: {shown_value(option.value)}")]
     if declared:
         return paragraphs + _listing(declared, own)

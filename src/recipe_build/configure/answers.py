@@ -1,0 +1,80 @@
+"""Answer the language's questions from the real machine."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+
+from recipe_build.configure import probes
+from recipe_build.configure.lookups import Found, Lookups
+from recipe_build.host.model import Device, Missing, Package, Probe
+from recipe_build.language import schema
+from recipe_build.language.declarations import Declaration
+from recipe_build.language.freezing import frozen
+from recipe_build.model import specs
+from recipe_build.model.values import Path, TargetName, Value
+
+
+class MachineHost:
+    """The language's `Host`, for a generation."""
+
+    def __init__(self, lookups: Lookups) -> None:
+        self._lookups = lookups
+        self._project = lookups.project
+        self._probed: dict[specs.Probe, Probe] = {}
+
+    def _spec(self, declaration: Declaration) -> specs.Spec:
+        """A block may ask about itself, with what it has set so far."""
+        if not declaration.complete:
+            self._project.spec_of[declaration] = frozen(declaration)
+        return self._project.resolve(declaration)
+
+    def field(self, declaration: Declaration, name: str) -> Value:
+        spec = self._spec(declaration)
+        if isinstance(spec, specs.Probe):
+            if spec not in self._probed:
+                self._probed[spec] = probes.declared_probe(self._lookups, spec)
+            return _field(self._probed[spec], name)
+        assert isinstance(spec, specs.Outside)
+        found = self._lookups.find(spec)
+        if name in ("found", "enabled"):
+            return not isinstance(found, Missing)
+        return None if isinstance(found, Missing) else _field(found, name)
+
+    def compiler(self, language: str, name: str) -> Value:
+        devices = self._project.named(specs.Device).values()
+        own = next((d for d in devices if d.kind == language and not d.origin.unsure), None)
+        if own is None:
+            compiler = self._lookups.default_compiler(language)
+        elif isinstance(device := self._lookups.find(own), Device) and device.compiler:
+            compiler = device.compiler
+        else:
+            return None
+        if isinstance(compiler, Missing):
+            return None
+        return {"id": compiler.id, "version": compiler.version, "path": Path(compiler.path)}[name]
+
+    def platform(self, name: str) -> Value:
+        system = os.uname()
+        return system.sysname.lower() if name == "os" else system.machine
+
+    def has(
+        self, what: str, name: str, language: str, uses: Sequence[Declaration | TargetName]
+    ) -> Value:
+        for used in uses:
+            if isinstance(used, Declaration):
+                self._spec(used)
+        return probes.has(self._lookups, what, name, language, uses)
+
+
+def _field(found: Found | Probe, name: str) -> Value:
+    """The language's fields have the names of those of the results."""
+    if isinstance(found, Package) and name == "compiler":
+        unset = dict.fromkeys(schema.COMPILER_FIELDS)
+        return {k: unset | dict(found.compilers.get(k, {})) for k in specs.LANGUAGES}
+    if isinstance(found, Package) and name == "features":
+        return {key: list(values) for key, values in found.features.items()}
+    value = getattr(found, name)
+    if name in ("prefix", "path") and value:
+        return Path(value)
+    return list(value) if isinstance(value, tuple) else value

@@ -1,0 +1,177 @@
+"""The graph whose nodes are a project's specs. An edge leads from a user to what it needs."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+
+import networkx
+
+from recipe_build.graph.ordering import first_circle, graph_of, needs_first
+from recipe_build.model import specs
+from recipe_build.model.project import Project
+from recipe_build.model.specs import Spec
+from recipe_build.model.values import Declared, TargetName
+
+
+class Relation(enum.IntEnum):
+    NEEDS = enum.auto()  # Any attribute names it, or it is the program to run.
+    USES = enum.auto()  # In `uses`, and not passed on.
+    PASSES_ON = enum.auto()  # In the `uses` of a `public` block or of a device.
+    HOLDS = enum.auto()  # Among the `sources`.
+    AFTER = enum.auto()  # A test that must pass first.
+    READS = enum.auto()  # A file, of a test or of the command that makes another file.
+
+
+ALL_USES = (Relation.USES, Relation.PASSES_ON)
+
+Node = Spec | str  # A string is the real path of a file.
+# What adds settings to the compiles of its users.
+Layer = specs.Public | specs.Device | specs.Package | specs.Command | specs.Configure
+
+
+class ProjectGraph:
+    def __init__(self, project: Project, roots: Iterable[Spec] = ()) -> None:
+        self.project = project
+        # Each edge has a `relation`, and a `position` among its user's edges of that relation.
+        self.edges: networkx.MultiDiGraph[Node] = networkx.MultiDiGraph()
+        self._added: set[Spec] = set()
+        self._projections: dict[object, networkx.DiGraph[Spec]] = {}
+        self._interfaces: dict[Spec, Sequence[Layer]] = {}
+        self.add(roots)
+
+    def add(self, roots: Iterable[Spec]) -> None:
+        """Add specs and all that they reach. A name that stands for nothing gets no edge."""
+        pending = list(roots)
+        for user in pending:
+            if user in self._added:
+                continue
+            self._added.add(user)
+            self.edges.add_node(user)
+            for relation, needs in self._written_edges(user):
+                for position, need in enumerate(filter(None, needs)):
+                    self.edges.add_edge(user, need, relation=relation, position=position)
+                    pending.append(need)
+
+    def _written_edges(self, user: Spec) -> Iterator[tuple[Relation, Iterable[Spec | None]]]:
+        def found(items: Iterable[object]) -> list[Spec | None]:
+            return [self.project.find(i) for i in items if isinstance(i, Declared | TargetName)]
+
+        if isinstance(user, specs.Test):
+            yield Relation.AFTER, map(self.project.tests.get, user.block.after)
+            return
+        runs = [user.program] if isinstance(user, specs.Command) and not user.origin.unsure else []
+        yield Relation.NEEDS, found([*(each.reference for each in user.mentions), *runs])
+        if isinstance(user, specs.Compiled):
+            yield Relation.USES, found(user.link.uses)
+            yield Relation.HOLDS, found(user.sources)
+        elif isinstance(user, specs.Profile):
+            yield Relation.USES, found(user.link.uses)
+        elif isinstance(user, specs.Probe):
+            yield Relation.USES, found(user.uses)
+        yield Relation.PASSES_ON, found(passed_on(user))
+
+    def direct(self, user: Spec, *relations: Relation) -> list[Spec]:
+        """Where its edges lead, by relation and then as written."""
+        if user not in self._added:
+            self.add([user])
+        found = {
+            (edge["relation"], edge["position"]): need
+            for _, need, edge in self.edges.out_edges(user, data=True)
+            if edge["relation"] in relations and isinstance(need, Spec)
+        }
+        return [found[key] for key in sorted(found)]
+
+    def _projection(self, relations: Sequence[Relation], backwards: bool) -> networkx.DiGraph[Spec]:
+        """The edges of some relations, as a plain graph whose order a walk follows."""
+        if (key := (*relations, backwards)) not in self._projections:
+            graph = self._projections[key] = networkx.DiGraph()
+            for user in [node for node in self.edges if isinstance(node, Spec)]:
+                needs = self.direct(user, *relations)
+                graph.add_edges_from((user, need) for need in needs[:: -1 if backwards else 1])
+        return self._projections[key]
+
+    def circle(self, roots: Iterable[Spec], relation: Relation) -> list[Spec]:
+        return first_circle(self._projection([relation], False), roots)
+
+    def needs_first(
+        self,
+        roots: Iterable[Spec],
+        *relations: Relation,
+        only: Callable[[Spec], bool] | None = None,
+    ) -> list[Spec]:
+        """The roots and all that they reach, each after what it needs, and otherwise as written."""
+        return needs_first(self._projection(relations, False), roots, only)
+
+    def users_first(
+        self,
+        roots: Sequence[Spec],
+        *relations: Relation,
+        only: Callable[[Spec], bool] | None = None,
+    ) -> list[Spec]:
+        """The same, each before what it needs."""
+        return needs_first(self._projection(relations, True), reversed(roots), only)[::-1]
+
+    def link_order(self, roots: Sequence[Spec]) -> list[Spec]:
+        """All that a link of these needs, in an order in which their symbols resolve."""
+        return self.users_first(roots, *ALL_USES)
+
+    def mark_linked(self, target: Spec) -> None:
+        """What a linked file uses privately is inside it, and so in no further link order."""
+        order = self._projection(ALL_USES, True)
+        if target in order:
+            order.remove_edges_from(list(order.out_edges(target)))
+            passed = reversed(self.direct(target, Relation.PASSES_ON))
+            order.add_edges_from((target, need) for need in passed)
+
+    def layers(self, used: Iterable[Spec]) -> list[Layer]:
+        """What these give to a user, nearest first."""
+        return list(dict.fromkeys(chain.from_iterable(map(self._interface, used))))
+
+    def _interface(self, used: Spec) -> Sequence[Layer]:
+        """Asked with needs first, this never recurses far."""
+        if used not in self._interfaces:
+            self._interfaces[used] = ()  # A probe may meet a circle before it is reported.
+            own = used.public if isinstance(used, specs.Compiled) else used
+            # Leaving out blocks that only pass things on keeps a long chain of them cheap.
+            is_idle = isinstance(own, specs.Public) and own.only_passes_on
+            first = [own] if isinstance(own, Layer) and not is_idle else []
+            self._interfaces[used] = [*first, *self.layers(self.direct(used, Relation.PASSES_ON))]
+        return self._interfaces[used]
+
+    def add_reads(self, reader: Node, files: Iterable[str]) -> None:
+        for file in files:
+            self.edges.add_edge(reader, file, relation=Relation.READS)
+
+    @property
+    def files(self) -> list[str]:
+        return [node for node in self.edges if isinstance(node, str)]
+
+    def readers_of(self, files: Iterable[str]) -> set[Node]:
+        """The files and tests that read these, directly or through other files."""
+        read_by: networkx.DiGraph[Node] = networkx.DiGraph()
+        read_by.add_nodes_from(files)
+        changed = list(read_by)
+        read_by.add_edges_from(
+            (file, reader)
+            for reader, file, edge in self.edges.edges(data=True)
+            if edge["relation"] is Relation.READS
+        )
+        return set(chain.from_iterable(networkx.bfs_layers(read_by, changed)))
+
+    def ways_from(self, start: Spec) -> dict[Spec, Spec]:
+        """For all that it uses, the last step of a shortest way there. Public ways come first."""
+        users = self.needs_first([start], *ALL_USES)
+        public = {user: self.direct(user, Relation.PASSES_ON) for user in users}
+        every = {user: [*public[user], *self.direct(user, Relation.USES)] for user in users}
+        steps: dict[Spec, Spec] = {}
+        for uses in (every, public | {start: every[start]}):
+            steps.update(networkx.bfs_predecessors(graph_of(uses), start))
+        return steps
+
+
+def passed_on(spec: Spec) -> Sequence[specs.Reference]:
+    """The `uses` that reach its own users."""
+    block = spec.public if isinstance(spec, specs.Compiled) else spec
+    return block.link.uses if isinstance(block, specs.Public | specs.Device) else ()

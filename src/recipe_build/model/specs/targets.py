@@ -1,0 +1,109 @@
+"""What a project builds."""
+
+from collections.abc import Mapping
+from types import MappingProxyType
+from typing import Annotated, Literal
+
+import attrs
+
+from recipe_build.model import attribute_types as t
+from recipe_build.model.specs.base import (
+    ITS_NAME,
+    NO_ITEMS,
+    Argument,
+    Attribute,
+    Environment,
+    File,
+    Items,
+    Skip,
+    Spec,
+)
+from recipe_build.model.specs.settings import CompileAttributes, LinkAttributes, Public, Source
+from recipe_build.model.values import Spliced, TargetName
+
+A = Attribute
+Substitute = Argument | list[Argument] | bool | None
+
+
+@attrs.frozen(eq=False, repr=False, kw_only=True)
+class Compiled(Spec):
+    sources: Annotated[Items[File], A(t.FILES, "Source files, and commands that generate some")] = (
+        NO_ITEMS
+    )
+    compile: CompileAttributes = CompileAttributes()
+    link: LinkAttributes = LinkAttributes()
+    profile: Annotated[
+        str | None, A(t.TEXT, "The profile for its own sources", "the chosen one")
+    ] = None
+    output_name: Annotated[str, A(t.TEXT, "The file's name, without `lib` or a suffix")] = ITS_NAME
+    by_default: Annotated[bool, A(t.BOOLEAN, "Whether a plain `recipe build` builds it")] = True
+    install: Annotated[bool, A(t.BOOLEAN, "Whether `recipe install` installs it")] = False
+    skip: Skip = None
+
+    public: Public | None = None
+    source_blocks: tuple[Source, ...] = ()
+
+
+class Executable(Compiled):
+    __slots__ = ()
+    keyword = "executable"
+
+
+@attrs.frozen(eq=False, repr=False, kw_only=True)
+class Library(Compiled):
+    keyword = "library"
+
+    linkage: Annotated[
+        Literal["static", "shared", "object"],
+        A(t.one_of("static", "shared", "object"), "How it is linked"),
+    ] = "static"
+    version: Annotated[
+        str | None, A(t.TEXT, "A shared library's version; the first number goes in its soname")
+    ] = None
+
+    @property
+    def states_linkage(self) -> bool:
+        return "linkage" in self.origin.stated
+
+
+@attrs.frozen(eq=False, repr=False, kw_only=True)
+class Command(Spec):
+    keyword = "command"
+
+    run: Annotated[Items[Argument], A(t.ARGUMENTS, "A target, program or path, then arguments")]
+    inputs: Annotated[Items[File], A(t.FILES, "Files that it reads, besides those in `run`")] = (
+        NO_ITEMS
+    )
+    outputs: Annotated[Items[str], A(t.TEXTS, "Files that it writes, relative to its folder")]
+    depfile: Annotated[
+        str | None, A(t.TEXT, "A file in which it lists more inputs, in gcc's form")
+    ] = None
+    capture: Annotated[bool, A(t.BOOLEAN, "Write its stdout to the first output")] = False
+    env: Environment = MappingProxyType({})
+    by_default: Annotated[bool, A(t.BOOLEAN, "Whether a plain `recipe build` runs it")] = False
+
+    @property
+    def program(self) -> File | Spliced | None:
+        return program_of(self.run[0]) if self.run else None
+
+
+@attrs.frozen(eq=False, repr=False, kw_only=True)
+class Configure(Spec):
+    keyword = "configure"
+
+    input: Annotated[File, A(t.FILE, "The template")]
+    output: Annotated[
+        str | None, A(t.TEXT, "The file to write", "the input's name without `.in`")
+    ] = None
+    values: Annotated[Mapping[str, Substitute], A(t.SUBSTITUTES, "The values by name")] = (
+        MappingProxyType({})
+    )
+
+
+Generator = Command | Configure
+Target = Compiled | Command | Configure
+
+
+def program_of(first_word: Argument) -> File | Spliced:
+    """At the start of `run`, a string names a target."""
+    return TargetName(first_word) if isinstance(first_word, str) else first_word

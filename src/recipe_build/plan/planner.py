@@ -1,0 +1,156 @@
+"""Turn a project's targets into actions, in one pass with each after all that it needs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from recipe_build.base.diagnostics import RecipeError
+from recipe_build.configure.lookups import missing_error
+from recipe_build.graph.project_graph import ALL_USES, Relation
+from recipe_build.host.model import Missing
+from recipe_build.model import specs
+from recipe_build.model.log import Mistakes
+from recipe_build.model.origin import Origin
+from recipe_build.plan.commands import add_command, add_configure
+from recipe_build.plan.compiling.compiles import DEVICE_LANGUAGES, Compiles, device_for
+from recipe_build.plan.compiling.sources import sort_sources
+from recipe_build.plan.linking.links import Links
+from recipe_build.plan.model import Sources, Target
+from recipe_build.plan.planning import Planning, missing_reason
+
+
+class Planner:
+    def __init__(self, planning: Planning, ccache: Sequence[str]) -> None:
+        self.planning = planning
+        self._plan, self._graph = planning.plan, planning.graph
+        self._compiles = Compiles(planning, ccache)
+        self._links = Links(planning)
+        self._profiles = planning.project.named(specs.Profile)
+        self._undeclared_devices = {
+            kind: specs.Device(name=kind, origin=Origin("device", kind))
+            for kind in DEVICE_LANGUAGES
+        }
+
+    def add_targets(self) -> None:
+        """Mistakes go to the project's log."""
+        project, targets = self.planning.project, self._plan.targets
+        for option in project.options.values():
+            if isinstance(option.spec, specs.Outside) and option.value not in ("auto", "off"):
+                self.planning.lookups.find(option.spec)
+        for profile in self._profiles.values():
+            for used in self._graph.direct(profile, Relation.NEEDS):
+                if isinstance(used, specs.Target):
+                    advice = f"put it in `defaults target`, under `if profile == {profile}`"
+                    raise profile.error(f"a profile can't use the target `{used}`", help=advice)
+        for name, spec in project.targets.items():
+            own = spec.profile if isinstance(spec, specs.Compiled) else None
+            targets[name] = Target(spec, self._profiles[own] if own else project.profile)
+        mistakes = Mistakes(project.log)
+        for each in self._graph.needs_first(project.targets.values(), Relation.NEEDS):
+            if not isinstance(each, specs.Target):
+                continue
+            try:
+                self.add(targets[each.name])
+            except RecipeError as error:
+                has_place = error.diagnostics[0].span is not None
+                if mistakes.enough_after(error if has_place else each.origin.locate(error)):
+                    return
+                targets[each.name].disabled = "it has a mistake"
+
+    def add(self, target: Target, output: str | None = None) -> None:
+        planning, spec = self.planning, target.spec
+        needs = self._graph.direct(spec, Relation.NEEDS)
+        if isinstance(spec, specs.Compiled):
+            target.linkage = spec.linkage if isinstance(spec, specs.Library) else None
+            needs += self._graph.direct(target.profile, Relation.NEEDS)
+            target.disabled = spec.skip
+        target.disabled = target.disabled or planning.why_disabled(needs)
+        if target.disabled:
+            return
+        if isinstance(spec, specs.Command):
+            add_command(planning, target, spec)
+        elif isinstance(spec, specs.Configure):
+            add_configure(planning, target, spec)
+        else:
+            self._add_compiled(target, spec, output)
+
+    def _add_compiled(self, target: Target, spec: specs.Compiled, output: str | None) -> None:
+        planning = self.planning
+        sources = self._settle_sources(target, spec)
+        if target.disabled:
+            return
+        for source in spec.sources:
+            planning.expect_file(source, spec.sources.place)
+        self._inherit(target)
+        count = sum([len(each.paths) for each in sources])
+        inherited = len(target.shared_libraries) + len(target.named_files)
+        planning.budget.spend(10 * count + 2 * len(target.layers) + inherited)
+        self._compiles.add(target, sources)
+        if not sources and not target.link_inputs:
+            self._settle_empty(target, spec)
+        self._links.add(target, output)
+        for block in filter(None, [spec, spec.public]):
+            planning.lint.check_includes(block.compile.includes)
+        if isinstance(spec, specs.Library) and target.linkage == "static":
+            planning.lint.check_static(spec)
+
+    def _settle_sources(self, target: Target, spec: specs.Compiled) -> list[Sources]:
+        """Find its layers and sources, and disable it if a source's toolchain is missing."""
+        planning, graph = self.planning, self._graph
+        used = [*graph.direct(spec, Relation.USES), *graph.direct(target.profile, Relation.USES)]
+        layers = graph.layers([spec, *used])
+        named = [*graph.direct(spec, Relation.HOLDS), *graph.direct(spec, *ALL_USES)]
+        if generators := [each for each in named if isinstance(each, specs.Generator)]:
+            # Its own generated headers come before those of all that it uses.
+            own = [layer for layer in layers[:1] if layer is spec.public]
+            layers = list(dict.fromkeys([*own, *generators, *layers]))
+        sources, linked = sort_sources(planning, spec, layers)
+        for language in dict.fromkeys([each.language for each in sources]):
+            if language in DEVICE_LANGUAGES:
+                if not device_for(language, layers):
+                    device = self._implied_device(language)
+                    target.disabled = target.disabled or planning.why_disabled([device])
+                    layers += [each for each in graph.layers([device]) if each not in layers]
+            elif isinstance(compiler := planning.lookups.default_compiler(language), Missing):
+                if language != "fortran":
+                    raise missing_error(compiler.reason, compiler)
+                target.disabled = missing_reason("Fortran", compiler)
+        target.layers = layers
+        target.link_inputs = [self._plan.located(path) for path in linked]
+        return sources
+
+    def _implied_device(self, language: str) -> specs.Device:
+        """A source in a device's language needs that device, even if `uses` doesn't say so."""
+        declared = self.planning.project.named(specs.Device).values()
+        return device_for(language, declared) or self._undeclared_devices[language]
+
+    def _inherit(self, target: Target) -> None:
+        """What running it takes, through private uses too."""
+        lookups = self.planning.lookups
+        for used in (*self._graph.direct(target.spec, *ALL_USES), *target.layers):
+            if isinstance(used, specs.Device | specs.Package):
+                target.hardware = target.hardware.union(lookups.usage(used).devices)
+                if isinstance(used, specs.Package) and lookups.package(used).mpi:
+                    target.mpi = target.mpi or used
+            elif isinstance(used, specs.Target):
+                other = self.planning.target(used)
+                if other.named_files:
+                    target.named_files = [*dict.fromkeys([*target.named_files, *other.named_files])]
+                target.hardware |= other.hardware
+                target.mpi = target.mpi or other.mpi
+                loaded = other.goals if other.linkage == "shared" else ()
+                if loaded or other.shared_libraries:
+                    target.shared_libraries = target.shared_libraries.union(
+                        other.shared_libraries, loaded
+                    )
+
+    def _settle_empty(self, target: Target, spec: specs.Compiled) -> None:
+        used = self.planning.libraries(self._graph.direct(spec, *ALL_USES))
+        linkages = {library.linkage for library in used}
+        if not isinstance(spec, specs.Library):
+            if linkages <= {"headers"}:
+                error = spec.error(f"`{spec}` has no source to compile", "sources")
+                self._plan.unbuildable.append(error)
+        elif not spec.states_linkage or "object" not in linkages:
+            target.linkage = "headers"
+            self.planning.lint.check_header_only(spec)
