@@ -9,14 +9,15 @@
 
 (defconst recipe--kinds '(
     "command" "configure" "defaults" "device" "executable" "export" "install" "job" "library"
-    "option" "package" "pipeline" "probe" "profile" "program" "project" "public" "source" "test"))
+    "option" "package" "pipeline" "preset" "probe" "profile" "program" "project" "public" "source"
+    "test"))
 (defconst recipe--functions '(
     "error" "exists" "getenv" "glob" "has_flag" "has_function" "has_header" "include" "int" "join"
     "len" "lower" "matches" "path" "print" "proc_map" "provides" "range" "read" "replace" "split"
     "target" "trim" "upper" "version_in" "warning"))
 (defconst recipe--predefined '(
-    "asan" "compiler" "coverage" "debug" "devices" "here" "host" "profile" "project" "release"
-    "relwithdebinfo" "self"))
+    "asan" "compiler" "coverage" "debug" "devices" "here" "host" "presets" "profile" "project"
+    "release" "relwithdebinfo" "self"))
 (defconst recipe--reserved '(
     "and" "as" "else" "false" "fn" "for" "if" "import" "in" "let" "none" "not" "or" "template"
     "true"))

@@ -6,7 +6,15 @@ from recipe_build.report import as_json
 from recipe_build.run.results import Case
 from recipe_build.state import manifest
 
-PLAIN = {"target": None, "axes": {}, "ranks": None, "ppn": None, "labels": [], "env": {}}
+PLAIN = {
+    "preset": None,
+    "target": None,
+    "axes": {},
+    "ranks": None,
+    "ppn": None,
+    "labels": [],
+    "env": {},
+}
 
 
 def test_a_listing_has_a_reason_only_for_disabled_tests():

@@ -3,8 +3,8 @@
 (identifier) @variable
 ((identifier) @variable.builtin
   (#any-of? @variable.builtin
-    "asan" "compiler" "coverage" "debug" "devices" "here" "host" "profile" "project" "release"
-    "relwithdebinfo" "self"))
+    "asan" "compiler" "coverage" "debug" "devices" "here" "host" "presets" "profile" "project"
+    "release" "relwithdebinfo" "self"))
 
 (comment) @comment
 [(string) (raw_string)] @string
@@ -26,7 +26,8 @@
 (declaration kind: (identifier) @keyword.storage.type
   (#any-of? @keyword.storage.type
     "command" "configure" "defaults" "device" "executable" "export" "install" "job" "library"
-    "option" "package" "pipeline" "probe" "profile" "program" "project" "public" "source" "test"))
+    "option" "package" "pipeline" "preset" "probe" "profile" "program" "project" "public" "source"
+    "test"))
 
 (assignment key: (identifier) @variable.other.member)
 (entry key: (identifier) @variable.other.member)

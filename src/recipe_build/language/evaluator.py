@@ -15,7 +15,7 @@ from recipe_build.language.frames import Frame, Request, Session, Stop
 from recipe_build.language.schema import FILE_NAME
 from recipe_build.language.statements import run_file
 from recipe_build.language.statements.kinds import enter
-from recipe_build.model.values import Lazy, Value
+from recipe_build.model.values import UNKNOWN, Lazy, Value
 from recipe_build.syntax import tree
 
 _NEEDED_VERSION = re.compile(
@@ -62,7 +62,8 @@ def _predefined(session: Session) -> dict[str, Value]:
         **evaluation.profiles,
         "project": evaluation.header,
         "devices": [],
-        "profile": evaluation.profile,
+        "presets": [],
+        "profile": UNKNOWN if session.request.for_presets else evaluation.profile,
         "compiler": Lazy("compiler", schema.LANGUAGES, compiler),
         "host": Lazy("host", tuple(schema.HOST_FIELDS), host.platform),
     }

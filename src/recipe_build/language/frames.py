@@ -36,6 +36,8 @@ class Request(NamedTuple):
     compile: Callable[[tree.Block], Step] | None = None
     # For pipelines: the folder that all machines share. Other files and all variables are unknown.
     checkout: str | None = None
+    # For reading the presets, which choose the options and the profile: those are unknown.
+    for_presets: bool = False
 
 
 class Stop(Exception):

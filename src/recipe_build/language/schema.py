@@ -54,6 +54,11 @@ KINDS: Mapping[str, Kind] = {
         "Settings chosen with `--profile`. On a built-in profile, it extends that",
         specs.Profile,
     ),
+    "preset": Kind(
+        "A whole build that `--preset` chooses. Its loop variables are axes of all its tests",
+        specs.Preset,
+        binds=False,
+    ),
     "defaults": Kind(
         "Starting values for each later `target`, `test` or `job` in this scope and below",
         specs.Spec,  # It gets no spec: see `DEFAULTS`.
@@ -171,6 +176,7 @@ HOST_FIELDS = {"os": "linux, darwin, …", "arch": "x86_64, aarch64, …"}
 PREDEFINED = {
     "project": "The project: `.name`, `.version`",
     "devices": "All devices declared so far",
+    "presets": "All presets declared so far",
     "profile": "The chosen profile",
     "debug": "The profile with no optimisation, and debug information",
     "release": "The profile with full optimisation, and NDEBUG",

@@ -67,6 +67,8 @@ class _Checker:
             self.compiled(spec)
         elif isinstance(spec, specs.Test):
             self.test(spec)
+        elif isinstance(spec, specs.Preset):
+            self.profile(spec)
 
     def target_name(self, reference: TargetName, place: Place, written: object = None) -> None:
         name, project = reference.name, self.project
@@ -97,12 +99,13 @@ class _Checker:
             advice = f"one item is one argument; write {apart}"
             self.project.log.warn(place.error("this is passed as a single flag", flag, advice))
 
+    def profile(self, spec: specs.Compiled | specs.Preset) -> None:
+        if spec.profile is not None and spec.profile not in self.profiles and self.all_named:
+            span, message = spec.origin.span_of("profile"), f"unknown profile `{spec.profile}`"
+            raise spec.origin.locate(unknown_name(message, spec.profile, self.profiles, span))
+
     def compiled(self, target: specs.Compiled) -> None:
-        profile = target.profile
-        if profile is not None and profile not in self.profiles and self.all_named:
-            span = target.origin.span_of("profile")
-            message = f"unknown profile `{profile}`"
-            raise target.origin.locate(unknown_name(message, profile, self.profiles, span))
+        self.profile(target)
         if not target.source_blocks:
             return
         files = dict.fromkeys(source for source in target.sources if isinstance(source, Path))

@@ -245,6 +245,24 @@ def _environment(value: Value, folder: str) -> dict[str, Value]:
     return converted
 
 
+def _plain_environment(value: Value, folder: str) -> dict[str, str | None]:
+    variables = _environment(value, folder)
+    for item in variables.values():
+        if item is not None and type(item) not in (str, Path):
+            raise Mismatch(item, "these are set before anything is sought or built")
+    return {name: item if item is None else str(item) for name, item in variables.items()}
+
+
+def _setting(value: Value, folder: str) -> str:
+    """A value as it would be typed after `-D`."""
+    if type(value) is not list:
+        return text_of(value) if type(value) is bool else _text(value, folder)
+    if any(type(item) is list for item in value):
+        raise Mismatch(value, "an option's list holds no lists")
+    separator = " " if all(type(item) is ProcMap for item in value) else ","
+    return separator.join(_setting(item, folder) for item in value)
+
+
 def _hints(value: Value, folder: str) -> Value:
     # The prefix of a missing package is none, and is simply no hint.
     present = [item for item in value if item is not None] if type(value) is list else value
@@ -319,6 +337,8 @@ SWITCH = Type("one of auto, on, off", _switch, choices=("auto", "on", "off"))
 SECONDS = number("a number of seconds above 0", lambda value: 0 < value < 1e9)
 NOT_NEGATIVE = number("a number from 0", lambda value: value >= 0)
 ENVIRONMENT = Type("a record of strings", _environment, True)
+PLAIN_ENVIRONMENT = ENVIRONMENT._replace(convert=_plain_environment)
+SETTINGS = Type("a record of values for `-D`", _record_of(_setting), True, nests=True)
 SUBSTITUTES = Type("a record", _record_of(_substitute), True, nests=True)
 FEATURES = Type("a record of lists of strings", _record_of(TEXT_OR_TEXTS.convert), True, nests=True)
 PLAIN_LIST = Type("a list", _list_of(_plain), True, nests=True)

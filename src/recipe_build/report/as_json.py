@@ -36,7 +36,8 @@ def _document(header: dict[str, object], tests: Iterable[dict[str, object]]) -> 
 
 def _listed(test: Test) -> dict[str, object]:
     fields: dict[str, object] = {
-        "name": test.name,
+        "name": test.own_name,
+        "preset": test.preset,
         "target": test.target,
         "axes": test.axes,
         "ranks": test.ranks,
@@ -46,6 +47,8 @@ def _listed(test: Test) -> dict[str, object]:
     }
     if test.disabled is not None:
         fields["reason"] = test.disabled
+    if test.whole_preset:
+        fields["whole_preset"] = True
     return fields
 
 

@@ -72,6 +72,15 @@ class Test(NamedTuple):
     cleanup: Sequence[str] = ()  # Tests that are selected along with it.
     cores: int = 1  # The least that it costs on one machine.
     may_skip: bool = False  # Tests that come `after` it also run if it skips itself.
+    # In a run over several presets or CMake folders. `name` is then "NAME [PRESET]".
+    preset: str | None = None
+    preset_env: Mapping[str, str] = {}  # What the preset adds to the command's own variables.
+    whole_preset: bool = False  # It stands for a preset that has no tests here, and has its name.
+
+    @property
+    def own_name(self) -> str:
+        """Its name in the recipe."""
+        return self.name.removesuffix(f" [{self.preset}]") if self.preset else self.name
 
 
 class Manifest(NamedTuple):

@@ -167,16 +167,31 @@ def _end_setting(declaration: Declaration, frame: Frame) -> Value:
     setting, environment = request.settings.get(name), request.inputs.environment
     if isinstance(spec, specs.Option):
         option = session.project.options[name] = settle_option(spec, setting, environment)
-        return option.value
+        return UNKNOWN if request.for_presets else option.value
     assert isinstance(spec, specs.Outside)
     session.project.options[name] = settle_switch(spec, setting, environment)
     if declaration.kind == "device":
         _check_device(declaration)
-        if "devices" not in session.global_places:
-            known = not frame.unsure and session.globals["devices"] is not UNKNOWN
-            session.budget.spend_on(devices := list(session.evaluation.named("device").values()))
-            session.globals["devices"] = devices if known else UNKNOWN
+        _relist("devices", "device", frame)
     return declaration
+
+
+def _end_preset(preset: Declaration, frame: Frame) -> Value:
+    if preset.name == "all":
+        advice = "`--preset all` chooses every preset; pick another name"
+        raise RecipeError("a preset can't be called `all`", preset.span, help=advice)
+    end(preset, frame)
+    _relist("presets", "preset", frame)
+    return preset
+
+
+def _relist(name: str, kind: str, frame: Frame) -> None:
+    """Bring a predefined list up to date, unless the recipe has bound its name itself."""
+    session = frame.session
+    if name not in session.global_places:
+        known = not frame.unsure and session.globals[name] is not UNKNOWN
+        session.budget.spend_on(declared := list(session.evaluation.named(kind).values()))
+        session.globals[name] = declared if known else UNKNOWN
 
 
 def _check_device(device: Declaration) -> None:
@@ -199,6 +214,7 @@ BEGINNINGS = {
 }
 ENDINGS = {
     "defaults": _end_defaults,
+    "preset": _end_preset,
     "public": _end_part,
     "source": _end_part,
     **dict.fromkeys(("option", "device", "package", "program"), _end_setting),

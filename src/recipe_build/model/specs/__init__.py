@@ -13,6 +13,7 @@ from recipe_build.model.specs.outside import (
     Probe,
     Program,
 )
+from recipe_build.model.specs.presets import Preset
 from recipe_build.model.specs.project import Export, Header, Install, Option
 from recipe_build.model.specs.settings import (
     LANGUAGES,
@@ -57,6 +58,7 @@ __all__ = [
     "Outside",
     "Package",
     "Pipeline",
+    "Preset",
     "Probe",
     "Profile",
     "Program",

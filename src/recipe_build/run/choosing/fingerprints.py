@@ -128,7 +128,8 @@ class Fingerprints:
 
 
 def _search_path(test: Test) -> str:
-    return test.env.get("LD_LIBRARY_PATH", os.environ.get("LD_LIBRARY_PATH", ""))
+    variables = {**test.preset_env, **test.env}
+    return variables.get("LD_LIBRARY_PATH", os.environ.get("LD_LIBRARY_PATH", ""))
 
 
 def _is_program(path: str) -> bool:

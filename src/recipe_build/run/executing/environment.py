@@ -18,7 +18,8 @@ _MPI_LEAKS = (
 
 def variables(test: Test, manifest: Manifest, temporary_root: str) -> dict[str, str]:
     """The variables of each of a test's processes, beyond those that it inherits."""
-    env = {"OMP_NUM_THREADS": str(test.threads)} if test.threads else {}
+    env = dict(test.preset_env)
+    env.update({"OMP_NUM_THREADS": str(test.threads)} if test.threads else {})
     env.update(test.env)
     _put_own_libraries_first(env, test, manifest, temporary_root)
     if test.ranks and (test.profile or manifest.profile) == "asan" and _seeks_leaks(env):
