@@ -10,7 +10,7 @@ from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.inputs import Inputs
 from recipe_build.host.compilers import find_archiver, find_compiler
 from recipe_build.host.machine import Machine
-from recipe_build.host.model import CompileSettings, LinkSettings, Missing
+from recipe_build.host.model import Caching, CompileSettings, LinkSettings, Missing
 from support import tool
 
 
@@ -106,7 +106,7 @@ def test_an_mpi_wrapper_is_held_to_the_compiler_that_it_was_told(tmp_path, flavo
     assert find_compiler(first, "c").id == "gcc"
     first.save()
     compiler = find_compiler(machine(tmp_path, CC=f"mpicc.{flavor}", **{variable: "clang"}), "c")
-    assert (compiler.id, compiler.cacheable) == ("clang", False)
+    assert (compiler.id, compiler.caching) == ("clang", Caching.WRAPPED)
     code = '#include <mpi.h>\nint main(void) { __builtin_printf("%d", __clang__); }'
     assert output_of(compiler, CompileSettings(), tmp_path / "a.c", code) == "1"
 
@@ -131,8 +131,9 @@ def test_a_compiler_runs_once_until_it_is_replaced(tmp_path):
         return compiler
 
     first = look()
+    runs = log.read_text()
     assert look().fingerprint == first.fingerprint
-    assert log.read_text() == "\n"
+    assert log.read_text() == runs
     script(tmp_path / "cc", 'exec clang "$@"')
     assert look().id == "clang"
     assert look().fingerprint != first.fingerprint
@@ -274,7 +275,7 @@ def test_a_cxx_wrapper_that_compiles_all_as_cuda(tmp_path):
     path = script(tmp_path / "wrapper", f"{arch}\n{as_cuda}\n{nvcc}")
     chosen = machine(CXX=path, CXXFLAGS="-arch=sm_80")
     compiler = find_compiler(chosen, "cxx")
-    assert (compiler.id, compiler.cacheable) == ("nvcc", False)
+    assert (compiler.id, compiler.caching) == ("nvcc", Caching.UNSAFE)
     assert find_compiler(chosen, "cuda").host.id == "gcc"
     for_editor = compiler.editor_command(CompileSettings(), False)
     assert "-xcuda" in for_editor

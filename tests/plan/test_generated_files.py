@@ -1,11 +1,9 @@
 """Generated files, settings of one source, and launchers."""
 
-import os
 import subprocess
 
 import pytest
 
-from recipe_build.host.ninja_program import find_ninja
 from support import MAIN, tool
 
 PRINT = '#include <stdio.h>\nint main(void) { printf("%s", TEXT); }\n'
@@ -29,7 +27,7 @@ def test_a_slow_header_is_awaited_through_two_libraries(project):
     project.write("leaf.c", '#include "slow.h"\n' + PRINT)
     project.run("build", "leaf", "-j", "4")
     assert project.output_of("leaf") == "made"
-    ninja = [find_ninja(None, os.environ), "-C", project.build]
+    ninja = [tool("ninja"), "-C", project.build]
     assert "No missing dependencies" in subprocess.check_output(
         [*ninja, "-t", "missingdeps"], text=True
     )

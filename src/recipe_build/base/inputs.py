@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import hashlib
 import os
 import stat
 import time
@@ -68,6 +69,7 @@ class Inputs:
         self.stamps: dict[str, Stamp] = {}
         self.kinds: dict[str, str] = {}
         self.variables: dict[str, str | None] = {}
+        self.digests: dict[str, str | None] = {}
 
     def watch(self, path: str) -> None:
         """Depend on a file's content, or on a folder's entries. Call it before reading."""
@@ -85,14 +87,25 @@ class Inputs:
         value = self.variables[name] = self.environment.get(name)
         return value
 
+    def watch_variable(self, name: str) -> str | None:
+        """Like `getenv` for one that is another program's, and whose value is not ours to keep."""
+        self.digests[name] = _digest(value := self.environment.get(name))
+        return value
+
     def record(self) -> Record:
-        return {"stamps": self.stamps, "kinds": self.kinds, "variables": self.variables}
+        files: Record = {"stamps": self.stamps, "kinds": self.kinds}
+        return {**files, "variables": self.variables, "digests": self.digests}
 
     def merge(self, record: Record) -> None:
         """Also depend on all that another result did."""
         self.stamps = {**record["stamps"], **self.stamps}  # type: ignore[dict-item]
         self.kinds.update(record["kinds"])  # type: ignore[arg-type]
         self.variables.update(record["variables"])
+        self.digests.update(record["digests"])
+
+
+def _digest(value: str | None) -> str | None:
+    return value and hashlib.sha256(os.fsencode(value)).hexdigest()[:24]
 
 
 Record = Mapping[str, Mapping[str, str | None]]
@@ -102,6 +115,9 @@ def first_change(record: Record, environment: Mapping[str, str]) -> str | None:
     """A variable or path that is no longer as recorded, or None if all are."""
     for name, value in record["variables"].items():
         if environment.get(name) != value:
+            return f"${name}"
+    for name, value in record.get("digests", {}).items():
+        if _digest(environment.get(name)) != value:
             return f"${name}"
     for path, value in record["stamps"].items():
         if stamp(path) != value:

@@ -131,7 +131,7 @@ def _examine(lookups: Lookups, ninja: str | None) -> Report:
 
 
 def _find_ninja(machine: Machine, remembered: str | None) -> Program:
-    return Program(find_ninja(remembered, machine.inputs.environment))
+    return Program(find_ninja(remembered, machine))
 
 
 def _find_ccache(machine: Machine) -> Program | Missing:

@@ -7,6 +7,7 @@ import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from recipe_build.base.diagnostics import Span
+from recipe_build.base.variables import LANGUAGE_FLAGS, LINKER_FLAGS, PREPROCESSOR_FLAGS
 from recipe_build.configure.settings import CompileBlock, LinkBlock, library_word
 from recipe_build.host.model import CompileSettings
 from recipe_build.model import specs
@@ -18,7 +19,6 @@ from recipe_build.state.layout import generated_folder
 _TAKE_A_VALUE = frozenset(
     ("-isystem", "-include", "-Xcompiler", "-Xlinker", "-ccbin", "-x", "-MF", "-MT", "-o", "-c")
 )
-_VARIABLES = {"c": "CFLAGS", "cxx": "CXXFLAGS", "fortran": "FFLAGS FCFLAGS", "link": "LDFLAGS"}
 
 
 def flags_in(words: Sequence[str]) -> Iterator[tuple[str, ...]]:
@@ -71,7 +71,7 @@ class Origins:
                 ]
                 words += usage.language_flags.get(language, ())
                 self._note(words, self._origin(layer.origin.span, layer))
-        self._add_variables(f"CPPFLAGS {_VARIABLES.get(language, f'{language.upper()}FLAGS')}")
+        self._add_variables(PREPROCESSOR_FLAGS, *LANGUAGE_FLAGS[language])
         plain = compiler.compile_command(CompileSettings(), False)
         profiled = compiler.compile_command(CompileSettings(compilation.settings.profile), False)
         self._note((w for w in profiled if w not in plain), f"profile {self._target.profile}")
@@ -89,10 +89,10 @@ class Origins:
                 self._note(words, self._origin(each.origin.span, each))
             elif isinstance(each, specs.Library) and each is not target.spec:
                 self._note(self._planning.target(each).goals, self._origin(each.origin.span, each))
-        self._add_variables(_VARIABLES["link"])
+        self._add_variables(LINKER_FLAGS)
 
-    def _add_variables(self, names: str) -> None:
-        for name in names.split():
+    def _add_variables(self, *names: str) -> None:
+        for name in names:
             self._note(shlex.split(self._environment.get(name, "")), f"the variable {name}")
 
     def _add_lists(

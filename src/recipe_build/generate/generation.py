@@ -55,7 +55,7 @@ class Generator:
         """Keep this command's choices. Call it only once they have proved valid."""
         read = self.stages.lookups.machine.inputs.variables
         chosen = self.choices.with_roots(read, self.invocation.working_dir)
-        ninja = find_ninja(chosen.ninja, self.stages.configuration.environment)
+        ninja = find_ninja(chosen.ninja, self.stages.lookups.machine)
         self.choices = chosen._replace(ninja=ninja)
         self.folder.remember(self.choices)
 

@@ -11,7 +11,7 @@ from recipe_build.base.inputs import Inputs, Record, first_change, stamp
 from recipe_build.base.programs import Completed, run_program
 
 T = TypeVar("T")
-_FORMAT = (2, release.VERSION, stamp(release.PACKAGE_FILE))
+_FORMAT = (3, release.VERSION, stamp(release.PACKAGE_FILE))
 
 
 class Machine:

@@ -1,5 +1,6 @@
 """What the rest of recipe asks of the machine, and the answers that it gets."""
 
+import enum
 from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
@@ -79,6 +80,15 @@ class LinkSettings:
     separable: bool = False  # It has relocatable device code.
 
 
+class Caching(enum.Enum):
+    """How a compiler stands to ccache."""
+
+    SAFE = enum.auto()
+    WRAPPED = enum.auto()  # It may add flags that ccache would have to know of.
+    BUILT_IN = enum.auto()  # It runs ccache already.
+    UNSAFE = enum.auto()
+
+
 class Compiler(Protocol):
     """One compiler for one language."""
 
@@ -93,7 +103,7 @@ class Compiler(Protocol):
 
     @property
     def fingerprint(self) -> str:
-        """Changes when the program is replaced, which must rebuild what it built."""
+        """Changes with the programs behind it, which must rebuild what it built."""
 
     def compile_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
         """The command up to its files, with the `*FLAGS` variables.
@@ -111,8 +121,13 @@ class Compiler(Protocol):
         """The command up to `-o OUTPUT INPUTS LIBRARIES`, with `LDFLAGS`. Takes gcc's flags."""
 
     @property
-    def cacheable(self) -> bool:
-        """Whether ccache can stand before its compile commands."""
+    def compile_variables(self) -> Sequence[str]:
+        """As `NAME=value`, those such as `CPATH` that are set, and change what a compile gives."""
+
+    @property
+    def link_variables(self) -> Sequence[str]: ...
+    @property
+    def caching(self) -> Caching: ...
 
     def must_link(self, separable: bool) -> bool:
         """Whether only this compiler can link its objects, because they hold device code."""

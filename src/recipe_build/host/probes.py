@@ -49,7 +49,8 @@ def run_probe(machine: Machine, request: ProbeRequest) -> Probe:
         return Probe(False, None, "\n".join([compiler.reason, *compiler.tried]))
     command = tuple(compiler.compile_command(request.settings, False))
     linker = tuple(compiler.link_command(LinkSettings()))
-    key = ("probe", request, compiler.fingerprint, command, linker)
+    variables = (*compiler.compile_variables, *compiler.link_variables)
+    key = ("probe", request, compiler.fingerprint, command, linker, variables)
     try:
         return machine.cached(key, lambda: _try_attempts(machine, compiler, request))
     except _OutOfTime as late:
@@ -111,8 +112,6 @@ def _compiler(machine: Machine, request: ProbeRequest) -> Compiler | Missing:
 
 
 def _try_attempts(machine: Machine, compiler: Compiler, request: ProbeRequest) -> Probe:
-    for name in ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH", "LIBRARY_PATH"):
-        machine.getenv(name)
     if request.launcher:
         machine.which(request.launcher[0])
     source = "probe" + _SUFFIXES.get(request.language, ".cpp")

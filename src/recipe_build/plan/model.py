@@ -42,6 +42,11 @@ class Rule(NamedTuple):
     takes_response_file: bool = False  # INPUTS may be given as `@file`.
 
 
+def with_variables(settings: Sequence[str]) -> tuple[str, ...]:
+    """The start of a command that gets these `NAME=value`, so that a change runs it again."""
+    return ("env", *settings) if settings else ()
+
+
 class Action(NamedTuple):
     rule: Rule
     outputs: Sequence[str]

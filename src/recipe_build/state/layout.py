@@ -32,6 +32,7 @@ LOOKUPS = f"{PRIVATE}/lookups"
 TREES = f"{PRIVATE}/trees"
 TEMPLATE_VALUES = f"{PRIVATE}/values"
 FORTRAN_PLANS = f"{PRIVATE}/fortran"
+CACHED_COMPILE = f"{PRIVATE}/cached_compile.sh"
 MPI_CHECK = f"{PRIVATE}/mpi_check"  # How the names of its source and its programs start.
 BUILD_LOCK = f"{PRIVATE}/build.lock"
 USE_LOCK = f"{PRIVATE}/use.lock"

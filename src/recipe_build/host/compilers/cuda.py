@@ -57,7 +57,7 @@ class Nvcc(Gcc):
         self.toolkit = toolkit
         self.host = host
         implied = split_variable(machine, _BEFORE, _AFTER)
-        self.fingerprint = " ".join([identity.fingerprint, host.fingerprint, *implied])
+        self.fingerprint = " ".join([self.fingerprint, host.fingerprint, *implied])
         self.words = identity.command.words
         if not _host_in_flags(machine, self.words + self.user_flags):
             self.words += ["-ccbin", host.path, *for_host(host.identity.command.arguments)]
@@ -191,7 +191,7 @@ class ClangCuda(OffloadClang):
     def __init__(self, machine: Machine, identity: Identity, toolkit: Toolkit) -> None:
         super().__init__(machine, "cuda", identity)
         self.toolkit = toolkit
-        self.fingerprint = f"{identity.fingerprint} {toolkit.version}"
+        self.fingerprint += f" {toolkit.version}"
 
     def must_link(self, separable: bool) -> bool:
         return separable

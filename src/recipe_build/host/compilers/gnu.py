@@ -3,10 +3,21 @@
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
-from recipe_build.base.variables import LANGUAGE_FLAGS, LINKER_FLAGS, PREPROCESSOR_FLAGS
+from recipe_build.base.variables import (
+    LANGUAGE_FLAGS,
+    LINKER_FLAGS,
+    PREPROCESSOR_FLAGS,
+    READ_BY_COMPILES,
+    READ_BY_LINKS,
+)
 from recipe_build.host.compilers.identity import Identity, split_variable
+from recipe_build.host.compilers.toolchain import trace_toolchain
 from recipe_build.host.machine import Machine
-from recipe_build.host.model import Compiler, CompileSettings, LinkSettings
+from recipe_build.host.model import Caching, Compiler, CompileSettings, LinkSettings
+
+
+def _given(machine: Machine, names: Sequence[str]) -> Sequence[str]:
+    return tuple(f"{name}={value}" for name in names if (value := machine.getenv(name)))
 
 
 class Gcc:
@@ -38,10 +49,16 @@ class Gcc:
         self.id = identity.id
         self.version = identity.version
         self.path = identity.command.path
-        self.fingerprint = identity.fingerprint
-        # ccache hashes one preprocessed text, so it misses a change that only another pass sees.
-        is_plain = language in ("c", "cxx") and identity.id != "nvcc"
-        self.cacheable = is_plain and not identity.command.launcher  # It would take that for cc.
+        toolchain = trace_toolchain(machine, identity)
+        self.fingerprint = toolchain.fingerprint
+        if language not in ("c", "cxx") or identity.id == "nvcc":
+            self.caching = Caching.UNSAFE  # ccache sees one pass, and no Fortran module.
+        elif toolchain.runs_ccache:
+            self.caching = Caching.BUILT_IN
+        else:
+            self.caching = Caching.WRAPPED if toolchain.is_wrapped else Caching.SAFE
+        self.compile_variables = _given(machine, READ_BY_COMPILES[language])
+        self.link_variables = _given(machine, READ_BY_LINKS)
         self.preprocessor_flags = split_variable(machine, PREPROCESSOR_FLAGS)
         self.user_flags = split_variable(machine, *LANGUAGE_FLAGS[language])
         self.linker_flags = split_variable(machine, LINKER_FLAGS)

@@ -24,7 +24,7 @@ class Hipcc(OffloadClang):
     def __init__(self, machine: Machine, identity: Identity, toolkit: Toolkit) -> None:
         super().__init__(machine, "hip", identity)
         self.toolkit = toolkit
-        self.fingerprint = f"{identity.fingerprint} {toolkit.version}"
+        self.fingerprint += f" {toolkit.version}"
 
     def editor_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
         return [
@@ -96,12 +96,13 @@ def examine_hip(
 
 
 def _identify_for_amd(machine: Machine, command: Command) -> Identity:
+    flags = (_ANY_ARCH, "-v")  # hipcc starts slowly, so this run also shows its toolchain.
     machine.getenv("HIP_PLATFORM")
     with contextlib.suppress(Unusable):
-        if (identity := identify(machine, command, "c", _ANY_ARCH)).id == "clang":
+        if (identity := identify(machine, command, "c", *flags)).id == "clang":
             return identity
     # hipcc turns to nvcc when it sees one, unless it is told otherwise.
-    identity = identify(machine, command.with_environment("HIP_PLATFORM=amd"), "c", _ANY_ARCH)
+    identity = identify(machine, command.with_environment("HIP_PLATFORM=amd"), "c", *flags)
     if identity.id != "clang":
         raise Unusable(f"it is {identity.id}, and only hipcc and clang compile HIP for AMD")
     return identity

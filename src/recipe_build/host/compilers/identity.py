@@ -1,10 +1,8 @@
 """Turning a variable such as `CXX` into a command, and asking that command what it is."""
 
-import contextlib
 import os
 import re
 import shlex
-import zlib
 from collections.abc import Sequence
 from typing import Self
 
@@ -12,6 +10,7 @@ from attrs import evolve, frozen
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.programs import Completed
+from recipe_build.host.compilers.wrappers import MODULE_VARIABLES
 from recipe_build.host.machine import Machine
 
 _FACTS = os.path.join(os.path.dirname(__file__), "identify", "facts")
@@ -43,9 +42,11 @@ class Identity:
     command: Command
     id: str
     version: str
-    fingerprint: str
+    suffix: str  # Of the file that it was asked about.
     cxx_standard: int | None = None  # Its default.
     compiles_cuda: bool = False  # It takes plain C++ for CUDA, as Kokkos's nvcc_wrapper does.
+    needed_flags: Sequence[str] = ()  # Without these it doesn't answer.
+    report: str = ""  # What it printed, if it was asked with -v.
 
 
 @frozen
@@ -101,6 +102,8 @@ def identify(machine: Machine, command: Command, suffix: str, *flags: str) -> Id
         return identify(machine, command, suffix, "-arch=sm_80")
     facts = dict(re.findall(r"^ *recipe_(\w+) +(.*)", done.stdout, re.MULTILINE))
     if not done.ok or "compiler" not in facts:
+        for name in MODULE_VARIABLES:  # A wrapper may work once a module is loaded.
+            machine.inputs.watch_variable(name)
         raise Unusable(complaint(done))
     name, *numbers = facts["compiler"].split()
     version = ".".join(numbers)
@@ -112,9 +115,11 @@ def identify(machine: Machine, command: Command, suffix: str, *flags: str) -> Id
         command,
         name.replace("_", "-"),
         version,
-        fingerprint(machine, command.path, version),
+        suffix,
         standard if year > 199711 else None,
         "compiles_cuda" in facts,
+        flags,
+        done.stderr.replace(_FACTS, "") if "-v" in flags else "",
     )
 
 
@@ -125,18 +130,3 @@ def complaint(done: Completed) -> str:
         return f"it exited with status {done.status}, and didn't answer as a compiler does"
     errors = [line for line in lines if re.search(r"\b(error|fatal)\b", line, re.IGNORECASE)]
     return (errors or lines)[0][:300]
-
-
-def fingerprint(machine: Machine, path: str, version: str) -> str:
-    """Leaves out what differs between two starts of one container image, such as the inode."""
-    real = os.path.realpath(path)
-    if os.path.basename(real) == "ccache":  # A link that runs the next program of its name.
-        name = os.path.basename(path)
-        others = (machine.which(name, [folder]) for folder in machine.path_list("PATH"))
-        real = next((r for r in map(os.path.realpath, filter(None, others)) if r != real), real)
-    status = os.stat(real)
-    # Some installers give all files one date. The start holds a build id, or a whole script.
-    start = 0
-    with contextlib.suppress(OSError), open(real, "rb") as file:
-        start = zlib.crc32(file.read(1 << 16))
-    return f"{real} {version} {status.st_size} {int(status.st_mtime)} {start:x}"

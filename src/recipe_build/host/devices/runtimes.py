@@ -115,11 +115,9 @@ def _host_compiler(machine: Machine) -> Compiler | Missing:
 
 
 def _watch_installed_software(machine: Machine) -> None:
-    """Seek again after something is installed, or a module is loaded."""
+    """Seek again after something is installed."""
     for path in ("/etc/ld.so.cache", "/usr/include", "/usr/local/include"):
         machine.inputs.watch(path)
-    for name in ("CPATH", "LIBRARY_PATH"):
-        machine.getenv(name)
 
 
 def _build(machine: Machine, compiler: Compiler, code: str, usage: Usage) -> str | None:

@@ -15,12 +15,22 @@ from recipe_build.configure.settings import (
     gathered,
     nearest,
 )
+from recipe_build.host.ccache import SCRIPT, cached_launcher
 from recipe_build.host.model import Compiler, CompileSettings, Missing
 from recipe_build.language import schema
 from recipe_build.model import specs
 from recipe_build.model.values import Path
 from recipe_build.plan.compiling.fortran import Modules
-from recipe_build.plan.model import INPUTS, OUTPUT, Batch, Compilation, Rule, Sources, Target
+from recipe_build.plan.model import (
+    INPUTS,
+    OUTPUT,
+    Batch,
+    Compilation,
+    Rule,
+    Sources,
+    Target,
+    with_variables,
+)
 from recipe_build.plan.planning import Planning
 from recipe_build.state import layout
 
@@ -132,16 +142,20 @@ class Compiles:
         order_only: tuple[str, ...],
     ) -> Compilation:
         command = compiler.compile_command(settings, forced)
-        identity = [compiler.fingerprint, *command, "", *(launcher or ()), "", *order_only]
+        variables = with_variables(compiler.compile_variables)
+        identity = [compiler.fingerprint, *variables, *command]
+        identity += ["", *(launcher or ()), "", *order_only]
         if any(word.startswith(_NAMING_THE_FOLDER) for word in command):
             identity.append(self._planning.plan.build_dir)
         digest = hashlib.blake2b(os.fsencode("\0".join(identity)), digest_size=6).hexdigest()
         folder = f"{layout.OBJECTS}/{digest}"
         if folder not in self._by_folder:
-            if launcher is None:
-                launcher = self._ccache if compiler.cacheable else ()
+            ccache = () if implicit else self._ccache  # It wouldn't know of those inputs.
+            if cached := cached_launcher(compiler, command, launcher, ccache):
+                self._planning.plan.written_files[layout.CACHED_COMPILE] = SCRIPT.read_text("utf-8")
+                launcher = ("sh", layout.CACHED_COMPILE, *cached)
             files = compiler.file_arguments(INPUTS, OUTPUT, f"{OUTPUT}.d")
-            words = (*launcher, *command, *files)
+            words = (*variables, *(launcher or ()), *command, *files)
             if settings.module_folder:  # A module that is unchanged is left untouched.
                 rule = Rule("compile", words, restat=True)
             else:

@@ -11,7 +11,15 @@ from attrs import evolve
 
 from recipe_build.graph.project_graph import ALL_USES, Relation
 from recipe_build.model import specs
-from recipe_build.plan.model import INPUTS, OUTPUT, Action, Compilation, Rule, Target
+from recipe_build.plan.model import (
+    INPUTS,
+    OUTPUT,
+    Action,
+    Compilation,
+    Rule,
+    Target,
+    with_variables,
+)
 from recipe_build.plan.planning import Planning
 from recipe_build.state import layout
 from recipe_build.tools import tool_command
@@ -43,7 +51,8 @@ class Modules:
             ]
             settings = evolve(compilation.settings, includes=includes, module_folder=None)
             command = compilation.compiler.compile_command(settings, compilation.force_language)
-            words = (*_TOOL, "scan", INPUTS, OUTPUT, *command)
+            variables = with_variables(compilation.compiler.compile_variables)
+            words = (*variables, *_TOOL, "scan", INPUTS, OUTPUT, *command)
             self._scan_rules[compilation.folder] = Rule("scan", words, f"{OUTPUT}.d", restat=True)
         output = compile.outputs[0]
         scan, stamp = f"{output}.scan", f"{output}.needs"

@@ -31,7 +31,16 @@ from recipe_build.plan.linking.flags import (
 )
 from recipe_build.plan.linking.outputs import claim_output
 from recipe_build.plan.linking.packaged import refuse_two_mpis, with_packaged_code
-from recipe_build.plan.model import INPUTS, OUTPUT, Action, Compilation, Rule, Shell, Target
+from recipe_build.plan.model import (
+    INPUTS,
+    OUTPUT,
+    Action,
+    Compilation,
+    Rule,
+    Shell,
+    Target,
+    with_variables,
+)
 from recipe_build.plan.planning import Planning
 
 
@@ -97,7 +106,10 @@ class Links:
             for_device.separable,
         )
         launcher = nearest(block.link.linker_launcher for block in setting_blocks(target))
-        head = gathered([launcher], planning.words)
+        variables = [*linker.link_variables]
+        if not any(each.compiler is linker for each in compilations):
+            variables.append(f"RECIPE_LINKER={linker.fingerprint}")  # No object changes with it.
+        head = [*with_variables(variables), *gathered([launcher], planning.words)]
         providers = [*own, *(p for each in order for p in providers_in(planning, each)), *profiles]
         tail = [*outside_libraries(planning, providers, compilations), *late]
         for compiler, its in code:

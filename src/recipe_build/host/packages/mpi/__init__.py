@@ -224,8 +224,6 @@ def _header_seen_by(machine: Machine, compiler: Compiler) -> Header | None:
     """One run of the preprocessor, which is all that a compiler without MPI costs."""
     if compiler.language == "fortran":
         return None
-    for name in ("CPATH", "C_INCLUDE_PATH", "CPLUS_INCLUDE_PATH"):
-        machine.getenv(name)
     command = compiler.compile_command(CompileSettings(), force_language=True)
     text = machine.run([*command, "-E", "-"], stdin=_PROGRAM).stdout
     folders = re.findall(r'^# \d+ "(.*)/mpi\.h"', text, re.MULTILINE)
