@@ -149,7 +149,7 @@ def test_output_that_a_full_disk_lost_does_not_pass(tmp_path):
     """
     [result] = json.loads(project.launch("unshare", "-rm", "sh", "-ec", on_a_small_disk))["tests"]
     assert result["status"] == "failed"
-    assert result["reason"] == "its output may be cut off: No space left on device"
+    assert result["reason"] == "some of its output was lost: No space left on device"
 
 
 def test_what_is_not_honoured_gets_a_warning(tmp_path):

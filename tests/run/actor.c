@@ -1,4 +1,4 @@
-/* An MPI program that does as it is told: `actor ACTION [RANK [CODE]]`. */
+/* An MPI program that does as it is told: `actor ACTION [RANK [CODE]]`. RANK may be `all`. */
 #define _GNU_SOURCE
 #include <mpi.h>
 #include <sched.h>
@@ -9,7 +9,7 @@
 
 int main(int argc, char **argv) {
   int rank, size, local, code = 0;
-  MPI_Comm node;
+  MPI_Comm node, relatives;
   MPI_Init(&argc, &argv);
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
@@ -17,7 +17,7 @@ int main(int argc, char **argv) {
   MPI_Comm_size(node, &local);
   MPI_Comm_free(&node);
   const char *action = argc > 1 ? argv[1] : "check";
-  int chosen = argc > 2 && atoi(argv[2]) == rank;
+  int chosen = argc > 2 && (!strcmp(argv[2], "all") || atoi(argv[2]) == rank);
   int given = argc > 3 ? atoi(argv[3]) : 1;
 
   if (!strcmp(action, "check")) {
@@ -25,7 +25,9 @@ int main(int argc, char **argv) {
     MPI_Finalize();
     return 0;
   }
-  printf("hello from %d\n", rank);
+  MPI_Comm_get_parent(&relatives);
+  if (relatives == MPI_COMM_NULL) printf("hello from %d\n", rank);
+  else puts("hello from a child"), MPI_Comm_disconnect(&relatives);
   MPI_Barrier(MPI_COMM_WORLD);
   if (!strcmp(action, "cpus")) {
     cpu_set_t set;
@@ -47,6 +49,19 @@ int main(int argc, char **argv) {
     fclose(fopen(name, "w"));
     if (chosen) sleep(1000); /* the sleeper */
     MPI_Barrier(MPI_COMM_WORLD); /* the others */
+  } else if (!strcmp(action, "spawn")) { /* The other arguments are the child's. */
+    MPI_Comm_spawn(argv[0], argv + 2, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &relatives,
+                   MPI_ERRCODES_IGNORE);
+    MPI_Comm_disconnect(&relatives);
+  } else if (!strcmp(action, "outlast") || !strcmp(action, "desert")) {
+    if (!strcmp(action, "outlast")) MPI_Finalize();
+    if (!chosen) sleep(3); /* Longer than a launcher takes to end a job. */
+    return chosen ? given : 1;
+  } else if (chosen && !strcmp(action, "reopen")) {
+    fflush(stdout);
+    fclose(fopen("/dev/stderr", "w"));
+  } else if (chosen && !strcmp(action, "vanish")) {
+    _exit(given);
   } else if (chosen && !strcmp(action, "fail")) {
     code = given;
   } else if (chosen && !strcmp(action, "leave")) {

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+import zlib
 from pathlib import Path
 
 import psutil
@@ -92,6 +93,7 @@ class MpiSuite(Suite):
 
 @functools.cache
 def compiled(folder, compiler, source, *flags):
-    program = Path(folder) / f"{Path(compiler).name}-{Path(source).stem}-{len(flags)}"
+    name = f"{Path(compiler).name}-{Path(source).stem}-{zlib.crc32(repr(flags).encode())}"
+    program = Path(folder) / name
     subprocess.run([tool(compiler), "-g", HERE / source, "-o", program, *flags], check=True)
     return str(program)

@@ -82,6 +82,7 @@ class _Round:
         self._results: _Results = {}
         self._failures: dict[str, list[Result]] = {}
         self._running: dict[int, Attempt] = {}
+        self._ending: list[Attempt] = []  # Their children may still be writing.
         self._logging: list[tuple[Attempt, Result, Iterator[bool]]] = []  # Ended, with a long log.
         self._deadlines: list[tuple[float, int, Attempt]] = []  # A heap; holds stale entries.
         self._next_look = time.monotonic() + _LOOK_SECONDS
@@ -107,9 +108,10 @@ class _Round:
                 self._record(plan)
         for name in self._prerequisites.intersection(self._results):
             self._give_up(self._scheduler.abandon_followers(name))
-        while self._start_more() or self._running or self._logging:
-            if self._running:
+        while self._start_more() or self._running or self._ending or self._logging:
+            if self._running or self._ending:
                 self._wait()
+                self._finish_ended()
             self._write_logs()
         reason = INTERRUPTED if self._supervisor.interrupted else "stopped by --fail-fast"
         for name, test in self._tests.items():
@@ -130,7 +132,10 @@ class _Round:
         return started
 
     def _may_start(self) -> bool:
-        busy = len(self._running) + len(self._logging)  # One of the latter may yet be tried again.
+        # Those that have ended may yet be tried again.
+        busy = len(self._running) + len(self._ending) + len(self._logging)
+        if busy and not self._supervisor.has_descriptors:
+            return False
         return busy != self._settings.at_once and not self._runner.stopping
 
     def _start(self, test: Test, seats: Sequence[Seat]) -> None:
@@ -139,7 +144,9 @@ class _Round:
         retry = len(self._failures.get(test.name, ()))
         suffix = self._suffix + f"@retry{retry}" * bool(retry)
         serial = next(self._runner.serials)
-        attempt = Attempt(self._runner.context, test, seats, serial, suffix)
+        # What a prerequisite leaves running may be a server for the tests after it.
+        keep_children = test.name in self._awaited
+        attempt = Attempt(self._runner.context, test, seats, serial, suffix, keep_children)
         if failure := attempt.start(timeout):
             self._conclude(attempt, failure)
             return
@@ -158,19 +165,24 @@ class _Round:
         if interrupted or self._runner.loss:
             self._supervisor.stop_all()
         deadline = deadlines[0][0] if deadlines else float("inf")
-        seconds = 1 if interrupted else min(deadline, self._next_look) - time.monotonic()
+        due = min(deadline, self._next_look, *(attempt.over_by for attempt in self._ending))
+        seconds = 1 if interrupted else due - time.monotonic()
         ended = self._supervisor.wait(0 if self._logging else seconds)
         now = time.monotonic()
-        finished = [(self._running.pop(pid), code) for pid, code in ended]
+        for pid, code in ended:
+            self._ending.append(self._running.pop(pid))
+            self._ending[-1].end(code, now)
         if deadline <= now and not interrupted:
             _, serial, late = heapq.heappop(deadlines)
             if self._running.get(late.pid) is late:
                 late.look(now)
                 self._plan_look(late, serial, now)
-        for attempt, code in finished:
-            # What a prerequisite leaves running may be a server for the tests after it.
-            keep_children = attempt.test.name in self._awaited
-            result = attempt.finish(code, now, interrupted, keep_children)
+
+    def _finish_ended(self) -> None:
+        now, interrupted = time.monotonic(), self._supervisor.interrupted
+        for attempt in [each for each in self._ending if interrupted or each.is_over(now)]:
+            self._ending.remove(attempt)
+            result = attempt.finish(interrupted)
             self._logging.append((attempt, result, attempt.complete_log(result.failed_ranks)))
         if self._next_look <= now:
             self._look_for_loss()

@@ -9,6 +9,7 @@ from attrs import evolve
 
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.run.executing.attempt import RunContext
+from recipe_build.run.executing.monitor import build_monitor
 from recipe_build.run.executing.processes import Supervisor
 from recipe_build.run.launching.launcher import Launcher
 from recipe_build.run.packing.pool import Demand, Pool
@@ -34,9 +35,20 @@ def run_tests(
         os.makedirs(os.path.join(settings.folder, name), exist_ok=True)
     possible = [test for test in tests if not test.disabled and test.name not in settings.unbuilt]
     rounds = []
-    with launcher.open(possible) as nodes, Supervisor() as supervisor:
+    shared = os.path.join(settings.folder, "ranks")
+    with launcher.open(possible) as nodes, Supervisor(shared) as supervisor:
+        monitor = None
+        if any(test.ranks for test in possible) or (nodes and nodes[0].remote):
+            monitor = build_monitor(manifest, shared, supervisor.temporary_root)
         context = RunContext(
-            manifest, launcher, supervisor, settings.judge, settings.folder, dict(os.environ)
+            manifest,
+            launcher,
+            supervisor,
+            settings.judge,
+            settings.folder,
+            dict(os.environ),
+            monitor,
+            settings.ctest,
         )
         runner = Runner(context, Pool(nodes, settings.cores), settings, origin)
         with contextlib.suppress(KeyboardInterrupt):

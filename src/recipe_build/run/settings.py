@@ -19,6 +19,9 @@ class Settings:
     no_skips: bool = False
     wrap: Sequence[str] = ()
     judge: verdict.Judge = verdict.judge
+    ctest: bool = (
+        False  # CTest asks nothing of a job's use of MPI, and `judge` may read any output.
+    )
     rerun: Callable[[Test], str] | None = None
     seconds: Mapping[str, float] = Factory(dict)  # How long tests took before.
     unbuilt: Collection[str] = ()  # Tests whose build failed.

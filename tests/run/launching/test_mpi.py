@@ -76,13 +76,10 @@ def test_the_failing_rank_is_named_and_its_output_comes_first(mpi):
         mpi.test("skip", 1, "fail", 0, 77),
     )
     results = mpi.results("--junit", "out.xml", "-j8", status=1)
-    # Open MPI 4 sometimes garbles its own message about an abort; the rank and code still show.
-    unsaid = mpi.flavor == "openmpi" and "MPI_ABORT" not in log_of(results["abort"])
-    aborted = "exited" if unsaid else "aborted the job"
     assert {name: (r["reason"], r["failed_ranks"]) for name, r in results.items()} == {
         "fail": ("rank 2 exited with code 3", [2]),
         "crash": ("rank 2 was killed by SIGSEGV (segmentation fault)", [2]),
-        "abort": (f"rank 1 {aborted} with code 5", [1]),
+        "abort": ("rank 1 aborted the job with code 5", [1]),
         "leave": ("rank 1 exited with code 6", [1]),
         "expected": (None, []),
         "skip": ("exit code 77: hello from 0", []),

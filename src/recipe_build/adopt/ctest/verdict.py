@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 
 from recipe_build.adopt.ctest.listing import ListedTest
-from recipe_build.run.judging.output import last_line, why_cut_off
+from recipe_build.run.judging.output import last_line
 from recipe_build.run.judging.verdict import (
     Outcome,
     Verdict,
@@ -66,8 +66,6 @@ def verdict_of(test: ListedTest, outcome: Outcome, launched: bool) -> Verdict:
                 problem = f"output matches FAIL_REGULAR_EXPRESSION `{pattern}`"
             elif wanted and _first_found(wanted, output) is None:
                 problem = f"output does not match PASS_REGULAR_EXPRESSION `{';'.join(wanted)}`"
-        if refused and not (problem or bad_code) and (cause := why_cut_off(outcome.outputs)):
-            return Verdict("failed", f"its output may be cut off: {cause}")
     if properties.get("WILL_FAIL"):
         problem = None if problem or bad_code else "it succeeded, but has WILL_FAIL"
     elif bad_code and not problem:

@@ -73,6 +73,7 @@ def build_and_run(
             no_skips=options.no_skips,
             wrap=wrap,
             judge=judge or verdict.judge,
+            ctest=judge is not None,
             rerun=_rerun_command(suite, options),
             seconds=history.seconds(),
             unbuilt=unbuilt,

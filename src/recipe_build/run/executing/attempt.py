@@ -6,16 +6,18 @@ import signal
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 
 from attrs import frozen
 
-from recipe_build.base.diagnostics import shown_path
+from recipe_build.base.diagnostics import shown_path, warn
 from recipe_build.run.executing import environment, folders, logs, stacks
-from recipe_build.run.executing.cleanup import TAG
+from recipe_build.run.executing.capture import Stream
+from recipe_build.run.executing.monitor import Monitor
 from recipe_build.run.executing.processes import Supervisor
-from recipe_build.run.executing.rank_script import RANK_MARK, write_rank_script
+from recipe_build.run.executing.rank_script import RANK_MARK, write_rank_script, write_start_script
 from recipe_build.run.judging import frameworks, output
-from recipe_build.run.judging.blame import outcome_of_ranks, was_cut_off
+from recipe_build.run.judging.blame import is_doomed, outcome_of_ranks, was_cut_off
 from recipe_build.run.judging.ranks import RankFiles
 from recipe_build.run.judging.verdict import SKIP_CODE, Judge, Outcome, Verdict
 from recipe_build.run.launching.launcher import Launch, Launcher
@@ -27,6 +29,8 @@ INTERRUPTED = "interrupted"
 _LOOK_SECONDS = 0.5
 # How long the other ranks get to finish after one has failed; less if the launcher has complained.
 _GRACE_SECONDS, _SHORT_GRACE_SECONDS = 5.0, 1.0
+# How long a test's children may go on writing after it; longer if the verdict reads their output.
+_LATE_OUTPUT_SECONDS, _LATE_JUDGED_OUTPUT_SECONDS = 2.0, 5.0
 
 
 @frozen
@@ -39,14 +43,25 @@ class RunContext:
     judge: Judge
     folder: str  # Holds logs/, work/ and ranks/.
     inherited: Mapping[str, str]
+    monitor: Monitor | None
+    ctest: bool  # As in `Settings`.
     wrap: Sequence[str] = ()
 
 
 class Attempt:
-    """Call `start`, then `look` whenever it is due, and once the process ends, the other two."""
+    """Call `start`, and `look` whenever it is due.
+
+    Once the process has ended, call `end`, wait until `is_over`, and call the last two.
+    """
 
     def __init__(
-        self, context: RunContext, test: Test, seats: Sequence[Seat], serial: int, suffix: str
+        self,
+        context: RunContext,
+        test: Test,
+        seats: Sequence[Seat],
+        serial: int,
+        suffix: str,
+        keep_children: bool,
     ) -> None:
         self.test = test
         self.seats = seats
@@ -54,16 +69,21 @@ class Attempt:
         self.loss: str | None = None  # Why its nodes are gone, if they are.
         self.started = self.looked_at = time.monotonic()
         self._context = context
-        self._tag = f"{context.supervisor.tag}{serial}."
+        self._tag = context.supervisor.tag_of(serial)
+        self._keep_children = keep_children
         name = folders.file_name(test.name)
         self._log = f"{context.folder}/logs/{name}{suffix}.log"
         self._work = test.cwd or f"{context.folder}/work/{name}"
         self._parts = f"{context.folder}/ranks/{name}"  # Files that end up in the log or result.
         self._temporary = f"{context.supervisor.temporary_root}/{serial}"
         self._remote = seats[0].node.remote
-        self._ranks = RankFiles(self._parts, test) if test.ranks or self._remote else None
+        watched = bool(test.ranks and context.monitor and not context.ctest)
+        self._ranks = RankFiles(self._parts, test, watched) if test.ranks or self._remote else None
         self._errors = f"{self._parts}/err" if test.expected_output and not self._ranks else None
         self._has_parts = bool(self._ranks or self._errors or test.framework)
+        judged = context.ctest or test.pass_regex or test.fail_regex or test.expected_output
+        self._patience = _LATE_JUDGED_OUTPUT_SECONDS if judged else _LATE_OUTPUT_SECONDS
+        self._streams: Sequence[Stream] = ()
         self._stopper: threading.Thread | None = None
         self._timed_out = False
         self._failed_at: float | None = None
@@ -109,23 +129,32 @@ class Attempt:
         self.looked_at = time.monotonic()
         return self._launch.loss() if self._launch.loss else None
 
-    def finish(self, code: int, now: float, interrupted: bool, keep_children: bool) -> Result:
-        """The result, once the first process has ended with `code`."""
-        test, stop = self.test, self._context.supervisor.stop
-        if self._stopper:
-            self._stopper.join()
-        elif code not in (test.exit_code, SKIP_CODE) or (test.ranks and code):
-            stop(self._tag)
-        elif not keep_children:
-            with contextlib.suppress(OSError):
-                os.killpg(self.pid, signal.SIGKILL)
+    def end(self, code: int, now: float) -> None:
+        """The first process has ended with `code`."""
+        self._code, self._ended = code, now
+        # The monitors have waited for the ranks' children already.
+        self.over_by = now if self._stopper or self._ranks else now + self._patience
+
+    def is_over(self, now: float) -> bool:
+        """Whether its children have stopped writing, or have had their time."""
+        if self.over_by == self._ended:
+            return True
+        if all(map(self._context.supervisor.capture.has_ended, self._streams)):
+            return True
+        if now >= self.over_by and not self._keep_children:
+            self._notes = f"recipe: a child still had its output open after {self._patience:g} s\n"
+        return now >= self.over_by
+
+    def finish(self, interrupted: bool) -> Result:
+        test, code, now = self.test, self._code, self._ended
+        self._end_processes()
+        for stream in self._streams:
+            self._context.supervisor.capture.flush(stream, close=not self._keep_children)
         outcome = self._outcome(code)
         if self._remote and not interrupted and self._ranks and was_cut_off(self._ranks):
             self.loss = self.look_for_loss()
         verdict = self._verdict(outcome, code, interrupted)
-        if test.ranks and code == 0 and outcome.unfinished:
-            stop(self._tag)
-        if not keep_children:
+        if not self._keep_children:
             folders.remove(self._temporary)
         return Result(
             test,
@@ -145,14 +174,30 @@ class Attempt:
 
     def complete_log(self, first_ranks: Sequence[int]) -> Iterator[bool]:
         """Does nothing unless it is iterated. It pauses in a long log, to let the run go on."""
+        sources = [(self._errors, b"")] if self._errors else []
         if self._ranks:
             folders.remove(self._log)
-            yield from logs.append(self._log, self._ranks.tagged(first_ranks), self._notes)
-        elif self._errors or self._notes:
-            sources = [(self._errors, b"")] if self._errors else []
-            yield from logs.append(self._log, sources, self._notes)
-        if self._has_parts:
-            folders.remove(self._parts)
+            sources = self._ranks.tagged(first_ranks)
+        try:
+            if sources or self._notes:
+                yield from logs.append(self._log, sources, self._notes)
+        except OSError as error:  # The verdict was on the whole output, and stands.
+            kept = f"; the output stays in {shown_path(self._parts)}" * bool(sources)
+            warn(f"cannot write {shown_path(self._log)}: {error.strerror}{kept}")
+        else:
+            if self._has_parts:
+                folders.remove(self._parts)
+
+    def _end_processes(self) -> None:
+        test, code, ranks = self.test, self._code, self._ranks
+        well = not (code or was_cut_off(ranks)) if ranks else code in (test.exit_code, SKIP_CODE)
+        if self._stopper:
+            self._stopper.join()
+        elif not well or self._notes:
+            self._context.supervisor.stop(self._tag)
+        elif not self._keep_children:
+            with contextlib.suppress(OSError):
+                os.killpg(self.pid, signal.SIGKILL)
 
     def _make_folders(self) -> None:
         os.mkdir(self._temporary)
@@ -176,25 +221,48 @@ class Attempt:
             rank = RANK_MARK if test.ranks else "0"
             more, reporting = frameworks.settings(test, self._parts, rank)
             command, own = command + more, reporting | env
-        if self._ranks:
+        outputs = [self._log, self._errors or self._log]
+        if ranks := self._ranks:
             command = environment.line_buffering(test, context.manifest) + command
-            command = write_rank_script(self._parts, test, launch, command, own, self._work)
+            write_start_script(self._parts, test, launch, command, own, self._work)
+            command = write_rank_script(self._parts, test, self._monitor(ranks), ranks.watched)
             own = environment.for_launcher(env)
+            outputs = [ranks.launcher_stdout, ranks.launcher_output]
         inherited = context.inherited if launch.inherited is None else launch.inherited
+        env = {**inherited, "PWD": self._work, **launch.env, **own}
+        if ranks and ranks.watched and context.monitor and not self._remote:
+            # The launcher starts spawned processes itself.
+            env = environment.with_hooks(env, context.monitor.local_hooks, ranks.spawned_events)
         self.started = time.monotonic()
-        self.pid = context.supervisor.spawn(
+        self.pid, self._streams = context.supervisor.spawn(
             [*launch.prefix, *command],
-            {**inherited, "PWD": self._work, **launch.env, **own, TAG: self._tag},
+            env,
             self._work,
-            self._ranks.launcher_output if self._ranks else self._log,
-            self._errors,
+            self._tag,
+            outputs,
             # Hydra passes the end of its input on to the first node, and dies if that has finished.
-            endless_input=self._ranks is not None,
+            endless_input=ranks is not None,
             kill_only=launch.aborts_slowly,
         )
 
+    def _monitor(self, ranks: RankFiles) -> list[str]:
+        """The monitor with its options, which monitor.c describes."""
+        test, context = self.test, self._context
+        if not context.monitor:
+            return []
+        words = [context.monitor.program, f"-w{self._patience:g}"]
+        words += ["-e"] * bool(test.expected_output)
+        if self._keep_children:
+            Path(context.supervisor.lease).touch()
+            words += ["-k", context.supervisor.lease]
+        if ranks.watched:
+            mpi = context.manifest.mpis.get(test.mpi or "")
+            words += ["-m", context.monitor.hooks]
+            words += ["-x"] * bool(ranks.count > 1 and mpi and mpi.flavor == "openmpi")
+        return words
+
     def _runs_on(self, now: float) -> bool:
-        if not self._ranks or not any(exit.code for exit in self._ranks.exits()):
+        if not self._ranks or not is_doomed(self.test, self._ranks):
             return False
         self._failed_at = self._failed_at or now
         gave_up = not self._launch.aborts_slowly and output.first_line(self._ranks.launcher_output)
@@ -206,7 +274,9 @@ class Attempt:
                 self._notes = "recipe: stopped, since a rank had failed and the job ran on\n"
                 return
             ended = [exit.rank for exit in self._ranks.exits()] if self._ranks else []
-            found = stacks.take(self._tag, self.pid, self._ranks is not None)
+            found = stacks.take(
+                self._tag, self.pid, self._ranks is not None, self._context.supervisor.debuggers
+            )
             gone = [f"{named_ranks(ended)} had already exited"] if ended else []
             self._stacks = [*found.summary, *gone]
             self._notes = f"recipe: stopped after {self._timeout:g} s\n{found.details}"
@@ -229,6 +299,9 @@ class Attempt:
             return Verdict("timeout", f"still running after {self._timeout:g} s")
         if interrupted:
             return Verdict("not_run", INTERRUPTED)
+        losses = [stream.loss for stream in self._streams]
+        if cause := next(filter(None, losses), self._ranks and self._ranks.loss_of_output()):
+            return Verdict("failed", f"some of its output was lost: {cause}")
         if self._remote and self._ranks and not outcome.outputs:
             said = output.first_line(self._ranks.launcher_output) or f"exit code {code}"
             return Verdict("failed", f"the launcher did not start it: {said}")

@@ -1,15 +1,18 @@
 """End all the processes of a test, and delete the shared memory that they leave.
 
-Ranks leave their process group, and daemons their parent, so each also carries a tag in its
-environment. Run as a program, this cleans up after a runner that was killed.
+Ranks leave their process group, and daemons their parent, so each also carries a tag: a number
+that starts with its run's. It is in the environment, which launchers pass on, and in the limit on
+file locks, which Linux ignores and `env -i` leaves alone. Run as a program, this cleans up after a
+runner that was killed.
 """
 
 import contextlib
 import os
+import resource
 import signal
 import sys
 import time
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 
 import psutil
 
@@ -19,6 +22,18 @@ TAG = "_RECIPE_TEST"
 SHARED_MEMORY = "/dev/shm"
 _GRACE_SECONDS = 2.0  # For a launcher to end its ranks on other machines.
 _KILL_SECONDS = 5.0
+
+
+@contextlib.contextmanager
+def passing_on(tag: str) -> Iterator[None]:
+    """Processes that are started meanwhile get the tag as their limit."""
+    limits = resource.getrlimit(psutil.RLIMIT_LOCKS)
+    with contextlib.suppress(ValueError):  # There is a hard limit.
+        resource.setrlimit(psutil.RLIMIT_LOCKS, (int(tag), limits[1]))
+    try:
+        yield
+    finally:
+        resource.setrlimit(psutil.RLIMIT_LOCKS, limits)
 
 
 def find(tag: str, roots: Collection[int], everywhere: bool) -> list[psutil.Process]:
@@ -31,7 +46,7 @@ def find(tag: str, roots: Collection[int], everywhere: bool) -> list[psutil.Proc
         with contextlib.suppress(psutil.Error, OSError):
             if process != me and process.uids().real == os.getuid() and _is_alive(process):
                 children.setdefault(process.ppid(), []).append(process)
-                if process.pid in roots or process.environ().get(TAG, "").startswith(tag):
+                if process.pid in roots or _has_tag(process, tag):
                     found.append(process)
     for process in found:
         found += children.pop(process.pid, [])
@@ -65,6 +80,14 @@ def stop(
             os.unlink(os.path.join(SHARED_MEMORY, name))
 
 
+def _has_tag(process: psutil.Process, tag: str) -> bool:
+    with contextlib.suppress(psutil.Error):
+        limit = str(process.rlimit(psutil.RLIMIT_LOCKS)[0])
+        if limit.startswith(tag):
+            return True
+    return process.environ().get(TAG, "").startswith(tag)
+
+
 def _wait(processes: list[psutil.Process], seconds: float) -> None:
     # psutil's own wait would reap them, and take their exit status from the supervisor.
     deadline = time.monotonic() + seconds
@@ -91,11 +114,12 @@ def _shared_memory(processes: Iterable[psutil.Process]) -> set[str]:
 
 
 if __name__ == "__main__":
-    run_tag, temporary_root = sys.argv[1:]
+    run_tag, temporary_root, lease = sys.argv[1:]
     try:
         with open(os.path.join(temporary_root, "older-memory"), errors="surrogateescape") as names:
             older: list[str] | None = names.read().split("\0")
     except OSError:
         older = None
+    folders.remove(lease)
     stop(run_tag, (), everywhere=True, older_memory=older)
     folders.remove(temporary_root)

@@ -3,23 +3,18 @@
 import contextlib
 from collections.abc import Iterator, Sequence
 
-from recipe_build.base.diagnostics import shown_path, warn
-
 _BLOCK = 1 << 20
 
 
 def append(path: str, sources: Sequence[tuple[str, bytes]], notes: str) -> Iterator[bool]:
     """Copy files to the log, with a tag before each line. Pauses after each full block."""
-    try:
-        with open(path, "ab") as log:
-            for source, tag in sources:
-                for block in _tagged(source, tag):
-                    log.write(block)
-                    if len(block) >= _BLOCK:
-                        yield True
-            log.write(notes.encode(errors="replace"))
-    except OSError as error:  # A full disk must not cost the verdicts.
-        warn(f"cannot write {shown_path(path)}: {error.strerror}")
+    with open(path, "ab") as log:
+        for source, tag in sources:
+            for block in _tagged(source, tag):
+                log.write(block)
+                if len(block) >= _BLOCK:
+                    yield True
+        log.write(notes.encode(errors="replace"))
 
 
 def _tagged(path: str, tag: bytes) -> Iterator[bytes]:

@@ -3,11 +3,14 @@
 import contextlib
 import ctypes
 import os
+import resource
+import secrets
 import select
 import shutil
 import signal
 import subprocess
 import sys
+import threading
 from collections.abc import Collection, Mapping, Sequence
 from typing import Self
 
@@ -15,10 +18,12 @@ import psutil
 
 from recipe_build.base import files
 from recipe_build.run.executing import cleanup, folders
-from recipe_build.run.executing.cleanup import SHARED_MEMORY
+from recipe_build.run.executing.capture import Capture, Stream
+from recipe_build.run.executing.cleanup import SHARED_MEMORY, TAG
 
-_LOG_FLAGS = os.O_WRONLY | os.O_CREAT | os.O_TRUNC | os.O_APPEND
 _PR_SET_CHILD_SUBREAPER = 36
+# Descriptors. Each pipe is counted twice, since a test that is being stopped needs one more.
+_RUNNERS_OWN, _OF_A_DEBUGGER, _MOST_DEBUGGERS = 16, 8, 8
 # Its input ends only if the runner dies without a word.
 _GUARDIAN = 'read -r line || exec "$@"'
 
@@ -26,9 +31,11 @@ _GUARDIAN = 'read -r line || exec "$@"'
 class Supervisor:
     """While it is open, SIGINT, SIGTERM and SIGHUP only set `interrupted`."""
 
-    def __init__(self) -> None:
+    def __init__(self, shared_folder: str) -> None:
         self.interrupted = False
-        self.tag = os.urandom(8).hex() + "."
+        self.tag = str(10**9 + secrets.randbelow(8 * 10**9))
+        # Exists as long as the run does, for processes on other machines to see.
+        self.lease = os.path.join(shared_folder, f".run-{self.tag}")
         self.temporary_root = ""
         self._running: dict[int, bool] = {}  # Each process -> whether it is `kill_only`.
         self._exit = contextlib.ExitStack()
@@ -44,7 +51,11 @@ class Supervisor:
             self._strangers = _children()
             _adopt_orphans(True)
             stack.callback(_adopt_orphans, False)
+            self.capture = Capture(lambda: os.kill(os.getpid(), signal.SIGCHLD))
+            stack.callback(self.capture.close)
             self._start_guardian()
+            stack.callback(folders.remove, self.lease)
+            self._share_out_descriptors()
             stack.callback(self._leave_nothing)
             self._exit = stack.pop_all()
         return self
@@ -52,29 +63,39 @@ class Supervisor:
     def __exit__(self, *exception: object) -> None:
         self._exit.close()
 
+    @property
+    def has_descriptors(self) -> bool:
+        """Whether there are enough to start one more test."""
+        return self.capture.open_pipes < self._most_pipes
+
+    def tag_of(self, serial: int) -> str:
+        return f"{self.tag}{serial:09}"
+
     def spawn(
         self,
         command: Sequence[str],
         env: Mapping[str, str],
         cwd: str,
-        output: str,
-        errors: str | None,
+        tag: str,
+        outputs: Sequence[str],
         *,
         endless_input: bool,
         kill_only: bool,
-    ) -> int:
+    ) -> tuple[int, list[Stream]]:
         """Start a process in a session of its own, so that Ctrl-C reaches only the runner.
 
-        It writes to the files `output` and `errors`, and has nothing to read. If `kill_only`, it is
-        never sent SIGTERM.
+        Its stdout is copied to the first file of `outputs` and its stderr to the last, and it has
+        nothing to read. If `kill_only`, it is never sent SIGTERM.
         """
-        with contextlib.ExitStack() as stack:
-            paths = filter(None, (output, errors))
-            streams = [_closed_later(stack, os.open(path, _LOG_FLAGS, 0o666)) for path in paths]
-            source = self._silence if endless_input else self._null
-            pid = _spawn(command, env, [source, *streams], cwd)
+        streams, ends = [], [self._silence if endless_input else self._null]
+        with contextlib.ExitStack() as stack, cleanup.passing_on(tag):
+            for path in dict.fromkeys(outputs):
+                stream, writer = self.capture.open(path)
+                streams.append(stream)
+                ends.append(_closed_later(stack, writer))
+            pid = _spawn(command, {**env, TAG: tag}, ends, cwd)
         self._running[pid] = kill_only
-        return pid
+        return pid, streams
 
     def wait(self, seconds: float) -> list[tuple[int, int]]:
         """Processes that have ended, with their exit codes: negative for a signal. May be none."""
@@ -93,6 +114,13 @@ class Supervisor:
 
     def stop_all(self) -> None:
         self.stop(self.tag, list(self._running))
+
+    def _share_out_descriptors(self) -> None:
+        limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        free = limit - len(os.listdir("/proc/self/fd")) - _RUNNERS_OWN
+        debuggers = max(1, min(_MOST_DEBUGGERS, free // 8 // _OF_A_DEBUGGER))
+        self.debuggers = threading.Semaphore(debuggers)
+        self._most_pipes = (free - debuggers * _OF_A_DEBUGGER) // 2
 
     def _reap_orphans(self) -> None:
         with contextlib.suppress(ChildProcessError):
@@ -124,9 +152,17 @@ class Supervisor:
         older = os.path.join(self.temporary_root, "older-memory")
         files.write_atomically(older, "\0".join(self._older_memory))
         reader, self._lifeline = os.pipe()
-        sweep = [sys.executable, "-Pm", f"{__package__}.cleanup", self.tag, self.temporary_root]
-        command = ["/bin/sh", "-c", _GUARDIAN, "recipe-guardian", *sweep]
-        self._guardian = _spawn(command, os.environ, (reader, self._null, self._null))
+        sweep = [sys.executable, "-Pm", f"{__package__}.cleanup", self.tag]
+        command = [
+            "/bin/sh",
+            "-c",
+            _GUARDIAN,
+            "recipe-guardian",
+            *sweep,
+            self.temporary_root,
+            self.lease,
+        ]
+        self._guardian = _spawn(command, os.environ, (reader, self._null))
         os.close(reader)
 
     def _leave_nothing(self) -> None:

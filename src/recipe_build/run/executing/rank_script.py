@@ -1,13 +1,14 @@
-"""The shell script that a launcher starts for each rank.
+"""The shell scripts that a launcher starts for each rank.
 
-It runs the test with its output in a file for that rank, and then notes how it ended, in the same
-way under every launcher. Arguments so reach the test untouched by the launcher's parser.
+The outer one runs the inner one under the monitor, and then notes how it ended, in the same way
+under every launcher. Arguments so reach the test untouched by the launcher's parser.
 """
 
 import os
 import shlex
 from collections.abc import Mapping, Sequence
 
+from recipe_build.run.judging.verdict import SKIP_CODE
 from recipe_build.run.launching.launcher import Launch
 from recipe_build.state.manifest import Test
 
@@ -18,40 +19,96 @@ _RANK_SOURCES = (
     *("FLUX_TASK_RANK", "JSM_NAMESPACE_RANK", "SLURM_PROCID"),
 )
 _FIRST_SET = "".join(f"${{{name}:-" for name in _RANK_SOURCES) + "0" + "}" * len(_RANK_SOURCES)
+# After the test's own, so that a profiling tool among them still comes before the library.
+_PRELOAD_HOOKS = """\
+[ -z "$_RECIPE_MPI_HOOKS" ] || export LD_PRELOAD="${LD_PRELOAD:+$LD_PRELOAD:}$_RECIPE_MPI_HOOKS"\
+"""
+_END = """\
+status=$?
+echo $status >"$files.exit"
+"""
+_QUIT = """\
+[ $status = 0 ] || : >"$files.quit"
+exit $status
+"""
+# A launcher kills the other ranks when one fails, and with them what they were about to find. So
+# it isn't told of a rank that has finalized. One that hasn't must end the job, but if its code is
+# no failure, it first gives the others some tenths of a second to end by themselves.
+_SPARE_THE_OTHERS = """\
+: >"$files.ended"
+state=none
+[ ! -e "$files.mpi" ] || while read -r event rest; do
+  case $event in init | finalize | abort) state=$event ;; esac
+done <"$files.mpi"
+case $state:$status in
+  finalize:* | none:0) exit 0 ;;
+  abort:0 | init:0) status=1 tenths=0 ;;
+  abort:*) tenths=0 ;;
+  *:{expected}) tenths=10 ;;
+  *:{skip}) tenths=100 ;;
+  *) tenths=0 ;;
+esac
+while [ $tenths -gt 0 ] && set -- "$folder"/*.ended && [ $# -lt {ranks} ]; do
+  sleep 0.1
+  set -- "$folder"/*.mpi
+  [ ! -e "$1" ] || tenths=$((tenths - 1))
+done
+"""
 
 
-def write_rank_script(
+def write_start_script(
     folder: str,
     test: Test,
     launch: Launch,
     command: Sequence[str],
     env: Mapping[str, str],
     cwd: str,
-) -> list[str]:
-    """Returns the command for the launcher to start. `RankFiles` reads what that leaves."""
-    errors = '2>>"$files.err"' if test.expected_output else "2>&1"
+) -> None:
+    """The inner script, which becomes the test. Its argument is the rank."""
     plain = {name: text for name, text in env.items() if name.isidentifier() and name.isascii()}
     others = [f"{name}={text}" for name, text in env.items() if name not in plain]
     words = ["env", "--", *others, *command] if others else command
     lines = [
-        f"rank={_FIRST_SET if test.ranks else 0}",
-        f'files={shlex.quote(folder)}/"$rank"',
-        "(",
-        f'exec </dev/null >>"$files.out" {errors}',
+        "rank=$1",
         f"cd {shlex.quote(cwd)} || exit",
         *(f"unset {name}" for name in launch.not_for_ranks),
         *_exports_by_node(launch.rank_env, test.ppn or test.ranks or 1),
         *_exports(plain | {RANK: RANK_MARK}),
-        f"exec {' '.join(map(_quoted, words))}",
-        ")",
-        "status=$?",
-        'echo $status >"$files.exit"',
-        "exit $status\n",
+        _PRELOAD_HOOKS,
+        f"exec {' '.join(map(_quoted, words))}\n",
     ]
-    path = os.path.join(folder, "rank.sh")
+    _write(folder, "start.sh", "\n".join(lines))
+
+
+def write_rank_script(
+    folder: str, test: Test, monitor: Sequence[str], watch_mpi: bool
+) -> list[str]:
+    """Returns the command for the launcher to start. `RankFiles` reads what that leaves.
+
+    `monitor` is that program with its options, or is empty.
+    """
+    start = '/bin/sh "$folder/start.sh" "$rank" </dev/null'
+    errors = '2>>"$files.err"' if test.expected_output else "2>&1"
+    text = (
+        f"rank={_FIRST_SET if test.ranks else 0}\n"
+        f'folder={shlex.quote(folder)}\nfiles="$folder/$rank"\n'
+    )
+    if monitor:
+        spare = _SPARE_THE_OTHERS.format(expected=test.exit_code, skip=SKIP_CODE, ranks=test.ranks)
+        text += (
+            f"if {shlex.quote(monitor[0])}; then\n"
+            f'{shlex.join(monitor)} "$files" {start}\n{_END}{spare * watch_mpi}{_QUIT}fi\n'
+            'echo "recipe: this node cannot run the monitor, so fewer faults are seen" >&2\n'
+        )
+    text += f'{start} >>"$files.out" {errors}\n{_END}{_QUIT}'
+    return ["/bin/sh", _write(folder, "rank.sh", text)]
+
+
+def _write(folder: str, name: str, text: str) -> str:
+    path = os.path.join(folder, name)
     with open(path, "wb") as file:
-        file.write(os.fsencode("\n".join(lines)))
-    return ["/bin/sh", path]
+        file.write(os.fsencode(text))
+    return path
 
 
 def _exports_by_node(envs: Sequence[Mapping[str, str]], ppn: int) -> list[str]:

@@ -4,6 +4,7 @@ import contextlib
 import os
 import re
 import shutil
+import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 
@@ -36,7 +37,7 @@ class Stacks:
     details: str = ""  # For the log.
 
 
-def take(tag: str, pid: int, has_ranks: bool) -> Stacks:
+def take(tag: str, pid: int, has_ranks: bool, debuggers: threading.Semaphore) -> Stacks:
     """Look at the processes of a test, which are on this machine and still alive."""
     if not (shutil.which("eu-stack") or shutil.which("gdb")):
         return Stacks(details="install elfutils or gdb to see where a test hangs\n")
@@ -45,8 +46,13 @@ def take(tag: str, pid: int, has_ranks: bool) -> Stacks:
         with contextlib.suppress(psutil.Error, OSError, KeyError, ValueError):
             by_rank.setdefault(int(process.environ()[RANK]) if has_ranks else 0, []).append(process)
     ranks = sorted(by_rank)[:_MOST_RANKS]
+
+    def trace(rank: int) -> list[Frame]:
+        with debuggers:
+            return _frames(_main_process(by_rank[rank]))
+
     with ThreadPoolExecutor(8) as threads:
-        traces = list(threads.map(lambda rank: _frames(_main_process(by_rank[rank])), ranks))
+        traces = list(threads.map(trace, ranks))
     groups: dict[str, tuple[list[int], list[Frame]]] = {}
     for rank, frames in zip(ranks, traces, strict=True):
         if frames:

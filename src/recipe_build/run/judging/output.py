@@ -7,7 +7,6 @@ import contextlib
 import itertools
 import os
 import re
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 
 from recipe_build.base.diagnostics import shown_path
@@ -139,14 +138,3 @@ def _excerpt(line: bytes, column: int) -> str:
 
 def _quote(text: str) -> str:
     return f"`{text[:_WIDEST_QUOTE]}{'...' * (len(text) > _WIDEST_QUOTE)}`"
-
-
-def why_cut_off(paths: Sequence[str]) -> str | None:
-    """Why the files' folder takes no more data, as on a full disk or at a quota."""
-    try:
-        for path in paths[:1]:
-            with tempfile.TemporaryFile(dir=os.path.dirname(path)) as probe:
-                probe.write(bytes(4096))
-    except OSError as error:
-        return error.strerror
-    return None

@@ -1,13 +1,14 @@
-"""Read what each rank's script has left: its output, its exit status, and word of an abort."""
+"""Read what each rank's script has left: its output, its exit status, and its use of MPI."""
 
 import contextlib
 import os
 import re
 import signal
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from attrs import frozen
 
+from recipe_build.run.judging.mpi_events import MpiUse, read_mpi_use
 from recipe_build.state.manifest import Test
 
 _ABORT = re.compile(
@@ -17,7 +18,7 @@ _ABORT = re.compile(
 _ABORT_CODE = re.compile(
     rb"Abort\((\d+)\) on node|MPI_Abort\(.*, (\d+)\)|(?:with errorcode|  Errorcode:) (\d+)"
 )
-_CUT_OFF = re.compile(rb"occurred in Socket closed\n.*reported by process \[\d+,(\d+)\]")
+_LOST_A_PEER = re.compile(rb"occurred in Socket closed\n.*reported by process \[\d+,(\d+)\]")
 
 
 @frozen(order=True)
@@ -29,16 +30,28 @@ class Exit:
 class RankFiles:
     """Also for a test with no ranks on another machine: that is one process, with no tag."""
 
-    def __init__(self, folder: str, test: Test) -> None:
+    def __init__(self, folder: str, test: Test, watched: bool = False) -> None:
         self.count = test.ranks or 1
+        self.watched = watched  # Whether their use of MPI is noted.
         self.launcher_output = os.path.join(folder, "launcher")
+        # What spawned processes print comes with the launcher's own output.
+        self.launcher_stdout = self.launcher_output + ".out" * bool(test.expected_output)
+        self.spawned_events = os.path.join(folder, "spawned.mpi")
         self._folder = folder
         self._tagged = bool(test.ranks)
         self._streams = ("out", "err") if test.expected_output else ("out",)
 
-    def outputs(self, stdout_only: bool = False) -> list[str]:
-        streams = self._streams[:1] if stdout_only else self._streams
-        paths = [self._path(rank, stream) for rank in range(self.count) for stream in streams]
+    def outputs(
+        self,
+        ranks: Iterable[int] | None = None,
+        *,
+        with_launcher: bool = False,
+        stdout_only: bool = False,
+    ) -> list[str]:
+        streams = slice(1 if stdout_only else None)
+        ranks = range(self.count) if ranks is None else ranks
+        paths = [self._path(rank, stream) for rank in ranks for stream in self._streams[streams]]
+        paths += self._launcher_files()[streams] * with_launcher
         return [path for path in paths if os.path.exists(path)]
 
     def exits(self) -> list[Exit]:
@@ -52,13 +65,30 @@ class RankFiles:
                 found.append((os.fstat(file.fileno()).st_mtime_ns, Exit(rank, code)))
         return [exit for _, exit in sorted(found)]
 
+    def has_quitter(self) -> bool:
+        """Whether a rank has told the launcher to end the job."""
+        return any(os.path.exists(self._path(rank, "quit")) for rank in range(self.count))
+
+    def loss_of_output(self) -> str | None:
+        """Why a rank's output is not whole, if it isn't."""
+        for rank in range(self.count):
+            with contextlib.suppress(OSError):
+                return os.readlink(self._path(rank, "lost"))
+        return None
+
+    def mpi_uses(self) -> list[MpiUse]:
+        return [read_mpi_use(self._path(rank, "mpi")) for rank in range(self.count)]
+
+    def spawned_mpi_use(self) -> MpiUse:
+        return read_mpi_use(self.spawned_events)
+
     def aborted(self) -> list[int]:
-        """Ranks that the library says called MPI_Abort: they are killed along with the rest."""
+        """Ranks that the library says have aborted, for where the hooks saw nothing."""
         return sorted({rank for rank in self._last_numbers(_ABORT) if rank < self.count})
 
-    def cut_off(self) -> set[int]:
+    def lost_a_peer(self) -> set[int]:
         """Ranks that Open MPI 5 aborted because a rank on another node had gone."""
-        return set(self._last_numbers(_CUT_OFF))
+        return set(self._last_numbers(_LOST_A_PEER))
 
     def abort_code(self) -> int:
         """What MPI_Abort was given, or 0 if unknown. srun reports only that it killed the ranks."""
@@ -76,7 +106,10 @@ class RankFiles:
             (self._path(rank, stream), b"[%d] " % rank * self._tagged)
             for rank in dict.fromkeys([*first, *range(self.count)])
             for stream in self._streams
-        ] + [(self.launcher_output, b"")]
+        ] + [(path, b"") for path in self._launcher_files()]
+
+    def _launcher_files(self) -> list[str]:
+        return list(dict.fromkeys([self.launcher_stdout, self.launcher_output]))
 
     def _path(self, rank: int, suffix: str) -> str:
         return os.path.join(self._folder, f"{rank}.{suffix}")

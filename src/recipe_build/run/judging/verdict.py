@@ -29,7 +29,8 @@ class Outcome:
     aborted: bool = False  # Whether `exit_ranks` called MPI_Abort.
     unfinished: str | None = None  # Why the exit code is not to be believed.
     cases: Sequence[Case] | None = None
-    launcher_output: str | None = None
+    launcher_output: str | None = None  # Unless it is among `outputs`.
+    outputs_of_passing_ranks: Sequence[str] = ()  # If others gave another code than 0.
 
 
 @frozen
@@ -54,6 +55,10 @@ def judge(test: Test, outcome: Outcome) -> Verdict:
         return unfinished(outcome)
     all_skipped = cases is not None and all(case.status == "skipped" for case in cases)
     if code == SKIP_CODE and not as_expected:
+        # The ranks that didn't skip may have found a fault.
+        only_refusals = Test(test.name, fail_regex=test.fail_regex)
+        if reason := _wrong_output(only_refusals, outcome.outputs_of_passing_ranks, ()):
+            return Verdict("failed", reason)
         said = output.last_line(outcome.outputs[0]) if outcome.outputs else ""
         return Verdict("skipped", f"exit code {SKIP_CODE}" + (f": {said}" if said else ""))
     if not as_expected and not (cases and all_skipped and code == _CATCH2_SKIP_CODE):
@@ -61,14 +66,7 @@ def judge(test: Test, outcome: Outcome) -> Verdict:
         return failed_exit(outcome, wanted)
     if all_skipped and test.exit_code == 0:
         return Verdict("skipped", "all of its cases were skipped" if cases else "it has no cases")
-    try:
-        reason = _wrong_output(test, outcome)
-    except re.error as error:
-        reason = f"`{error.pattern!s}` is not a regular expression: {error}"
-    except output.SlowRegexError as error:
-        reason = f"`{error}` takes more than {output.REGEX_SECONDS} s on this output; simplify it"
-    except OSError as error:
-        reason = f"cannot read {shown_path(str(error.filename))}: {error.strerror}"
+    reason = _wrong_output(test, outcome.outputs, outcome.stdouts)
     return Verdict("failed" if reason else "passed", reason)
 
 
@@ -107,17 +105,26 @@ def _failed_cases(failed: Sequence[Case], outcome: Outcome) -> Verdict:
     return Verdict("failed", reason, ranks, Named(ranks, failed[0]))
 
 
-def _wrong_output(test: Test, outcome: Outcome) -> str | None:
+def _wrong_output(test: Test, outputs: Sequence[str], stdouts: Sequence[str]) -> str | None:
+    try:
+        return _mismatch(test, outputs, stdouts)
+    except re.error as error:
+        return f"`{error.pattern!s}` is not a regular expression: {error}"
+    except output.SlowRegexError as error:
+        return f"`{error}` takes more than {output.REGEX_SECONDS} s on this output; simplify it"
+    except OSError as error:
+        return f"cannot read {shown_path(str(error.filename))}: {error.strerror}"
+
+
+def _mismatch(test: Test, outputs: Sequence[str], stdouts: Sequence[str]) -> str | None:
     if test.pass_regex or test.fail_regex:
-        found = output.search([*test.fail_regex, *test.pass_regex], outcome.outputs)
+        found = output.search([*test.fail_regex, *test.pass_regex], outputs)
         for pattern in test.fail_regex:
             if pattern in found:
                 return f"output matches fail_regex `{pattern}`: {found[pattern]}"
         for pattern in test.pass_regex:
             if pattern not in found:
                 return f"output does not match pass_regex `{pattern}`"
-        if test.fail_regex and (cause := output.why_cut_off(outcome.outputs)):
-            return f"its output may be cut off, so fail_regex can't be checked: {cause}"
     if test.expected_output:
-        return output.first_difference(test.expected_output, outcome.stdouts, test.tolerance)
+        return output.first_difference(test.expected_output, stdouts, test.tolerance)
     return None

@@ -7,6 +7,7 @@ from collections import Counter
 
 import psutil
 import pytest
+from run.endings import check_endings
 from run.harness import MpiSuite, compiled, log_of, shell, statuses, wait_until
 from run.launching.slurm.cluster import Cluster
 
@@ -100,11 +101,27 @@ def test_maps_and_verdicts_are_those_of_one_machine(suite, programs, flavor):
     assert results["fails"]["reason"] == "rank 2 exited with code 5"
     assert log_of(results["fails"]).startswith("[2] hello from 2")
     assert results["crashes"]["reason"].startswith("rank 1 was killed by SIGSEGV")
-    # Under srun, Open MPI 5 says nothing of an abort, and only its code is sure to show.
-    unsaid = flavor == "openmpi" and "MPI_ABORT" not in log_of(results["aborts"])
-    assert ("code 7" if unsaid else "rank 1 aborted the job with code 7") in results["aborts"][
-        "reason"
-    ]
+    assert results["aborts"]["reason"] == "rank 1 aborted the job with code 7"
+
+
+@pytest.mark.parametrize("flavor", MPIS)
+def test_each_ending_has_its_verdict(suite, programs, flavor):
+    check_endings(suite.use(flavor, programs), *SLURM)
+
+
+def test_output_is_whole_and_only_a_server_outlives_its_test(suite):
+    daemon = 'env -i SUITE="$SUITE" setsid sh -c \'echo $$ >"$SUITE/{}"; exec sleep 1000\' &'
+    is_up = 'kill -0 "$(cat "$SUITE/{}")"'
+    suite.declare(
+        shell("reopens", "echo BAD; echo more >/dev/stderr", fail_regex=["BAD"]),
+        shell("late", "(sleep 1; echo BAD) &", fail_regex=["BAD"]),
+        shell("careless", daemon.format("stray")),
+        shell("server", daemon.format("server")),
+        shell("client", is_up.format("server"), after=["server"]),
+    )
+    results = suite.results(*SLURM, status=1)
+    assert [name for name in results if results[name]["status"] != "passed"] == ["reopens", "late"]
+    wait_until(lambda: not suite.survivors())
 
 
 def test_a_test_with_no_ranks_is_judged_by_its_own_output(suite):

@@ -1,0 +1,320 @@
+/* Runs one rank on its node: saves its output, watches its talk with the launcher, and ends what it
+ * leaves running.
+ *
+ *   monitor [-e] [-w SECONDS] [-k LEASE] [-m HOOKS [-x]] FILES COMMAND...
+ *
+ *   -e  Stderr goes to FILES.err, and not with stdout to FILES.out.
+ *   -w  How long the command's children may go on writing after it has ended.
+ *   -k  Those children may live on, for as long as the file LEASE exists.
+ *   -m  Note the use of MPI in FILES.mpi. HOOKS is the library that mpi_hooks.c gives.
+ *   -x  The launcher's own library doesn't speak PMI, so a program that does is a stranger.
+ *
+ * It exits as a shell would after the command. If output was lost, FILES.lost is a link whose text
+ * is the cause: a full disk still has room for that. With no arguments it only shows that it runs.
+ */
+#define _GNU_SOURCE
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+enum { OWN_FAILURE = 125, BLOCK = 1 << 16, MOST_HELD = 16 << 20, TICK_MS = 100 };
+static const double SECONDS_AFTER_SIGTERM = 2;
+
+struct stream {
+  int pipe, writer, file;
+  char *held; /* What the file has not taken yet. */
+  size_t size;
+};
+
+static const char *files;
+static struct stream streams[2] = {{-1, -1, -1, NULL, 0}, {-1, -1, -1, NULL, 0}};
+static int lost; /* An errno. */
+static int signals = -1;
+static pid_t command;
+static int status = -1;    /* The command's, once it has ended. */
+static bool childless;     /* Whether every descendant has ended. */
+static double stop_at = 0; /* Set by SIGTERM. */
+static int rank_pmi = -1, launcher_pmi = -1;
+
+static int checked(int result, const char *what) {
+  if (result < 0) {
+    fprintf(stderr, "recipe: %s: %s\n", what, strerror(errno));
+    _exit(OWN_FAILURE);
+  }
+  return result;
+}
+
+static char *path_of(const char *suffix) {
+  char *path;
+  checked(asprintf(&path, "%s.%s", files, suffix), suffix);
+  return path;
+}
+
+static int open_to_append(const char *suffix) {
+  return open(path_of(suffix), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+}
+
+static void shut(int *descriptor) {
+  if (*descriptor >= 0) close(*descriptor);
+  *descriptor = -1;
+}
+
+static double now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+/* Output. It comes through pipes, which a write to /dev/stderr can't truncate. */
+
+static void open_stream(struct stream *stream, const char *suffix) {
+  int ends[2];
+  checked(pipe2(ends, O_CLOEXEC), "pipe");
+  fcntl(ends[0], F_SETFL, O_NONBLOCK);
+  stream->pipe = ends[0];
+  stream->writer = ends[1];
+  stream->file = checked(open_to_append(suffix), files);
+  stream->held = malloc(MOST_HELD + BLOCK); /* Only the pages that are used take memory. */
+  checked(stream->held ? 0 : -1, "malloc");
+}
+
+/* Gives an errno if some is still held. */
+static int save(struct stream *stream) {
+  while (stream->size) {
+    ssize_t written = write(stream->file, stream->held, stream->size);
+    if (written < 0) return errno;
+    memmove(stream->held, stream->held + written, stream->size -= written);
+  }
+  return 0;
+}
+
+static void copy_waiting_output(void) {
+  for (struct stream *stream = streams; stream < streams + 2; stream++) {
+    /* No more than the largest pipe holds, or an endless writer would keep us here. */
+    for (int blocks = 0; stream->pipe >= 0 && blocks < 16; blocks++) {
+      ssize_t count = read(stream->pipe, stream->held + stream->size, BLOCK);
+      if (count == 0) shut(&stream->pipe);
+      if (count <= 0) break;
+      stream->size += count;
+      int error = save(stream);
+      if (stream->size > MOST_HELD) lost = error, stream->size = 0;
+    }
+  }
+}
+
+static bool output_is_saved(void) {
+  copy_waiting_output();
+  for (struct stream *stream = streams; stream < streams + 2 && stream->file >= 0; stream++) {
+    int error = save(stream);
+    /* A network file system tells of a failed write when a descriptor is closed. */
+    if (!error && close(dup(stream->file))) error = errno;
+    if (error) lost = error;
+  }
+  return !lost;
+}
+
+/* PMI, which MPICH and its relatives speak over PMI_FD, however they were linked or loaded. */
+
+static void note(const char *event, int value) {
+  int file = open_to_append("mpi");
+  if (file < 0 || dprintf(file, "%s 0 %d\n", event, value) < 0) lost = errno;
+  shut(&file);
+}
+
+static bool is_request(const char *message, const char *name) {
+  const char *start = strstr(message, "cmd="); /* PMI-2 puts a length before it. */
+  size_t length = strlen(name);
+  return start && start - message <= 6 && !strncmp(start + 4, name, length) &&
+         strchr(" ;\n", start[4 + length]);
+}
+
+static void note_request(const char *message) {
+  const char *code = strstr(message, "exitcode=");
+  if (launcher_pmi < 0) note("stranger", 0);
+  else if (is_request(message, "init")) note("init", 0);
+  else if (is_request(message, "finalize")) note("finalize", 0);
+  else if (is_request(message, "spawn")) note("spawn", 0);
+  else if (is_request(message, "abort") && code) note("abort", atoi(strchr(code, '=') + 1));
+}
+
+static void relay(int *from, int *to) {
+  static char message[BLOCK + 1];
+  ssize_t count = read(*from, message, BLOCK);
+  if (count > 0 && from == &rank_pmi) {
+    message[count] = '\0';
+    note_request(message);
+    copy_waiting_output(); /* After an abort we may be killed. */
+  }
+  /* The launcher sees no end of file until the rank's script has ended, as that has PMI_FD too. */
+  if (count <= 0 || write(*to, message, count) != count) shut(from), shut(to);
+}
+
+/* Gives the descriptor that the command is to take for the launcher's, if any. */
+static int intercept_pmi(bool expect_strangers) {
+  const char *given = getenv("PMI_FD");
+  int ends[2];
+  if (given ? fcntl(atoi(given), F_GETFD) < 0 : !expect_strangers) return -1;
+  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), "socketpair");
+  rank_pmi = ends[0];
+  launcher_pmi = given ? atoi(given) : -1;
+  return ends[1];
+}
+
+static void hand_over_pmi(int descriptor) {
+  char number[16];
+  /* A stranger's is out of the way of shell scripts, which use 3 to 9. */
+  sprintf(number, "%d",
+          launcher_pmi < 0 ? fcntl(descriptor, F_DUPFD, 10) : dup2(descriptor, launcher_pmi));
+  setenv("PMI_FD", number, 1);
+}
+
+static void name_hooks(const char *hooks) {
+  char alias[64];
+  if (strpbrk(hooks, " :$")) { /* LD_PRELOAD has no quoting. */
+    sprintf(alias, "/proc/%d/fd/%d", getpid(), checked(open(hooks, O_RDONLY | O_CLOEXEC), hooks));
+    hooks = alias;
+  }
+  setenv("_RECIPE_MPI_HOOKS", hooks, 1);
+  setenv("_RECIPE_MPI_EVENTS", path_of("mpi"), 1);
+}
+
+/* Processes. Orphans become our children, so none can get away. */
+
+static void reap(void) {
+  int how;
+  pid_t child;
+  while ((child = waitpid(-1, &how, WNOHANG)) > 0)
+    if (child == command) status = WIFEXITED(how) ? WEXITSTATUS(how) : 128 + WTERMSIG(how);
+  childless = child < 0;
+}
+
+static void kill_children(void) {
+  DIR *processes = opendir("/proc");
+  checked(processes ? 0 : -1, "/proc");
+  for (struct dirent *entry; (entry = readdir(processes));) {
+    pid_t pid = atoi(entry->d_name);
+    siginfo_t ignored;
+    bool is_child = pid > 0 && !waitid(P_PID, pid, &ignored, WEXITED | WNOHANG | WNOWAIT);
+    if (is_child) kill(pid, SIGKILL);
+  }
+  closedir(processes);
+}
+
+/* Wait for something to happen, and deal with it. */
+static void attend(int milliseconds) {
+  enum { SIGNALS, RANK, LAUNCHER, OUT, ERR, COUNT };
+  struct pollfd watched[COUNT] = {{signals, POLLIN, 0},
+                                  {rank_pmi, POLLIN, 0},
+                                  {launcher_pmi, POLLIN, 0},
+                                  {streams[0].pipe, POLLIN, 0},
+                                  {streams[1].pipe, POLLIN, 0}};
+  struct signalfd_siginfo received;
+  poll(watched, COUNT, milliseconds);
+  if (watched[OUT].revents || watched[ERR].revents) copy_waiting_output();
+  if (watched[RANK].revents) relay(&rank_pmi, &launcher_pmi);
+  else if (watched[LAUNCHER].revents) relay(&launcher_pmi, &rank_pmi);
+  if (watched[SIGNALS].revents && read(signals, &received, sizeof received) > 0) {
+    if (received.ssi_signo == SIGTERM && !stop_at) stop_at = now() + SECONDS_AFTER_SIGTERM;
+    reap();
+  }
+}
+
+static void end_descendants(void) {
+  /* One that can't be killed, as after sudo, must not hold up the run. */
+  for (double end = now() + SECONDS_AFTER_SIGTERM; reap(), !childless && now() < end;) {
+    kill_children();
+    attend(TICK_MS);
+  }
+}
+
+static void start(char **words, int pmi, const sigset_t *mask) {
+  command = checked(fork(), "fork");
+  if (command == 0) {
+    dup2(streams[0].writer, STDOUT_FILENO);
+    dup2(streams[streams[1].writer >= 0].writer, STDERR_FILENO);
+    if (pmi >= 0) hand_over_pmi(pmi);
+    sigprocmask(SIG_SETMASK, mask, NULL);
+    checked(execv(words[0], words), words[0]);
+  }
+  shut(&streams[0].writer), shut(&streams[1].writer), shut(&pmi);
+  setpgid(0, 0); /* When a launcher kills the rank's group, its last words are still to be saved. */
+}
+
+/* Hydra leaves copies of its pipes to the ranks, and waits for whoever holds them. */
+static void close_hydras_pipes(void) {
+  struct stat about;
+  if (!getenv("MPI_LOCALRANKID")) return;
+  for (int descriptor = STDERR_FILENO + 1; descriptor < FD_SETSIZE; descriptor++)
+    if (!fstat(descriptor, &about) && S_ISFIFO(about.st_mode)) close(descriptor);
+}
+
+/* Go on in a child. The parent exits with the byte that is written to the descriptor. */
+static int leave_a_stand_in(void) {
+  int ends[2];
+  unsigned char code = OWN_FAILURE;
+  checked(pipe2(ends, O_CLOEXEC), "pipe");
+  if (checked(fork(), "fork") == 0) return ends[1];
+  close(ends[1]);
+  _exit(read(ends[0], &code, 1) == 1 ? code : OWN_FAILURE);
+}
+
+static void outlive_the_test(int stand_in, unsigned char code, const char *lease) {
+  int nowhere = open("/dev/null", O_WRONLY); /* The launcher waits for the end of our output. */
+  dup2(nowhere, STDOUT_FILENO), dup2(nowhere, STDERR_FILENO);
+  shut(&rank_pmi), shut(&launcher_pmi);
+  checked(write(stand_in, &code, 1), "pipe");
+  while (!childless && !stop_at && access(lease, F_OK) == 0) attend(TICK_MS);
+  end_descendants();
+}
+
+int main(int count, char **words) {
+  const char *lease = NULL, *hooks = NULL;
+  bool split = false, expect_strangers = false;
+  double patience = 0;
+  for (int option; (option = getopt(count, words, "+ew:k:m:x")) != -1;) {
+    if (option == 'e') split = true;
+    if (option == 'w') patience = atof(optarg);
+    if (option == 'k') lease = optarg;
+    if (option == 'm') hooks = optarg;
+    if (option == 'x') expect_strangers = true;
+  }
+  if (optind == count) return 0;
+  files = words[optind];
+
+  if (lease) close_hydras_pipes();
+  int stand_in = lease ? leave_a_stand_in() : -1;
+  sigset_t all, heeded, original;
+  sigfillset(&all), sigemptyset(&heeded), sigaddset(&heeded, SIGCHLD), sigaddset(&heeded, SIGTERM);
+  sigprocmask(SIG_SETMASK, &all, &original);
+  signal(SIGCHLD, SIG_DFL);
+  int pmi = hooks ? intercept_pmi(expect_strangers) : -1;
+  signals = checked(signalfd(-1, &heeded, SFD_CLOEXEC), "signalfd");
+  prctl(PR_SET_CHILD_SUBREAPER, 1UL);
+  if (!lease) prctl(PR_SET_PDEATHSIG, (unsigned long)SIGTERM);
+  if (hooks) name_hooks(hooks);
+  open_stream(&streams[0], "out");
+  if (split) open_stream(&streams[1], "err");
+  start(words + optind + 1, pmi, &original);
+
+  while (status < 0 && !(stop_at && now() > stop_at)) attend(stop_at ? TICK_MS : -1);
+  double end = now() + patience;
+  while ((streams[0].pipe >= 0 || streams[1].pipe >= 0) && !stop_at && now() < end) attend(TICK_MS);
+  if (!lease || stop_at) end_descendants();
+  if (!output_is_saved() && symlink(strerror(lost), path_of("lost"))) status = -1;
+  int code = status < 0 ? OWN_FAILURE : status;
+  if (lease) outlive_the_test(stand_in, code, lease);
+  return code;
+}

@@ -1,0 +1,155 @@
+/* Preloaded into each rank, this notes when it starts, finalizes or aborts MPI, or spawns.
+ *
+ * Each event is a line `EVENT PID VALUE` of the file that _RECIPE_MPI_EVENTS names. No mpi.h is
+ * needed, as one build serves every library: a handle is an int or a pointer, and is passed on in
+ * the register that it came in. Fortran's bindings call these functions too.
+ */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <link.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef uintptr_t word;
+
+enum { MPICH_COMM_WORLD = 0x44000000, MPI_ERROR = 1, OWN_FAILURE = 125 };
+
+static char events[4096];
+static pid_t starter; /* The process that called MPI_Init. */
+static int (*pmix_finalize)(void *, size_t), (*pmix_is_initialized)(void);
+
+/* The program may clear its environment before it starts MPI. */
+static void find_events(void) {
+  const char *path = getenv("_RECIPE_MPI_EVENTS");
+  if (path) snprintf(events, sizeof events, "%s", path);
+}
+
+/* Slurm kills every rank as soon as one drops its PMIx connection, before they can tell how they
+ * would have ended. So a rank that exits without MPI_Finalize still takes its leave of Slurm. */
+static void leave_slurm(int status, void *unused) {
+  (void)status, (void)unused;
+  if (!pmix_finalize || !pmix_is_initialized || getpid() != starter) return;
+  fflush(NULL);
+  for (int users = 0; users < 8 && pmix_is_initialized(); users++) pmix_finalize(NULL, 0);
+}
+
+__attribute__((constructor)) static void load(void) {
+  find_events();
+  on_exit(leave_slurm, NULL); /* The first to be registered runs after any that may finalize. */
+}
+
+static void note(const char *event, int value) {
+  char line[64];
+  int length = snprintf(line, sizeof line, "%s %d %d\n", event, starter, value);
+  if (!*events) find_events(); /* Another library's constructor may come before ours. */
+  int file = open(events, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+  if ((file < 0 || write(file, line, length) < 0) && (errno == ENOSPC || errno == EDQUOT)) {
+    perror("recipe: cannot note the state of MPI");
+    _exit(OWN_FAILURE);
+  }
+  if (file >= 0) close(file);
+}
+
+static int is_ours(void *address) {
+  Dl_info theirs, ours;
+  return dladdr(address, &theirs) && dladdr(events, &ours) && theirs.dli_fbase == ours.dli_fbase;
+}
+
+static void *symbol_of(const char *library, const char *name) {
+  void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
+  void *found = handle ? dlsym(handle, name) : NULL;
+  if (handle) dlclose(handle);
+  return found && !is_ours(found) ? found : NULL;
+}
+
+/* RTLD_NEXT misses a library that came in with a plug-in, as mpi4py's does. */
+static void *next(const char *name) {
+  void *found = dlsym(RTLD_NEXT, name);
+  for (struct link_map *each = _r_debug.r_map; each && !found; each = each->l_next)
+    if (*each->l_name) found = symbol_of(each->l_name, name);
+  dlerror();
+  return found;
+}
+
+/* 0 if the library's handles are unknown. */
+static int world_size(void) {
+  int size = 0, (*ask)(word, int *) = (int (*)(word, int *))next("PMPI_Comm_size");
+  Dl_info library;
+  if (!ask || !dladdr((void *)ask, &library)) return 0;
+  void *world = symbol_of(library.dli_fname, "ompi_mpi_comm_world");
+  if (world) {
+    void *copy = dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world"); /* A program may have moved it. */
+    ask((word)(copy ? copy : world), &size);
+  } else if (symbol_of(library.dli_fname, "MPIR_Dup_fn")) {
+    ask(MPICH_COMM_WORLD, &size);
+  }
+  dlerror();
+  return size;
+}
+
+/* One call may pass through several hooks, and is noted once. */
+
+static void before_init(void) {
+  if (starter) return;
+  starter = getpid();
+  note("init", getppid());
+}
+
+static void after_init(void) {
+  static int noted;
+  if (noted++) return;
+  note("size", world_size());
+  const char *job = getenv("PMIX_NAMESPACE");
+  if (job && !strncmp(job, "slurm", 5)) {
+    pmix_finalize = (int (*)(void *, size_t))next("PMIx_Finalize");
+    pmix_is_initialized = (int (*)(void))next("PMIx_Initialized");
+  }
+}
+
+static void after_finalize(void) {
+  static int noted;
+  if (!noted++) note("finalize", 0);
+  pmix_finalize = NULL;
+}
+
+static void before_abort(word code) {
+  static int noted;
+  if (!noted++) note("abort", (int)code);
+}
+
+#define HOOK(name, parameters, arguments, before, after)         \
+  int name parameters {                                          \
+    int (*real) parameters = (int (*) parameters)next(#name);    \
+    if (!real) return MPI_ERROR;                                 \
+    before;                                                      \
+    int error = real arguments;                                  \
+    if (!error) after;                                           \
+    return error;                                                \
+  }
+#define HOOKS(name, ...) HOOK(MPI_##name, __VA_ARGS__) HOOK(PMPI_##name, __VA_ARGS__)
+#define NOTHING (void)0
+
+HOOKS(Init, (word argc, word argv), (argc, argv), before_init(), after_init())
+HOOKS(Init_thread, (word argc, word argv, word wanted, word given), (argc, argv, wanted, given),
+      before_init(), after_init())
+HOOKS(Finalize, (void), (), NOTHING, after_finalize())
+HOOKS(Abort, (word comm, word code), (comm, code), before_abort(code), NOTHING)
+HOOKS(Comm_spawn, (word a, word b, word c, word d, word e, word f, word g, word h),
+      (a, b, c, d, e, f, g, h), NOTHING, note("spawn", 0))
+HOOKS(Comm_spawn_multiple, (word a, word b, word c, word d, word e, word f, word g, word h, word i),
+      (a, b, c, d, e, f, g, h, i), NOTHING, note("spawn", 0))
+
+/* A program that takes those from the library with dlsym passes the hooks by. Open MPI then still
+ * calls these, and the monitor hears MPICH speak PMI. */
+HOOK(ompi_mpi_init, (word a, word b, word c, word d, word e), (a, b, c, d, e), before_init(),
+     after_init())
+HOOK(ompi_mpi_finalize, (void), (), NOTHING, after_finalize())
+HOOK(ompi_mpi_abort, (word comm, word code), (comm, code), before_abort(code), NOTHING)
+
+/* AddressSanitizer refuses to start after another library, and a script may replace its options. */
+const char *__asan_default_options(void) { return "verify_asan_link_order=0"; }

@@ -1,0 +1,49 @@
+"""Ways in which an MPI job can end, each with the verdict that it must get under any launcher."""
+
+from run.harness import log_of
+
+# A name -> the process map, actor.c's arguments, more fields, the status, and the reason's end.
+ENDINGS = {
+    "abort-0": (2, "abort 1 0", {}, "failed", "rank 1 aborted the job with code 0"),
+    "abort-256-alone": (1, "abort 0 256", {}, "failed", "rank 0 aborted the job with code 0"),
+    "abort-77": (2, "abort 1 77", {}, "skipped", ""),
+    "abort-expected": (2, "abort 1 3", {"exit_code": 3}, "passed", ""),
+    "all-leave": ("2:1", "leave all 0", {}, "failed", "exited with code 0 before MPI_Finalize"),
+    "one-leaves": (
+        "2:1",
+        "leave 1 0",
+        {},
+        "failed",
+        "rank 1 exited with code 0 before MPI_Finalize",
+    ),
+    "leaves-alone": (
+        1,
+        "vanish 0 0",
+        {},
+        "failed",
+        "rank 0 exited with code 0 before MPI_Finalize",
+    ),
+    "all-skip-early": (2, "leave all 77", {}, "skipped", ""),
+    "one-skips": (2, "fail 1 77", {}, "skipped", ""),
+    "skip-then-failure": (2, "outlast 1 77", {}, "failed", "rank 0 exited with code 1"),
+    "early-skip-then-failure": (2, "desert 1 77", {}, "failed", "rank 0 exited with code 1"),
+    "expected-then-failure": (2, "outlast 1 3", {"exit_code": 3}, "failed", "code 1, not 3"),
+    "skip-and-bad-word": (2, "fail 1 77", {"fail_regex": ["from 0"]}, "failed", "`hello from 0`"),
+    "reopens-stderr": (2, "reopen 1", {"fail_regex": ["from 1"]}, "failed", "`hello from 1`"),
+}
+
+
+def check_endings(suite, *flags):
+    suite.declare(
+        *(
+            suite.test(name, procs, *arguments.split(), timeout=200, **fields)
+            for name, (procs, arguments, fields, _, _) in ENDINGS.items()
+        )
+    )
+    results = suite.results(*flags, status=1)
+    wrong = {
+        name: (results[name]["status"], results[name]["reason"], log_of(results[name]))
+        for name, (*_, status, reason) in ENDINGS.items()
+        if results[name]["status"] != status or not (results[name]["reason"] or "").endswith(reason)
+    }
+    assert not wrong, wrong
