@@ -25,7 +25,7 @@ def test_tests_after_a_failure_or_a_skip_do_not_run(suite):
         shell("off", "true", disabled="cuda is off"),
         shell("needs-off", "true", after=["off"]),
     )
-    results = suite.results("-j4")
+    results = suite.results("-j4", status=1)
     assert {name: (r["status"], r["reason"]) for name, r in results.items()} == {
         "reads": ("passed", None),
         "writes": ("passed", None),
