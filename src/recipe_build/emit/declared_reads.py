@@ -15,7 +15,7 @@ from recipe_build.plan.model import Batch, BuildPlan, Rule
 from recipe_build.state import layout
 from recipe_build.state.reads import Reads
 
-_INCLUDE_FLAG = re.compile(r"(?:-I|-isystem=?|-iquote|-idirafter|--include-directory=?)(.*)")
+INCLUDE_FLAG = re.compile(r"(?:-I|-isystem=?|-iquote|-idirafter|--include-directory=?)(.*)")
 _FOLDER_FLAG = re.compile(r"(?:-L|--library-path=?)(.*)")
 _LIBRARY_FLAG = re.compile(r"-l(.*)")
 _LINKED_FILE = re.compile(r"(?:-T|-[\w-]+=)?((?:/|\.\./).*\.(?:a|o|so[.\d]*|lds?))")
@@ -52,7 +52,7 @@ class _Searches:
 
     def _include_folders(self, words: Sequence[str]) -> list[str]:
         """The compiler's other folders are known from the headers that it finds in them."""
-        folders = [folder.rstrip("/") or "/" for folder in _values(_INCLUDE_FLAG, words)]
+        folders = [folder.rstrip("/") or "/" for folder in flag_values(INCLUDE_FLAG, words)]
         for name in _INCLUDE_VARIABLES:
             folders += self._machine.path_list(name)
         return [*folders, "/usr/local/include"]
@@ -60,9 +60,9 @@ class _Searches:
     def _libraries(self, command: Sequence[str]) -> tuple[list[str], list[str]]:
         drivers = [each for each in self._compilers if each.path in command]
         words = [*_for_the_linker(command), *(self._driver_words(drivers[0]) if drivers else ())]
-        names = [f"-l{name}" for name in _values(_LIBRARY_FLAG, words)]
+        names = [f"-l{name}" for name in flag_values(_LIBRARY_FLAG, words)]
         names += self._outside(found[1] for found in map(_LINKED_FILE.fullmatch, words) if found)
-        folders = self._outside(_values(_FOLDER_FLAG, words))
+        folders = self._outside(flag_values(_FOLDER_FLAG, words))
         folders += default_folders(self._machine) if names else ()
         return list(dict.fromkeys(names)), list(dict.fromkeys(folders))
 
@@ -95,7 +95,7 @@ def _for_the_linker(words: Iterable[str]) -> Iterator[str]:
             yield word
 
 
-def _values(flag: re.Pattern[str], words: Sequence[str]) -> Iterator[str]:
+def flag_values(flag: re.Pattern[str], words: Sequence[str]) -> Iterator[str]:
     """A flag's value is the rest of its word, or else the next word."""
     for word, following in itertools.pairwise([*words, ""]):
         if found := flag.fullmatch(word):

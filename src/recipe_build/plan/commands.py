@@ -11,10 +11,13 @@ from recipe_build.model.specs.targets import Substitute
 from recipe_build.plan.file_names import checked_name
 from recipe_build.plan.model import OUTPUT, Action, Rule, Shell, Target
 from recipe_build.plan.planning import Planning
+from recipe_build.plan.run_inputs import project_paths_in
 from recipe_build.state import layout
+from recipe_build.state.manifest import SHARED_LIBRARY
 from recipe_build.tools import tool_command
 
 _AND = Shell("&&")
+_LIBRARY_PATH = "LD_LIBRARY_PATH"
 
 
 def add_command(planning: Planning, target: Target, command: specs.Command) -> None:
@@ -63,14 +66,21 @@ def _run(planning: Planning, command: specs.Command) -> tuple[list[str], list[st
     words = [word for item in arguments for word in planning.absolute_words(item, run)]
     inputs = [file for item in arguments for file in planning.prerequisites_of(item, run)]
     inputs += gathered([command.inputs], planning.words)
-    variables = []
+    values = {}
     for name, value in command.env.items():
         if value is not None:
             inputs += planning.prerequisites_of(value, env)
-            variables.append(f"{name}={' '.join(planning.absolute_words(value, env))}")
-    if variables:
+            values[name] = " ".join(planning.absolute_words(value, env))
+    # LD_LIBRARY_PATH comes before a program's run path, and may lead to an installed copy.
+    own = os.path.relpath(layout.LIBRARIES, _folder(command))
+    loads = any(layout.is_built(file) and SHARED_LIBRARY.search(file) for file in inputs)
+    if loads and _LIBRARY_PATH in values:
+        values[_LIBRARY_PATH] = f"{own}:{values[_LIBRARY_PATH]}"
+    if variables := [f"{name}={text}" for name, text in values.items()]:
         # `env` would take a program with `=` in its path for one more variable.
         words = ["env", "--", *variables, *["nice", "-n", "0"] * ("=" in words[0]), *words]
+    if loads:
+        words = [Shell(f'{_LIBRARY_PATH}="${{{_LIBRARY_PATH}:+{own}:${_LIBRARY_PATH}}}"'), *words]
     return words, list(dict.fromkeys(inputs))
 
 
@@ -104,6 +114,11 @@ def add_configure(planning: Planning, target: Target, configure: specs.Configure
         if place == of_values
         for file in planning.prerequisites_of(reference, place)
     ]
+    texts = [value for value in values.values() if isinstance(value, str)]
+    named = [planning.project.resolve(each.reference) for each in configure.mentions]
+    target.run_inputs = project_paths_in(texts, planning.project.root).union(
+        *(planning.target(each).run_inputs for each in named if isinstance(each, specs.Target))
+    )
     plan.steps.append(Action(rule, (output,), (), (inputs[0], values_file), target.named_files))
 
 

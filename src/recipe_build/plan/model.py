@@ -109,7 +109,8 @@ class Target:
     objects: Sequence[str] = ()  # Its own.
     link_inputs: Sequence[str] = ()  # Objects and archives that are among its sources.
     shared_libraries: frozenset[str] = frozenset()  # The project's, loaded when it runs.
-    named_files: Sequence[str] = ()  # Of the targets that its configured files name.
+    named_files: Sequence[str] = ()  # Of the programs that it uses, or its configured files name.
+    run_inputs: frozenset[str] = frozenset()  # Other paths that it may open when it runs. Absolute.
     hardware: frozenset[str] = frozenset()
     mpi: specs.Package | None = None
     module_folder: str | None = None  # Holds its Fortran modules, if it has Fortran.

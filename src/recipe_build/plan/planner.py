@@ -17,6 +17,7 @@ from recipe_build.plan.compiling.sources import sort_sources
 from recipe_build.plan.linking.links import Links
 from recipe_build.plan.model import Sources, Target
 from recipe_build.plan.planning import Planning, missing_reason
+from recipe_build.plan.run_inputs import add_run_inputs
 
 
 class Planner:
@@ -86,6 +87,7 @@ class Planner:
         inherited = len(target.shared_libraries) + len(target.named_files)
         planning.budget.spend(10 * count + 2 * len(target.layers) + inherited)
         self._compiles.add(target, sources)
+        add_run_inputs(planning, target)
         if not sources and not target.link_inputs:
             self._settle_empty(target, spec)
         self._links.add(target, output)

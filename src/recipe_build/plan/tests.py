@@ -105,13 +105,16 @@ class Tests:
                 base["axes"] = executable.spec.origin.axes
         if reason := test.block.skip or planning.why_disabled(needs):
             return base | {"disabled": reason, "command": [str(test.program)]}
-        _add(base, "builds", [goal for target in targets for goal in target.goals])
+        opened = sorted({path for target in targets for path in target.run_inputs})
+        helpers = [*(f for t in targets for f in t.named_files), *map(self._plan.located, opened)]
+        goals = [goal for target in targets for goal in target.goals]
+        _add(base, "builds", dict.fromkeys([*goals, *filter(self._plan.maker_of, helpers)]))
         devices = sorted({device for target in targets for device in target.hardware})
         _add(base, "devices", devices)
         if not _GPUS.isdisjoint(devices):
             base["gpus"] = 1
         loaded = {file for t in targets for file in (*t.shared_libraries, *t.named_files)}
-        _add(base, "inputs", [self._plan.absolute(file) for file in sorted(loaded)])
+        _add(base, "inputs", sorted({*map(self._plan.absolute, loaded), *opened}))
         if executable and executable.profile is not project.profile:
             base["profile"] = executable.profile.name
         assert test.program
@@ -152,6 +155,7 @@ class Tests:
             entry["expected_output"] = self._one_file(block.expected_output, place)
         if isinstance(block.cwd, Path):
             entry["cwd"] = block.cwd.absolute
+            _add(entry, "inputs", [block.cwd.absolute])
         elif block.cwd:
             entry["cwd"] = os.path.dirname(self._one_file(block.cwd, test.at("cwd"), first=True))
         if block.data and (data := self._data(test)):

@@ -1,4 +1,4 @@
-"""A test loads the library that was just built, and not an installed copy."""
+"""A test or a command loads the library that was just built, and not an installed copy."""
 
 import subprocess
 
@@ -21,6 +21,13 @@ def test_an_older_copy_on_the_library_path_is_not_loaded(tmp_path, folder):
           sources = ["main.c"], uses = [v]
           test inherited
           test declared {{ env = {{ LD_LIBRARY_PATH = "{old}" }} }}
+          link_flags = ["-Wl,-rpath,{old}"]
+        }}
+        command first {{ run = [app], outputs = ["out"], capture = true }}
+        command second {{
+          run = [app], outputs = ["out"], capture = true, env = {{ LD_LIBRARY_PATH = "{old}" }}
         }}
     """)
+    project.run("build", "first", "second", env={"LD_LIBRARY_PATH": str(old)})
     assert len(project.results(env={"LD_LIBRARY_PATH": str(old)}, status=0)) == 2
+    assert project.output_of("app") == ""

@@ -47,12 +47,17 @@ def searched_libraries(planning: Planning, words: Sequence[str]) -> list[str]:
     return [plan.located(file) for file in found if file]
 
 
-def own_flags(planning: Planning, target: Target, output: str) -> list[str]:
-    """Run paths are relative to the file, so they also hold once it is installed or moved."""
+def shared_flags(target: Target, output: str) -> list[str]:
+    soname = os.path.basename(target.symlinks[0] if len(target.symlinks) == 2 else output)
+    return ["-shared", "-Xlinker", f"-soname={soname}"] if target.linkage == "shared" else []
+
+
+def run_paths(planning: Planning, target: Target, output: str) -> list[str]:
+    """They go before any others, which may lead to an installed copy of the same library.
+
+    They are relative to the file, so they also hold once it is installed or moved.
+    """
     flags = []
-    if target.linkage == "shared":
-        soname = target.symlinks[0] if len(target.symlinks) == 2 else output
-        flags += ["-shared", "-Xlinker", f"-soname={os.path.basename(soname)}"]
     for folder in sorted({os.path.dirname(file) for file in target.shared_libraries}):
         relative = os.path.relpath(folder, os.path.dirname(output))
         origin = "$ORIGIN" if relative == "." else f"$ORIGIN/{relative}"

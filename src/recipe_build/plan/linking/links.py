@@ -25,8 +25,9 @@ from recipe_build.plan.linking.device_code import (
 )
 from recipe_build.plan.linking.flags import (
     carried_flags,
-    own_flags,
+    run_paths,
     searched_libraries,
+    shared_flags,
     stated_flags,
 )
 from recipe_build.plan.linking.outputs import claim_output
@@ -96,7 +97,8 @@ class Links:
         own: list[LinkBlock] = [spec, *filter(None, [spec.public])]
         flag_blocks = [*profiles, *_passed_blocks(order[::-1]), *own[::-1]]
         early, late = stated_flags(planning, flag_blocks)
-        flags = [*carried_flags(compilations), *early, *own_flags(planning, target, output)]
+        flags = [*carried_flags(compilations), *run_paths(planning, target, output), *early]
+        flags += shared_flags(target, output)
 
         settings = LinkSettings(
             tuple(dict.fromkeys(c.settings.profile for c in compilations if c.settings.profile)),

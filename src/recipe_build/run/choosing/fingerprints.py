@@ -12,10 +12,11 @@ from collections.abc import Iterable, Sequence
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.files import is_within
+from recipe_build.base.paths_in_text import paths_in
 from recipe_build.run.choosing.contents import MISSING, Contents, digest_of
 from recipe_build.run.choosing.history import History
 from recipe_build.run.choosing.loaded_libraries import LoadedLibraries
-from recipe_build.run.choosing.named_files import named_files, paths_in
+from recipe_build.run.choosing.named_files import named_files
 from recipe_build.state.manifest import SHARED_LIBRARY, Manifest, Test
 
 # They say when a test runs and how it is reported. Every other field may decide its result.
