@@ -36,7 +36,7 @@ set_up() {
   local python_wish="$PWD $python_extras $(cksum <pyproject.toml)" absent=() plan=() name
   if command -v apt-get >/dev/null; then
     mapfile -t absent < <(missing_debian_packages)
-  else
+  elif ((${#debian[@]})); then
     echo "This is not Debian or Ubuntu. Install the equivalents of: ${debian[*]}"
   fi
   ((${#absent[@]} == 0)) || plan+=("with apt-get: ${absent[*]}")

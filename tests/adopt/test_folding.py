@@ -52,6 +52,7 @@ def test_a_loop_that_means_something_else_is_not_kept(monkeypatch):
     assert written(drafts).loops == 0
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(st.data())
 def test_every_fold_passes_the_check_at_once(data):

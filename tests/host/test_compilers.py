@@ -11,7 +11,7 @@ from recipe_build.base.inputs import Inputs
 from recipe_build.host.compilers import find_archiver, find_compiler
 from recipe_build.host.machine import Machine
 from recipe_build.host.model import Caching, CompileSettings, LinkSettings, Missing
-from support import tool
+from support import needs, tool
 
 
 def machine(folder=None, **env):
@@ -55,10 +55,11 @@ def test_a_compiler_is_identified(language, variable, program, id):
 
 
 def test_a_variable_may_hold_a_launcher_and_arguments():
+    ccache = tool("ccache")
     compiler = find_compiler(machine(CC="ccache gcc -DFROM_CC"), "c")
     assert compiler.path == shutil.which("gcc")
     command = compiler.compile_command(CompileSettings(), False)
-    assert command == [shutil.which("ccache"), compiler.path, "-DFROM_CC"]
+    assert command == [ccache, compiler.path, "-DFROM_CC"]
     assert compiler.editor_command(CompileSettings(), False) == command[1:]
 
 
@@ -80,6 +81,8 @@ def test_a_path_with_spaces_needs_no_quotes(tmp_path):
     ],
 )
 def test_a_bad_variable_is_an_error_that_names_it(value, problem):
+    if value.startswith("ccache"):
+        needs("ccache")
     with pytest.raises(RecipeError) as error:
         find_compiler(machine(CC=value), "c")
     assert f"CC is `{value}`" in str(error.value)

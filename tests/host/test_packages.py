@@ -108,7 +108,7 @@ def test_mpi_serves_every_language_without_its_own_build_flags(find, build, flav
 def test_launcher_follows_the_wrapper_when_the_plain_names_disagree(find, tmp_path):
     folder = tmp_path / "bin"
     folder.mkdir()
-    (folder / "mpicc").symlink_to("/usr/bin/mpicc.mpich")
+    (folder / "mpicc").symlink_to(tool("/usr/bin/mpicc.mpich"))
     (folder / "mpiexec").symlink_to("/usr/bin/mpiexec.openmpi")
     env = {"PATH": f"{folder}:{os.environ['PATH']}"}
     assert find("mpi", env).mpi.launcher == ("/usr/bin/mpiexec.mpich",)
@@ -239,7 +239,7 @@ def test_cmake_package_in_a_root_beats_the_systems_pc_file(find, tmp_path, newes
     prefix = tmp_path / "a $prefix"
     (prefix / "include").mkdir(parents=True)
     config = write(prefix / "lib/cmake/Hwloc/HwlocConfig.cmake", CONFIG)
-    env = {"hwloc_ROOT": str(prefix), "CMAKE": tool("cmake") if newest else "/usr/bin/cmake"}
+    env = {"hwloc_ROOT": str(prefix), "CMAKE": tool("cmake" if newest else "/usr/bin/cmake")}
     found = find("hwloc", env, components=["base"])
     assert (found.version, found.prefix) == ("9.1", str(prefix))
     assert found.features == {"devices": ("Serial", "OpenMP")}

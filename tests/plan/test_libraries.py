@@ -5,7 +5,7 @@ import subprocess
 
 import pytest
 
-from support import MAIN
+from support import MAIN, needs
 
 PRINT = '#include <stdio.h>\nint top(void);\nint main(void) { printf("%d", top()); return 0; }\n'
 
@@ -142,6 +142,7 @@ def test_a_librarys_sanitizer_reaches_the_link(project):
     assert project.output_of("app") == "2"
 
 
+@pytest.mark.slow
 def test_very_long_commands_go_through_files(project):
     folder = "d" * 200
     for n in range(160):
@@ -171,6 +172,7 @@ def test_two_targets_may_not_make_one_file(project):
 
 
 def test_googletest_and_its_samples_build_and_pass(project):
+    needs("GoogleTest")
     project.recipe("""
         let upstream = path("/usr/src/googletest/googletest")
         package threads

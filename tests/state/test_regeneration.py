@@ -1,13 +1,12 @@
 """Each command brings the build folder up to date, and does no more than that."""
 
 import os
-import shutil
 import subprocess
 import sys
 
 import pytest
 
-from support import MAIN, Project
+from support import MAIN, Project, tool
 
 SHOW = '#include <stdio.h>\n#include "n.h"\nint main(void) { printf("%d", N + M); return 0; }\n'
 IDLE = "no work to do"
@@ -136,7 +135,7 @@ def test_odd_characters_in_the_path(tmp_path, build):
 
 @pytest.mark.parametrize("program", ["/usr/bin/ninja", "ninja"])
 def test_a_missing_source_is_a_located_error_that_stops_no_listing(app, program):
-    app.run("build", env={"NINJA": program})
+    app.run("build", env={"NINJA": tool(program)})
     (app.root / "main.c").rename(app.root / "mian.c")
     assert app.run("build", status=2).stderr.endswith(
         "build.recipe:4:29: error: main.c doesn't exist\n"
@@ -152,5 +151,5 @@ def test_a_missing_source_is_a_located_error_that_stops_no_listing(app, program)
 
 def test_ccache_is_used_unless_it_is_off(app):
     app.write("n.h", "#define N 2\n")
-    assert shutil.which("ccache") in app.run("build", "-v").stdout
+    assert tool("ccache") in app.run("build", "-v").stdout
     assert "ccache" not in app.run("build", "-v", "-D", "ccache=off").stdout.split("\n", 1)[1]

@@ -8,14 +8,26 @@ import sys
 import textwrap
 from pathlib import Path
 
+import pytest
+
 REPOSITORY = Path(__file__).resolve().parents[2]
 CONDA = REPOSITORY / ".tools" / "conda"
 MPIS = ["mpich", "openmpi"]
 MAIN = "int main(void) { return 0; }\n"
+RECIPE = [sys.executable, "-m", "recipe_build"]
+missed_tools = None  # In a quick run, the file that notes each call of a hidden tool.
+
+
+def needs(name):
+    """Leave a test out of a quick run, for a need that no call of a hidden tool shows."""
+    if missed_tools:
+        pytest.skip(f"needs {name}")
 
 
 def tool(name):
     """The path of a program that the suite needs. A missing one is a failure, not a skip."""
+    if name not in ["bash", "cc", "gcc", *os.listdir(Path(sys.executable).parent)]:
+        needs(name)
     folders = [Path(sys.executable).parent, CONDA / "bin", REPOSITORY / ".tools/node_modules/.bin"]
     found = shutil.which(name, path=os.pathsep.join([*map(str, folders), os.environ["PATH"]]))
     assert found, f"{name} is missing: scripts/test installs it"
@@ -31,6 +43,12 @@ def mpi_program(name, flavor):
 def mpi_environment(flavor):
     """The variables that choose one of the MPI libraries."""
     return {"MPICC": mpi_program("mpicc", flavor)}
+
+
+def run_process(command, cwd, env, input):
+    return subprocess.run(
+        command, cwd=cwd, env=env, input=input, capture_output=True, text=True, errors="replace"
+    )
 
 
 class Project:
@@ -60,19 +78,12 @@ class Project:
         return self
 
     def command(self, *arguments):
-        return [sys.executable, "-m", "recipe_build", *map(str, arguments)]
+        return [*RECIPE, *map(str, arguments)]
 
     def run(self, *arguments, status=0, env=None, cwd=None, input=None):
         """Run `recipe`, and check its exit status unless `status` is None."""
-        done = subprocess.run(
-            self.command(*arguments),
-            cwd=cwd or self.root,
-            env=os.environ | self.env | (env or {}),
-            input=input or "",
-            capture_output=True,
-            text=True,
-            errors="replace",
-        )
+        env = os.environ | self.env | (env or {})
+        done = run_process(self.command(*arguments), cwd or self.root, env, input or "")
         assert "Traceback (most recent" not in done.stderr, done.stderr
         assert status is None or done.returncode == status, done.stdout + done.stderr
         return done

@@ -4,13 +4,14 @@ import re
 import subprocess
 import textwrap
 
-from support import Project, tool
+from support import Project, needs, tool
 
 OLD_CMAKE = "/usr/bin/cmake"  # Debian's; the one among the Python packages is the newest.
 
 
 class CMakeProject(Project):
     def __init__(self, root, cmake=OLD_CMAKE):
+        needs("Debian's CMake")
         super().__init__(root)
         self.cmake = cmake
         self.cmake_build = self.root / "cmake-build"

@@ -3,6 +3,7 @@
 import random
 import re
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -28,6 +29,7 @@ def programs(**style):
     return st.integers(0, 2**32).map(lambda seed: Programs(random.Random(seed), **style).text())
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(st.one_of(programs(), programs(breaks=0.05), programs(breaks=0.3), programs(breaks=1)))
 def test_meaning_and_comments_are_kept_and_a_second_run_changes_nothing(text):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from ruamel.yaml import YAML
 
 from recipe_build.emit.pipelines.yaml_text import paragraphs
-from support import MAIN, Project
+from support import MAIN, Project, needs
 
 LOCAL = Path(__file__).parent / "node_modules/.bin/gitlab-ci-local"
 LOOK_ALIKES = ["1.10", "no", "on", "y", "a: b", "0x1F", "0o7", "1e3", "~", "", "1:30", "010", "# c"]
@@ -19,6 +19,7 @@ LOOK_ALIKES += ["2024-01-01", ".inf", "-.5", ":name", "*a", "null", "1_000", "$C
 
 def gitlab_ci_local(project, *arguments):
     """In a network namespace of its own, so that it can reach nothing."""
+    needs("gitlab-ci-local")
     assert LOCAL.exists(), "gitlab-ci-local is missing: scripts/test installs it"
     for command in (["init", "-q"], ["add", "."]):
         subprocess.run(["git", *command], cwd=project.root, check=True)

@@ -109,6 +109,7 @@ def test_a_match_is_found_across_the_edge_of_a_window(tmp_path, filler):
     assert list(found) == ["first\nsecond"]
 
 
+@pytest.mark.slow
 def test_output_larger_than_the_runners_memory(suite):
     size = 300 << 20
     script = f"head -c {size} /dev/zero; echo done"
