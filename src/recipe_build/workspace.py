@@ -34,6 +34,7 @@ class Workspace(BuildFolder):
         self.invocation = invocation
         self.messages: TextIO = sys.stderr  # Where `print` in a recipe goes.
         self.generated = False  # Whether this command wrote the build files.
+        self.shown_warnings: set[str] = set()  # Presets share it, since most are the same in all.
         self._choices = Choices()
         self._generation: Generation | None = None
         self._seen: Stamp | None = None  # Of the generation's record, when it was last right.
@@ -100,6 +101,10 @@ class Workspace(BuildFolder):
             # Kept, since freeing a large project piece by piece takes longer than exiting.
             generator = self._generator = self.generator()
             self._generation = generator.generate()
+            for warning in self._generation.warnings:
+                if warning not in self.shown_warnings:
+                    print(warning, file=sys.stderr)
+            self.shown_warnings.update(self._generation.warnings)
             self._choices, self.generated = generator.choices, True
             self.invocation = self.invocation._replace(reset=())
             self._seen = stamp(self.path(layout.GENERATION))

@@ -70,6 +70,8 @@ def test_json_loads_no_other_part_of_the_package():
     code = "import sys, recipe_build.report.as_json; print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert {name for name in modules if name.startswith(("recipe_build.", "rich"))} == {
+        "recipe_build.base",
+        "recipe_build.base.release",
         "recipe_build.report",
         "recipe_build.report.as_json",
     }

@@ -31,5 +31,5 @@ class Prebuilt:
 
 
 if __name__ == "__main__":
-    test.run = lambda options: test.run_suite(Prebuilt(sys.argv[1]), options)
+    test._suite = lambda options: (Prebuilt(sys.argv[1]), None)
     sys.exit(main.main(["test", *sys.argv[2:]]))

@@ -52,8 +52,9 @@ class Note(NamedTuple):
 
 
 class Cause(enum.Enum):
-    """The few kinds of diagnostic that the editor must tell from all others."""
+    """The few kinds of diagnostic that the editor or a run of presets must tell from all others."""
 
+    NOT_INSTALLED = enum.auto()  # This machine lacks a compiler, MPI library or module.
     UNCLOSED_BRACKET = enum.auto()
     UNUSED_NAME = enum.auto()
     WRONG_RECIPE_VERSION = enum.auto()

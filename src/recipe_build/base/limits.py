@@ -16,6 +16,7 @@ REGEX_SECONDS = 2
 PROBE_SECONDS = 60  # Unless a probe has a `timeout`.
 TARGETS = 100_000
 TESTS = 300_000
+PRESETS = 256  # In one command.
 RANKS = 1_000_000
 ERRORS = 50
 REPEATED_ERRORS = 1_000

@@ -5,12 +5,13 @@ from __future__ import annotations
 import argparse
 import os
 
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.files import working_folder
 from recipe_build.state.choices import Invocation
 from recipe_build.workspace import Workspace
 
 
-def add_project_arguments(parser: argparse.ArgumentParser) -> None:
+def add_project_arguments(parser: argparse.ArgumentParser, several_presets: bool = False) -> None:
     add = parser.add_argument_group("project").add_argument
     add("-C", dest="project", metavar="DIR", help="the project (default: found from here upwards)")
     add("-B", dest="build_dir", metavar="DIR", help="the build folder (default: build/ in it)")
@@ -36,10 +37,41 @@ def add_project_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="NAME",
         help="release, debug, relwithdebinfo, coverage, asan or the recipe's own; remembered",
     )
+    many = "; repeat it, or give a pattern or `all`" if several_presets else ""
+    add(
+        "--preset",
+        metavar="NAME",
+        action="append",
+        default=[],
+        help=f"a whole build that `recipe presets` lists, in a folder of its own{many}",
+    )
+    if several_presets:
+        add(
+            "--across",
+            metavar="NAME=V1,V2",
+            action="append",
+            default=[],
+            help="a build for each value of `profile` or of a -D name; repeats multiply",
+        )
 
 
 def build_folder(options: argparse.Namespace) -> Workspace:
-    """The build folder that the project arguments name. Nothing is written yet."""
+    """The one build folder that the project arguments name. Nothing is written yet."""
+    plain = plain_folder(options)
+    if not options.preset:
+        return plain
+    from recipe_build.presets.choosing import chosen_presets
+    from recipe_build.presets.folder import PresetFolder
+
+    first, *others = chosen_presets(plain, options.preset, ())
+    if others:
+        message = f"this command takes one preset, and {len(others) + 1} are chosen"
+        raise RecipeError(message, help=f"name one, such as `{first.name}`")
+    return PresetFolder(plain, first)
+
+
+def plain_folder(options: argparse.Namespace) -> Workspace:
+    """The same, whatever presets are chosen."""
     invocation = Invocation(
         os.environ, working_folder(), dict(options.define), options.reset, options.profile
     )

@@ -28,13 +28,18 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> ExitCode:
-    folder = build_folder(options)
+    _clean(build_folder(options), options)
+    return ExitCode.OK
+
+
+def _clean(folder: Workspace, options: argparse.Namespace) -> None:
     root = folder.build_dir
     if not is_marked(root):
         if os.path.exists(root) and os.listdir(root):
             raise RecipeError(f"{shown_path(root)} is not a build folder of recipe's")
-        return ExitCode.OK
+        return
     _refuse_another_projects(folder)
+    _clean_presets(folder, options)
     with folder.locked(), folder.unused():
         outputs = set(logged_outputs(root))
         with contextlib.suppress(OSError, ValueError):
@@ -45,7 +50,16 @@ def run(options: argparse.Namespace) -> ExitCode:
                 _remove(path)
         if options.all:
             _remove_state(root)
-    return ExitCode.OK
+
+
+def _clean_presets(folder: Workspace, options: argparse.Namespace) -> None:
+    parent = folder.path(layout.PRESETS)
+    if os.path.isdir(parent) and not os.path.islink(parent):
+        for path in (f"{parent}/{name}" for name in os.listdir(parent)):
+            if is_marked(path) and not os.path.islink(path):
+                _clean(Workspace(folder.source_dir, path, folder.invocation), options)
+        with contextlib.suppress(OSError):  # It isn't empty.
+            os.rmdir(parent)
 
 
 def _refuse_another_projects(folder: Workspace) -> None:

@@ -95,7 +95,13 @@ def _folder(options: argparse.Namespace) -> Workspace | None:
     try:
         return build_folder(options)
     except RecipeError:
-        if options.project or options.build_dir or options.define or options.reset:
+        if (
+            options.project
+            or options.build_dir
+            or options.define
+            or options.reset
+            or options.preset
+        ):
             raise
         return None
 

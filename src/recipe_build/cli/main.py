@@ -21,6 +21,7 @@ COMMANDS = {
     "generate": "only write build.ninja, tests.json and compile_commands.json",
     "targets": "list the targets that the recipe expands to",
     "options": "list the options and switches, with their values",
+    "presets": "list the whole builds that --preset chooses from",
     "doctor": "show the compilers, MPI, devices and packages found",
     "explain": "show where a target's or test's flags come from",
     "graph": "draw the targets and what they use",

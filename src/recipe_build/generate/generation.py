@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import sys
 from collections.abc import Iterable, Mapping
 from typing import TextIO
 
@@ -42,8 +41,9 @@ class Generator:
         project, remembered = self.stages.project, self.folder.remembered()
         resettable = {*project.options, *remembered.options}
         resettable.update(remembered.environment, choices.VARIABLES)
+        preset = self.invocation.preset or choices.Choices()
         given = [
-            ("-D", self.invocation.define, project.options),
+            ("-D", [*preset.options, *self.invocation.define], project.options),
             ("-U", self.invocation.reset, resettable),
         ]
         for flag, names, known in given:
@@ -87,8 +87,6 @@ class Generator:
             _one_for_each_place(plan.unbuildable),
         )
         staleness.save(done, folder.path(layout.GENERATION))
-        for warning in done.warnings:
-            print(warning, file=sys.stderr)
         return done
 
     def _write(self, files: Mapping[str, Iterable[str]], declared: list[reads.Reads]) -> list[str]:

@@ -43,6 +43,8 @@ class Runner:
         return self._plans[test.name]
 
     def _plan(self, test: Test) -> Demand | Result:
+        if test.broken:
+            return Result(test, "not_run", test.disabled, unbuilt=True)
         if test.disabled:
             return Result(test, "skipped", test.disabled)
         if test.name in self.settings.unbuilt:

@@ -53,7 +53,11 @@ def run_tests(
         runner = Runner(context, Pool(nodes, settings.cores), settings, origin)
         with contextlib.suppress(KeyboardInterrupt):
             runnable = [test for test in possible if isinstance(runner.plan(test), Demand)]
-            launcher.check(runnable, runner.trial)
+            # A preset's MPI may work only with its variables, as when it comes from a module.
+            variables = {test.mpi: test.preset_env for test in runnable}
+            launcher.check(
+                runnable, lambda t: runner.trial(t._replace(preset_env=variables.get(t.mpi, {})))
+            )
         runner.context = evolve(context, wrap=settings.wrap)
         for number in range(1, settings.repeat + 1):
             if number == 1 or not runner.stopping:

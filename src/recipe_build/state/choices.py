@@ -31,6 +31,7 @@ class Invocation(NamedTuple):
     define: Mapping[str, str] = {}
     reset: Sequence[str] = ()
     profile: str | None = None
+    preset: Choices | None = None  # What to start from, in place of what is remembered.
 
 
 class Choices(NamedTuple):
@@ -40,9 +41,13 @@ class Choices(NamedTuple):
     environment: Mapping[str, str] = {}
     ninja: str | None = None  # Two versions in one folder would rebuild everything in turn.
 
-    def updated(self, invocation: Invocation) -> Self:
+    def updated(self, invocation: Invocation) -> Choices:
         """With a command's arguments and variables. An empty variable forgets its value."""
         given, here, reset = invocation.environment, invocation.working_dir, invocation.reset
+        if preset := invocation.preset:
+            still_set = {name: text for name, text in self.environment.items() if name in given}
+            start = preset._replace(environment=still_set, ninja=self.ninja)
+            return start.updated(invocation._replace(preset=None))
         options = {name: kept for name, kept in self.options.items() if name not in reset}
         for name, text in invocation.define.items():
             options[name] = {"text": text, "folder": here}

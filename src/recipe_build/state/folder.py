@@ -10,9 +10,8 @@ from typing import Any
 
 from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.base.files import is_within, locked
-from recipe_build.state import choices, layout, manifest, recovery, staleness
+from recipe_build.state import choices, layout, location, manifest, recovery, staleness
 from recipe_build.state.choices import Choices, Invocation
-from recipe_build.state.location import adopt
 from recipe_build.state.moving import moved
 
 
@@ -27,13 +26,17 @@ class BuildFolder:
         """The absolute path of something that `layout` names."""
         return f"{self.build_dir}/{name}"
 
+    def adopt(self) -> None:
+        """Make the folder, if it isn't there yet."""
+        location.adopt(self.build_dir, self.source_dir)
+
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
         """Held while generating, building or cleaning."""
         if self._locked:
             yield
             return
-        adopt(self.build_dir, self.source_dir)
+        self.adopt()
         with locked(self.path(layout.BUILD_LOCK)):
             if os.path.exists(self.path(layout.RUNNING)):
                 recovery.after_killed_build(self.build_dir)

@@ -10,6 +10,7 @@ INSTALL_MANIFEST = "install_manifest.txt"
 GITIGNORE = ".gitignore"
 TESTING = "testing"
 COVERAGE = "coverage"
+PRESETS = "presets"  # Holds a build folder for each.
 
 # What Ninja makes.
 PROGRAMS = "bin"
@@ -33,6 +34,7 @@ TREES = f"{PRIVATE}/trees"
 TEMPLATE_VALUES = f"{PRIVATE}/values"
 FORTRAN_PLANS = f"{PRIVATE}/fortran"
 CACHED_COMPILE = f"{PRIVATE}/cached_compile.sh"
+PRESETS_PRIVATE = f"{PRIVATE}/presets"  # The history and the locks of runs over presets.
 MPI_CHECK = f"{PRIVATE}/mpi_check"  # How the names of its source and its programs start.
 BUILD_LOCK = f"{PRIVATE}/build.lock"
 USE_LOCK = f"{PRIVATE}/use.lock"

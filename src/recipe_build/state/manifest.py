@@ -76,6 +76,7 @@ class Test(NamedTuple):
     preset: str | None = None
     preset_env: Mapping[str, str] = {}  # What the preset adds to the command's own variables.
     whole_preset: bool = False  # It stands for a preset that has no tests here, and has its name.
+    broken: bool = False  # It is `disabled` by a mistake, which fails the run.
 
     @property
     def own_name(self) -> str:

@@ -37,6 +37,7 @@ class CTestSuite:
 
     def __init__(self, build_dir: str, config: str | None = None) -> None:
         self._folder = CMakeFolder(build_dir, "CTestTestfile.cmake", config)
+        self.source_dir = self._folder.source_dir
         self.private_dir = os.path.join(self._folder.path, STATE_FOLDER)
         self.arguments = ["--ctest", shown_path(self._folder.path)]
         self.arguments += ["--ctest-config", config] if config else []

@@ -59,6 +59,9 @@ def run(options: argparse.Namespace) -> ExitCode:
         raise RecipeError(f"`recipe ci {options.action}` takes no `{options.job}`", help=advice)
     if options.output == "":
         raise RecipeError("-o needs a file's name")
+    if options.preset:
+        advice = "loop over `presets` in the recipe, and give each job's script its own"
+        raise RecipeError("--preset doesn't go with `recipe ci`", help=advice)
     folder = build_folder(options)
     project, pipeline = _load(folder, options)
     if options.action == "run":

@@ -8,7 +8,8 @@ import sys
 from typing import TYPE_CHECKING
 
 from recipe_build.base.exit_codes import ExitCode
-from recipe_build.cli.arguments import add_project_arguments, build_folder, positive_integer
+from recipe_build.cli.arguments import add_project_arguments, plain_folder, positive_integer
+from recipe_build.cli.test.combined import CombinedSuite
 from recipe_build.cli.test.selecting import choose
 from recipe_build.cli.test.suite import Suite
 from recipe_build.run.choosing.selection import NoMatch, Shard, name_test
@@ -22,6 +23,7 @@ examples:
   recipe test --where recv=cuda,hip --list   what a part of the matrix holds
   recipe test --failed -v                    last run's failures, with their output
   recipe test --shard 2/4 --junit tests.xml  a quarter of the tests, for CI
+  recipe test --across compiler=gcc,clang    all tests with each compiler, in one grid
 
 exit status: 0 passed; 1 a build or a test failed; 2 a mistake in the recipe or the command line;
 4 no test matched, or all were skipped; 130 interrupted."""
@@ -91,35 +93,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
     value("--html", "FILE", "write a self-contained page")
 
     group = parser.add_argument_group("with no recipe")
-    value("--ctest", "BUILD_DIR", "run the CTest suite of a CMake build folder that is built")
+    group.add_argument(
+        "--ctest",
+        metavar="BUILD_DIR",
+        nargs="+",
+        help="run the CTest suite of CMake build folders that are built; several are an axis",
+    )
     value(
         "--ctest-config", "NAME", "its configuration, as for `ctest -C` (default: its build type)"
     )
-    add_project_arguments(parser)
+    add_project_arguments(parser, several_presets=True)
 
 
 def run(options: argparse.Namespace) -> ExitCode:
     for report in () if options.list else (options.junit, options.html):
         if report and os.path.isfile(report) and not os.path.islink(report):
             os.unlink(report)  # However this run ends, an earlier one's must not pass for it.
-    if options.ctest is not None or options.ctest_config is not None:
-        from recipe_build.cli.test.ctest import ctest_suite
-
-        suite = ctest_suite(options)
-        return run_suite(suite, options, suite.judge)
-    folder = build_folder(options)
-    if options.affected_by:
-        from recipe_build.cli.test.affected import affected_names
-
-        options.affected = affected_names(folder, options.affected_by)
-    else:
-        folder.update()
-    return run_suite(folder, options)
-
-
-def run_suite(suite: Suite, options: argparse.Namespace, judge: Judge | None = None) -> ExitCode:
-    """Do all that the flags ask with the tests of a build folder, or of something like one."""
     try:
+        suite, judge = _suite(options)
         if options.list:
             return _list(suite, options)
         from recipe_build.cli.test.running import build_and_run
@@ -134,12 +125,35 @@ def run_suite(suite: Suite, options: argparse.Namespace, judge: Judge | None = N
         return ExitCode.NO_TESTS
 
 
+def _suite(options: argparse.Namespace) -> tuple[Suite, Judge | None]:
+    """The tests that the flags mean and, if not recipe's own, the rules that judge them."""
+    if options.ctest is not None or options.ctest_config is not None:
+        from recipe_build.cli.test.ctest import ctest_suite
+
+        return ctest_suite(options)
+    folder = plain_folder(options)
+    if options.preset or options.across:
+        from recipe_build.cli.test.presets import preset_suite
+
+        return preset_suite(folder, options), None
+    if options.affected_by:
+        from recipe_build.cli.test.affected import affected_names
+
+        options.affected = affected_names(folder, options.affected_by)
+    else:
+        folder.update()
+    return folder, None
+
+
 def _list(suite: Suite, options: argparse.Namespace) -> ExitCode:
     with suite.current():
         # Axes and labels are checked against all tests, to tell a misspelt one.
         by_name_alone = options.filter and not (options.where or options.label)
         manifest = suite.manifest(name_test(options.filter) if by_name_alone else None)
-    if options.failed or options.changed:
+    absent = suite.absent if isinstance(suite, CombinedSuite) else []
+    if absent and not manifest.tests:
+        tests = []
+    elif options.failed or options.changed:
         from recipe_build.cli.test.rerunning import listed_tests
 
         tests = listed_tests(suite, manifest, options)
@@ -148,10 +162,12 @@ def _list(suite: Suite, options: argparse.Namespace) -> ExitCode:
     if options.json:
         from recipe_build.report import as_json
 
-        sys.stdout.write(as_json.listing(tests))
+        sys.stdout.write(as_json.listing([*tests, *absent]))
     else:
         sys.stdout.write("".join([f"{test.name}\n" for test in tests]))
-    return ExitCode.OK
+        for entry in absent:
+            print(f"preset {entry.name} is left out: {entry.disabled}", file=sys.stderr)
+    return ExitCode.MISTAKE if any(entry.broken for entry in absent) else ExitCode.OK
 
 
 def _shard(text: str) -> Shard:

@@ -1,14 +1,20 @@
-"""`recipe test --ctest`: the same command, on a CMake build folder."""
+"""`recipe test --ctest`: the same command, on CMake build folders."""
 
 from __future__ import annotations
 
 import argparse
+import os
 
-from recipe_build.adopt.ctest.suite import CTestSuite
+from recipe_build.adopt.ctest.suite import STATE_FOLDER, CTestSuite
 from recipe_build.base.diagnostics import RecipeError
+from recipe_build.cli.test.combined import CombinedSuite, Member
+from recipe_build.cli.test.selecting import narrowed
+from recipe_build.cli.test.suite import Suite
+from recipe_build.run.judging.verdict import Judge, Outcome, Verdict
+from recipe_build.state.manifest import Manifest, Test
 
 
-def ctest_suite(options: argparse.Namespace) -> CTestSuite:
+def ctest_suite(options: argparse.Namespace) -> tuple[Suite, Judge]:
     if options.ctest is None:
         raise RecipeError("--ctest-config needs --ctest BUILD_DIR")
     for flag, given in [
@@ -17,6 +23,8 @@ def ctest_suite(options: argparse.Namespace) -> CTestSuite:
         ("-D", options.define),
         ("-U", options.reset),
         ("--profile", options.profile),
+        ("--preset", options.preset),
+        ("--across", options.across),
         ("--affected-by", options.affected_by),
     ]:
         if given:
@@ -24,4 +32,29 @@ def ctest_suite(options: argparse.Namespace) -> CTestSuite:
                 f"{flag} is for a project with a recipe, and doesn't go with --ctest",
                 help="CTest's -C is --ctest-config here" if flag == "-C" else None,
             )
-    return CTestSuite(options.ctest, options.ctest_config)
+    if len(options.ctest) > 1:
+        return _combined(options)
+    suite = CTestSuite(options.ctest[0], options.ctest_config)
+    return suite, suite.judge
+
+
+def _combined(options: argparse.Namespace) -> tuple[Suite, Judge]:
+    """The history and the logs are kept in the first folder."""
+    if len({os.path.realpath(folder) for folder in options.ctest}) < len(options.ctest):
+        raise RecipeError("--ctest names one folder twice")
+    axes = {folder: {"build": folder} for folder in options.ctest}
+    suites = {
+        folder: CTestSuite(folder, options.ctest_config) for folder in narrowed(axes, options)
+    }
+    members = [
+        Member(folder, axes[folder], suite, os.path.dirname(suite.private_dir))
+        for folder, suite in suites.items()
+    ]
+    own_dir = os.path.join(os.path.realpath(options.ctest[0]), STATE_FOLDER, "together")
+    os.makedirs(own_dir, exist_ok=True)
+    frame = Manifest("", next(iter(suites.values())).source_dir, own_dir, "ctest", ())
+
+    def judge(test: Test, outcome: Outcome) -> Verdict:
+        return suites[str(test.preset)].judge(test._replace(name=test.own_name), outcome)
+
+    return CombinedSuite(members, (), frame, own_dir), judge

@@ -36,7 +36,7 @@ def tests_to_build(manifest: Manifest, history: History, options: argparse.Names
 def _failed(manifest: Manifest, history: History, options: argparse.Namespace) -> list[Test]:
     """The failures among the selection, also those of tests that don't run by default."""
     tests = matching(manifest, options, everything=True)
-    if not history.records:
+    if history.records.keys().isdisjoint(test.name for test in manifest.tests):
         raise NoMatch("--failed needs an earlier run, and this build folder has had none")
     # The others must not shift the parts from where a run without --failed has them.
     named = options.filter or options.where or options.label

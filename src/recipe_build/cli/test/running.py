@@ -9,12 +9,13 @@ import os
 import shlex
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TextIO
 
 from recipe_build.base import files
 from recipe_build.base.diagnostics import RecipeError, shown_path, warn
 from recipe_build.base.exit_codes import ExitCode
+from recipe_build.cli.test.combined import CombinedSuite
 from recipe_build.cli.test.launching import ALLOCATION_FLAGS, choose_place
 from recipe_build.cli.test.rerunning import fingerprints, only_changed, tests_to_build, wrapper
 from recipe_build.cli.test.suite import Suite
@@ -44,10 +45,13 @@ def build_and_run(
     # Each shard has a folder and a lock of its own, so that shards can run at once.
     part = ["shard-{}-of-{}".format(*options.shard)] if options.shard else []
     lock = os.path.join(suite.private_dir, f"{part[0] if part else 'testing'}.lock")
+    combined = suite if isinstance(suite, CombinedSuite) else None
+    absent = combined.absent if combined else []
     with files.locked(lock), contextlib.ExitStack() as held:
         with suite.current():
             manifest, history = suite.manifest(), History(suite.private_dir)
-            tests = tests_to_build(manifest, history, options)
+            has_tests = manifest.tests or not absent
+            tests = tests_to_build(manifest, history, options) if has_tests else []
             place = choose_place(manifest, suite.private_dir, options)
             try:
                 unbuilt = _build(suite, manifest, tests, options)
@@ -56,12 +60,14 @@ def build_and_run(
                 _write_reports(Run(manifest.project, unrun, 0.0, time.time(), True), options)
                 raise
             held.enter_context(suite.in_use())
-        folder = os.path.join(manifest.build_dir, layout.TESTING, *part)
+        folder = os.path.join(
+            manifest.build_dir, layout.TESTING, *([layout.PRESETS] if combined else []), *part
+        )
         digests = fingerprints(manifest, history, options)
         inputs = digests.of(tests)
         if options.changed:
             tests = only_changed(tests, history, inputs, unbuilt)
-        if not tests:
+        if not tests and has_tests and not any(e.broken or options.no_skips for e in absent):
             return _nothing_to_run(manifest, options, stream)
         settings = Settings(
             folder,
@@ -79,28 +85,34 @@ def build_and_run(
             unbuilt=unbuilt,
             at_once=place.at_once,
         )
-        if manifest.profile == "coverage":
-            coverage.clear_counters(manifest)
-        remember = functools.partial(_remember, history, manifest, options)
+        builds = combined.manifests if combined else [manifest]
+        counted = [each for each in builds if each.profile == "coverage"]
+        for each in counted:
+            coverage.clear_counters(each)
+        known = {test.name for test in manifest.tests}
+        known.update(name for name in history.records if combined and not combined.holds(name))
+        remember = functools.partial(_remember, history, known, options)
         # If this command is killed, `--failed` takes these up.
         remember(inputs, [Result(test, "not_run") for test in tests])
-        with progress(len(tests) * settings.repeat, stream, options.verbose) as observer:
+        with progress(
+            (len(tests) + len(absent)) * settings.repeat, stream, options.verbose
+        ) as observer:
             saving = Checkpoints(observer, functools.partial(remember, inputs))
-            run = run_tests(manifest, tests, place.launcher, settings, saving)
+            run = run_tests(manifest, [*tests, *absent], place.launcher, settings, saving)
         if run.lost:
             warn(f"{run.lost}; `recipe test --failed` takes up the tests that were not run")
         remember(digests.after_run(tests), run.results)
         with contextlib.ExitStack() as last:
             last.callback(print_summary, run, stream, options.verbose)
             _write_reports(run, options)
-            if manifest.profile == "coverage" and not run.interrupted:
-                coverage.write_coverage(manifest, stream)
+            for each in () if run.interrupted else counted:
+                coverage.write_coverage(each, stream)
     return exit_status(run)
 
 
 def _remember(
     history: History,
-    manifest: Manifest,
+    names: Collection[str],
     options: argparse.Namespace,
     inputs: Mapping[str, str],
     results: Sequence[Result],
@@ -108,7 +120,6 @@ def _remember(
     inherited = dict(os.environ)
     partial = {r.test.name for r in results if frameworks.is_filtered(r.test, inherited)}
     try:
-        names = {test.name for test in manifest.tests}
         history.save(results, inputs, names, options.shard, partial)
     except RecipeError as error:  # A full disk must not cost the results too.
         warn(error.diagnostics[0].message)
@@ -178,9 +189,18 @@ def _check_report_path(path: str | None) -> None:
 
 
 def _rerun_command(suite: Suite, options: argparse.Namespace) -> Callable[[Test], str]:
-    flags = list(suite.arguments)
+    flags: list[str] = []
     for name in ("launcher", "hostfile", "wrap", "timeout", *ALLOCATION_FLAGS):
         if (value := getattr(options, name)) is not None:
             flags += [f"--{name}", f"{value:g}" if isinstance(value, float) else str(value)]
     flags += ["--no-skips"] * options.no_skips
-    return lambda test: shlex.join(["recipe", "test", *flags, "--filter", exact_pattern(test.name)])
+
+    def command(test: Test) -> str:
+        members = suite.members if isinstance(suite, CombinedSuite) else {}
+        if test.whole_preset:
+            return shlex.join(["recipe", "test", *test.command, *flags])
+        own = members[test.preset].suite if test.preset else suite
+        pattern = exact_pattern(test.own_name)
+        return shlex.join(["recipe", "test", *own.arguments, *flags, "--filter", pattern])
+
+    return command

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+from collections.abc import Mapping
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.run.choosing.selection import Criteria, NoMatch, select, with_prerequisites
@@ -25,6 +26,15 @@ def matching(
         if not tests:
             raise NoMatch("no selected test depends on these files")
     return tests
+
+
+def narrowed(axes_of: Mapping[str, Mapping[str, str]], options: argparse.Namespace) -> list[str]:
+    """The presets that `--where` leaves. Its conditions on their axes are then used up."""
+    known = {axis for axes in axes_of.values() for axis in axes}
+    own = [text for text in options.where if _condition(text)[0] in known]
+    options.where = [text for text in options.where if text not in own]
+    presets = [Test(name, axes=axes) for name, axes in axes_of.items()]
+    return [each.name for each in select(presets, Criteria(where=[*map(_condition, own)]))]
 
 
 def subset(tests: list[Test], manifest: Manifest, options: argparse.Namespace) -> list[Test]:

@@ -56,7 +56,7 @@ def select(tests: Sequence[Test], criteria: Criteria) -> list[Test]:
             )
     kept = chosen
     for search in excludes:
-        kept = [test for test in kept if not search(test.name)]
+        kept = [test for test in kept if not search(test.own_name)]
     if not kept:
         raise NoMatch(f"--exclude leaves none of the {counted(len(chosen), 'test')} selected")
     return kept
@@ -120,10 +120,10 @@ def _searcher(flag: str, pattern: str) -> _Search:
 
 
 def _named(tests: Sequence[Test], patterns: Sequence[str], searches: list[_Search]) -> list[Test]:
-    matches = [{test.name for test in tests if search(test.name)} for search in searches]
+    matches = [{test.name for test in tests if search(test.own_name)} for search in searches]
     idle = [pattern for pattern, names in zip(patterns, matches, strict=True) if not names]
     if len(idle) == len(patterns):
-        close = _nearest_names(idle[0], [test.name for test in tests])
+        close = _nearest_names(idle[0], [test.own_name for test in tests])
         raise NoMatch(
             "no test matches " + " or ".join(f"`{pattern}`" for pattern in idle),
             help=f"the nearest names are {_listed(close)}"

@@ -6,7 +6,7 @@ import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from attrs import evolve, fields_dict, frozen
+from attrs import Factory, evolve, fields_dict, frozen
 
 from recipe_build.base import files
 from recipe_build.base.diagnostics import (
@@ -57,11 +57,21 @@ class Template:
 
 
 @frozen
+class Preset:
+    file: str
+    profile: str | None = None
+    options: Mapping[str, str] = Factory(dict)
+    env: Mapping[str, str] = Factory(dict)
+    modules: Sequence[str] = ()
+
+
+@frozen
 class Site:
     launcher: str | None = None
     local: Local = Local()
     slurm: Slurm = Slurm()
     template: Template = Template()
+    presets: Mapping[str, Preset] = Factory(dict)
 
 
 @frozen
@@ -73,6 +83,19 @@ class _SettingType:
 
 def _is_word(value: object) -> bool:
     return isinstance(value, str) and "\0" not in value
+
+
+def _is_table(value: object, may_hold_lists: bool) -> bool:
+    if not isinstance(value, dict) or not all(_is_word(n) and n and "=" not in n for n in value):
+        return False
+    lists = (v if may_hold_lists and isinstance(v, list) else [v] for v in value.values())
+    return all(_is_word(item) or isinstance(item, int | float) for each in lists for item in each)
+
+
+def _as_typed(value: object) -> str:
+    if isinstance(value, list):
+        return ",".join(map(_as_typed, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
 
 
 def _number_from(least: int) -> _SettingType:
@@ -98,6 +121,12 @@ _TYPES = {
     **dict.fromkeys(["partition", "account", "mpi"], _NAME),
     **dict.fromkeys(["nodes", "cores_per_node", "max_steps"], _number_from(1)),
     **dict.fromkeys(["args", "salloc_args", "srun_args", "command", "gpu_args"], _WORDS),
+}
+_PRESET_TYPES = {
+    "profile": _NAME,
+    "options": _SettingType("a table of values for -D", lambda value: _is_table(value, True)),
+    "env": _SettingType("a table of variables", lambda value: _is_table(value, False)),
+    "modules": _SettingType("a list of names", _WORDS.accepts),
 }
 _TABLES = {table.__name__.lower(): list(fields_dict(table)) for table in (Local, Slurm, Template)}
 
@@ -134,7 +163,10 @@ class _SiteFile:
         for key, value in self._parse().items():
             if key == "launcher":
                 site = evolve(site, launcher=self._checked(None, key, value))
-            elif key not in _TABLES:
+            elif key == "presets" and isinstance(value, dict):
+                presets = {name: self._preset(name, table) for name, table in value.items()}
+                site = evolve(site, presets={**site.presets, **presets})
+            elif key not in (*_TABLES, "presets"):
                 raise self._unknown(None, key, list(fields_dict(Site)))
             elif not isinstance(value, dict):
                 raise RecipeError(f"`{key}` is a table: write `[{key}]`", self._find(None, key))
@@ -142,6 +174,29 @@ class _SiteFile:
                 given = {name: self._checked(key, name, item) for name, item in value.items()}
                 site = evolve(site, **{key: evolve(getattr(site, key), **given)})
         return site
+
+    def _preset(self, name: str, table: object) -> Preset:
+        if not isinstance(table, dict):
+            advice = "write `[presets.NAME]`, and its settings below that"
+            raise RecipeError("a preset is a table", self._find("presets", name), help=advice)
+        if name == "all" or not name or not name.isprintable():
+            raise RecipeError(f"a preset can't be called {name!r}", self._find("presets", name))
+        for key, value in table.items():
+            span = self._find(name, key)
+            if key not in _PRESET_TYPES:
+                known = f"there are {', '.join(_PRESET_TYPES)}"
+                raise unknown_name(
+                    f"a preset has no setting `{key}`", key, _PRESET_TYPES, span, known
+                )
+            if not _PRESET_TYPES[key].accepts(value):
+                raise RecipeError(f"`{key}` must be {_PRESET_TYPES[key].description}", span)
+        options, env = (
+            {each: _as_typed(value) for each, value in table.get(key, {}).items()}
+            for key in ("options", "env")
+        )
+        return Preset(
+            self._source.path, table.get("profile"), options, env, table.get("modules", ())
+        )
 
     def _parse(self) -> dict[str, Any]:
         text = self._source.text

@@ -1,0 +1,1 @@
+"""Several whole builds of one project in one command: `--preset` and `--across`."""

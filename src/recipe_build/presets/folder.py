@@ -1,0 +1,84 @@
+"""The build folder of one preset, inside the project's own."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from recipe_build.base.diagnostics import RecipeError
+from recipe_build.presets.preset import Preset
+from recipe_build.state import layout, location
+from recipe_build.state.choices import Choices
+from recipe_build.state.manifest import Manifest
+from recipe_build.workspace import Workspace
+
+
+class PresetFolder(Workspace):
+    def __init__(self, plain: Workspace, preset: Preset) -> None:
+        """`plain` is the command's workspace without presets."""
+        options = {n: {"text": o.text, "folder": o.folder} for n, o in preset.options.items()}
+        invocation = plain.invocation._replace(
+            environment=_environment(preset, plain.invocation.environment),
+            preset=Choices(options=options, profile=preset.profile),
+        )
+        build_dir = plain.path(f"{layout.PRESETS}/{folder_name(preset.name)}")
+        super().__init__(plain.source_dir, build_dir, invocation)
+        self.preset = preset
+        self.shown_warnings = plain.shown_warnings
+        self._plain = plain
+
+    def adopt(self) -> None:
+        location.adopt(self._plain.build_dir, self.source_dir)  # So that globs pass all presets by.
+        super().adopt()
+
+    @property
+    def added_variables(self) -> dict[str, str]:
+        before = self._plain.invocation.environment
+        return {n: v for n, v in self.invocation.environment.items() if before.get(n) != v}
+
+    @property
+    def arguments(self) -> list[str]:
+        return flags_for(self._plain, self.preset)
+
+    def targets(self) -> list[dict[str, Any]]:
+        targets = super().targets()
+        self._refuse_same_axis(target["axes"] for target in targets)
+        return [target | {"axes": {**self.preset.axes, **target["axes"]}} for target in targets]
+
+    def manifest(self, wanted: Callable[[str], object] | None = None) -> Manifest:
+        manifest = super().manifest(wanted)
+        self._refuse_same_axis(test.axes for test in manifest.tests)
+        return manifest
+
+    def _refuse_same_axis(self, all_axes: Iterable[Mapping[str, str]]) -> None:
+        for axis in self.preset.axes.keys() & {name for axes in all_axes for name in axes}:
+            raise RecipeError(
+                f"the preset `{self.preset.name}` and the project both have an axis `{axis}`",
+                help="rename one of the two loop variables",
+            )
+
+
+def flags_for(plain: Workspace, preset: Preset) -> list[str]:
+    """Those that name it again. It remembers nothing, so the command's settings are among them."""
+    given = plain.invocation
+    words = [*plain.arguments, *preset.flags]
+    words += [word for name, text in given.define.items() for word in ("-D", f"{name}={text}")]
+    words += [word for name in given.reset for word in ("-U", name)]
+    return [*words, "--profile", given.profile] if given.profile else words
+
+
+def folder_name(preset: str) -> str:
+    if re.fullmatch(r"\w[\w.=+-]{0,79}", preset, re.ASCII):
+        return preset
+    start = re.sub(r"[^\w=+-]+", "_", preset, flags=re.ASCII)[:40].lstrip("=+-")
+    return f"{start}_{hashlib.blake2b(os.fsencode(preset), digest_size=5).hexdigest()}"
+
+
+def _environment(preset: Preset, inherited: Mapping[str, str]) -> dict[str, str]:
+    # Load `preset.modules` here, with host.modules.load_modules.
+    if preset.modules:
+        raise RecipeError("modules can't be loaded yet")
+    return {name: v for name, v in {**inherited, **preset.env}.items() if v is not None}
