@@ -7,13 +7,12 @@ import json
 import sys
 from collections.abc import Iterable
 
-from recipe_build.base.diagnostics import Diagnostic, Span, counted
+from recipe_build.base.diagnostics import Diagnostic, RecipeError, Span, counted
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.editor.file.store import Store
 from recipe_build.editor.project.analysis import Analysis, Entry
 from recipe_build.generate.builtin_options import add_builtin_options, unknown_option
-from recipe_build.model.project import Project
 
 JSON_VERSION = 1
 EPILOG = "It exits with 2 if there are errors, and with 0 if there are only warnings.\n"
@@ -28,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(options: argparse.Namespace) -> ExitCode:
     folder = build_folder(options)
     analysis = Analysis(Entry.of(folder.source_dir, folder.build_dir, folder.choices()), Store())
-    found = analysis.diagnostics + _unknown_options(folder.define, analysis.project)
+    found = analysis.diagnostics + _wrong_options(folder.define, analysis)
     errors = sum(each.severity == "error" for each in found)
     if options.json:
         print(json.dumps({"version": JSON_VERSION, "diagnostics": [*map(_as_json, found)]}))
@@ -40,10 +39,14 @@ def run(options: argparse.Namespace) -> ExitCode:
     return ExitCode.MISTAKE if errors else ExitCode.OK
 
 
-def _unknown_options(names: Iterable[str], project: Project) -> list[Diagnostic]:
+def _wrong_options(names: Iterable[str], analysis: Analysis) -> list[Diagnostic]:
+    project = analysis.project
     if not names or project.log.errors or project.partial or project.lacks_names:
         return []
-    add_builtin_options(project, {}, {})
+    try:
+        add_builtin_options(project, analysis.entry.settings, analysis.inputs.environment)
+    except RecipeError as error:
+        return error.diagnostics
     unknown = (name for name in names if name not in project.options)
     return [unknown_option("-D", name, project).diagnostics[0] for name in unknown]
 

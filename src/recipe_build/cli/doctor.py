@@ -16,7 +16,7 @@ from recipe_build.base.files import working_folder
 from recipe_build.base.inputs import Inputs
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.configure.lookups import Lookups
-from recipe_build.host.compilers import find_archiver, find_compiler
+from recipe_build.host.compilers import find_archiver, find_compiler, find_in_family
 from recipe_build.host.devices import KINDS, find_device
 from recipe_build.host.machine import Machine
 from recipe_build.host.model import (
@@ -34,6 +34,7 @@ from recipe_build.host.packages import find_package
 from recipe_build.host.programs import find_program, stated_version
 from recipe_build.model import specs
 from recipe_build.model.project import Project
+from recipe_build.model.toolsets import COMPILER_FAMILIES, MPI_FLAVORS, CompilerChoice
 from recipe_build.run.launching import hardware
 from recipe_build.workspace import Workspace
 
@@ -41,7 +42,7 @@ EPILOG = """\
 Works outside a project too. Inside one, it also seeks what the recipe declares, with the build
 folder's options and variables. What is missing doesn't change the exit status."""
 
-_TITLES = {"mpi": "MPI"}
+_TITLES = {"mpi": "MPI", "settings": "Choices for -D and --across"}
 
 
 class Row(NamedTuple):
@@ -133,7 +134,18 @@ def _examine(lookups: Lookups, ninja: str | None) -> Report:
         "devices": [*map(declared, devices), *(usual(r.name, find_device, r) for r in others)],
         "packages": [declared(package) for package in packages if package not in mpis],
         "programs": [*map(declared, named(specs.Program).values())],
+        "settings": [row._replace(details=()) for row in _settings(machine) if row.found],
     }
+
+
+def _settings(machine: Machine) -> Iterator[Row]:
+    """What each value of `compiler` and `mpi` would choose."""
+    for family in COMPILER_FAMILIES:
+        search = partial(find_in_family, machine, CompilerChoice(family), "c")
+        yield _row(machine, f"compiler={family}", search)
+    for flavor in MPI_FLAVORS:
+        request = PackageRequest("mpi", flavor=flavor)
+        yield _row(machine, f"mpi={flavor}", partial(find_package, machine, request))
 
 
 def _find_ninja(machine: Machine, remembered: str | None) -> Program:

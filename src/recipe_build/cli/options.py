@@ -11,6 +11,7 @@ from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.cli.table import print_table
 from recipe_build.model import specs
 from recipe_build.model.project import OptionValue
+from recipe_build.model.toolsets import MPI_FLAVORS, is_mpi
 from recipe_build.model.values import Value, is_number, text_of
 
 EPILOG = "`-D name=value` sets an option, and `-U name` resets it or forgets a variable."
@@ -70,11 +71,15 @@ def _row(option: OptionValue) -> tuple[str, ...]:
     value = _as_typed(option.value, option.type)
     if option.given:
         value += f" (default: {_as_typed(option.default, option.type)})"
+    choices, help = _choices(option) or [option.type], _help(option)
+    if is_mpi(option.spec):
+        choices.append("FLAVOR")
+        help += f": {', '.join(MPI_FLAVORS)}"
     return (
         option.spec.name,
         value,
-        "|".join(_choices(option) or [option.type]),
-        _help(option),
+        "|".join(choices),
+        help,
     )
 
 
@@ -93,6 +98,7 @@ def _entry(option: OptionValue) -> dict[str, Any]:
         "default": _plain(option.default),
         "set": option.given,
         "choices": _choices(option),
+        "flavors": list(MPI_FLAVORS) if is_mpi(option.spec) else None,
         "help": _help(option),
     }
 

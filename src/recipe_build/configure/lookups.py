@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 
 from attrs import evolve
 
-from recipe_build.base.diagnostics import Note, RecipeError
-from recipe_build.host.compilers import find_compiler
+from recipe_build.base.diagnostics import Cause, Note, RecipeError
+from recipe_build.host.compilers import find_compiler, find_in_family
 from recipe_build.host.devices import find_device
 from recipe_build.host.machine import Machine
 from recipe_build.host.model import (
@@ -26,6 +27,7 @@ from recipe_build.host.programs import find_program
 from recipe_build.language.expressions.functions import unmet_features
 from recipe_build.model import specs
 from recipe_build.model.project import Project
+from recipe_build.model.toolsets import MPI_FLAVORS, UNDECLARED_MPI, CompilerChoice, Toolset, is_mpi
 from recipe_build.model.values import Declared, Path, anchored
 
 Found = Device | Package | Program
@@ -37,6 +39,22 @@ class Lookups:
         self.machine = machine
         self._found: dict[specs.Outside, Found | Missing] = {}
         self._compilers: dict[str, Compiler | Missing] = {}
+        self._mpi_setting: str | Path = "auto"
+
+    def choose(self, compiler: CompilerChoice | None, mpi: str | Path) -> None:
+        """Apply the built-in settings."""
+        self._mpi_setting = mpi
+        self.machine.toolset = Toolset(compiler, _flavor(mpi), _location(mpi))
+
+    def find_family(self) -> None:
+        """A chosen family that has no compiler at all here is an error."""
+        if compiler := self.machine.toolset.compiler:
+            found = partial(find_in_family, self.machine, compiler)
+            missing = found("c")
+            if isinstance(missing, Missing) and all(
+                isinstance(found(language), Missing) for language in ("cxx", "fortran")
+            ):
+                raise missing_error(missing.reason, missing)
 
     def default_compiler(self, language: str) -> Compiler | Missing:
         if language not in self._compilers:
@@ -50,7 +68,19 @@ class Lookups:
         option = self.project.options.get(spec.name)
         state = option.value if option and option.spec is spec else "auto"
         assert isinstance(state, str | Path)
+        if state in ("auto", "on") and self._mpi_setting != "auto" and is_mpi(spec):
+            return self._mpi_setting
         return state
+
+    def find_switched_on(self) -> None:
+        """What a switch insists on must be here, even if nothing uses it."""
+        self.find_family()
+        declares_mpi = any(map(is_mpi, self.project.named(specs.Package).values()))
+        for spec in [option.spec for option in self.project.options.values()]:
+            if isinstance(spec, specs.Option) or (spec is UNDECLARED_MPI and declares_mpi):
+                continue
+            if self.switch(spec) not in ("auto", "off"):
+                self.find(spec)
 
     def is_required(self, spec: specs.Outside) -> bool:
         """Whether a miss is an error, and doesn't just disable what uses it."""
@@ -69,9 +99,10 @@ class Lookups:
         found = self.seek(spec)
         if isinstance(found, Missing) and self.is_required(spec):
             switch = self.switch(spec)
-            state = "required" if switch == "auto" else "on"
+            state = {"auto": "required", "off": "required", "on": "on"}.get(
+                str(switch), f"set to {switch}"
+            )
             if isinstance(switch, Path):
-                state = f"set to {switch}"
                 found = evolve(found, help=f"correct the path, or forget it with -U {spec}")
             subject = f"{spec.keyword} `{spec}` is {state}"
             raise spec.origin.locate(missing_error(f"{subject}, but {found.reason}", found))
@@ -110,13 +141,8 @@ class Lookups:
             request = self.device_request(spec)
             return request if isinstance(request, Missing) else find_device(self.machine, request)
         names, hints = tuple(spec.names or [spec.name]), _folders(spec.hints)
-        return find_program(
-            self.machine, ProgramRequest(names, hints, spec.version, self._location(spec))
-        )
-
-    def _location(self, spec: specs.Outside) -> str | None:
-        switch = self.switch(spec)
-        return switch.absolute if isinstance(switch, Path) else None
+        location = _location(self.switch(spec))
+        return find_program(self.machine, ProgramRequest(names, hints, spec.version, location))
 
     def package_request(self, spec: specs.Package) -> PackageRequest:
         return PackageRequest(
@@ -124,9 +150,10 @@ class Lookups:
             spec.version,
             spec.components,
             _folders(spec.hints),
-            self._location(spec),
+            _location(self.switch(spec)),
             spec.headers,
             spec.libs,
+            _flavor(self.switch(spec)),
         )
 
     def _find_package(self, spec: specs.Package) -> Package | Missing:
@@ -156,7 +183,16 @@ class Lookups:
 
 def missing_error(message: str, missing: Missing) -> RecipeError:
     notes = [Note(f"tried {place}") for place in missing.tried]
-    return RecipeError(message, help=missing.help, notes=notes)
+    cause = Cause.NOT_INSTALLED if missing.not_installed else None
+    return RecipeError(message, help=missing.help, notes=notes, cause=cause)
+
+
+def _location(switch: str | Path) -> str | None:
+    return switch.absolute if isinstance(switch, Path) else None
+
+
+def _flavor(switch: str | Path) -> str | None:
+    return switch if isinstance(switch, str) and switch in MPI_FLAVORS else None
 
 
 def _folders(hints: specs.Items[specs.File]) -> tuple[str, ...]:

@@ -10,12 +10,15 @@ from attrs import evolve
 from recipe_build.base.diagnostics import RecipeError, unknown_name
 from recipe_build.base.files import home_folder, user_cache_folder
 from recipe_build.configure.lookups import Lookups
+from recipe_build.generate import toolsets
 from recipe_build.host.model import Program
 from recipe_build.language.statements.options import settle_option, settle_switch
 from recipe_build.model import specs
 from recipe_build.model.configuration import Setting
 from recipe_build.model.origin import Origin
-from recipe_build.model.project import Project
+from recipe_build.model.project import OptionValue, Project
+from recipe_build.model.toolsets import COMPILER_FAMILIES, MPI_FLAVORS, is_mpi
+from recipe_build.model.values import text_of
 from recipe_build.state.choices import VARIABLES
 
 _CCACHE = specs.Program(name="ccache", origin=Origin("program", "ccache"), required=False)
@@ -35,6 +38,25 @@ def add_builtin_options(
         project.options[name] = evolve(switch, help="Put ccache before the compilers")
     if (name := _EDITOR_TARGETS.name) not in project.options:
         project.options[name] = settle_option(_EDITOR_TARGETS, settings.get(name), environment)
+    for name in toolsets.NAMES:
+        if name not in project.options:
+            project.options[name] = toolsets.settle(name, settings.get(name), environment)
+
+
+def hidden_settings(project: Project) -> list[str]:
+    """Which of `compiler` and `mpi` the recipe uses for a setting of its own."""
+    return [name for name in toolsets.NAMES if toolsets.is_hidden(project, name)]
+
+
+def suggested_values(option: OptionValue) -> list[str]:
+    """What a shell or an editor offers for it."""
+    spec = option.spec
+    if spec is toolsets.COMPILER:
+        return list(COMPILER_FAMILIES)
+    if isinstance(spec, specs.Option) and spec.choices:
+        return [text_of(choice) for choice in spec.choices]
+    usual = {"bool": ["true", "false"], "switch": ["auto", "on", "off"]}.get(option.type, [])
+    return [*usual, *MPI_FLAVORS] if is_mpi(spec) else usual
 
 
 def ccache_launcher(lookups: Lookups, working_dir: str) -> list[str]:

@@ -14,7 +14,7 @@ from recipe_build.configure.answers import MachineHost
 from recipe_build.configure.lookups import Lookups
 from recipe_build.emit import compile_database, ninja
 from recipe_build.emit.target_list import target_list
-from recipe_build.generate import builtin_options
+from recipe_build.generate import builtin_options, toolsets
 from recipe_build.generate.reading import read_project
 from recipe_build.host.machine import Machine
 from recipe_build.language.declarations import Evaluation
@@ -51,12 +51,19 @@ class Stages:
         host = MachineHost(self.lookups)
         request = Request(host, self.inputs, loader, its.options, its.profile, its.build_dir)
         with self.stage():
+            hidden = toolsets.choose(self.lookups, request)
             graph = read_project(self._evaluation, request)
             loader.save()
             for line in self.project.printed:
                 print(line, file=messages)
             self.project.log.raise_errors()
-            builtin_options.add_builtin_options(self.project, its.options, its.environment)
+            # A name that the recipe declares only on other machines has chosen nothing here.
+            unused = [name for name in hidden if name not in self.project.options]
+            options = {name: each for name, each in its.options.items() if name not in unused}
+            builtin_options.add_builtin_options(self.project, options, its.environment)
+            for name in unused:
+                del self.project.options[name]
+            toolsets.warn_of_paths(self.project, its.options, self.inputs)
         self.planning = Planning(self.plan, graph, self.lookups)
 
     def plan_build(self) -> None:

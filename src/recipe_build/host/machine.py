@@ -9,6 +9,7 @@ from recipe_build.base import release
 from recipe_build.base.files import write_atomically
 from recipe_build.base.inputs import Inputs, Record, first_change, stamp
 from recipe_build.base.programs import Completed, run_program
+from recipe_build.model.toolsets import Toolset
 
 T = TypeVar("T")
 _FORMAT = (3, release.VERSION, stamp(release.PACKAGE_FILE))
@@ -21,6 +22,7 @@ class Machine:
         self.inputs = inputs
         self.cache_folder = cache_folder  # With None, nothing is kept.
         self.working_folder = working_folder
+        self.toolset = Toolset()  # Set before the first look-up.
         self._stored: dict[Hashable, tuple[Record, Any]] = self._load()
         self._checked: dict[Hashable, tuple[Record, Any]] = {}
 
@@ -29,6 +31,7 @@ class Machine:
 
         Look-ups may nest. Keys and results must be picklable.
         """
+        key = (self.toolset, key)
         entry = self._checked.get(key)
         if entry is None:
             entry = self._stored.get(key)

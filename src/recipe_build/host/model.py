@@ -21,6 +21,7 @@ class Missing:
     reason: str  # Stands alone in a line: "no CUDA compiler was found".
     tried: Sequence[str] = ()  # Each place, with what was wrong there.
     help: str | None = None  # How to get it.
+    not_installed: bool = False  # A compiler or MPI that is absent, not broken or wrongly named.
 
 
 @frozen
@@ -165,6 +166,7 @@ class PackageRequest:
     location: str | None = None  # From `-D name=PATH`: look nowhere else.
     headers: Sequence[str] = field(default=(), converter=_hashable)
     libs: Sequence[str] = field(default=(), converter=_hashable)
+    flavor: str | None = None  # Of MPI.
 
 
 @frozen

@@ -35,9 +35,7 @@ class Planner:
     def add_targets(self) -> None:
         """Mistakes go to the project's log."""
         project, targets = self.planning.project, self._plan.targets
-        for option in project.options.values():
-            if isinstance(option.spec, specs.Outside) and option.value not in ("auto", "off"):
-                self.planning.lookups.find(option.spec)
+        self.planning.lookups.find_switched_on()
         for profile in self._profiles.values():
             for used in self._graph.direct(profile, Relation.NEEDS):
                 if isinstance(used, specs.Target):

@@ -11,7 +11,8 @@ from recipe_build.base.diagnostics import RecipeError
 from recipe_build.host.model import Missing
 from recipe_build.model import specs
 from recipe_build.model.log import Mistakes
-from recipe_build.model.origin import Origin, Place
+from recipe_build.model.origin import Place
+from recipe_build.model.toolsets import UNDECLARED_MPI
 from recipe_build.model.values import Path, Spliced, anchored
 from recipe_build.plan.file_names import checked_name
 from recipe_build.plan.mpi_check import add_mpi_check
@@ -32,9 +33,7 @@ class Tests:
         self._plan = planner.planning.plan
         self._bases: dict[object, Entry] = {}
         self._copied: dict[specs.TestBlock, Entry] = {}
-        self._mpi = self._plan.project.named(specs.Package).get("mpi") or specs.Package(
-            name="mpi", origin=Origin("package", "mpi"), required=False
-        )
+        self._mpi = self._plan.project.named(specs.Package).get("mpi") or UNDECLARED_MPI
 
     def entries(self) -> list[Entry]:
         """Mistakes go to the project's log."""

@@ -117,9 +117,9 @@ def _values(action: argparse.Action, word: str, given: Given) -> Choices:
         case "--where":
             return _axes([test.axes for test in names.tests()], word)
         case "-D":
-            return _settings(names.declared().options, word)
+            return _settings(names.options(), word)
         case "-U":
-            return {name: _about(option) for name, option in names.declared().options.items()}
+            return {name: _about(option) for name, option in names.options().items()}
     return {}
 
 
@@ -137,8 +137,7 @@ def _about(option: OptionValue) -> str:
 
 
 def _settings(options: Mapping[str, OptionValue], word: str) -> Choices:
-    from recipe_build.model import specs
-    from recipe_build.model.values import text_of
+    from recipe_build.generate.builtin_options import suggested_values
 
     name, equals, value = word.partition("=")
     if not equals:
@@ -146,12 +145,8 @@ def _settings(options: Mapping[str, OptionValue], word: str) -> Choices:
     option = options.get(name)
     if option is None:
         return {}
-    if isinstance(option.spec, specs.Option) and (choices := option.spec.choices):
-        start = (
-            word[: word.rfind(",") + 1] if option.type == "list" and "," in value else f"{name}="
-        )
-        return _plain(start + text_of(choice) for choice in choices)
-    if option.type == "path" or (option.type == "switch" and value.startswith(("/", ".", "~"))):
+    values, is_path = suggested_values(option), value.startswith(("/", ".", "~"))
+    if (option.type == "path" and not values) or (option.type == "switch" and is_path):
         return Paths.FILES
-    values = {"bool": ["true", "false"], "switch": ["auto", "on", "off"]}.get(option.type, [])
-    return _prefixed(f"{name}=", _plain(values))
+    start = word[: word.rfind(",") + 1] if option.type == "list" and "," in value else f"{name}="
+    return _prefixed(start, _plain(values))

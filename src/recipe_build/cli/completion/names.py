@@ -14,7 +14,7 @@ from recipe_build.state.manifest import Test
 from recipe_build.workspace import Workspace
 
 if TYPE_CHECKING:
-    from recipe_build.model.project import Project
+    from recipe_build.model.project import OptionValue, Project
 
 
 class Names:
@@ -43,6 +43,15 @@ class Names:
             project = self._folder.declarations() if self._folder else project
         project.forget(UNKNOWN_NAME)
         return project
+
+    def options(self) -> Mapping[str, OptionValue]:
+        """With the built-in settings."""
+        from recipe_build.generate.builtin_options import add_builtin_options
+
+        project = self.declared()
+        if self._folder:
+            add_builtin_options(project, {}, {})
+        return project.options
 
     def jobs(self) -> Iterable[str]:
         from recipe_build.model import specs

@@ -107,7 +107,7 @@ def _requirement(dependency: Dependency) -> dict[str, Any]:
     found = dependency.found
     assert isinstance(found, Package)
     request = asdict(dependency.request)
-    del request["hints"], request["location"]
+    del request["hints"], request["location"], request["flavor"]
     wrappers = [found.compilers["c"]["path"]] if found.mpi and "c" in found.compilers else []
     hints = wrappers or ([found.prefix] if found.prefix not in (None, "/usr") else [])
     flavor = found.mpi.flavor if found.mpi and dependency.kind == "mpi" else None

@@ -1,5 +1,6 @@
 """Where the compiler of each language is sought when none is named."""
 
+import contextlib
 import os
 import re
 from collections.abc import Iterator
@@ -76,6 +77,16 @@ _FAMILIES = [
 ]
 
 
+def chosen_by_variable(machine: Machine, language: str) -> str | None:
+    """The value of `CC` or its like, unless that is an MPI wrapper and `mpi` chose the library."""
+    chosen, toolset = machine.getenv(LANGUAGES[language].variable), machine.toolset
+    if chosen and (toolset.mpi_flavor or toolset.mpi_location):
+        with contextlib.suppress(Unusable):
+            if os.path.basename(parse_command(machine, chosen).path).startswith("mpi"):
+                return None
+    return chosen
+
+
 def candidates(machine: Machine, language: str, tried: list[str]) -> Iterator[Command]:
     """Where a compiler is sought when none is named. Each empty place is added to `tried`."""
     about = LANGUAGES[language]
@@ -95,7 +106,7 @@ def candidates(machine: Machine, language: str, tried: list[str]) -> Iterator[Co
 def _siblings(machine: Machine, language: str) -> Iterator[Command]:
     """The compilers that go with one chosen for another language: g++-12 for CC=gcc-12."""
     for other in ("cxx", "c") if language in ("c", "cxx", "fortran") else ():
-        chosen = machine.getenv(LANGUAGES[other].variable)
+        chosen = chosen_by_variable(machine, other)
         if other == language or not chosen:
             continue
         try:

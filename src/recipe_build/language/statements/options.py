@@ -11,6 +11,7 @@ from recipe_build.base.files import expand_home
 from recipe_build.model import specs
 from recipe_build.model.configuration import Setting
 from recipe_build.model.project import OptionValue
+from recipe_build.model.toolsets import MPI_FLAVORS, is_mpi
 from recipe_build.model.values import (
     UNKNOWN,
     Decimal,
@@ -22,6 +23,7 @@ from recipe_build.model.values import (
     text_of,
     type_name,
 )
+from recipe_build.state import layout
 
 _BOOLEANS = dict.fromkeys(("true", "on", "yes", "1"), True)
 _BOOLEANS |= dict.fromkeys(("false", "off", "no", "0"), False)
@@ -53,11 +55,11 @@ def settle_option(
             value = _parse(setting, kind, default, environment)
             _check_choices(value, spec.choices)
         except RecipeError as error:
-            raise _bad_setting(error, spec, setting) from None
+            raise bad_setting(error, spec, setting) from None
     return OptionValue(spec, kind, value, default, bool(setting), spec.help)
 
 
-def _bad_setting(error: RecipeError, spec: specs.Spec, setting: Setting) -> RecipeError:
+def bad_setting(error: RecipeError, spec: specs.Spec, setting: Setting) -> RecipeError:
     reset = Note(f"`-U {spec}` forgets a remembered value")
     found = error.diagnostics[0]
     message = f"-D {spec}={setting.text}: {found.message}"
@@ -132,29 +134,41 @@ def _check_choices(value: Value, choices: Sequence[Value] | None) -> None:
 def settle_switch(
     spec: specs.Outside, setting: Setting | None, environment: Mapping[str, str]
 ) -> OptionValue:
-    """The value is "auto", "on", "off", or the path at which to look."""
+    """The value is "auto", "on", "off", the path at which to look, or a flavor of MPI."""
     value: str | Path = spec.default
     try:
         if setting:
-            value = _parse_switch(setting, not isinstance(spec, specs.Device), environment)
+            value = _parse_switch(setting, spec, environment)
         if value == "off" and spec.required and not spec.origin.unsure:
             advice = "declare it with `required = false`"
             raise RecipeError(f"`{spec}` is required, and can't be off", help=advice)
     except RecipeError as error:
         if setting:
-            raise _bad_setting(error, spec, setting) from None
+            raise bad_setting(error, spec, setting) from None
         raise error.at(spec.origin.span_of("default")) from None
     return OptionValue(spec, "switch", value, spec.default, bool(setting))
 
 
-def _parse_switch(setting: Setting, takes_path: bool, environment: Mapping[str, str]) -> str | Path:
-    if setting.text.strip().lower() == "auto":
+def _parse_switch(
+    setting: Setting, spec: specs.Outside, environment: Mapping[str, str]
+) -> str | Path:
+    text = setting.text
+    if text.strip().lower() == "auto":
         return "auto"
-    if (state := parse_boolean(setting.text)) is not None:
+    if (state := parse_boolean(text)) is not None:
         return "on" if state else "off"
-    path = anchored(expand_home(setting.text, environment), setting.folder)
-    if takes_path and setting.text and ("/" in setting.text or os.path.exists(path.absolute)):
+    if isinstance(spec, specs.Device):
+        raise RecipeError("expected auto, on or off")
+    path = anchored(expand_home(text, environment), setting.folder)
+    is_flavor = is_mpi(spec) and text in MPI_FLAVORS
+    # With `-B mpich -D mpi=mpich`, the folder is the build's own.
+    if is_flavor and os.path.isdir(os.path.join(path.absolute, layout.PRIVATE)):
+        return text
+    if text and ("/" in text or os.path.exists(path.absolute)):
         return path
-    raise RecipeError(
-        "expected auto, on, off or a path" if takes_path else "expected auto, on or off"
-    )
+    if is_flavor:
+        return text
+    if is_mpi(spec):
+        message = f"expected auto, on, off, a path, or one of {', '.join(MPI_FLAVORS)}"
+        raise unknown_name(message, text, MPI_FLAVORS)
+    raise RecipeError("expected auto, on, off or a path")

@@ -15,8 +15,9 @@ from recipe_build.base.variables import ALL_FLAGS
 from recipe_build.host.compilers import find_compiler
 from recipe_build.host.libraries import prefix_of
 from recipe_build.host.machine import Machine
-from recipe_build.host.model import Missing, Package, Usage
+from recipe_build.host.model import Missing, Package, PackageRequest, Usage
 from recipe_build.host.ninja_program import BUNDLED_FOLDER
+from recipe_build.host.packages.mpi import find_mpi
 from recipe_build.host.packages.mpi.programs import VARIABLES, named_program
 from recipe_build.host.packages.search import Search
 from recipe_build.host.usage import usage_from_flags
@@ -99,7 +100,11 @@ def _settings(search: Search, name: str, config: str | None) -> dict[str, str]:
 
 def _mpi_settings(machine: Machine) -> dict[str, str]:
     """Make a package's own `find_dependency(MPI)` follow the user's choice of wrapper."""
-    for value in filter(None, map(machine.getenv, VARIABLES.values())):
+    values = list(map(machine.getenv, VARIABLES.values()))
+    if machine.toolset.mpi_flavor or machine.toolset.mpi_location:
+        found = find_mpi(Search(machine, PackageRequest("mpi")))
+        values = [] if isinstance(found, Missing) else [c["path"] for c in found.compilers.values()]
+    for value in filter(None, values):
         if wrapper := named_program(machine, value):
             home = os.path.dirname(os.path.dirname(wrapper))
             return {"MPI_HOME": home, "MPI_EXECUTABLE_SUFFIX": os.path.splitext(wrapper)[1]}

@@ -24,12 +24,20 @@ from recipe_build.host.packages.pkg_config import find_modules
 from recipe_build.host.packages.search import Search
 from recipe_build.host.probes import run_probe
 from recipe_build.host.usage import usage_from_flags
+from recipe_build.model.toolsets import MPI_FLAVORS
 from recipe_build.state.manifest import Mpi
 
 _HELP = (
     "install one (Debian: `apt install libopenmpi-dev`, or `libmpich-dev`), load its module,"
     " or name its compiler wrapper in MPICC"
 )
+_PKG_CONFIG_NAMES = {
+    "openmpi": ["ompi-cxx", "ompi"],
+    "mpich": ["mpich"],
+    "intel": ["impi"],
+    "mvapich": ["mvapich", "mvapich2"],
+    "cray": ["cray-mpich", "mpich"],
+}
 _PROGRAM = "#include <mpi.h>\nint main(void) { return MPI_Init(0, 0); }"
 _READ_BY_WRAPPERS = (
     "LD_LIBRARY_PATH I_MPI_ROOT OPAL_PREFIX OMPI_CPPFLAGS OMPI_CFLAGS OMPI_CXXFLAGS OMPI_FCFLAGS"
@@ -52,6 +60,11 @@ class _Wrapper:
 
 
 def find_mpi(search: Search) -> Package | Missing:
+    if not (search.request.location or search.request.flavor):
+        toolset = search.machine.toolset
+        search = search.changed(location=toolset.mpi_location, flavor=toolset.mpi_flavor)
+    if flavor := search.request.flavor:
+        return _find_flavor(search, flavor)
     chosen = {} if search.request.location else _chosen_by_variables(search)
     if isinstance(chosen, Missing):
         return chosen
@@ -64,13 +77,53 @@ def find_mpi(search: Search) -> Package | Missing:
         reason = f"no MPI library was found in {location}"
     else:
         reason = "no MPI library was found"
-    return Missing(reason, tuple(search.tried), _HELP)
+    is_named = bool(chosen or search.request.location)
+    return Missing(reason, tuple(search.tried), _HELP, not_installed=not is_named)
+
+
+def _find_flavor(search: Search, flavor: str) -> Package | Missing:
+    title = MPI_FLAVORS[flavor]
+    for built_in in _built_into_compiler(search.changed(flavor=None)):
+        if not any(_built_into_compiler(search)):
+            reason = f"the compiler brings another MPI library than {title}"
+            return Missing(reason, [built_in.origin], "choose a `compiler` too")
+    for package in _flavor_candidates(search, flavor):
+        if search.accepts(package.origin, package.version):
+            return package
+    version = search.request.version
+    standard = f" for version {version} of the MPI standard" if version else ""
+    advice = "install it or load its module, or choose another `mpi`"
+    return Missing(f"no {title}{standard} was found", search.tried, advice, not_installed=True)
+
+
+def _flavor_candidates(search: Search, flavor: str) -> Iterator[Package]:
+    """The variables only show where to look: a library of another flavor is passed over."""
+    machine = search.machine
+    yield from _built_into_compiler(search)
+    values = filter(None, map(machine.getenv, VARIABLES.values()))
+    wrappers = [path for value in values if (path := named_program(machine, value))]
+    yield from _in_prefixes(search, [*wrappers, *search.named_prefixes("MPI_HOME")])
+    yield from _in_prefixes(search, machine.path_list("CMAKE_PREFIX_PATH"))
+    yield from _in_folders(search, machine.path_list("PATH"), "PATH")
+    roots = [*machine.path_list("I_MPI_ROOT"), *machine.path_list("CRAY_MPICH_DIR")]
+    yield from _in_prefixes(search, [*roots, f"/usr/lib64/{flavor}"])  # The last is Fedora's.
+    yield from _from_pkg_config(search)
+
+
+def _fits(search: Search, place: str, header: Header | None) -> bool:
+    """Whether a library has the flavor that is sought. If not, that is noted."""
+    flavor = search.request.flavor
+    if flavor is None or (header and header.is_flavor(flavor)):
+        return True
+    found = MPI_FLAVORS[header.derivative] if header and header.derivative else header
+    search.note(place, f"it is {found}" if found else "its mpi.h is not installed")
+    return False
 
 
 def _candidates(search: Search, chosen: dict[str, _Wrapper]) -> Iterator[Package]:
     machine = search.machine
     if chosen:
-        yield _from_wrappers(machine, chosen)
+        yield _from_wrappers(search, chosen)
         return
     yield from _in_prefixes(search, search.named_prefixes("MPI_HOME"))
     if search.request.location:
@@ -112,7 +165,8 @@ def _in_prefixes(search: Search, prefixes: Sequence[str]) -> Iterator[Package]:
     machine = search.machine
     for prefix in prefixes:
         if machine.inputs.kind(prefix) == "program" and (wrapper := _ask(machine, prefix)):
-            yield _from_wrappers(machine, {_language_of(prefix): wrapper})
+            if _fits(search, prefix, wrapper.header):
+                yield _from_wrappers(search, {_language_of(prefix): wrapper})
         else:
             yield from _in_folders(search, [f"{prefix}/bin", prefix], prefix)
 
@@ -120,13 +174,18 @@ def _in_prefixes(search: Search, prefixes: Sequence[str]) -> Iterator[Package]:
 def _in_folders(search: Search, folders: Sequence[str], place: str) -> Iterator[Package]:
     machine = search.machine
     names = ["mpicc", "mpicxx", "mpicc.openmpi", "mpicc.mpich"]
-    paths = [path for name in names if (path := machine.which(name, folders))]
+    found = [machine.which(name, folders) for name in names]
+    if flavor := search.request.flavor:  # Another library's wrapper may come earlier.
+        names = ["mpicc", "mpicxx", f"mpicc.{flavor}"]
+        found = [machine.which(name, [folder]) for folder in folders for name in names]
+    paths = [path for path in found if path]
     if not paths:
         search.note_absent("mpicc", [place])
     for path in paths:
         wrapper = _ask(machine, path)
         if wrapper and wrapper.header:
-            yield _from_wrappers(machine, {_language_of(path): wrapper})
+            if _fits(search, path, wrapper.header):
+                yield _from_wrappers(search, {_language_of(path): wrapper})
         else:
             search.note(path, "its mpi.h is not installed" if wrapper else "`-show` gives no flags")
 
@@ -166,7 +225,8 @@ def _link_flags(wrapper: _Wrapper | None) -> list[str]:
     return [f for f in flags if _NEEDED_TO_LINK.match(f) and not _LINKER_TUNING.match(f)]
 
 
-def _from_wrappers(machine: Machine, given: dict[str, _Wrapper]) -> Package:
+def _from_wrappers(search: Search, given: dict[str, _Wrapper]) -> Package:
+    machine = search.machine
     first = next(iter(given.values()))
     wrappers = dict(given)
     for language in [key for key in WRAPPERS if key not in given]:
@@ -193,7 +253,7 @@ def _from_wrappers(machine: Machine, given: dict[str, _Wrapper]) -> Package:
         key: next(siblings(machine, w.path, WRAPPERS[key]), w.path) for key, w in wrappers.items()
     }
     compilers = {key: {"id": "", "version": "", "path": path} for key, path in paths.items()}
-    return evolve(_package(machine, usage, main.header, main.path, main.path), compilers=compilers)
+    return evolve(_package(search, usage, main.header, main.path, main.path), compilers=compilers)
 
 
 def _same_library(one: _Wrapper, other: _Wrapper) -> bool:
@@ -213,9 +273,13 @@ def _built_into_compiler(search: Search) -> Iterator[Package]:
         if isinstance(compiler, Missing):
             continue
         if wrapper := _ask(machine, compiler.path):
-            yield _from_wrappers(machine, {language: wrapper})
+            if _fits(search, compiler.path, wrapper.header):
+                yield _from_wrappers(search, {language: wrapper})
         elif (header := _header_seen_by(machine, compiler)) and _links_unaided(machine, language):
-            yield _package(machine, Usage(), header, f"built into {compiler.path}", compiler.path)
+            if _fits(search, compiler.path, header):
+                yield _package(
+                    search, Usage(), header, f"built into {compiler.path}", compiler.path
+                )
         else:
             search.note(compiler.path, "has no MPI built in")
 
@@ -238,16 +302,19 @@ def _from_pkg_config(search: Search) -> Iterator[Package]:
     # The version in a `.pc` file is the library's, not the standard's.
     any_version = search.changed(version=None)
     names = ["ompi-cxx", "ompi", "mpich", "impi"]
+    if flavor := search.request.flavor:
+        names = _PKG_CONFIG_NAMES[flavor]
     if found := any_version.first(lambda search, tier: find_modules(search, tier, [names])):
         header = read_header(search.machine, found.usage.includes)
-        yield _package(search.machine, found.usage, header, found.origin, None)
+        if _fits(search, found.origin, header):
+            yield _package(search, found.usage, header, found.origin, None)
 
 
 def _package(
-    machine: Machine, usage: Usage, header: Header | None, origin: str, compiler: str | None
+    search: Search, usage: Usage, header: Header | None, origin: str, compiler: str | None
 ) -> Package:
     header = header or Header("", "unknown", None, None)
-    launcher = find_launcher(machine, header, compiler)
+    launcher = find_launcher(search, header, compiler)
     return Package(
         usage,
         f"{header}: {origin}",

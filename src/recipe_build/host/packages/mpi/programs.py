@@ -8,7 +8,7 @@ from attrs import field, frozen
 
 from recipe_build.host.compilers.identity import Unusable, parse_command, split_variable
 from recipe_build.host.machine import Machine
-from recipe_build.host.packages.search import read
+from recipe_build.host.packages.search import Search, read
 
 VARIABLES = {"c": "MPICC", "cxx": "MPICXX", "fortran": "MPIFC"}
 WRAPPERS = {
@@ -17,6 +17,11 @@ WRAPPERS = {
     "fortran": ("mpifort", "mpif90", "mpifc", "mpif77", "mpiifx", "mpiifort"),
 }
 _NAMES = {"mpich": "MPICH", "openmpi": "Open MPI", "intel": "Intel MPI", "unknown": "MPI"}
+_DERIVATIVES = {
+    "MVAPICH_VERSION": "mvapich",
+    "MVAPICH2_VERSION": "mvapich",
+    "CRAY_MPICH_VERSION": "cray",
+}
 _LAUNCHER_SAYS = {
     "mpich": "HYDRA",
     "openmpi": "OpenRTE|Open MPI|PRRTE|open-mpi",
@@ -32,10 +37,15 @@ class Header:
     flavor: str
     version: str | None
     standard: str | None
+    derivative: str | None = None  # `mvapich` or `cray`, which otherwise behave as MPICH does.
 
     @property
     def prefix(self) -> str | None:
         return self.path.rpartition("/include/")[0] or None
+
+    def is_flavor(self, flavor: str) -> bool:
+        """As the `mpi` setting names them."""
+        return flavor == (self.derivative or self.flavor)
 
     def __str__(self) -> str:
         return f"{_NAMES[self.flavor]} {self.version or ''}".strip()
@@ -59,7 +69,11 @@ def read_header(machine: Machine, folders: Iterable[str]) -> Header | None:
     }
     flavor = next((key for key, version in versions.items() if version), "unknown")
     standard = dotted("MPI_VERSION", "MPI_SUBVERSION")
-    return Header(os.path.realpath(path), flavor, versions.get(flavor), standard)
+    derivative = next((key for macro, key in _DERIVATIVES.items() if macro in macros), None)
+    path, cray = os.path.realpath(path), machine.getenv("CRAY_MPICH_DIR")
+    if cray and path == os.path.realpath(f"{cray}/include/mpi.h"):
+        derivative = "cray"
+    return Header(path, flavor, versions.get(flavor), standard, derivative)
 
 
 def named_program(machine: Machine, value: str) -> str | None:
@@ -86,10 +100,13 @@ def siblings(machine: Machine, wrapper: str, names: Sequence[str]) -> Iterator[s
             yield from filter(None, (machine.which(name + suffix, [folder]) for name in names))
 
 
-def find_launcher(machine: Machine, header: Header, compiler: str | None) -> tuple[str, ...]:
+def find_launcher(search: Search, header: Header, compiler: str | None) -> tuple[str, ...]:
+    machine = search.machine
     if chosen := machine.getenv("MPIEXEC"):
         words = ([] if machine.which(chosen) else split_variable(machine, "MPIEXEC")) or [chosen]
-        return (machine.which(words[0]) or words[0], *words[1:])
+        program = machine.which(words[0]) or words[0]
+        if not (search.request.flavor and _is_of_another(machine, program, header)):
+            return (program, *words[1:])
     says = _LAUNCHER_SAYS.get(header.flavor)
     for path in _launchers(machine, header, compiler):
         if says is None:
@@ -100,6 +117,14 @@ def find_launcher(machine: Machine, header: Header, compiler: str | None) -> tup
         if re.search(says, done.stdout + done.stderr) or beside_library:
             return (path,)
     return ()
+
+
+def _is_of_another(machine: Machine, launcher: str, header: Header) -> bool:
+    """One that belongs to no library, such as `srun`, may serve them all."""
+    done = machine.run([launcher, "--version"], timeout=60)
+    said = done.stdout + done.stderr
+    owners = [flavor for flavor, says in _LAUNCHER_SAYS.items() if re.search(says, said)]
+    return bool(owners) and header.flavor not in owners
 
 
 def _launchers(machine: Machine, header: Header, compiler: str | None) -> Iterator[str]:
