@@ -23,7 +23,7 @@ from recipe_build.state.folder import BuildFolder
 from recipe_build.state.leftovers import dead_outputs, remove_outputs, remove_temporaries
 from recipe_build.state.ninja_runner import Ninja
 from recipe_build.state.staleness import Generation
-from recipe_build.tools.depfile import depfile_text
+from recipe_build.tools.depfile import depfile_text, resolving_script
 
 
 class Generator:
@@ -94,7 +94,8 @@ class Generator:
         for name, text in plan.written_files.items():
             write_if_changed(folder.path(name), text)
         watched = depfile_text(layout.NINJA_FILE, watched_paths(plan, self.stages.inputs))
-        files = {layout.REGENERATION_DEPFILE: [watched], **files}
+        own = {layout.REGENERATION_DEPFILE: [watched], layout.RESOLVE_DEPFILE: [resolving_script()]}
+        files = {**own, **files}
         remove_temporaries(folder.build_dir, [*files, *plan.written_files])
         for name, pieces in files.items():
             write_atomically(folder.path(name), pieces)

@@ -15,6 +15,7 @@ from recipe_build.plan.run_inputs import project_paths_in
 from recipe_build.state import layout
 from recipe_build.state.manifest import SHARED_LIBRARY
 from recipe_build.tools import tool_command
+from recipe_build.tools.depfile import SUFFIX as DEPFILE_SUFFIX
 
 _AND = Shell("&&")
 _LIBRARY_PATH = "LD_LIBRARY_PATH"
@@ -31,19 +32,15 @@ def add_command(planning: Planning, target: Target, command: specs.Command) -> N
         plan.claim(output, command, "outputs")
     planning.lint.check_command(command)
     words, inputs = _run(planning, command)
-    words += [Shell(">"), f"./{names[0]}"] if command.capture else []
-    # Ninja would take a missing output for success, and run the command again on every build.
-    for name in names:
-        missing = f"command `{command}` did not write {name}"
-        words += [_AND, Shell("{"), "test", "-e", f"./{name}", Shell("||"), Shell("!")]
-        words += ["printf", "%s\\n", missing, Shell("; }")]
+    # With `./` or quotes, no name is taken for a flag.
+    options = [f"--name=`{command}`", *(f"--output=./{name}" for name in dict.fromkeys(names))]
+    options += ["--capture"] if command.capture else []
     depfile = None
     if command.depfile:
         written = checked_name(os.path.normpath(command.depfile), command.at("depfile"))
-        depfile = f"{target.files[0]}.recipe.d"
-        words += [_AND, *tool_command("depfile"), written, plan.build_dir, depfile]
-    # Ninja's log may still vouch for an output that a failed run has half rewritten.
-    words += [Shell("|| {"), "rm", "-f", *(f"./{name}" for name in names), Shell("; false; }")]
+        depfile = target.files[0] + DEPFILE_SUFFIX
+        options += [f"--depfile=./{written}", f"--build-dir={plan.build_dir}"]
+    words = [*tool_command("command"), *options, "--", *words]
     if any(planning.project.root in word or plan.build_dir in word for word in words):
         # A plain `ninja` can't tell that it runs in a copy, and would use the original's files.
         moved = "error: this build folder was moved or copied; run `recipe build` once"

@@ -26,6 +26,7 @@ PRIVATE = ".recipe"  # Marks a build folder, and holds its state.
 CHOICES = f"{PRIVATE}/choices.json"
 GENERATION = f"{PRIVATE}/generation.json"
 TARGETS = f"{PRIVATE}/targets.json"
+RESOLVE_DEPFILE = f"{PRIVATE}/resolve_depfile.sh"
 READS = f"{PRIVATE}/reads.json"
 LEDGER = f"{PRIVATE}/ledger.jsonl"
 REGENERATION_DEPFILE = f"{PRIVATE}/inputs.d"

@@ -1,39 +1,74 @@
-"""`depfile WRITTEN BUILD RESULT`: spell the paths in a command's depfile as Ninja does.
+"""`depfile FILE`: spell the paths in a compiler's depfile so that Ninja watches the right files.
 
-A command runs in its own folder, but Ninja reads paths from the build folder, and knows a
-generated file only by its path from there.
+Ninja drops `link/..` from a path as text, which then names another file, or none.
 """
 
 from __future__ import annotations
 
+import functools
 import os
 import re
+import shlex
 import sys
+from collections.abc import Iterable
+from pathlib import Path
+
+from recipe_build.tools import tool_command
+
+SUFFIX = ".recipe.d"  # Of a command's depfile as Ninja reads it, after the first output's name.
 
 
-def dependencies(text: str) -> list[str]:
-    """The prerequisites of all rules in a depfile."""
+def resolving_script() -> str:
+    """Follows each compile. It spares the start of Python unless a `..` may come after a link."""
+    return f"""\
+set -f
+unset CDPATH
+here=$PWD
+for folder in $(LC_ALL=C grep -aos '[^ ]*[^. /][./]*/\\.\\./' "$1" | uniq); do
+  cd -L -- "$folder" 2>/dev/null; as_text=$PWD; cd "$here"
+  [ "$folder" -ef "$as_text" ] || exec {shlex.join(tool_command("depfile"))} "$1"
+done
+"""
+
+
+def resolved(path: str) -> str:
+    """The same file, by a path with no `..` but at its start. Other links stay, to be watched."""
+    above, parent, below = path.rpartition("/../")
+    return os.path.normpath(
+        os.path.join(_folder(above + parent), below.lstrip("/")) if parent else path
+    )
+
+
+@functools.cache
+def _folder(path: str) -> str:
+    real = os.path.realpath(path)
+    if real == os.path.realpath(os.path.normpath(path)):
+        return path
+    return real if os.path.isabs(path) else os.path.relpath(real)
+
+
+def _prerequisites(depfile: str) -> list[str]:
     found = []
-    for rule in re.sub(r"\\\r?\n", " ", text).splitlines():
+    for rule in re.sub(r"\\\r?\n", " ", os.fsdecode(Path(depfile).read_bytes())).splitlines():
         *_, after_colon = re.split(r":(?:\s|$)", rule, maxsplit=1)
         for word in re.findall(r"(?:\\[ #]|\S)+", after_colon):
-            found.append(re.sub(r"\\([ #:])", r"\1", word).replace("$$", "$"))
+            found.append(resolved(re.sub(r"\\([ #:])", r"\1", word).replace("$$", "$")))
     return found
 
 
-def main(written: str, build_dir: str, result: str) -> None:
-    with open(written, encoding="utf-8", errors="surrogateescape") as file:
-        paths = [os.path.abspath(path) for path in dependencies(file.read())]
+def translate(written: str, build_dir: str, result: str) -> None:
+    """From a command's folder to the build folder, by whose paths Ninja knows generated files."""
     inside = "|".join(re.escape(f"{each}/") for each in (build_dir, os.path.realpath(build_dir)))
     own = f"{os.getcwd()}/"  # Its own outputs would make a cycle.
-    paths = [p if p.startswith(own) else re.sub(f"^({inside})", "", p) for p in paths]
-    with open(
-        os.path.join(build_dir, result), "w", encoding="utf-8", errors="surrogateescape"
-    ) as file:
-        file.write(depfile_text("output", paths))
+    paths = [os.path.abspath(path) for path in _prerequisites(written)]
+    _write(result, [p if p.startswith(own) else re.sub(f"^({inside})", "", p) for p in paths])
 
 
-def depfile_text(target: str, paths: list[str]) -> str:
+def _write(depfile: str, paths: Iterable[str]) -> None:
+    Path(depfile).write_bytes(os.fsencode(depfile_text("output", paths)))
+
+
+def depfile_text(target: str, paths: Iterable[str]) -> str:
     # A word that ends in a colon would be read as a target.
     paths = [f"{path}/." if path.endswith(":") else path for path in paths]
     escaped = (re.sub(r"([ #])", r"\\\1", path).replace("$", "$$") for path in paths)
@@ -41,7 +76,4 @@ def depfile_text(target: str, paths: list[str]) -> str:
 
 
 if __name__ == "__main__":
-    try:
-        main(*sys.argv[1:])
-    except OSError as error:
-        sys.exit(f"error: the command's depfile {error.filename}: {error.strerror}")
+    _write(sys.argv[1], _prerequisites(sys.argv[1]))

@@ -19,7 +19,7 @@ from typing import Any
 
 from recipe_build.base.diagnostics import RecipeError, warn
 from recipe_build.base.files import write_atomically, write_if_changed
-from recipe_build.tools.depfile import depfile_text
+from recipe_build.tools.depfile import depfile_text, resolved
 from recipe_build.tools.fortran_source import Contents, Dialect
 
 _FIXED_SUFFIXES = (".f", ".for", ".ftn", ".fpp", ".f77")
@@ -59,14 +59,15 @@ def scan(source: str, result: str, command: Sequence[str]) -> None:
                 follow(_read(path), os.path.dirname(path))
 
     follow(text, os.path.dirname(source))
+    includes = list(map(resolved, included))
     found = {
         "source": source,
         "provides": sorted(set(contents.provides)),
         "requires": sorted(set(contents.requires) - set(contents.provides)),
-        "includes": list(included),
+        "includes": includes,
         "folders": folders,
     }
-    _write_depfile(result, included)
+    _write_depfile(result, includes)
     write_if_changed(result, json.dumps(found))
 
 
@@ -119,7 +120,7 @@ def collate(plan_path: str) -> None:
         inputs = [known[name] for name in found["requires"] if name in known]
         # Other modules are a package's. Those of the compiler are not found, and don't change.
         others = (_first_file(n, found["folders"]) for n in found["requires"] if n not in known)
-        packaged = list(filter(None, others))
+        packaged = [resolved(path) for path in others if path]
         outside += [*packaged, *found["includes"]]
         _warn_of_strays(found["source"], [name for name in found["requires"] if name in known])
         inputs += [*packaged, *found["includes"]]
