@@ -1,7 +1,5 @@
 """What a build folder remembers: `-D` values, the profile, and the variables that pick tools."""
 
-from __future__ import annotations
-
 import functools
 import json
 import os
@@ -31,7 +29,7 @@ class Invocation(NamedTuple):
     define: Mapping[str, str] = {}
     reset: Sequence[str] = ()
     profile: str | None = None
-    preset: Choices | None = None  # What to start from, in place of what is remembered.
+    preset: "Choices | None" = None  # What to start from, in place of what is remembered.
 
 
 class Choices(NamedTuple):
@@ -41,7 +39,7 @@ class Choices(NamedTuple):
     environment: Mapping[str, str] = {}
     ninja: str | None = None  # Two versions in one folder would rebuild everything in turn.
 
-    def updated(self, invocation: Invocation) -> Choices:
+    def updated(self, invocation: Invocation) -> "Choices":
         """With a command's arguments and variables. An empty variable forgets its value."""
         given, here, reset = invocation.environment, invocation.working_dir, invocation.reset
         if preset := invocation.preset:

@@ -7,32 +7,15 @@ import hashlib
 import os
 import re
 import stat
-from collections.abc import Sequence
-from typing import NamedTuple
 
 from recipe_build.base.inputs import Present
+from recipe_build.state.ledger import ABSENT, Content
 
 _LARGEST_READ = 64 << 20
 _MOST_LINKS = 40  # As in Linux.
 _THIN_MEMBER = re.compile(rb"(?m)^([^\0\n]+)/$")
 _SCRIPT_INPUTS = re.compile(rb"(?m)^(?:INPUT|GROUP) *\(([^()]*(?:\([^()]*\)[^()]*)*)\)")
 _HAS_INCLUDE = re.compile(rb"""__has_include(?:_next)?\s*\(\s*[<"]([^>"\n]+)""")
-
-
-class Content(NamedTuple):
-    digest: str  # Empty if there is no file.
-    links: str = ""  # What each link on the way to it says.
-    mentions: Sequence[str] = ()  # Files that matter through it, and that no depfile lists.
-
-    def equals(self, other: Content) -> bool:
-        return (self.digest, self.links) == (other.digest, other.links)
-
-    def stands_as(self, other: Content) -> bool:
-        """Whether a search would end at the same file, or pass by both."""
-        return (bool(self.digest), self.links) == (bool(other.digest), other.links)
-
-
-ABSENT = Content("")
 
 
 def _mentions(data: bytes) -> set[bytes]:

@@ -6,13 +6,16 @@ import contextlib
 import json
 import os
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.base.files import is_within, locked
-from recipe_build.state import choices, layout, location, manifest, recovery, staleness
+from recipe_build.state import choices, layout, location, recovery, staleness
 from recipe_build.state.choices import Choices, Invocation
 from recipe_build.state.moving import moved
+
+if TYPE_CHECKING:
+    from recipe_build.state.manifest import Manifest
 
 
 class BuildFolder:
@@ -79,7 +82,9 @@ class BuildFolder:
     def last_generation(self) -> staleness.Generation | None:
         return staleness.load(self.path(layout.GENERATION))
 
-    def manifest(self, wanted: Callable[[str], object] | None = None) -> manifest.Manifest:
+    def manifest(self, wanted: Callable[[str], object] | None = None) -> Manifest:
+        from recipe_build.state import manifest  # Only commands about tests read it.
+
         return manifest.load(self.path(layout.MANIFEST), wanted)
 
     def targets(self) -> list[dict[str, Any]]:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 from collections.abc import Iterable
 
 from recipe_build.base.files import is_within
@@ -33,6 +32,8 @@ def remove_outputs(build_dir: str, outputs: Iterable[str]) -> None:
             continue
         with contextlib.suppress(OSError):
             if os.path.isdir(path := f"{folder}/{name}") and not os.path.islink(path):
+                import shutil  # An idle build gets by without it.
+
                 shutil.rmtree(path)
             else:
                 os.unlink(path)

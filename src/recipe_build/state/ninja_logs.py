@@ -1,7 +1,5 @@
 """Ninja's own records: which commands succeeded, and what their depfiles named."""
 
-from __future__ import annotations
-
 import os
 import struct
 from array import array

@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 import shlex
 import signal
-import subprocess
 import sys
 from collections.abc import Mapping, Sequence
 
 from recipe_build.base.diagnostics import shown_path, warn
 from recipe_build.base.files import locked, write_if_changed
-from recipe_build.state import layout, ledger, ninja_text, recovery
+from recipe_build.state import layout, ninja_text, recovery
 
 _CLOCK_SLACK = 2_000_000_000  # In nanoseconds.
 
@@ -33,7 +32,7 @@ class Ninja:
 
     def run(self, outputs: Sequence[str] | None, flags: Sequence[str], to_stderr: bool) -> bool:
         """Build, and once more if an input changed meanwhile. Returns whether it succeeded."""
-        ledger.reconcile(self._build_dir)
+        recovery.reconcile(self._build_dir)
         for _ in range(2):
             succeeded, spoiled = self._run_once(self._command(outputs, flags), to_stderr)
             if not succeeded or not spoiled or self.pending(outputs) == []:
@@ -54,7 +53,7 @@ class Ninja:
             recovery.date_log_by_its_entries(self._build_dir)
             if status > 0:
                 recovery.remove_unfinished(self._build_dir, started)
-            spoiled = ledger.reconcile(self._build_dir, started)
+            spoiled = recovery.reconcile(self._build_dir, started)
         if status >= 0:
             os.unlink(path)  # A server that a compiler has started may keep its lock.
         if interrupted:
@@ -107,17 +106,17 @@ class Ninja:
 
     def output_of(self, outputs: Sequence[str] | None, *flags: str) -> tuple[bool, str]:
         """Whether it succeeded, and all that it printed."""
-        command = self._command(outputs, flags)
-        done = subprocess.run(
-            command,
-            env={**self._environment, "NINJA_STATUS": "> "},
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        )
+        return self._ask(self._command(outputs, flags))
+
+    def _ask(self, command: Sequence[str]) -> tuple[bool, str]:
+        import subprocess  # An idle build gets by without it.
+
+        env = {**self._environment, "NINJA_STATUS": "> "}
+        done = subprocess.run(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
         return done.returncode == 0, os.fsdecode(done.stdout)
 
     def dry_run(self, outputs: Sequence[str] | None, *flags: str) -> tuple[bool, str]:
-        ledger.reconcile(self._build_dir)
+        recovery.reconcile(self._build_dir)
         return self.output_of(outputs, "-n", *flags)
 
     def pending(self, outputs: Sequence[str] | None) -> list[str] | None:
@@ -145,5 +144,4 @@ class Ninja:
 
     def accept(self, output: str) -> None:
         """Tell Ninja that an output was made outside it."""
-        command = [self._program, "-C", self._build_dir, "-t", "restat", output]
-        subprocess.run(command, env=self._environment, capture_output=True)
+        self._ask([self._program, "-C", self._build_dir, "-t", "restat", output])

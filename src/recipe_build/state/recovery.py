@@ -1,4 +1,4 @@
-"""Delete outputs that Ninja would wrongly take for up to date."""
+"""Keep Ninja from taking an output for up to date when it isn't."""
 
 from __future__ import annotations
 
@@ -11,13 +11,25 @@ from recipe_build.state import layout, ledger
 from recipe_build.state.leftovers import logged_outputs, remove_outputs
 
 
+def reconcile(build_dir: str, started: int | None = None) -> dict[str, str]:
+    """Distrust the outputs whose inputs have changed. Returns them, each with the file that has.
+
+    After a Ninja of recipe's own, `started` is the file time at which that began.
+    """
+    if ledger.is_current(build_dir):
+        return {}
+    from recipe_build.state.audit import audit  # An idle build gets by without it.
+
+    return audit(build_dir, started)
+
+
 def after_killed_build(build_dir: str) -> None:
     """Compilers outlive a killed recipe or Ninja, and hold the lock that they inherited."""
     marker = f"{build_dir}/{layout.RUNNING}"
     with locked(marker, holder="the rest of a killed build"):
         started = os.stat(marker).st_mtime_ns
         remove_unfinished(build_dir, started)
-        ledger.reconcile(build_dir, started)
+        reconcile(build_dir, started)
         os.unlink(marker)
 
 

@@ -16,19 +16,8 @@ class HeaderSearch(NamedTuple):
     So any ending of a header's path counts as its name, and any folder as coming first.
     """
 
-    folders: Collection[str]  # The include path, and the folder of each file that was read.
-    headers: Collection[str]  # The paths that were found, and the names that were asked about.
-
-    def could_find(self, path: str) -> bool:
-        """Whether the file at a path has the name of one of the headers, in one of the folders."""
-        folder, name = os.path.split(path)
-        while True:
-            if folder in self.folders and any(_ends_in(each, name) for each in self.headers):
-                return True
-            folder, inner = os.path.split(folder)
-            if not inner:
-                return False
-            name = f"{inner}/{name}"
+    folders: set[str]  # The include path, and the folder of each file that was read.
+    headers: set[str]  # The paths that were found, and the names that were asked about.
 
     def survey(self, build_dir: str) -> tuple[dict[str, Stamp], set[str]]:
         """The folders whose entries matter, and the files in them that have a header's name."""
@@ -50,6 +39,30 @@ class HeaderSearch(NamedTuple):
         return stamps, namesakes
 
 
+class Candidates:
+    """Files that a search might find, indexed so that asking costs no more than the search has."""
+
+    def __init__(self, paths: Iterable[str]) -> None:
+        # By a file's own name, then by each folder above it: its name from there, and its path.
+        self.by_name: dict[str, dict[str, list[tuple[str, str]]]] = {}
+        for path in paths:
+            folder, name = os.path.split(path)
+            by_folder = self.by_name.setdefault(name, {})
+            while folder.strip("/"):
+                by_folder.setdefault(folder, []).append((f"/{name}", path))
+                folder, inner = os.path.split(folder)
+                name = f"{inner}/{name}"
+
+    def found_by(self, search: HeaderSearch) -> Iterator[str]:
+        """Those that have the name of one of its headers, in one of its folders."""
+        for header in search.headers:
+            if by_folder := self.by_name.get(os.path.basename(header)):
+                for folder in by_folder.keys() & search.folders:
+                    for ending, path in by_folder[folder]:
+                        if f"/{header}".endswith(ending):
+                            yield path
+
+
 def library_places(names: Iterable[str], folders: Collection[str]) -> set[str]:
     """Each path at which a linker may look for these `-lNAME` flags and files."""
     files = []
@@ -59,10 +72,6 @@ def library_places(names: Iterable[str], folders: Collection[str]) -> set[str]:
         else:
             files.append(name.removeprefix("-l:"))
     return {os.path.join(folder, file) for folder in folders for file in files}
-
-
-def _ends_in(path: str, name: str) -> bool:
-    return path == name or path.endswith(f"/{name}")
 
 
 def _stretches(folders: Iterable[str]) -> Iterator[str]:

@@ -1,7 +1,5 @@
 """The record of the last generation, which tells quickly whether another is needed."""
 
-from __future__ import annotations
-
 import json
 import sys
 from collections.abc import Mapping, Sequence
