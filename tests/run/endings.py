@@ -31,6 +31,13 @@ ENDINGS = {
     "skip-and-bad-word": (2, "fail 1 77", {"fail_regex": ["from 0"]}, "failed", "`hello from 0`"),
     "reopens-stderr": (2, "reopen 1", {"fail_regex": ["from 1"]}, "failed", "`hello from 1`"),
 }
+# For programs that start MPI without a launcher, or under another library's.
+LOOPBACK_ONLY = {
+    "UCX_NET_DEVICES": "lo",
+    "OMPI_MCA_ess_singleton_isolated": "1",
+    "OMPI_MCA_pml": "ob1",
+    "OMPI_MCA_btl": "self,vader",
+}
 
 
 def check_endings(suite, *flags):
@@ -38,7 +45,13 @@ def check_endings(suite, *flags):
         *(
             suite.test(name, procs, *arguments.split(), timeout=200, **fields)
             for name, (procs, arguments, fields, _, _) in ENDINGS.items()
-        )
+        ),
+        {
+            "name": "lone",
+            "command": [suite.actor, "leave", "0", "0"],
+            "lone_rank": True,
+            "env": LOOPBACK_ONLY,
+        },
     )
     results = suite.results(*flags, status=1)
     wrong = {
@@ -47,3 +60,4 @@ def check_endings(suite, *flags):
         if results[name]["status"] != status or not (results[name]["reason"] or "").endswith(reason)
     }
     assert not wrong, wrong
+    assert results["lone"]["reason"] == "rank 0 exited with code 0 before MPI_Finalize"

@@ -72,6 +72,8 @@ class Tests:
             entry["ranks"], entry["ppn"] = block.procs.ranks, block.procs.ppn
             if "disabled" not in entry:
                 self._add_launcher(entry, test)
+        elif "disabled" not in entry and self._starts_mpi_program(entry):
+            entry["lone_rank"] = True
         if "disabled" not in entry:
             self._add_files(entry, test)
         return entry
@@ -180,6 +182,13 @@ class Tests:
         if not files or (len(files) > 1 and not first):
             raise place.error(f"`{place.key}` takes one file here, but `{item}` has {len(files)}")
         return files[0]
+
+    def _starts_mpi_program(self, entry: Entry) -> bool:
+        """Not through a script, which may well expect it to abort."""
+        target = self._plan.targets.get(entry.get("target", ""))
+        if not (target and target.mpi):
+            return False
+        return entry["command"][0] in map(self._plan.absolute, target.goals)
 
     def _add_launcher(self, entry: Entry, test: specs.Test) -> None:
         """The launcher is that of the MPI that the program was linked with."""

@@ -38,7 +38,7 @@ def run_tests(
     shared = os.path.join(settings.folder, "ranks")
     with launcher.open(possible) as nodes, Supervisor(shared) as supervisor:
         monitor = None
-        if any(test.ranks for test in possible) or (nodes and nodes[0].remote):
+        if any(test.ranks or test.lone_rank for test in possible) or (nodes and nodes[0].remote):
             monitor = build_monitor(manifest, shared, supervisor.temporary_root)
         context = RunContext(
             manifest,

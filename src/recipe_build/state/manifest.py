@@ -46,6 +46,7 @@ class Test(NamedTuple):
     ranks: int | None = None
     ppn: int | None = None
     mpi: str | None = None  # A key of `Manifest.mpis`, set whenever `ranks` is.
+    lone_rank: bool = False  # Its program links MPI and has no `ranks`, so it may be a job of one.
     mpi_args: Sequence[str] = ()
     threads: int | None = None
     devices: Sequence[str] = ()  # Hardware needed: cuda, hip, hip-nvidia, opencl or sycl.

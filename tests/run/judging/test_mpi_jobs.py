@@ -3,10 +3,10 @@
 import shutil
 
 import pytest
-from run.endings import check_endings
-from run.harness import compiled, log_of, statuses
+from run.endings import LOOPBACK_ONLY, check_endings
+from run.harness import HERE, compiled, log_of, statuses
 
-from support import mpi_program, tool
+from support import mpi_environment, mpi_program, tool
 
 LIBRARIES = {"mpich": "libmpich.so.12", "openmpi": "libmpi.so.40"}
 STATIC_MPICH = ("-Wl,--as-needed", "-l:libmpich.a", "-lhwloc", "-lucp", "-lucs", "-lm")
@@ -32,6 +32,8 @@ def command_for(way, flavor, programs):
         return [compiled(programs, "gcc", "loader.c"), way, LIBRARIES[flavor]]
     if way == "script":
         return ["/bin/sh", "-c", '"$@"; true', "sh", compiled(programs, mpicc, "actor.c")]
+    if way == "no-preload":
+        return ["env", "LD_PRELOAD=", compiled(programs, mpicc, "actor.c")]
     if way == "sanitizer":
         program = compiled(programs, mpicc, "actor.c", "-fsanitize=address")
         return ["env", "ASAN_OPTIONS=detect_leaks=0", program]
@@ -63,8 +65,7 @@ def test_it_is_the_same_however_the_program_came_by_mpi(mpi):
 def test_a_program_of_the_other_library_never_passes_as_separate_jobs(mpi):
     other = "openmpi" if mpi.flavor == "mpich" else "mpich"
     commands = {way: [*command_for(way, other, mpi.programs), "pass"] for way in WAYS[2:]}
-    mpi.env |= {"OMPI_MCA_ess_singleton_isolated": "1", "OMPI_MCA_btl": "self,vader"}
-    mpi.env |= {"OMPI_MCA_pml": "ob1", "UCX_NET_DEVICES": "lo"}
+    mpi.env |= LOOPBACK_ONLY
     mpi.declare(
         *(mpi.test(way, 2, command=command) for way, command in commands.items()),
         mpi.test("alone", 1, command=commands["script"]),
@@ -73,6 +74,13 @@ def test_a_program_of_the_other_library_never_passes_as_separate_jobs(mpi):
     assert results.pop("alone")["status"] == "passed"
     found = {way: result["reason"].partition(",")[0] for way, result in results.items()}
     assert found == dict.fromkeys(commands, "its 2 ranks were separate jobs")
+
+
+def test_a_script_that_drops_the_hooks_still_hides_no_early_end(mpi):
+    command = command_for("no-preload", mpi.flavor, mpi.programs)
+    actions = {"pass": "passed", "leave": "failed", "abort": "failed"}
+    mpi.declare(*(mpi.test(name, 2, command=[*command, name, "all", "0"]) for name in actions))
+    assert statuses(mpi.results("-j6", status=1)) == actions
 
 
 @pytest.mark.parametrize("mpi", ["openmpi"], indirect=True)  # Debian's MPICH can't spawn.
@@ -101,8 +109,29 @@ def test_a_rank_that_never_joins_ends_the_job(mpi):
 @pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
 def test_without_a_c_compiler_ranks_still_run_and_a_warning_says_what_is_missed(mpi):
     for name in ("hydra_pmi_proxy", "mpiexec.hydra"):
-        (mpi.root / name).symlink_to(shutil.which(name) or tool(name))
+        (mpi.root / name).symlink_to(tool(name))
     mpi.env["PATH"] = str(mpi.root)
     mpi.declare(mpi.test("good", 2), mpi.test("bad", 2, "fail", 1, 3))
     assert "without their monitor" in mpi.run("test", status=1).stderr
     assert statuses(mpi.results(status=1)) == {"good": "passed", "bad": "failed"}
+
+
+def test_a_program_that_starts_mpi_without_procs_is_a_job_of_one(project):
+    shutil.copy(HERE / "actor.c", project.root)
+    project.env = mpi_environment("mpich") | LOOPBACK_ONLY
+    project.recipe("""
+        package mpi
+        program sh
+        executable actor {
+          sources = ["actor.c"]
+          uses = [mpi]
+          for action in ["pass", "leave", "abort"] { test "{action}" { args = [action, 0, 0] } }
+        }
+        test script { run = [sh, "-c", '! "$0" abort 0 3', actor] }
+    """)
+    assert {name: result["reason"] for name, result in project.results(status=1).items()} == {
+        "pass": None,
+        "leave": "rank 0 exited with code 0 before MPI_Finalize",
+        "abort": "rank 0 aborted the job with code 0",
+        "script": None,
+    }

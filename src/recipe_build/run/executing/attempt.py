@@ -17,8 +17,9 @@ from recipe_build.run.executing.monitor import Monitor
 from recipe_build.run.executing.processes import Supervisor
 from recipe_build.run.executing.rank_script import RANK_MARK, write_rank_script, write_start_script
 from recipe_build.run.judging import frameworks, output
-from recipe_build.run.judging.blame import is_doomed, outcome_of_ranks, was_cut_off
-from recipe_build.run.judging.ranks import RankFiles
+from recipe_build.run.judging.blame import is_doomed, outcome_of_ranks, was_cut_off, with_lone_rank
+from recipe_build.run.judging.mpi_events import read_mpi_use
+from recipe_build.run.judging.ranks import OTHER_EVENTS, RankFiles
 from recipe_build.run.judging.verdict import SKIP_CODE, Judge, Outcome, Verdict
 from recipe_build.run.launching.launcher import Launch, Launcher
 from recipe_build.run.packing.pool import Seat
@@ -77,10 +78,12 @@ class Attempt:
         self._parts = f"{context.folder}/ranks/{name}"  # Files that end up in the log or result.
         self._temporary = f"{context.supervisor.temporary_root}/{serial}"
         self._remote = seats[0].node.remote
-        watched = bool(test.ranks and context.monitor and not context.ctest)
+        watched = bool((test.ranks or test.lone_rank) and context.monitor and not context.ctest)
         self._ranks = RankFiles(self._parts, test, watched) if test.ranks or self._remote else None
         self._errors = f"{self._parts}/err" if test.expected_output and not self._ranks else None
-        self._has_parts = bool(self._ranks or self._errors or test.framework)
+        # For the processes that no monitor starts: a lone rank, or those that a launcher spawns.
+        self._events = f"{self._parts}/{OTHER_EVENTS}" if watched and not self._remote else None
+        self._has_parts = bool(self._ranks or self._errors or self._events or test.framework)
         judged = context.ctest or test.pass_regex or test.fail_regex or test.expected_output
         self._patience = _LATE_JUDGED_OUTPUT_SECONDS if judged else _LATE_OUTPUT_SECONDS
         self._streams: Sequence[Stream] = ()
@@ -230,9 +233,8 @@ class Attempt:
             outputs = [ranks.launcher_stdout, ranks.launcher_output]
         inherited = context.inherited if launch.inherited is None else launch.inherited
         env = {**inherited, "PWD": self._work, **launch.env, **own}
-        if ranks and ranks.watched and context.monitor and not self._remote:
-            # The launcher starts spawned processes itself.
-            env = environment.with_hooks(env, context.monitor.local_hooks, ranks.spawned_events)
+        if self._events and context.monitor:
+            env = environment.with_hooks(env, test, context.monitor.local_hooks, self._events)
         self.started = time.monotonic()
         self.pid, self._streams = context.supervisor.spawn(
             [*launch.prefix, *command],
@@ -290,6 +292,8 @@ class Attempt:
         else:
             outputs = [self._log, self._errors] if self._errors else [self._log]
             outcome = Outcome(code, outputs, outputs[:1])
+            if self._events:
+                outcome = with_lone_rank(outcome, read_mpi_use(self._events))
         return frameworks.with_cases(outcome, test, self._parts) if test.framework else outcome
 
     def _verdict(self, outcome: Outcome, code: int, interrupted: bool) -> Verdict:

@@ -27,7 +27,7 @@ def variables(test: Test, manifest: Manifest, temporary_root: str) -> dict[str, 
         _add_options(env, "ASAN_OPTIONS", "fast_unwind_on_malloc=0:malloc_context_size=64")
         suppressions = _suppressions(temporary_root)
         _add_options(env, "LSAN_OPTIONS", f'suppressions="{suppressions}":print_suppressions=0')
-    if test.ranks:
+    if test.ranks or test.lone_rank:
         _add_options(env, "ASAN_OPTIONS", "verify_asan_link_order=0")  # The hooks are preloaded.
     return env
 
@@ -70,10 +70,11 @@ def _listable(folder: str, temporary_root: str) -> str:
     return link
 
 
-def with_hooks(env: Mapping[str, str], hooks: str, events: str) -> dict[str, str]:
+def with_hooks(env: Mapping[str, str], test: Test, hooks: str, events: str) -> dict[str, str]:
     """For processes that no monitor starts. `hooks` has no space or colon in it."""
     preload = ":".join(filter(None, [env.get("LD_PRELOAD"), hooks]))
-    return {**env, "LD_PRELOAD": preload, "_RECIPE_MPI_EVENTS": events}
+    only_first = {"_RECIPE_MPI_PARENT": str(os.getpid())} if test.lone_rank else {}
+    return {**env, "LD_PRELOAD": preload, "_RECIPE_MPI_EVENTS": events, **only_first}
 
 
 def _seeks_leaks(env: Mapping[str, str]) -> bool:

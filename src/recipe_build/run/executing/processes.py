@@ -23,7 +23,7 @@ from recipe_build.run.executing.cleanup import SHARED_MEMORY, TAG
 
 _PR_SET_CHILD_SUBREAPER = 36
 # Descriptors. Each pipe is counted twice, since a test that is being stopped needs one more.
-_RUNNERS_OWN, _OF_A_DEBUGGER, _MOST_DEBUGGERS = 16, 8, 8
+_USUAL_LIMIT, _RUNNERS_OWN, _OF_A_DEBUGGER, _MOST_DEBUGGERS = 1024, 16, 8, 8
 # Its input ends only if the runner dies without a word.
 _GUARDIAN = 'read -r line || exec "$@"'
 
@@ -116,7 +116,9 @@ class Supervisor:
         self.stop(self.tag, list(self._running))
 
     def _share_out_descriptors(self) -> None:
-        limit = resource.getrlimit(resource.RLIMIT_NOFILE)[0]
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        limit = max(soft, min(hard, _USUAL_LIMIT))  # A launcher needs several for each rank.
+        resource.setrlimit(resource.RLIMIT_NOFILE, (limit, hard))
         free = limit - len(os.listdir("/proc/self/fd")) - _RUNNERS_OWN
         debuggers = max(1, min(_MOST_DEBUGGERS, free // 8 // _OF_A_DEBUGGER))
         self.debuggers = threading.Semaphore(debuggers)

@@ -74,6 +74,7 @@ def write_start_script(
         *(f"unset {name}" for name in launch.not_for_ranks),
         *_exports_by_node(launch.rank_env, test.ppn or test.ranks or 1),
         *_exports(plain | {RANK: RANK_MARK}),
+        *(["export _RECIPE_MPI_PARENT=$PPID"] if test.lone_rank else []),
         _PRELOAD_HOOKS,
         f"exec {' '.join(map(_quoted, words))}\n",
     ]
@@ -94,7 +95,9 @@ def write_rank_script(
         f'folder={shlex.quote(folder)}\nfiles="$folder/$rank"\n'
     )
     if monitor:
-        spare = _SPARE_THE_OTHERS.format(expected=test.exit_code, skip=SKIP_CODE, ranks=test.ranks)
+        spare = _SPARE_THE_OTHERS.format(
+            expected=test.exit_code, skip=SKIP_CODE, ranks=test.ranks or 1
+        )
         text += (
             f"if {shlex.quote(monitor[0])}; then\n"
             f'{shlex.join(monitor)} "$files" {start}\n{_END}{spare * watch_mpi}{_QUIT}fi\n'

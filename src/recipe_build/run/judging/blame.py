@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from recipe_build.run.judging import output
+from recipe_build.run.judging.mpi_events import MpiUse
 from recipe_build.run.judging.ranks import Exit, RankFiles
 from recipe_build.run.judging.verdict import SKIP_CODE, Outcome
 from recipe_build.run.results import named_ranks
@@ -13,6 +14,8 @@ from recipe_build.state.manifest import Test
 
 # A launcher ends the other ranks like this when one fails.
 _ENDED_BY_LAUNCHER = (-signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT, -signal.SIGPIPE)
+_LEFT_EARLY = "exited with code 0 before MPI_Finalize"
+_ABORTED_WITH_0 = "aborted the job with code 0"
 
 
 def was_cut_off(files: RankFiles) -> bool:
@@ -35,6 +38,14 @@ def is_doomed(test: Test, files: RankFiles) -> bool:
 def outcome_of_ranks(test: Test, files: RankFiles, launcher_code: int) -> Outcome:
     outcome = _Job(test, files, launcher_code).outcome()
     return outcome if test.ranks else evolve(outcome, exit_ranks=(), failed_ranks=(), aborted=False)
+
+
+def with_lone_rank(outcome: Outcome, use: MpiUse) -> Outcome:
+    """For a program that started MPI without a launcher."""
+    if outcome.exit_code or not use.unfinalized:
+        return outcome
+    how = _LEFT_EARLY if use.abort_code is None else _ABORTED_WITH_0
+    return evolve(outcome, unfinished=f"rank 0 {how}")
 
 
 def _tolerated(test: Test) -> tuple[int, ...]:
@@ -86,7 +97,7 @@ class _Job:
             outputs_of_passing_ranks=self._files.outputs(passed),
         )
         if code == 0:
-            return evolve(outcome, unfinished=f"{named_ranks(alike)} aborted the job with code 0")
+            return evolve(outcome, unfinished=f"{named_ranks(alike)} {_ABORTED_WITH_0}")
         if aborted or code not in _tolerated(self._test) or not self._files.watched:
             return outcome
         return self._hidden_by(outcome) or outcome
@@ -99,11 +110,15 @@ class _Job:
         """The code of each rank that aborted. It may be killed before it can exit with that."""
         codes = {n: use.abort_code for n, use in enumerate(self._uses)}
         aborts = {rank: code for rank, code in codes.items() if code is not None}
-        if aborts or not (self._launcher_code or self._cut_off):
+        ended_well = not (self._launcher_code or self._cut_off)
+        unseen = self._files.watched and not any(use.started for use in self._uses)
+        if aborts or (ended_well and not unseen):
             return aborts
-        own = {exit.rank: exit.code for exit in self._exits if exit.code > 0}
+        # The library's own word must do, as when a script has replaced LD_PRELOAD.
         said = self._files.abort_code() or self._launcher_code
-        return {rank: own.get(rank, said) for rank in self._files.aborted()}
+        own = {exit.rank: exit.code for exit in self._exits if exit.code > 0}
+        ranks = [] if ended_well and said else self._files.aborted()
+        return {rank: own.get(rank, said) for rank in ranks}
 
     def _culprits(self, aborts: dict[int, int]) -> list[Exit]:
         """The ranks that didn't end well, the most to blame first."""
@@ -133,7 +148,7 @@ class _Job:
 
     def _unfinalized(self) -> Outcome | None:
         ranks = sorted(e.rank for e in self._exits if not e.code and self._uses[e.rank].unfinalized)
-        reason = f"{named_ranks(ranks)} exited with code 0 before MPI_Finalize"
+        reason = f"{named_ranks(ranks)} {_LEFT_EARLY}"
         return self._unfinished(reason, ranks, 0) if ranks else None
 
     def _incomplete(self) -> Outcome | None:

@@ -11,6 +11,7 @@ from attrs import frozen
 from recipe_build.run.judging.mpi_events import MpiUse, read_mpi_use
 from recipe_build.state.manifest import Test
 
+OTHER_EVENTS = "others.mpi"  # Of processes that have no monitor.
 _ABORT = re.compile(
     rb"MPI_ABORT was invoked on rank (\d+)|Abort\(\d+\) on node (\d+)"
     rb"|MPI_Abort\(.*\) - process (\d+)|reported by process \[\d+,(\d+)\]"
@@ -36,7 +37,6 @@ class RankFiles:
         self.launcher_output = os.path.join(folder, "launcher")
         # What spawned processes print comes with the launcher's own output.
         self.launcher_stdout = self.launcher_output + ".out" * bool(test.expected_output)
-        self.spawned_events = os.path.join(folder, "spawned.mpi")
         self._folder = folder
         self._tagged = bool(test.ranks)
         self._streams = ("out", "err") if test.expected_output else ("out",)
@@ -80,7 +80,7 @@ class RankFiles:
         return [read_mpi_use(self._path(rank, "mpi")) for rank in range(self.count)]
 
     def spawned_mpi_use(self) -> MpiUse:
-        return read_mpi_use(self.spawned_events)
+        return read_mpi_use(os.path.join(self._folder, OTHER_EVENTS))
 
     def aborted(self) -> list[int]:
         """Ranks that the library says have aborted, for where the hooks saw nothing."""

@@ -26,7 +26,8 @@ static int (*pmix_finalize)(void *, size_t), (*pmix_is_initialized)(void);
 /* The program may clear its environment before it starts MPI. */
 static void find_events(void) {
   const char *path = getenv("_RECIPE_MPI_EVENTS");
-  if (path) snprintf(events, sizeof events, "%s", path);
+  const char *parent = getenv("_RECIPE_MPI_PARENT"); /* If set, only its child is of interest. */
+  if (path && (!parent || atoi(parent) == getppid())) snprintf(events, sizeof events, "%s", path);
 }
 
 /* Slurm kills every rank as soon as one drops its PMIx connection, before they can tell how they

@@ -105,6 +105,8 @@ class SlurmLauncher:
             prefix += ["--mpi=none"]
         return Launch(
             prefix + self._steps.on_node(seats, sum(layout)),
+            # In a step, Open MPI refuses to start a job of its own.
+            not_for_ranks=["SLURM_STEP_ID"] if test.lone_rank else [],
             nodes="real" if len(seats) > 1 else None,
             inherited=self._inherited,
             loss=functools.partial(self._steps.loss, seats),
