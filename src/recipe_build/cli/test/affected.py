@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from recipe_build.base.diagnostics import warn
 from recipe_build.base.files import is_within
 from recipe_build.explain.affected import affected_tests, recorded_headers
-from recipe_build.state import layout, ledger
+from recipe_build.state import layout, ledger, recovery
 from recipe_build.state.manifest import Test
 from recipe_build.workspace import Workspace
 
@@ -24,7 +24,7 @@ def affected_names(folder: Workspace, files: Sequence[str]) -> set[str]:
             o for o in stages.planning.plan.outputs if o.startswith(f"{layout.GENERATED}/")
         ]
         unbuilt = folder.unbuilt(generated) if generated else set()
-        ledger.reconcile(folder.build_dir)
+        recovery.reconcile(folder.build_dir)
         current = ledger.load(folder.build_dir).runs
         recorded = recorded_headers(folder.ninja().output_of(None, "-t", "deps")[1])
     # Once one of its inputs has changed, a command may read files that it didn't then.
