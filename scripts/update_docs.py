@@ -1,6 +1,7 @@
 """Write the reference pages from the schema table and the command-line parsers."""
 
 import argparse
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
@@ -19,15 +20,30 @@ def table(head: list[str], rows: Iterable[Iterable[str]]) -> Iterator[str]:
 
 
 def attribute_table(attributes: Mapping[str, schema.Attribute]) -> Iterator[str]:
-    rows = (
-        [f"`{key}`", a.type.name, "required" if a.required else a.default or "", a.help]
-        for key, a in attributes.items()
-    )
-    return table(["Attribute", "Type", "Default", "Meaning"], rows)
+    def row(key: str, attribute: schema.Attribute) -> list[str]:
+        default = attribute.default and f" (default: {attribute.default})"
+        note = " (required)" if attribute.required else default or ""
+        return [f"`{key}`", re.sub(r"^an? ", "", attribute.type.name), attribute.help + note]
+
+    return table(["Attribute", "Type", "Meaning"], (row(*item) for item in attributes.items()))
 
 
-def name_table(head: str, names: Mapping[str, str], prefix: str = "") -> Iterator[str]:
-    return table([head, "Meaning"], ([f"`{prefix}{n}`", text] for n, text in names.items()))
+def name_list(title: str, names: Mapping[str, str], prefix: str = "") -> Iterator[str]:
+    if title:
+        yield f"{title}:\n"
+    yield from (f"- `{prefix}{name}`: {text}" for name, text in names.items())
+    yield ""
+
+
+def attribute_groups() -> dict[str, Mapping[str, schema.Attribute]]:
+    """Those that several kinds take, and that are listed once."""
+    library = schema.KINDS["library"].attributes
+    target = {
+        key: attribute
+        for key, attribute in schema.KINDS["executable"].attributes.items()
+        if library.get(key) == attribute and key not in (*schema.COMPILE, *schema.LINK)
+    }
+    return {"target": target, "compile": schema.COMPILE, "link": schema.LINK}
 
 
 def reference() -> Iterator[str]:
@@ -36,29 +52,29 @@ def reference() -> Iterator[str]:
     for name, kind in schema.KINDS.items():
         yield f"## `{name}`\n\n{kind.help}.\n"
         own, shared = dict(kind.attributes), []
-        for title, group in {"compile": schema.COMPILE, "link": schema.LINK}.items():
-            if all(own.get(key) is attribute for key, attribute in group.items()):
+        for title, group in attribute_groups().items():
+            if all(own.get(key) == attribute for key, attribute in group.items()):
                 own = {key: attribute for key, attribute in own.items() if key not in group}
-                shared.append(f"[{title} attributes](#{title}-attributes)")
+                shared.append(f"[{title}](#{title}-attributes)")
         if own:
             yield from attribute_table(own)
         if shared:
-            yield f"It {'also ' if own else ''}takes the {' and the '.join(shared)}.\n"
+            yield f"It {'also ' if own else ''}takes the {', '.join(shared)} attributes.\n"
         if kind.fields:
-            yield from name_table("Field", kind.fields, ".")
-    for title, group in {"Compile": schema.COMPILE, "Link": schema.LINK}.items():
-        yield f"## {title} attributes\n"
+            yield from name_list("Fields", kind.fields, ".")
+    for title, group in attribute_groups().items():
+        yield f"## {title.capitalize()} attributes\n"
         yield from attribute_table(group)
     yield "## Functions\n"
-    yield from name_table("Function", {f.signature(n): f.help for n, f in FUNCTIONS.items()})
+    yield from name_list("", {f.signature(n): f.help for n, f in FUNCTIONS.items()})
     calls = {f"{name}({argument})": text for name, (argument, text) in schema.STATEMENTS.items()}
-    yield from name_table("Statement", calls)
+    yield from name_list("Statements", calls)
     yield "## Predefined names\n"
-    yield from name_table("Name", schema.PREDEFINED)
+    yield from name_list("", schema.PREDEFINED)
     yield "## Fields of values\n\nEvery declaration has `.name`.\n"
-    yield from name_table("Of a path", schema.PATH_FIELDS, ".")
-    yield from name_table("Of a process map", schema.PROC_MAP_FIELDS, ".")
-    yield from name_table("Of a compiler", schema.COMPILER_FIELDS, ".")
+    yield from name_list("Of a path", schema.PATH_FIELDS, ".")
+    yield from name_list("Of a process map", schema.PROC_MAP_FIELDS, ".")
+    yield from name_list("Of a compiler", schema.COMPILER_FIELDS, ".")
 
 
 def argument_rows(parser: argparse.ArgumentParser) -> dict[str, str]:
@@ -75,7 +91,7 @@ def argument_rows(parser: argparse.ArgumentParser) -> dict[str, str]:
 
 def commands() -> Iterator[str]:
     yield f"# Commands\n\n{NOTICE}"
-    yield "Each command brings the build folder up to date as far as it needs.\n"
+    yield "Each command updates the build folder as far as it needs. `--help` adds examples.\n"
     statuses = {
         "0": "Success",
         "1": "A build or a test failed, or `--check` found a difference",
@@ -84,24 +100,26 @@ def commands() -> Iterator[str]:
         "130": "Interrupted",
         "141": "Standard output was closed",
     }
-    yield from name_table("Exit status", statuses)
+    yield from name_list("Exit statuses", statuses)
     common = argparse.ArgumentParser()
     add_project_arguments(common)
     shared = argument_rows(common)
-    yield "## Project flags\n\nThey follow the command's name.\n"
-    yield from name_table("Flag", shared)
-    for name in COMMANDS:
-        parser = command_parser(name)
-        rows = argument_rows(parser)
-        reads_project = shared.items() <= rows.items()
-        also = " It takes the [project flags](#project-flags)." if reads_project else ""
-        yield f"## `recipe {name}`\n\n{parser.description}{also}\n"
-        if own := {
-            flag: text for flag, text in rows.items() if not reads_project or flag not in shared
-        }:
-            yield from name_table("Argument", own)
-        if parser.epilog:
-            yield f"```text\n{parser.epilog}\n```\n"
+    parsers = {name: command_parser(name) for name in COMMANDS}
+    rows = {name: argument_rows(parser) for name, parser in parsers.items()}
+    without = [name for name in parsers if not shared.keys() <= rows[name].keys()]
+    yield "## Project flags\n"
+    yield f"They follow the name of any command but {', '.join(f'`{n}`' for n in without)}.\n"
+    yield from name_list("", shared)
+    for name, parser in parsers.items():
+        yield f"## `recipe {name}`\n\n{parser.description}\n"
+        repeated = {} if name in without else shared
+        if own := {flag: text for flag, text in rows[name].items() if repeated.get(flag) != text}:
+            yield from name_list("", own)
+        # Examples and exit statuses are for `--help`, which has no other page beside it.
+        for paragraph in (parser.epilog or "").split("\n\n"):
+            if paragraph and not paragraph.startswith(("example", "exit status")):
+                is_laid_out = "\n  " in paragraph
+                yield f"```text\n{paragraph}\n```\n" if is_laid_out else f"{paragraph}\n"
 
 
 def pages() -> dict[str, str]:
