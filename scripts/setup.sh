@@ -1,5 +1,6 @@
 # Sourced by `demo` and `test`: install what is missing, after saying what that is.
-# They set `debian` (package names) and `python_extras`, and may set `conda` and `npm_folders`.
+# They set `debian` (package names) and `python_extras`, and may set `conda`, `npm_folders`
+# and `unpacked` (Debian packages that are only unpacked into .tools/).
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 : "${PYTHON:=python3}"
@@ -32,12 +33,23 @@ install_from_conda_forge() {
   fi
 }
 
+unpack_from_debian() (
+  rm -rf "${tools:?}/$1"
+  mkdir -p "$tools/$1"
+  cd "$tools/$1"
+  apt-get -qq -o APT::Sandbox::User=root download "$1"
+  dpkg-deb --extract ./*.deb .
+  rm ./*.deb
+  echo "$1" >.installed
+)
+
 set_up() {
   local python_wish="$PWD $python_extras $(cksum <pyproject.toml)" absent=() plan=() name
   if command -v apt-get >/dev/null; then
     mapfile -t absent < <(missing_debian_packages)
   elif ((${#debian[@]})); then
     echo "This is not Debian or Ubuntu. Install the equivalents of: ${debian[*]}"
+    unpacked=()
   fi
   ((${#absent[@]} == 0)) || plan+=("with apt-get: ${absent[*]}")
   # A checkout that was set up for the tests also serves the demo.
@@ -46,6 +58,9 @@ set_up() {
   for name in "${!conda[@]}"; do
     is_current "$tools/$name" "${conda[$name]}" ||
       plan+=("from conda-forge, into .tools/$name/: ${conda[$name]}")
+  done
+  for name in "${unpacked[@]}"; do
+    is_current "$tools/$name" "$name" || plan+=("from Debian, unpacked into .tools/$name/: $name")
   done
   for name in "${npm_folders[@]}"; do
     is_current "$name/node_modules" "$(cksum <"$name/package.json")" ||
@@ -60,12 +75,15 @@ set_up() {
     [[ $answer != [nN]* ]] || exit 1
   fi
 
-  if ((${#absent[@]})); then
+  if ((${#absent[@]})) || [[ ${plan[*]} == *"from Debian"* ]]; then
     local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
     ((EUID == 0)) || apt=(sudo "${apt[@]}")
     "${apt[@]}" update
     "${apt[@]}" install --yes --no-install-recommends "${absent[@]}" >/dev/null
   fi
+  for name in "${unpacked[@]}"; do
+    is_current "$tools/$name" "$name" || unpack_from_debian "$name"
+  done
   if [[ ${plan[*]} == *"with pip"* ]]; then
     "$PYTHON" -m venv .venv
     .venv/bin/python -m pip install --quiet --editable ".$python_extras"
@@ -87,6 +105,7 @@ set_up() {
 }
 
 debian=()
+unpacked=()
 declare -A conda=()
 python_extras=''
 npm_folders=()

@@ -55,7 +55,7 @@ def add_project_arguments(parser: argparse.ArgumentParser, several_presets: bool
         )
 
 
-def build_folder(options: argparse.Namespace) -> Workspace:
+def build_folder(options: argparse.Namespace, with_modules: bool = True) -> Workspace:
     """The one build folder that the project arguments name. Nothing is written yet."""
     plain = plain_folder(options)
     if not options.preset:
@@ -67,7 +67,7 @@ def build_folder(options: argparse.Namespace) -> Workspace:
     if others:
         message = f"this command takes one preset, and {len(others) + 1} are chosen"
         raise RecipeError(message, help=f"name one, such as `{first.name}`")
-    return PresetFolder(plain, first)
+    return PresetFolder(plain, first if with_modules else first.without_modules())
 
 
 def plain_folder(options: argparse.Namespace) -> Workspace:

@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> ExitCode:
-    folder = build_folder(options)
+    folder = build_folder(options, with_modules=False)
     analysis = Analysis(Entry.of(folder.source_dir, folder.build_dir, folder.choices()), Store())
     found = analysis.diagnostics + _wrong_options(folder.define, analysis)
     errors = sum(each.severity == "error" for each in found)

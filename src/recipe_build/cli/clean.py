@@ -28,7 +28,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> ExitCode:
-    _clean(build_folder(options), options)
+    _clean(build_folder(options, with_modules=False), options)
     return ExitCode.OK
 
 

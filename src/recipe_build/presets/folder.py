@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from recipe_build.base.diagnostics import RecipeError
+from recipe_build.host.modules import load_modules
 from recipe_build.presets.preset import Preset
 from recipe_build.state import layout, location
 from recipe_build.state.choices import Choices
@@ -35,9 +36,10 @@ class PresetFolder(Workspace):
         super().adopt()
 
     @property
-    def added_variables(self) -> dict[str, str]:
-        before = self._plain.invocation.environment
-        return {n: v for n, v in self.invocation.environment.items() if before.get(n) != v}
+    def changed_variables(self) -> dict[str, str | None]:
+        """None for each that it unsets."""
+        before, after = self._plain.invocation.environment, self.invocation.environment
+        return {n: after.get(n) for n in sorted({*before, *after}) if before.get(n) != after.get(n)}
 
     @property
     def arguments(self) -> list[str]:
@@ -78,7 +80,5 @@ def folder_name(preset: str) -> str:
 
 
 def _environment(preset: Preset, inherited: Mapping[str, str]) -> dict[str, str]:
-    # Load `preset.modules` here, with host.modules.load_modules.
-    if preset.modules:
-        raise RecipeError("modules can't be loaded yet")
-    return {name: v for name, v in {**inherited, **preset.env}.items() if v is not None}
+    loaded = load_modules(preset.modules, inherited)
+    return {name: v for name, v in {**loaded, **preset.env}.items() if v is not None}

@@ -21,6 +21,10 @@ class Preset:
     modules: Sequence[str] = ()
     declared_at: str | None = None
 
+    def without_modules(self) -> Preset:
+        """For commands that look nothing up, and so also work where the modules are missing."""
+        return attrs.evolve(self, modules=())
+
     def joined(self, other: Preset) -> Preset:
         """Both together. `other` is from `--across`, and its settings win."""
         for axis in self.axes.keys() & other.axes.keys():

@@ -54,10 +54,8 @@ def run_tests(
         with contextlib.suppress(KeyboardInterrupt):
             runnable = [test for test in possible if isinstance(runner.plan(test), Demand)]
             # A preset's MPI may work only with its variables, as when it comes from a module.
-            variables = {test.mpi: test.preset_env for test in runnable}
-            launcher.check(
-                runnable, lambda t: runner.trial(t._replace(preset_env=variables.get(t.mpi, {})))
-            )
+            users = {test.mpi: test for test in runnable}
+            launcher.check(runnable, lambda t: runner.trial(_in_preset(t, users.get(t.mpi, t))))
         runner.context = evolve(context, wrap=settings.wrap)
         for number in range(1, settings.repeat + 1):
             if number == 1 or not runner.stopping:
@@ -83,3 +81,7 @@ def _falls_short(result: Result) -> bool:
     """A required test that never ran is no pass, even if what it waited for was allowed to fail."""
     never_ran = result.status == "not_run" and not result.test.allow_failure
     return result.fails_the_run or result.unbuilt or never_ran
+
+
+def _in_preset(test: Test, of: Test) -> Test:
+    return test._replace(preset_env=of.preset_env, preset_unset=of.preset_unset)

@@ -76,6 +76,7 @@ class Test(NamedTuple):
     # In a run over several presets or CMake folders. `name` is then "NAME [PRESET]".
     preset: str | None = None
     preset_env: Mapping[str, str] = {}  # What the preset adds to the command's own variables.
+    preset_unset: Sequence[str] = ()  # Those that it removes. They are empty in `preset_env`.
     whole_preset: bool = False  # It stands for a preset that has no tests here, and has its name.
     broken: bool = False  # It is `disabled` by a mistake, which fails the run.
 

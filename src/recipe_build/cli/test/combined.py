@@ -18,7 +18,7 @@ class Member(NamedTuple):
     axes: Mapping[str, str]
     suite: Suite
     build_dir: str  # Where the outputs that its tests name are.
-    variables: Mapping[str, str] = {}  # Beyond the command's own.
+    variables: Mapping[str, str | None] = {}  # How they differ from the command's. None unsets.
 
     def qualified(self, name: str) -> str:
         return f"{name} [{self.name}]"
@@ -118,7 +118,8 @@ def _in_member(test: Test, member: Member, manifest: Manifest) -> Test:
     return test._replace(
         name=member.qualified(test.name),
         preset=member.name,
-        preset_env=member.variables,
+        preset_env={name: value or "" for name, value in member.variables.items()},
+        preset_unset=[name for name, value in member.variables.items() if value is None],
         axes={**member.axes, **test.axes, **member.axes},
         builds=[os.path.join(member.build_dir, output) for output in test.builds],
         mpi=test.mpi and member.qualified(test.mpi),

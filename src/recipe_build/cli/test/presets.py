@@ -28,7 +28,7 @@ def preset_suite(plain: Workspace, options: argparse.Namespace) -> CombinedSuite
             help="shards must be the same on every machine; leave it out with --preset or --where",
         )
     members = [
-        Member(f.preset.name, f.preset.axes, f, f.build_dir, f.added_variables) for f in folders
+        Member(f.preset.name, f.preset.axes, f, f.build_dir, f.changed_variables) for f in folders
     ]
     if options.affected_by:
         options.affected = {

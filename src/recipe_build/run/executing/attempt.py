@@ -232,7 +232,7 @@ class Attempt:
             own = environment.for_launcher(env)
             outputs = [ranks.launcher_stdout, ranks.launcher_output]
         inherited = context.inherited if launch.inherited is None else launch.inherited
-        env = {**inherited, "PWD": self._work, **launch.env, **own}
+        env = {**environment.in_preset(test, inherited), "PWD": self._work, **launch.env, **own}
         if self._events and context.monitor:
             env = environment.with_hooks(env, test, context.monitor.local_hooks, self._events)
         self.started = time.monotonic()

@@ -29,7 +29,12 @@ def variables(test: Test, manifest: Manifest, temporary_root: str) -> dict[str, 
         _add_options(env, "LSAN_OPTIONS", f'suppressions="{suppressions}":print_suppressions=0')
     if test.ranks or test.lone_rank:
         _add_options(env, "ASAN_OPTIONS", "verify_asan_link_order=0")  # The hooks are preloaded.
-    return env
+    return {n: v for n, v in env.items() if v or n in test.env or n not in test.preset_unset}
+
+
+def in_preset(test: Test, inherited: Mapping[str, str]) -> dict[str, str]:
+    """What the test and its launcher would inherit from a shell that had loaded the preset."""
+    return {n: v for n, v in {**inherited, **test.preset_env}.items() if n not in test.preset_unset}
 
 
 def line_buffering(test: Test, manifest: Manifest) -> list[str]:

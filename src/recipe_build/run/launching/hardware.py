@@ -116,7 +116,7 @@ def _text(path: str) -> str:
     return ""
 
 
-def output_of(command: list[str]) -> str | None:
+def output_of(command: list[str], env: Mapping[str, str] | None = None) -> str | None:
     """What a program prints, or None if there is no such program."""
-    done = run_program(command, timeout=60)
+    done = run_program(command, env=env, timeout=60)
     return None if done.status is None else done.stdout

@@ -142,7 +142,10 @@ class LocalLauncher:
             paths = [shutil.which(launcher[0]) or ""]
             output = self._cache.get(question, paths)
             if output is None:
-                output = hardware.output_of([*launcher, "--version"]) or ""
+                # One from a preset's module may start only with that preset's variables.
+                variables = next((t.preset_env for t in self._manifest.tests if t.mpi == key), {})
+                command = [*launcher, "--version"]
+                output = hardware.output_of(command, {**os.environ, **variables}) or ""
                 if identify(output).flavor != "unknown":
                     self._cache.put(question, paths, output[:1000])
             self._owners[question] = identify(output)
