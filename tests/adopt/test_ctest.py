@@ -4,6 +4,7 @@ import json
 import os
 
 import pytest
+from fuzz.ctest_suites import compare
 
 from support import MPIS, mpi_program, tool
 from support.cmake import OLD_CMAKE, CMakeProject
@@ -56,6 +57,10 @@ scripted(unknown_change "exit 1" WITH ENVIRONMENT_MODIFICATION A=append:b WILL_F
 scripted(knows_ctest [=[test "$CTEST_INTERACTIVE_DEBUG_MODE" = 1]=])
 scripted(negative_timeout "true" WITH TIMEOUT -1)
 scripted(lacks_file "exit 1" WITH REQUIRED_FILES absent WILL_FAIL ON)
+scripted(shares_tmpdir [=[test "$TMPDIR" = "$OUTER"]=] WITH ENVIRONMENT "OUTER=$ENV{TMPDIR}")
+scripted(held_open "sleep 600 &" WITH TIMEOUT 0.5)
+scripted(shortened "echo go; exec sleep 600" WITH TIMEOUT_AFTER_MATCH "0.2;go")
+scripted(lengthened "echo go; sleep 1.5" WITH TIMEOUT 1 TIMEOUT_AFTER_MATCH "100;go")
 add_test(NAME lacks_program COMMAND ./absent)
 set_tests_properties(lacks_program PROPERTIES WILL_FAIL ON)
 
@@ -110,6 +115,50 @@ def test_the_verdicts_are_those_of_ctest(tmp_path, newest):
     assert set(found.values()) == {"passed", "failed", "skipped", "timeout"}
 
 
+@pytest.mark.parametrize("newest", [False, True])
+def test_the_verdicts_are_those_of_ctest_on_a_generated_suite(tmp_path, newest):
+    verdicts = compare(tmp_path, 1 + newest, 120, tool("cmake") if newest else OLD_CMAKE)
+    assert {name: pair for name, pair in verdicts.items() if pair[0] != pair[1]} == {}
+    assert {wanted for wanted, _ in verdicts.values()} >= {"passed", "failed", "skipped"}
+
+
+def test_resources_come_from_a_specification_that_a_test_writes(tmp_path):
+    text = r"""
+        set(spec [=[{"version": {"major": 1, "minor": 0}, "local": [{"gpus": [{"id": "a"}]}]}]=])
+        scripted(survey "echo '${spec}' > spec.json" WITH FIXTURES_SETUP gpus
+          GENERATED_RESOURCE_SPEC_FILE ${CMAKE_BINARY_DIR}/spec.json)
+        set(needs FIXTURES_REQUIRED gpus RESOURCE_GROUPS)
+        foreach(name one two)
+          scripted(${name} [=[
+            test "$CTEST_RESOURCE_GROUP_0_GPUS" = id:a,slots:1 && mkdir a && sleep 0.2 && rmdir a
+          ]=] WITH ${needs} gpus:1)
+        endforeach()
+        scripted(greedy true WITH ${needs} gpus:2)
+        scripted(modest true WITH ${needs} gpus:2 RESOURCE_ERROR_ACTION SKIP)
+    """
+    project = scripted(tmp_path, text, cmake=tool("cmake"))
+    found = statuses(project, "-j", "4")
+    assert found == project.ctest_verdicts()
+    assert list(found.values()) == ["passed", "passed", "passed", "failed", "skipped"]
+
+
+def test_one_job_keeps_the_order_and_the_hooks_of_a_plain_ctest(tmp_path):
+    text = """
+        file(WRITE ${CMAKE_BINARY_DIR}/CTestCustom.cmake [=[
+          set(CTEST_CUSTOM_PRE_TEST "touch \\"made before\\"")
+          set(CTEST_CUSTOM_POST_TEST "rm left")
+        ]=])
+        scripted(writes "mv 'made before' left")
+        scripted(reads "test -e left && sleep 0.3" WITH PROCESSORS 2)
+    """
+    project = scripted(tmp_path, text)
+    for _ in range(2):
+        assert statuses(project, "-j", "1") == {"writes": "passed", "reads": "passed"}
+        assert not (project.cmake_build / "left").exists()
+    alone = project.run("test", "--ctest", "cmake-build", "--filter", "reads", status=2)
+    assert "CTEST_CUSTOM_POST_TEST in CTestCustom.cmake failed" in alone.stderr
+
+
 def test_a_fixture_comes_with_its_user_but_a_dependency_does_not(tmp_path):
     project = scripted(tmp_path, VERDICTS)
     assert statuses(project, "--filter", "^user$", status=0).keys() == {"prepare", "user", "tidy"}
@@ -154,13 +203,13 @@ def test_output_that_a_full_disk_lost_does_not_pass(tmp_path):
 
 def test_what_is_not_honoured_gets_a_warning(tmp_path):
     text = """
-        scripted(a "true" WITH TIMEOUT_AFTER_MATCH "1;x" COST 3)
+        scripted(a "true" WITH PROCESSOR_AFFINITY ON COST 3)
         add_test(NAME b COMMAND mpiexec -n 1 x : -n 2 y)
     """
     done = scripted(tmp_path, text).run("test", "--ctest", "cmake-build", "--list")
     assert done.stdout == "a\nb\n"
     assert done.stderr.splitlines() == [
-        "warning: TIMEOUT_AFTER_MATCH is not honoured; only TIMEOUT applies (a)",
+        "warning: PROCESSOR_AFFINITY is not honoured; tests are not pinned to cores (a)",
         "warning: an MPI command that starts several programs runs as it is written, "
         "as one process (b)",
     ]

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 from attrs import Factory, frozen
 
+from recipe_build.run.ctest_rules import CTestRules
 from recipe_build.run.judging import verdict
 from recipe_build.state.manifest import Test
 
@@ -19,9 +20,7 @@ class Settings:
     no_skips: bool = False
     wrap: Sequence[str] = ()
     judge: verdict.Judge = verdict.judge
-    ctest: bool = (
-        False  # CTest asks nothing of a job's use of MPI, and `judge` may read any output.
-    )
+    ctest: CTestRules | None = None
     rerun: Callable[[Test], str] | None = None
     seconds: Mapping[str, float] = Factory(dict)  # How long tests took before.
     unbuilt: Collection[str] = ()  # Tests whose build failed.

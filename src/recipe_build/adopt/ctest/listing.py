@@ -23,7 +23,9 @@ function(add_test)
   cmake_language(EVAL CODE "${call})")
 endfunction()
 """
-_NOT_IN_THIS_CONFIGURATION = "NOT_AVAILABLE"
+# Older versions of ctest would run them even for a listing.
+_NO_HOOKS = "unset(CTEST_CUSTOM_PRE_TEST)\nunset(CTEST_CUSTOM_POST_TEST)\n"
+NOT_IN_THIS_CONFIGURATION = "NOT_AVAILABLE"
 
 
 class ListedTest(NamedTuple):
@@ -54,10 +56,9 @@ def list_tests(folder: CMakeFolder) -> list[ListedTest]:
         while name in named:  # Names need be distinct only within a folder.
             count += 1
             name = f"{test.name}#{count}"
-        if list(test.command) != [_NOT_IN_THIS_CONFIGURATION]:
-            # A relative folder starts where ctest is run, and not where the test was declared.
-            place = {"WORKING_DIRECTORY": os.path.normpath(os.path.join(folder.path, test.folder))}
-            named[name] = ListedTest(name, test.command, {**test.properties, **place})
+        # A relative folder starts where ctest is run, and not where the test was declared.
+        place = {"WORKING_DIRECTORY": os.path.normpath(os.path.join(folder.path, test.folder))}
+        named[name] = ListedTest(name, test.command, {**test.properties, **place})
     return list(named.values())
 
 
@@ -102,7 +103,7 @@ def _ask(folder: CMakeFolder, preamble: str) -> list[ListedTest]:
     with tempfile.TemporaryDirectory(prefix="recipe-") as scratch:
         for name, text in {
             "CTestTestfile.cmake": f"{preamble}subdirs({_quoted(folder.path)})\n",
-            "CTestCustom.cmake": f"include({_quoted(custom)} OPTIONAL)\n",
+            "CTestCustom.cmake": f"include({_quoted(custom)} OPTIONAL)\n{_NO_HOOKS}",
         }.items():
             with open(f"{scratch}/{name}", "wb") as file:
                 file.write(os.fsencode(text))

@@ -5,29 +5,29 @@ from __future__ import annotations
 import contextlib
 import os
 import re
-import shlex
 from collections.abc import Sequence
 
 from recipe_build.adopt.axes import infer_axes, phrases_of
 from recipe_build.adopt.cmake_folder import CMakeFolder, text_of
-from recipe_build.adopt.ctest.command import Command, bad_modifications, command_of
+from recipe_build.adopt.ctest import resources, start
+from recipe_build.adopt.ctest.command import Command, command_of
+from recipe_build.adopt.ctest.hooks import hooks_run
 from recipe_build.adopt.ctest.listing import Fixtures, ListedTest, list_tests
-from recipe_build.adopt.ctest.verdict import NOT_STARTED, verdict_of
+from recipe_build.adopt.ctest.verdict import has_match, verdict_of
 from recipe_build.base.diagnostics import counted, shown_path, warn
+from recipe_build.base.files import is_within
 from recipe_build.run.judging.verdict import Outcome, Verdict
 from recipe_build.run.launching import hardware
 from recipe_build.run.launching.mpiexec import identify
 from recipe_build.state.manifest import Manifest, Mpi, Test
 
 STATE_FOLDER = "recipe-ctest"
+_GENERATED = "GENERATED_RESOURCE_SPEC_FILE"
 _UNDER_CTEST = {"CTEST_INTERACTIVE_DEBUG_MODE": "1"}  # By this, tests tell that ctest runs them.
 # What has no effect on a verdict, such as COST and the dashboard's properties, isn't here.
 NOT_HONOURED = {
-    "TIMEOUT_AFTER_MATCH": "only TIMEOUT applies",
     "TIMEOUT_SIGNAL_NAME": "a test that runs too long gets SIGTERM, then SIGKILL",
     "TIMEOUT_SIGNAL_GRACE_PERIOD": "a test that runs too long gets SIGTERM, then SIGKILL",
-    "RESOURCE_GROUPS": "no resources are given out, as under ctest with no resource file",
-    "GENERATED_RESOURCE_SPEC_FILE": "no resources are given out",
     "PROCESSOR_AFFINITY": "tests are not pinned to cores",
 }
 
@@ -43,6 +43,11 @@ class CTestSuite:
         self.arguments += ["--ctest-config", config] if config else []
         self._listed = {test.name: test for test in list_tests(self._folder)}
         self._commands = {name: command_of(t, os.environ) for name, t in self._listed.items()}
+        self._stated_specification = resources.setting(
+            self._folder.path, "CTEST_RESOURCE_SPEC_FILE"
+        )
+        generated = (test.properties.get(_GENERATED) for test in self._listed.values())
+        self._generated_specification = next(filter(None, generated), None)
         self._warn()
 
     def manifest(self, wanted: object = None) -> Manifest:
@@ -55,14 +60,17 @@ class CTestSuite:
             command, get = self._commands[test.name], test.properties.get
             env = {**_UNDER_CTEST, **command.env}
             threads = _whole(command.env.get("OMP_NUM_THREADS"))
-            files = [os.path.join(test.folder, word) for word in command.words]
+            files = [os.path.join(test.folder, file) for file in test.items("REQUIRED_FILES")]
+            # All that is built lies among the tests of a build folder, so that is no input.
+            files += [] if is_within(test.folder, folder.top) else [test.folder]
+            shared = resources.types_of(test) if self._specification(test) else []
             tests.append(
                 Test(
                     test.name,
-                    _guarded(test, command),
+                    command.words,
                     axes=axes.get(test.name, {}),
                     disabled="it has the DISABLED property" if get("DISABLED") else None,
-                    inputs=[*filter(os.path.isfile, files), *libraries],
+                    inputs=[*files, *libraries],
                     env={name: text for name, text in env.items() if text is not None},
                     ranks=command.ranks if command.launcher else None,
                     ppn=(command.ppn or command.ranks) if command.launcher else None,
@@ -75,7 +83,7 @@ class CTestSuite:
                     after=fixtures.setups(test),
                     follows=fixtures.predecessors(test),
                     cleanup=fixtures.cleanups(test),
-                    locks=test.items("RESOURCE_LOCK"),
+                    locks=[*test.items("RESOURCE_LOCK"), *(f"resource {type}" for type in shared)],
                     exclusive=bool(get("RUN_SERIAL")),
                     may_skip=True,
                 )
@@ -84,8 +92,44 @@ class CTestSuite:
         mpis = {launcher: _mpi(launcher) for launcher in launchers if launcher}
         return Manifest(folder.project, folder.source_dir, self.private_dir, "ctest", tests, mpis)
 
+    def prefix(self, test: Test) -> Sequence[str] | Verdict:
+        listed, command = self._listed[test.name], self._commands[test.name]
+        # Tests may pass files to each other in TMPDIR, so they share the caller's.
+        usual = {"TMPDIR": os.environ.get("TMPDIR"), resources.GROUP_COUNT: None}
+        env = {name: text for name, text in usual.items() if name not in command.env}
+        env |= {name: text for name, text in command.env.items() if text is None}
+        if path := self._specification(listed):
+            if (available := resources.read_resources(path)) is None:
+                return Verdict("failed", f"{shown_path(path)} is no resource specification")
+            if (given := resources.allocation(listed, available)) is None:
+                action = resources.setting(self._folder.path, "CTEST_RESOURCE_ERROR_ACTION")
+                skips = listed.properties.get("RESOURCE_ERROR_ACTION", action) == "SKIP"
+                reason = f"{shown_path(path)} has too little for its RESOURCE_GROUPS"
+                return Verdict("skipped" if skips else "failed", reason)
+            env |= given
+        if refusal := start.why_not_started(listed, command):
+            return Verdict("failed", refusal)
+        return start.with_environment(env, command.words[0]) if command.words else ()
+
+    def awaits_match(self, test: Test) -> bool:
+        return "TIMEOUT_AFTER_MATCH" in self._listed[test.name].properties
+
+    def timeout_after_match(self, test: Test, outputs: Sequence[str]) -> float | None:
+        rule = self._listed[test.name].properties["TIMEOUT_AFTER_MATCH"]
+        return float(rule["timeout"]) if has_match(rule["regex"], outputs) else None
+
     def judge(self, test: Test, outcome: Outcome) -> Verdict:
-        return verdict_of(self._listed[test.name], outcome, launched=bool(test.ranks))
+        listed = self._listed[test.name]
+        made = listed.properties.get(_GENERATED)
+        if made and resources.read_resources(os.path.join(self._folder.path, made)) is None:
+            return Verdict("failed", f"it left no resource specification in {shown_path(made)}")
+        return verdict_of(listed, outcome, launched=bool(test.ranks))
+
+    def _specification(self, test: ListedTest) -> str | None:
+        """The file that lists the resources. A test that asks for some waits for its making."""
+        generated = self._generated_specification if resources.types_of(test) else None
+        path = self._stated_specification or generated
+        return path and os.path.join(self._folder.path, path)
 
     def build(self, outputs: Sequence[str], **settings: object) -> bool:
         return not outputs
@@ -93,10 +137,11 @@ class CTestSuite:
     def unbuilt(self, outputs: Sequence[str]) -> set[str]:
         return set(outputs)
 
-    def in_use(self) -> contextlib.AbstractContextManager[None]:
+    def current(self) -> contextlib.AbstractContextManager[None]:
         return contextlib.nullcontext()
 
-    current = in_use
+    def in_use(self) -> contextlib.AbstractContextManager[None]:
+        return hooks_run(self._folder)
 
     def _warn(self) -> None:
         problems: dict[str, list[str]] = {}
@@ -109,26 +154,6 @@ class CTestSuite:
         for text, names in sorted(problems.items()):
             others = f" and {counted(len(names) - 1, 'other test')}" if names[1:] else ""
             warn(f"{text} ({names[0]}{others})")
-        custom = text_of(f"{self._folder.path}/CTestCustom.cmake")
-        for hook in sorted(
-            set(re.findall(r"(?mi)^\s*set\s*\(\s*(CTEST_CUSTOM_\w+_TEST)\b", custom))
-        ):
-            warn(f"{hook} in CTestCustom.cmake is not run")
-
-
-def _guarded(test: ListedTest, command: Command) -> list[str]:
-    """A shell does what must wait until the test starts: a fixture may make a required file."""
-
-    def refusal(reason: str) -> str:
-        return f"{{ printf '%s\\n' {shlex.quote(NOT_STARTED + reason)}; exit 1; }}"
-
-    steps = [refusal(f"`{e}` is no ENVIRONMENT_MODIFICATION") for e in bad_modifications(test)]
-    for file in test.items("REQUIRED_FILES"):
-        missing = refusal(f"a required file is missing: {file}")
-        steps.append(f"[ -e {shlex.quote(file)} ] || {missing}")
-    steps += [f"unset {n}" for n, text in command.env.items() if text is None and n.isidentifier()]
-    shell = ["/bin/sh", "-c", "; ".join([*steps, 'exec "$@"']), "sh"] if steps else []
-    return [*shell, *command.words]
 
 
 def _clues(command: Command) -> list[str]:

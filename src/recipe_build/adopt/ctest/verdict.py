@@ -1,9 +1,8 @@
-"""CTest's rules for whether a test has passed, and its dialect of regular expressions."""
+"""CTest's rules for whether a test has passed."""
 
 from __future__ import annotations
 
 import contextlib
-import itertools
 import mmap
 import os
 import re
@@ -11,7 +10,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 
 from recipe_build.adopt.ctest.listing import ListedTest
-from recipe_build.run.judging.output import last_line
+from recipe_build.adopt.ctest.patterns import python_pattern
 from recipe_build.run.judging.verdict import (
     Outcome,
     Verdict,
@@ -20,38 +19,18 @@ from recipe_build.run.judging.verdict import (
     unfinished,
 )
 
-NOT_STARTED = "recipe: not started: "
 _LARGEST_IN_MEMORY = 16 << 20
-_TOKEN = re.compile(r"\\.|\[\^?\]?[^\]]*\]|.", re.DOTALL)
-
-
-def python_pattern(pattern: str, end: str = r"\Z") -> str:
-    """In CMake's dialect a backslash only quotes, and not inside brackets; braces are plain."""
-
-    def translated(match: re.Match[str]) -> str:
-        token = match[0]
-        if len(token) == 1:
-            return {"{": r"\{", "}": r"\}", "$": end}.get(token, token)
-        if token[0] == "\\":
-            return re.escape(token[1])
-        return "[" + re.sub(r"[\\\[&~|]", r"\\\g<0>", token[1:])
-
-    for before, token in itertools.pairwise(_TOKEN.findall(pattern)):
-        if before in ("(", "*", "+", "?") and token in ("*", "+", "?"):
-            raise re.error("CMake has no lazy repeats, and no groups with flags")
-    return _TOKEN.sub(translated, pattern)
+_END_OF_LINE = re.compile(rb"(?<!\r)\r+[\n\0]|\0")
+_FOR_THE_DASHBOARD = re.compile(rb"(?m)^.*<CTest(Details|Label)>.*</CTest\1>.*\n?")
 
 
 def verdict_of(test: ListedTest, outcome: Outcome, launched: bool) -> Verdict:
     """`launched` says that ctest would see a launcher's exit code, and never a signal."""
     properties, code = test.properties, outcome.exit_code
-    if code and properties.keys() & {"REQUIRED_FILES", "ENVIRONMENT_MODIFICATION"}:
-        for said in map(last_line, outcome.outputs):
-            if said.startswith(NOT_STARTED):
-                return Verdict("failed", said.removeprefix(NOT_STARTED))
     if code < 0 and not launched:
         return Verdict("failed", describe_exit(outcome))
-    if outcome.unfinished:
+    # To ctest, a launcher that fails after starting the ranks is just an exit code.
+    if outcome.unfinished and not (code > 0 and launched and outcome.outputs):
         return unfinished(outcome)
     if properties.get("SKIP_RETURN_CODE") == code:
         return Verdict("skipped", f"exit code {code} (SKIP_RETURN_CODE)")
@@ -59,7 +38,7 @@ def verdict_of(test: ListedTest, outcome: Outcome, launched: bool) -> Verdict:
     refused, skipping = test.items("FAIL_REGULAR_EXPRESSION"), test.items("SKIP_REGULAR_EXPRESSION")
     bad_code, problem = bool(code and not wanted), None
     if wanted or refused or skipping:
-        with _output(outcome) as output:
+        with _output([*outcome.outputs, *filter(None, [outcome.launcher_output])]) as output:
             if pattern := _first_found(skipping, output):
                 return Verdict("skipped", f"output matches SKIP_REGULAR_EXPRESSION `{pattern}`")
             if pattern := _first_found(refused, output):
@@ -73,6 +52,11 @@ def verdict_of(test: ListedTest, outcome: Outcome, launched: bool) -> Verdict:
     return Verdict("failed", problem, outcome.failed_ranks) if problem else Verdict("passed")
 
 
+def has_match(patterns: Sequence[str], paths: Sequence[str]) -> bool:
+    with _output(paths) as output:
+        return _first_found(patterns, output) is not None
+
+
 def _first_found(patterns: Sequence[str], output: bytes | mmap.mmap) -> str | None:
     for pattern in patterns:
         with contextlib.suppress(re.error):  # To ctest, a broken pattern matches nothing.
@@ -82,15 +66,17 @@ def _first_found(patterns: Sequence[str], output: bytes | mmap.mmap) -> str | No
 
 
 @contextlib.contextmanager
-def _output(outcome: Outcome) -> Iterator[bytes | mmap.mmap]:
+def _output(paths: Sequence[str]) -> Iterator[bytes | mmap.mmap]:
     """All the output as one text, whose lines each end in a bare newline, as ctest keeps it."""
-    paths = [*outcome.outputs, *filter(None, [outcome.launcher_output])]
     with tempfile.SpooledTemporaryFile(_LARGEST_IN_MEMORY) as joined:
         for path in paths:
             block = b"\n"
             with contextlib.suppress(FileNotFoundError), open(path, "rb") as file:
                 while more := file.read(1 << 20) + file.readline(1 << 20):
-                    joined.write(block := more.replace(b"\r\n", b"\n"))
+                    kept = _END_OF_LINE.sub(b"\n", more)
+                    kept = _FOR_THE_DASHBOARD.sub(b"", kept) if b"<CTest" in kept else kept
+                    joined.write(kept)
+                    block = kept or block
             joined.write(b"" if block.endswith(b"\n") else b"\n")
         size = joined.tell()
         joined.seek(0)

@@ -15,7 +15,7 @@ from recipe_build.cli.test.suite import Suite
 from recipe_build.run.choosing.selection import NoMatch, Shard, name_test
 
 if TYPE_CHECKING:
-    from recipe_build.run.judging.verdict import Judge
+    from recipe_build.run.ctest_rules import CTestRules
 
 EPILOG = """\
 examples:
@@ -110,12 +110,12 @@ def run(options: argparse.Namespace) -> ExitCode:
         if report and os.path.isfile(report) and not os.path.islink(report):
             os.unlink(report)  # However this run ends, an earlier one's must not pass for it.
     try:
-        suite, judge = _suite(options)
+        suite, ctest = _suite(options)
         if options.list:
             return _list(suite, options)
         from recipe_build.cli.test.running import build_and_run
 
-        return build_and_run(suite, options, judge)
+        return build_and_run(suite, options, ctest)
     except NoMatch as error:
         print(error, file=sys.stderr)
         if options.json:
@@ -125,7 +125,7 @@ def run(options: argparse.Namespace) -> ExitCode:
         return ExitCode.NO_TESTS
 
 
-def _suite(options: argparse.Namespace) -> tuple[Suite, Judge | None]:
+def _suite(options: argparse.Namespace) -> tuple[Suite, CTestRules | None]:
     """The tests that the flags mean and, if not recipe's own, the rules that judge them."""
     if options.ctest is not None or options.ctest_config is not None:
         from recipe_build.cli.test.ctest import ctest_suite

@@ -27,6 +27,7 @@ from recipe_build.report.terminal.summary import print_summary
 from recipe_build.run.choosing.checkpoints import Checkpoints
 from recipe_build.run.choosing.history import History
 from recipe_build.run.choosing.selection import exact_pattern
+from recipe_build.run.ctest_rules import CTestRules
 from recipe_build.run.judging import frameworks, verdict
 from recipe_build.run.results import Result, Run
 from recipe_build.run.runner import exit_status, run_tests
@@ -35,9 +36,7 @@ from recipe_build.state import layout
 from recipe_build.state.manifest import Manifest, Test
 
 
-def build_and_run(
-    suite: Suite, options: argparse.Namespace, judge: verdict.Judge | None
-) -> ExitCode:
+def build_and_run(suite: Suite, options: argparse.Namespace, ctest: CTestRules | None) -> ExitCode:
     wrap = wrapper(options.wrap)
     for path in (options.junit, options.html):
         _check_report_path(path)
@@ -69,6 +68,8 @@ def build_and_run(
             tests = only_changed(tests, history, inputs, unbuilt)
         if not tests and has_tests and not any(e.broken or options.no_skips for e in absent):
             return _nothing_to_run(manifest, options, stream)
+        # As under a plain ctest, where one test may read what another left. Equals go in order.
+        in_order = ctest and options.jobs == 1
         settings = Settings(
             folder,
             cores=options.jobs,
@@ -78,10 +79,10 @@ def build_and_run(
             fail_fast=options.fail_fast,
             no_skips=options.no_skips,
             wrap=wrap,
-            judge=judge or verdict.judge,
-            ctest=judge is not None,
+            judge=ctest.judge if ctest else verdict.judge,
+            ctest=ctest,
             rerun=_rerun_command(suite, options),
-            seconds=history.seconds(),
+            seconds=dict.fromkeys(inputs, 0.0) if in_order else history.seconds(),
             unbuilt=unbuilt,
             at_once=place.at_once,
         )

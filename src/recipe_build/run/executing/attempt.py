@@ -1,6 +1,7 @@
 """One execution of one test: its folders, its process, its log and its result."""
 
 import contextlib
+import math
 import os
 import signal
 import threading
@@ -11,6 +12,7 @@ from pathlib import Path
 from attrs import frozen
 
 from recipe_build.base.diagnostics import shown_path, warn
+from recipe_build.run.ctest_rules import CTestRules
 from recipe_build.run.executing import environment, folders, logs, stacks
 from recipe_build.run.executing.capture import Stream
 from recipe_build.run.executing.monitor import Monitor
@@ -28,6 +30,7 @@ from recipe_build.state.manifest import Manifest, Test
 
 INTERRUPTED = "interrupted"
 _LOOK_SECONDS = 0.5
+_MATCH_SECONDS = 0.1
 # How long the other ranks get to finish after one has failed; less if the launcher has complained.
 _GRACE_SECONDS, _SHORT_GRACE_SECONDS = 5.0, 1.0
 # How long a test's children may go on writing after it; longer if the verdict reads their output.
@@ -45,7 +48,7 @@ class RunContext:
     folder: str  # Holds logs/, work/ and ranks/.
     inherited: Mapping[str, str]
     monitor: Monitor | None
-    ctest: bool  # As in `Settings`.
+    ctest: CTestRules | None
     wrap: Sequence[str] = ()
 
 
@@ -89,6 +92,7 @@ class Attempt:
         self._streams: Sequence[Stream] = ()
         self._stopper: threading.Thread | None = None
         self._timed_out = False
+        self._awaits_match = bool(context.ctest and context.ctest.awaits_match(test))
         self._failed_at: float | None = None
         self._stacks: Sequence[str] = ()
         self._notes = ""
@@ -96,10 +100,13 @@ class Attempt:
     def start(self, timeout: float) -> Result | None:
         """Returns a result only if the test couldn't be started."""
         self._timeout = timeout
+        prefix = self._context.ctest.prefix(self.test) if self._context.ctest else ()
+        if isinstance(prefix, Verdict):
+            return Result(self.test, prefix.status, prefix.reason)
         try:
             self._make_folders()
             self._launch = self._context.launcher.launch(self.test, self.seats, self._temporary)
-            self._spawn(self._launch)
+            self._spawn(self._launch, prefix)
         except (OSError, ValueError) as error:
             reason = f"cannot start: {error}"
             if isinstance(error, OSError) and error.filename:
@@ -113,6 +120,8 @@ class Attempt:
         if self._stopper:
             return None
         end = self.started + self._timeout if self._timeout else None
+        if self._awaits_match:
+            return min(now + _MATCH_SECONDS, end or math.inf)
         # Not across machines, where asking for a file too early can hide it when it comes.
         if self._ranks and not self._remote:
             return min(now + _LOOK_SECONDS, end or float("inf"))
@@ -123,6 +132,11 @@ class Attempt:
 
         Hydra does, when the rank was the last on its node.
         """
+        if self._awaits_match and self._context.ctest:
+            outputs = self._ranks.outputs() if self._ranks else [self._log]
+            seconds = self._context.ctest.timeout_after_match(self.test, outputs)
+            if seconds is not None:
+                self._awaits_match, self._timeout = False, seconds and now - self.started + seconds
         self._timed_out = bool(self._timeout) and now >= self.started + self._timeout
         if self._timed_out or self._runs_on(now):
             self._stopper = threading.Thread(target=self._explain_and_stop)  # Debuggers are slow.
@@ -137,6 +151,10 @@ class Attempt:
         self._code, self._ended = code, now
         # The monitors have waited for the ranks' children already.
         self.over_by = now if self._stopper or self._ranks else now + self._patience
+        if self._context.ctest and self.over_by > now:
+            self.over_by = (
+                max(self.started + self._timeout, now + 0.1) if self._timeout else math.inf
+            )
 
     def is_over(self, now: float) -> bool:
         """Whether its children have stopped writing, or have had their time."""
@@ -144,7 +162,9 @@ class Attempt:
             return True
         if all(map(self._context.supervisor.capture.has_ended, self._streams)):
             return True
-        if now >= self.over_by and not self._keep_children:
+        if now >= self.over_by and self._context.ctest:
+            self._timed_out, self._notes = True, "recipe: a child still had its output open\n"
+        elif now >= self.over_by and not self._keep_children:
             self._notes = f"recipe: a child still had its output open after {self._patience:g} s\n"
         return now >= self.over_by
 
@@ -213,11 +233,11 @@ class Attempt:
         if self.test.data:
             folders.copy_data(self.test.data, self._work, self._context.manifest.build_dir)
 
-    def _spawn(self, launch: Launch) -> None:
+    def _spawn(self, launch: Launch, prefix: Sequence[str]) -> None:
         test, context = self.test, self._context
         if not test.command:
             raise ValueError("it has no command")
-        command = [*context.wrap, *test.command]
+        command = [*prefix, *context.wrap, *test.command]
         seen_by_ranks = context.folder if self._remote else context.supervisor.temporary_root
         own = env = environment.variables(test, context.manifest, seen_by_ranks)
         if test.framework:
@@ -300,7 +320,7 @@ class Attempt:
         if self.loss:
             return Verdict("not_run", self.loss)
         if self._timed_out:
-            return Verdict("timeout", f"still running after {self._timeout:g} s")
+            return Verdict("timeout", f"still running after {round(self._timeout, 3):g} s")
         if interrupted:
             return Verdict("not_run", INTERRUPTED)
         losses = [stream.loss for stream in self._streams]

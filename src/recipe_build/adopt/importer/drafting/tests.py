@@ -10,8 +10,8 @@ from collections.abc import Mapping
 from recipe_build.adopt.cmake_folder import text_of
 from recipe_build.adopt.ctest.command import Command, command_of
 from recipe_build.adopt.ctest.listing import Fixtures, ListedTest, list_tests
+from recipe_build.adopt.ctest.patterns import python_pattern
 from recipe_build.adopt.ctest.suite import NOT_HONOURED
-from recipe_build.adopt.ctest.verdict import python_pattern
 from recipe_build.adopt.importer.draft import Draft, RecipeDraft, file_of, named
 from recipe_build.adopt.importer.drafting.generated import Generated, need_program
 from recipe_build.adopt.importer.ordered_sets import unique
@@ -19,7 +19,8 @@ from recipe_build.adopt.importer.reading.file_api import CMakeModel
 from recipe_build.adopt.quoting import literal, quoted
 from recipe_build.base.files import is_within
 
-_LOST = (*NOT_HONOURED, "SKIP_REGULAR_EXPRESSION", "REQUIRED_FILES")
+_LOST = [*NOT_HONOURED, "TIMEOUT_AFTER_MATCH", "RESOURCE_GROUPS", "GENERATED_RESOURCE_SPEC_FILE"]
+_LOST += ("SKIP_REGULAR_EXPRESSION", "REQUIRED_FILES")
 _ALSO_HERE = "\".:{getenv('LD_LIBRARY_PATH', '')}\""
 _INHERITED = "\0"  # Stands for a variable's value when the test is run.
 _UNDISCOVERED = re.compile(r"(.+)_NOT_BUILT(-\w+)?")  # Stands for the cases of a test framework.
