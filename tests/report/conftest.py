@@ -2,6 +2,7 @@ import io
 from itertools import product
 
 import pytest
+from attrs import evolve
 
 from recipe_build.report.terminal.summary import print_summary
 from recipe_build.run.results import Result, Run
@@ -56,12 +57,30 @@ class Sample:
             results += [one(f"{op}_{algo}", op, op=op, algo=algo) for algo in plain[op].split()]
         return results
 
+    def across(self, results, **axes):
+        """What `results(**preset)` gives for each preset. A string is why it has no tests here."""
+        found = []
+        for row in product(*axes.values()):
+            own = dict(zip(axes, row, strict=True))
+            name = "-".join(row)
+            if isinstance(given := results(**own), str):
+                whole = {"preset": name, "whole_preset": True}
+                found.append(self.result(name, "skipped", own, test=whole, reason=given))
+                continue
+            for result in given:
+                test = result.test
+                test = test._replace(
+                    name=f"{test.name} [{name}]", preset=name, axes=own | test.axes
+                )
+                found.append(evolve(result, test=test))
+        return found
+
     def run(self, results, project="demo", **fields):
         return Run(project, results, 1.23, 1_700_000_000.0, **fields)
 
-    def summary(self, results, encoding="utf-8", verbose=False, **fields):
+    def summary(self, results, encoding="utf-8", verbose=False, grid=None, **fields):
         stream = io.TextIOWrapper(io.BytesIO(), encoding=encoding)
-        print_summary(self.run(results, **fields), stream, verbose)
+        print_summary(self.run(results, **fields), stream, verbose, grid)
         return stream.buffer.getvalue().decode(encoding)
 
 

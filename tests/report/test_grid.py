@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from rich.cells import cell_len
 
 from recipe_build.report.common_factors import in_common
+from recipe_build.report.grid_choice import Layout
 
 
 def grids(summary):
@@ -21,6 +22,7 @@ def test_ranks_stand_inside_the_cells_of_send_and_recv(sample):
 send × recv × ranks  48 tests
  recv   cpu     cuda    hip     ocl
 ranks   1 2 4   1 2 4   1 2 4   1 2 4
+send
 cpu     ✓ ✓ ✓   ✓ ✓ ✗   ○ ○ ○   ✓ ✓ ✓
 cuda    ✓ ✓ ✓   ✓ ✓ ✗   ○ ○ ○   ✓ ✓ ✓
 hip     ○ ○ ○   ○ ○ ○   ○ ○ ○   ○ ○ ○
@@ -45,6 +47,7 @@ def test_axes_that_a_filter_fixed_move_to_the_caption(sample):
     assert sample.summary(ring) == (
         "\nalgo × map  4 tests, op=allreduce, source=functional/allreduce_test.cpp\n"
         "     map   2:1  2:2\n"
+        "algo\n"
         "ring       ✓    ✓\n"
         "ring_rma   ✓    ✓\n"
         "\n1 other test  ✓\n"
@@ -89,6 +92,61 @@ def test_a_huge_matrix_stays_short_and_shows_where_it_fails(sample, monkeypatch,
     assert [line.split()[0] for line in lines if "✗" in line] == ["77", "✗"]
     assert "all 192 failures have module=77\n" in summary
     assert summary.count("\n") < 200
+
+
+def test_presets_end_in_one_grid_that_a_missing_one_does_not_spoil(sample):
+    def results(compiler, mpi):
+        if compiler == "intel":
+            return "no icx"
+        status = "failed" if (compiler, mpi) == ("clang", "mpich") else "passed"
+        return [sample.result("unit"), *sample.matrix(lambda ranks: status, ranks=[2, 4])]
+
+    ran = sample.across(results, compiler=["gcc", "clang", "intel"], mpi=["mpich", "openmpi"])
+    assert sample.summary(ran).endswith(
+        """
+compiler × mpi × ranks  14 tests
+            ranks   2  4  (none)
+compiler  mpi
+gcc       mpich     ✓  ✓  ✓
+          openmpi   ✓  ✓  ✓
+clang     mpich     ✗  ✗  ✓
+          openmpi   ✓  ✓  ✓
+intel     mpich     ○  ○  ○
+          openmpi   ○  ○  ○
+
+✗ failed   ✓ passed   ○ skipped
+
+every failure has compiler=clang and mpi=mpich
+10 passed, 2 failed, 2 skipped in 1.2 s
+"""
+    )
+
+
+def test_presets_with_unlike_axes_are_shown_by_name(sample):
+    def results(cc=None, preset=None):
+        status = {"status": "not_run", "unbuilt": True} if cc == "clang" else {}
+        return [sample.result("a", **status), sample.result("b", **status)]
+
+    ran = sample.across(results, cc=["gcc", "clang"]) + sample.across(results, preset=["cluster"])
+    summary = sample.summary(ran)
+    assert "   test   a  b\npreset\ngcc       ✓  ✓\nclang     B  B\ncluster   ✓  ✓\n" in summary
+    assert "every test that was not built has cc=clang\n" in summary
+
+
+def test_a_chosen_grid_is_whole_and_wraps_at_the_terminals_edge(sample):
+    results = sample.matrix(
+        lambda a, b, c: "failed" if (a, b, c) == ("29", "49", "y") else "passed",
+        a=range(30),
+        b=reversed(range(50)),
+        c="xy",
+    )
+    lines = grids(sample.summary(results, grid=Layout(("a",), ("b",)))).split("\n")
+    assert lines[0] == "a × b  3,000 tests  (each cell over c)"
+    assert max(map(cell_len, lines)) <= 80
+    headings = [word for line in lines if line.startswith(" b") for word in line.split()[1:]]
+    assert headings == list(map(str, range(50)))
+    assert "".join(lines[:-1]).count("✓") == 2999
+    assert lines[-3].startswith("29") and lines[-3].endswith("✓✗")
 
 
 VALUES = st.lists(st.text("a日 \x1b\n", max_size=40), min_size=1, max_size=5, unique=True)

@@ -141,5 +141,27 @@ def test_a_large_run_is_bounded_and_its_cells_filter_the_list(show, sample):
     assert len(listed(page)) == 150
 
 
+def test_presets_run_down_and_filters_narrow_the_counts(show, sample):
+    def results(cc, mpi):
+        def status(size, ranks):
+            return "failed" if (cc, mpi, ranks) == ("clang", "mpich", "4") else "passed"
+
+        return "no icx" if cc == "icx" else sample.matrix(status, size=range(20), ranks=[2, 4])
+
+    page = show(sample.across(results, cc=["gcc", "clang", "icx"], mpi=["mpich", "openmpi"]))
+    rows = page.locator("tbody tr")
+    expect(rows.nth(2)).to_have_text("clangmpich✓20✗20")
+    expect(rows.last).to_have_text("icxopenmpi○○")
+    page.get_by_label("Row axis 2").select_option("(none)")
+    expect(rows).to_have_text(["gcc✓40✓40", "clang✓40✗20✓20", "icx○mpich○openmpi○mpich○openmpi"])
+    page.get_by_label("size", exact=True).select_option("7")
+    expect(rows.nth(1)).to_have_text("clang✓2✗1✓1")
+
+
+def test_a_page_is_not_green_when_a_required_test_was_not_run(show, sample):
+    page = show([sample.result("a"), sample.result("b", "not_run")])
+    expect(page.locator("#verdict")).to_have_text("1 not run")
+
+
 def test_a_run_without_tests_is_a_page(show):
     expect(show([]).locator("#verdict")).to_have_text("none passed")

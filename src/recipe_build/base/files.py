@@ -36,6 +36,10 @@ def decode(data: bytes, path: str) -> str:
 
 def read_text(path: str, limit: int | None = None, wait: bool = True) -> str:
     """The text of a user's file, of at most `limit` bytes. Without `wait`, a pipe is refused."""
+    return decode(read_bytes(path, limit, wait), path)
+
+
+def read_bytes(path: str, limit: int | None = None, wait: bool = True) -> bytes:
     try:
         with open(path, "rb", opener=None if wait else _open_plain_file) as file:
             # Asking for the whole limit at once would allocate it, for each small file.
@@ -46,7 +50,7 @@ def read_text(path: str, limit: int | None = None, wait: bool = True) -> str:
         raise RecipeError(f"cannot read {shown_path(path)}: {error.strerror}") from None
     if limit is not None and len(data) > limit:
         raise RecipeError(f"{shown_path(path)} is larger than the limit of {limit:,} bytes")
-    return decode(data, path)
+    return data
 
 
 def _open_plain_file(path: str, flags: int) -> int:

@@ -18,6 +18,7 @@ from recipe_build.base.exit_codes import ExitCode
 COMMANDS = {
     "build": "build the default targets, or the named ones",
     "test": "build what the selected tests need, and run them",
+    "report": "merge the results of several machines, shards and presets",
     "generate": "only write build.ninja, tests.json and compile_commands.json",
     "targets": "list the targets that the recipe expands to",
     "options": "list the options and switches, with their values",

@@ -23,6 +23,8 @@ def results(run: Run) -> str:
         "project": run.project,
         "seconds": round(run.seconds, 3),
         "interrupted": run.interrupted,
+        "lost": run.lost,
+        "started_at": run.started_at and round(run.started_at, 3),
     }
     return _document(header, map(_finished, run.results))
 
@@ -53,14 +55,14 @@ def _listed(test: Test) -> dict[str, object]:
 
 
 def _finished(result: Result) -> dict[str, object]:
-    return _listed(result.test) | {
+    fields = _listed(result.test) | {
         "status": result.status,
         "reason": result.reason,
         "seconds": round(result.seconds, 3),
         "log": result.log,
         "started": round(result.started, 3),
         "exit_code": result.exit_code,
-        "attempts": result.attempts if result.log else 0,
+        "attempts": result.attempts if result.log or result.sources else 0,
         "allow_failure": result.test.allow_failure,
         "nodes": result.nodes,
         "gpus": list(result.gpus),
@@ -68,4 +70,13 @@ def _finished(result: Result) -> dict[str, object]:
         "stacks": list(result.stacks),
         "cases": [{name: getattr(case, name) for name in _CASE_FIELDS} for case in result.cases],
         "rerun": result.rerun,
+        "unbuilt": result.unbuilt,
     }
+    if result.log_excerpt:
+        fields["log_excerpt"] = result.log_excerpt
+    if result.sources is not None:
+        fields["sources"] = [
+            {"file": source.file, "status": source.status, "ran": source.ran}
+            for source in result.sources
+        ]
+    return fields

@@ -6,8 +6,10 @@ from math import prod
 
 from attrs import frozen
 
+from recipe_build.report.families import preset_axes
 from recipe_build.report.text import in_words, one_line
 from recipe_build.run.results import Result
+from recipe_build.state.manifest import Test
 
 _MOST_CONDITIONS = 4
 _MOST_CANDIDATES = 16
@@ -34,7 +36,7 @@ class Condition:
 
 @frozen
 class CommonFactors:
-    failures: int
+    subject: str  # With its verb.
     conditions: Sequence[Condition]
 
     @property
@@ -48,19 +50,63 @@ class CommonFactors:
             else f"{condition}"
             for condition in self.conditions
         ]
-        return one_line(f"all {self.failures} failures have {in_words(parts)}")
+        return one_line(f"{self.subject} {in_words(parts)}")
+
+
+def explanations(results: Sequence[Result]) -> list[CommonFactors]:
+    """What the failures share, and what the tests that could not be built share."""
+    tests = [result for result in results if not result.test.whole_preset]
+    unbuilt = [result.test for result in tests if result.unbuilt]
+    built = [result.test for result in tests if result.status not in ("skipped", "not_run")]
+    found = [in_common(results)]
+    if conditions := _shared(unbuilt, built):
+        found.append(CommonFactors("every test that was not built has", conditions))
+    return list(filter(None, found))
 
 
 def in_common(results: Sequence[Result]) -> CommonFactors | None:
-    """The simplest conditions that every failure meets, and no pass meets all of.
-
-    Tests that were skipped, flaky or allowed to fail are evidence for neither side.
-    """
-    failures = [result.test for result in results if result.fails_the_run]
-    distinct = list({test.name: test.axes for test in failures}.values())
-    passes = [result.test.axes for result in results if result.status == "passed"]
-    if len(distinct) < 2 or not passes:
+    """Tests that were skipped, flaky or allowed to fail are evidence for neither side."""
+    tests = [result for result in results if not result.test.whole_preset]
+    failures = [result.test for result in tests if result.fails_the_run]
+    conditions = _shared(failures, [result.test for result in tests if result.status == "passed"])
+    if not conditions:
         return None
+    # Over presets, the line is also given for a single failure.
+    subject = "every failure has" if failures[0].preset else f"all {len(failures)} failures have"
+    return CommonFactors(subject, conditions)
+
+
+def _shared(failures: Sequence[Test], passes: Sequence[Test]) -> Sequence[Condition]:
+    if not failures or not passes:
+        return []
+    distinct = list({test.name: test.axes for test in failures}.values())
+    return _separating(distinct, [test.axes for test in passes]) or _of_presets(failures, passes)
+
+
+def _of_presets(failures: Sequence[Test], passes: Sequence[Test]) -> Sequence[Condition]:
+    """What the failures' presets share, where the same tests pass without it.
+
+    A fault of one compiler seldom fails all tests, so other tests may pass there.
+    """
+    if not all(test.preset for test in failures):
+        return []
+    names = {test.own_name for test in failures}
+    elsewhere = [test.axes for test in passes if test.own_name in names]
+    return [
+        Condition((axis,), (value,))
+        for axis in preset_axes([*failures, *passes])
+        if (value := failures[0].axes.get(axis)) is not None
+        and all(test.axes.get(axis) == value for test in failures)
+        and any(axes.get(axis, value) != value for axes in elsewhere)
+    ]
+
+
+def _separating(
+    distinct: Sequence[Mapping[str, str]], passes: Sequence[Mapping[str, str]]
+) -> Sequence[Condition]:
+    """The simplest conditions that every failure meets, and no pass meets all of."""
+    if len(distinct) < 2:
+        return []
     # Each condition, with one bit set for each pass that meets it.
     passes_meeting = {}
     for condition in sorted(_candidates(distinct), key=_complexity)[:_MOST_CANDIDATES]:
@@ -81,10 +127,8 @@ def in_common(results: Sequence[Result]) -> CommonFactors | None:
             remaining &= passes_meeting[condition]
         if not remaining:
             order = list(distinct[0])
-            return CommonFactors(
-                len(failures), sorted(conditions, key=lambda c: order.index(c.axes[0]))
-            )
-    return None
+            return sorted(conditions, key=lambda c: order.index(c.axes[0]))
+    return []
 
 
 def _candidates(failures: Sequence[Mapping[str, str]]) -> Iterator[Condition]:

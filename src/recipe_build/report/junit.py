@@ -16,6 +16,7 @@ from recipe_build.report.result_kinds import (
     findings,
     headline,
     kind_of,
+    whereabouts,
 )
 from recipe_build.report.text import clipped, harmless, one_line
 from recipe_build.run.results import Result, Run
@@ -33,7 +34,7 @@ def write_junit(run: Run, path: str) -> None:
 
 
 def _suites(run: Run, budget: int) -> Element:
-    project = one_line(run.project)
+    project = one_line(run.project) or "tests"
     room = budget // max(1, sum(result.failed for result in run.results))
     cases = []
     repeats: Counter[str] = Counter()
@@ -46,7 +47,7 @@ def _suites(run: Run, budget: int) -> Element:
         group = one_line(result.test.target or "tests").replace(".", "_")
         seconds = f"{result.seconds:.3f}"
         case = Element("testcase", name=name, classname=f"{project}.{group}", time=seconds)
-        _add_verdict(case, result, room)
+        _add_verdict(case, result, room, run.is_missing(result))
         if output := logs.excerpt(result, size):
             SubElement(case, "system-out").text = output
         cases.append(case)
@@ -60,22 +61,26 @@ def _suites(run: Run, budget: int) -> Element:
         "time": f"{run.seconds:.3f}",
     }
     root = Element("testsuites", totals)
-    began = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(run.started_at))
-    suite = SubElement(root, "testsuite", totals, skipped=str(tags["skipped"]), timestamp=began)
+    suite = SubElement(root, "testsuite", totals, skipped=str(tags["skipped"]))
+    if run.started_at is not None:
+        suite.set("timestamp", time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(run.started_at)))
     suite.extend(cases)
     indent(root)
     return root
 
 
-def _add_verdict(case: Element, result: Result, room: int) -> None:
+def _add_verdict(case: Element, result: Result, room: int, is_missing: bool) -> None:
     kind = kind_of(result)
-    if kind is PASSED:
+    if kind is PASSED and not is_missing:
         return
     message = headline(result) or kind.name
     if kind in (FAILED, TIMEOUT):
         verdict = SubElement(case, "failure", type=result.status, message=message)
     elif kind is UNBUILT:
         verdict = SubElement(case, "error", type="not_built", message=message)
+    elif is_missing:
+        message = f"ran nowhere: {message}"
+        verdict = SubElement(case, "error", type="ran_nowhere", message=message)
     elif kind is FLAKY:
         verdict = SubElement(case, "flakyFailure", type="flaky", message=message)
     else:
@@ -83,7 +88,7 @@ def _add_verdict(case: Element, result: Result, room: int) -> None:
         message = f"{kind.name}: {message}" if kind is ALLOWED else message
         verdict = SubElement(case, "skipped", message=message)
     # GitLab shows the text, and not the message.
-    lines = [message]
+    lines = [message, whereabouts(result)]
     if result.failed and room:
         details = [*findings(result), logs.excerpt(result, min(room // 2, 6000), 60)]
         lines.append(clipped("\n".join(details).strip(), room))

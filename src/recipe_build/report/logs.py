@@ -5,10 +5,15 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
-from recipe_build.base.diagnostics import counted
-from recipe_build.report.text import harmless
-from recipe_build.run.results import Result
+from attrs import evolve
 
+from recipe_build.base.diagnostics import counted
+from recipe_build.report.text import clipped, harmless
+from recipe_build.run.results import Result, Run
+
+BRIEF_BYTES = 6000
+BRIEF_LINES = 32
+_CARRIED_BUDGET = 4_000_000
 _RANK_TAG = re.compile(rb"\[\d+\]")
 _BLOCK = 1 << 16
 _MOST_OF_A_FAILURE = 100_000
@@ -21,6 +26,8 @@ def excerpt(result: Result, size: int, lines: int | None = None) -> str:
     A failing rank's output comes first in the file, and its last words matter most. So that
     rank gets most of the room, and the end of the file, where the launcher speaks, the rest.
     """
+    if result.sources is not None:  # Any file at its path may be another run's, or another test's.
+        return clipped(harmless(result.log_excerpt or ""), size) if size > 0 else ""
     if result.log is None or size <= 0:
         return ""
     brief, lines = lines is not None, lines or size
@@ -39,6 +46,19 @@ def excerpt(result: Result, size: int, lines: int | None = None) -> str:
             return "\n".join(first + _both_ends(file, split, end, room, lines - len(first)))
     except OSError as error:
         return f"(cannot read the log: {error.strerror})"
+
+
+def with_excerpts(run: Run) -> Run:
+    """The run with the gist of each failure's log, to be taken to another machine."""
+    room = _CARRIED_BUDGET // max(1, sum(result.failed for result in run.results))
+    size = min(room, BRIEF_BYTES)
+
+    def carrying(result: Result) -> Result:
+        if not result.failed or result.sources is not None:
+            return result
+        return evolve(result, log_excerpt=excerpt(result, size, BRIEF_LINES))
+
+    return evolve(run, results=list(map(carrying, run.results)))
 
 
 def whole(path: str) -> Iterator[str]:
@@ -76,6 +96,8 @@ def _fair_share(sizes: list[int], budget: int) -> int:
 
 
 def _size(result: Result) -> int:
+    if result.sources is not None:
+        return len(result.log_excerpt or "")
     try:
         return os.path.getsize(result.log) if result.log else 0
     except OSError:

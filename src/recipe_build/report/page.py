@@ -9,9 +9,17 @@ from string import Template
 
 from recipe_build.base.files import write_output
 from recipe_build.report import logs
-from recipe_build.report.common_factors import in_common
-from recipe_build.report.families import families
-from recipe_build.report.result_kinds import BY_URGENCY, findings, headline, kind_of, node_notes
+from recipe_build.report.common_factors import explanations
+from recipe_build.report.families import Family, families
+from recipe_build.report.grid_choice import Layout
+from recipe_build.report.result_kinds import (
+    BY_URGENCY,
+    findings,
+    headline,
+    kind_of,
+    node_notes,
+    whereabouts,
+)
 from recipe_build.report.text import clipped, harmless, one_line
 from recipe_build.run.results import Result, Run
 
@@ -19,11 +27,11 @@ _OUTPUT_BUDGET = 4_000_000
 _SCRIPTS = ("shared.js", "grid.js", "timeline.js", "details.js", "page.js")
 
 
-def write_html(run: Run, path: str) -> None:
+def write_html(run: Run, path: str, layout: Layout | None = None) -> None:
     script = "\n".join(['"use strict";', *map(_asset, _SCRIPTS)])
-    data = json.dumps(_data(run), separators=(",", ":"))
+    data = json.dumps(_data(run, layout), separators=(",", ":"))
     page = Template(_asset("page.html")).substitute(
-        title=html.escape(one_line(run.project)),
+        title=html.escape(one_line(run.project) or "Tests"),
         style=_asset("page.css"),
         script=script,
         script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
@@ -36,8 +44,8 @@ def _asset(name: str) -> str:
     return (resources.files(__package__) / "assets" / name).read_text(encoding="utf-8")
 
 
-def _data(run: Run) -> dict[str, object]:
-    common = in_common(run.results)
+def _data(run: Run, layout: Layout | None) -> dict[str, object]:
+    common = explanations(run.results)
     index = {id(result): number for number, result in enumerate(run.results)}
     sizes = logs.excerpt_sizes(run.results, _OUTPUT_BUDGET)
     room = _OUTPUT_BUDGET // max(1, sum(result.failed for result in run.results))
@@ -46,14 +54,25 @@ def _data(run: Run) -> dict[str, object]:
         "startedAt": run.started_at,
         "interrupted": run.interrupted,
         "outcomes": [{"name": kind.name, "mark": kind.mark} for kind in BY_URGENCY],
-        "common": str(common) if common else None,
-        "blamed": common.axes if common else [],
+        "lost": one_line(run.lost or ""),
+        "missing": sum(map(run.is_missing, run.results)),
+        "fallsShort": any(result.falls_short for result in run.results),
+        "merged": any(result.sources is not None for result in run.results),
+        "common": list(map(str, common)),
+        "blamed": [axis for factors in common for axis in factors.axes],
         "notes": node_notes(run.results),
-        "families": [
-            {"axes": f.axes, "fixed": f.fixed, "tests": [index[id(r)] for r in f.results]}
-            for f in families(run.results)
-        ],
+        "families": [_family(family, index) for family in families(run.results, layout)],
         "tests": [_test(r, size, room) for r, size in zip(run.results, sizes, strict=True)],
+    }
+
+
+def _family(family: Family, index: dict[int, int]) -> dict[str, object]:
+    return {
+        "axes": [(axis, family.values(axis)) for axis in family.axes],
+        "presetAxes": family.preset_axes,
+        "layout": family.layout,
+        "fixed": family.fixed,
+        "tests": [index[id(result)] for result in family.results],
     }
 
 
@@ -62,6 +81,11 @@ def _test(result: Result, log_size: int, room: int) -> dict[str, object]:
     optional = {
         "reason": headline(result),
         "findings": clipped("\n".join(findings(result)), room),
+        "preset": test.preset,
+        "ownName": test.own_name != one_line(test.name) and test.own_name,
+        "wholePreset": test.whole_preset,
+        "files": list(dict.fromkeys(source.file for source in result.sources or ())),
+        "whereabouts": whereabouts(result),
         "target": test.target,
         "labels": test.labels,
         "env": [clipped(one_line(f"{name}={value}"), 300) for name, value in test.env.items()],

@@ -62,7 +62,7 @@ def tally(counts: Counter[ResultKind]) -> list[tuple[ResultKind, int]]:
 def headline(result: Result) -> str:
     """The reason on one line, with the failing ranks unless it names them already."""
     reason = clipped(one_line(result.reason or ""), 500)
-    if result.failed_ranks and not result.reason_names.ranks:
+    if result.failed_ranks and not result.reason_names.ranks and result.sources is None:
         return ": ".join(filter(None, [named_ranks(result.failed_ranks), reason]))
     return reason
 
@@ -70,7 +70,8 @@ def headline(result: Result) -> str:
 def findings(result: Result) -> list[str]:
     """What is known of a failure besides its headline and log, as a bounded number of lines."""
     lines = []
-    if result.reason_names.ranks and set(result.failed_ranks) - set(result.reason_names.ranks):
+    named = result.reason_names.ranks  # A file doesn't say which they are.
+    if (named or result.sources) and set(result.failed_ranks) - set(named):
         lines.append(f"failed on {named_ranks(result.failed_ranks)}")
     if result.attempts > 1:
         lines.append(f"tried {result.attempts} times")
@@ -88,6 +89,16 @@ def findings(result: Result) -> list[str]:
     if len(cases) > _MOST_CASES:
         lines.append(f"and {counted(len(cases) - _MOST_CASES, 'more failed case')}")
     return lines
+
+
+def whereabouts(result: Result) -> str:
+    """`failed in gpu.json; passed in cpu.json (3 times)`, for a merged result."""
+    counts = Counter((source.status, source.file) for source in result.sources or ())
+    files: dict[ResultKind, list[str]] = {}
+    for (status, file), count in counts.items():
+        files.setdefault(_BY_STATUS[status], []).append(file + f" ({count} times)" * (count > 1))
+    parts = [f"{kind.name} in {', '.join(files[kind])}" for kind in BY_URGENCY if kind in files]
+    return clipped(one_line("; ".join(parts)), 500)
 
 
 def node_notes(results: Sequence[Result]) -> list[str]:

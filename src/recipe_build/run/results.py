@@ -32,6 +32,15 @@ class Named:
 
 
 @frozen
+class Source:
+    """One of the results that were merged into one."""
+
+    file: str
+    status: Status
+    ran: bool
+
+
+@frozen
 class Result:
     test: Test
     status: Status
@@ -50,6 +59,9 @@ class Result:
     unbuilt: bool = False  # Whether it was not run because its build failed.
     reason_names: Named = Factory(Named)
     log_notes: str = ""  # What the runner itself wrote at the end of the log.
+    log_excerpt: str | None = None  # For reports on machines that don't have the log.
+    # Only if it was read from files. Empty for a test that they merely list.
+    sources: Sequence[Source] | None = None
 
     @property
     def failed(self) -> bool:
@@ -59,15 +71,25 @@ class Result:
     def fails_the_run(self) -> bool:
         return self.failed and not self.test.allow_failure
 
+    @property
+    def falls_short(self) -> bool:
+        """A required test that never ran is no pass, even if what it waited for may fail."""
+        never_ran = self.status == "not_run" and not self.test.allow_failure
+        return self.fails_the_run or self.unbuilt or never_ran
+
 
 @frozen
 class Run:
     project: str
     results: Sequence[Result]  # In the manifest's order; a test appears once for each repeat.
     seconds: float
-    started_at: float  # Unix time.
+    started_at: float | None  # Unix time. Files of an earlier release don't say.
     interrupted: bool = False
     lost: str | None = None  # How the run lost its nodes, if it did.
+    require_all: bool = False  # For merged results: each test must have run somewhere.
+
+    def is_missing(self, result: Result) -> bool:
+        return self.require_all and not any(source.ran for source in result.sources or ())
 
 
 class Observer(Protocol):

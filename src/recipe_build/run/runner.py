@@ -13,7 +13,7 @@ from recipe_build.run.executing.monitor import build_monitor
 from recipe_build.run.executing.processes import Supervisor
 from recipe_build.run.launching.launcher import Launcher
 from recipe_build.run.packing.pool import Demand, Pool
-from recipe_build.run.results import Observer, Result, Run
+from recipe_build.run.results import Observer, Run
 from recipe_build.run.rounds import Runner
 from recipe_build.run.settings import Settings
 from recipe_build.state.manifest import Manifest, Test
@@ -68,19 +68,11 @@ def run_tests(
 def exit_status(run: Run) -> ExitCode:
     if run.interrupted:
         return ExitCode.INTERRUPTED
-    if run.lost or any(map(_falls_short, run.results)):
+    if run.lost or any(result.falls_short or run.is_missing(result) for result in run.results):
         return ExitCode.FAILED
-    return (
-        ExitCode.NO_TESTS
-        if all(result.status == "skipped" for result in run.results)
-        else ExitCode.OK
-    )
-
-
-def _falls_short(result: Result) -> bool:
-    """A required test that never ran is no pass, even if what it waited for was allowed to fail."""
-    never_ran = result.status == "not_run" and not result.test.allow_failure
-    return result.fails_the_run or result.unbuilt or never_ran
+    # With no result at all, a flag such as --changed has saved all the work.
+    all_skipped = run.results and all(result.status == "skipped" for result in run.results)
+    return ExitCode.NO_TESTS if all_skipped else ExitCode.OK
 
 
 def _in_preset(test: Test, of: Test) -> Test:

@@ -116,6 +116,8 @@ def _values(action: argparse.Action, word: str, given: Given) -> Choices:
             return _plain(label for test in names.tests() for label in test.labels)
         case "--where":
             return _axes([test.axes for test in names.tests()], word)
+        case "--grid":
+            return _grid([test.axes for test in names.tests()], word)
         case "-D":
             return _settings(names.options(), word)
         case "-U":
@@ -130,6 +132,12 @@ def _axes(all_axes: list[Mapping[str, str]], word: str) -> dict[str, str]:
     *chosen, last = values.split(",")
     found = (axes[axis] for axes in all_axes if axis in axes and axes[axis] not in chosen)
     return _plain(word.removesuffix(last) + value for value in found)
+
+
+def _grid(all_axes: list[Mapping[str, str]], word: str) -> dict[str, str]:
+    *chosen, last = re.split("[,+]", word)
+    found = [*(name for axes in all_axes for name in axes), "test"]
+    return _plain(word.removesuffix(last) + name for name in found if name not in chosen)
 
 
 def _about(option: OptionValue) -> str:

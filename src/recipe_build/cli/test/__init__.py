@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import argparse
-import os
 import sys
 from typing import TYPE_CHECKING
 
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, plain_folder, positive_integer
+from recipe_build.cli.report_flags import add_report_arguments, remove_old_reports
 from recipe_build.cli.test.combined import CombinedSuite
 from recipe_build.cli.test.selecting import choose
 from recipe_build.cli.test.suite import Suite
@@ -86,11 +86,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     value("--time", "LIMIT", "MINUTES, HOURS:MINUTES:SECONDS or DAYS-HOURS")
     value("--nodes", "N", "default: as many as the widest test needs", positive_integer)
 
-    group = parser.add_argument_group("reports")
-    group.add_argument("-v", "--verbose", action="store_true", help="show every test's output")
-    switch("--json", "print one JSON document; progress goes to stderr")
-    value("--junit", "FILE", "write a JUnit report")
-    value("--html", "FILE", "write a self-contained page")
+    add_report_arguments(parser, verbose="show every test's output")
 
     group = parser.add_argument_group("with no recipe")
     group.add_argument(
@@ -106,9 +102,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> ExitCode:
-    for report in () if options.list else (options.junit, options.html):
-        if report and os.path.isfile(report) and not os.path.islink(report):
-            os.unlink(report)  # However this run ends, an earlier one's must not pass for it.
+    if not options.list:
+        remove_old_reports(options)
     try:
         suite, ctest = _suite(options)
         if options.list:

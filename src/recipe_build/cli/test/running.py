@@ -13,15 +13,16 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TextIO
 
 from recipe_build.base import files
-from recipe_build.base.diagnostics import RecipeError, shown_path, warn
+from recipe_build.base.diagnostics import RecipeError, warn
 from recipe_build.base.exit_codes import ExitCode
+from recipe_build.cli.report_files import write_reports
+from recipe_build.cli.report_flags import check_report_paths
 from recipe_build.cli.test.combined import CombinedSuite
 from recipe_build.cli.test.launching import ALLOCATION_FLAGS, choose_place
 from recipe_build.cli.test.rerunning import fingerprints, only_changed, tests_to_build, wrapper
 from recipe_build.cli.test.suite import Suite
-from recipe_build.report import as_json, coverage
-from recipe_build.report.junit import write_junit
-from recipe_build.report.page import write_html
+from recipe_build.report import coverage
+from recipe_build.report.grid_choice import check_axes
 from recipe_build.report.terminal.progress import progress
 from recipe_build.report.terminal.summary import print_summary
 from recipe_build.run.choosing.checkpoints import Checkpoints
@@ -38,8 +39,7 @@ from recipe_build.state.manifest import Manifest, Test
 
 def build_and_run(suite: Suite, options: argparse.Namespace, ctest: CTestRules | None) -> ExitCode:
     wrap = wrapper(options.wrap)
-    for path in (options.junit, options.html):
-        _check_report_path(path)
+    check_report_paths(options)
     stream = sys.stderr if options.json else sys.stdout
     # Each shard has a folder and a lock of its own, so that shards can run at once.
     part = ["shard-{}-of-{}".format(*options.shard)] if options.shard else []
@@ -49,6 +49,7 @@ def build_and_run(suite: Suite, options: argparse.Namespace, ctest: CTestRules |
     with files.locked(lock), contextlib.ExitStack() as held:
         with suite.current():
             manifest, history = suite.manifest(), History(suite.private_dir)
+            check_axes(options.grid, manifest.tests)
             has_tests = manifest.tests or not absent
             tests = tests_to_build(manifest, history, options) if has_tests else []
             place = choose_place(manifest, suite.private_dir, options)
@@ -56,7 +57,7 @@ def build_and_run(suite: Suite, options: argparse.Namespace, ctest: CTestRules |
                 unbuilt = _build(suite, manifest, tests, options)
             except KeyboardInterrupt:
                 unrun = [Result(test, "not_run", "interrupted") for test in tests]
-                _write_reports(Run(manifest.project, unrun, 0.0, time.time(), True), options)
+                write_reports(Run(manifest.project, unrun, 0.0, time.time(), True), options)
                 raise
             held.enter_context(suite.in_use())
         folder = os.path.join(
@@ -104,8 +105,8 @@ def build_and_run(suite: Suite, options: argparse.Namespace, ctest: CTestRules |
             warn(f"{run.lost}; `recipe test --failed` takes up the tests that were not run")
         remember(digests.after_run(tests), run.results)
         with contextlib.ExitStack() as last:
-            last.callback(print_summary, run, stream, options.verbose)
-            _write_reports(run, options)
+            last.callback(print_summary, run, stream, options.verbose, options.grid)
+            write_reports(run, options)
             for each in () if run.interrupted else counted:
                 coverage.write_coverage(each, stream)
     return exit_status(run)
@@ -161,32 +162,8 @@ def _nothing_to_run(manifest: Manifest, options: argparse.Namespace, stream: Tex
     }
     cause = " and ".join(text for text, applies in causes.items() if applies)
     print(f"nothing to run: no selected test {cause}", file=stream)
-    _write_reports(Run(manifest.project, [], 0.0, time.time()), options)
+    write_reports(Run(manifest.project, [], 0.0, time.time()), options)
     return ExitCode.OK
-
-
-def _write_reports(run: Run, options: argparse.Namespace) -> None:
-    if options.json:
-        sys.stdout.write(as_json.results(run))
-    if options.junit:
-        write_junit(run, options.junit)
-    if options.html:
-        write_html(run, options.html)
-
-
-def _check_report_path(path: str | None) -> None:
-    """Refuse now what would fail after the tests have taken their time."""
-    if path is None or (os.access(path, os.W_OK) and not os.path.isdir(path)):
-        return
-    folder = os.path.dirname(os.path.abspath(path))
-    while not os.path.exists(folder):
-        folder = os.path.dirname(folder)
-    if not os.path.basename(path) or os.path.isdir(path):
-        raise RecipeError(f"cannot write a report to `{path}`: give it the name of a file")
-    if not os.path.isdir(folder) or not os.access(folder, os.W_OK):
-        raise RecipeError(
-            f"cannot write a report to `{path}`: {shown_path(folder)} is not a writable folder"
-        )
 
 
 def _rerun_command(suite: Suite, options: argparse.Namespace) -> Callable[[Test], str]:

@@ -14,6 +14,8 @@ function showDetails(test) {
   ];
   const facts = [
     ["Outcome", test.seconds ? `${test.outcome} (${duration(test.seconds)})` : test.outcome],
+    ["Results", test.whereabouts],
+    ["Preset", test.preset],
     ["Axes", [...test.axes].map((pair) => pair.join("=")).join(", ")],
     ["Target", test.target],
     ["Processes", processes.filter(Boolean).join(", ")],

@@ -6,7 +6,7 @@ const ORDERS = {
   recipe: () => 0,
 };
 const counts = new Map(countOutcomes(run.tests));
-const wanted = { outcomes: new Set(), axes: new Map(), label: null, text: "" };
+const wanted = { outcomes: new Set(), axes: new Map(), label: null, file: null, text: "" };
 const axisMenus = new Map();
 let listed = [];
 
@@ -17,6 +17,9 @@ function drawHeading() {
     [failed, "failed", `${failed} failed`],
     [counts.has("not built"), "not built", `${counts.get("not built")} not built`],
     [run.interrupted, "flaky", "interrupted"],
+    [run.missing, "failed", `${run.missing} ran nowhere`],
+    [run.fallsShort, "failed", `${counts.get("not run")} not run`],
+    [run.lost, "failed", "nodes lost"],
     [passed, "passed", `${passed} passed`],
     [true, "skipped", "none passed"],
   ].find(([applies]) => applies);
@@ -25,15 +28,16 @@ function drawHeading() {
   byId("about").textContent = [
     `${counted(run.tests.length, "test")} in ${duration(run.seconds)}`,
     run.interrupted && "interrupted",
-    new Date(run.startedAt * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }),
+    run.lost,
+    run.startedAt && new Date(run.startedAt * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }),
     ...run.notes,
   ].filter(Boolean).join(" · ");
   for (const [name, count] of counts) {
     const part = byId("proportions").appendChild(element("span", { "data-outcome": name }));
     part.style.flexGrow = count;
   }
-  byId("common").hidden = !run.common;
-  byId("common").textContent = run.common;
+  byId("common").hidden = !run.common.length;
+  byId("common").append(...run.common.map((text) => element("p", {}, text)));
 }
 
 function drawFilters() {
@@ -54,11 +58,12 @@ function drawFilters() {
     byId("facets").append(control.node);
     return control;
   };
-  for (const axis of new Set(run.families.flatMap((family) => family.axes))) {
-    const values = run.tests.filter((test) => test.axes.has(axis)).map((test) => test.axes.get(axis));
+  for (const [axis, pairs] of groupBy(run.families.flatMap((family) => family.axes), ([name]) => name)) {
     const set = (value) => (value === null ? wanted.axes.delete(axis) : wanted.axes.set(axis, value));
-    axisMenus.set(axis, addMenu(axis, values, set));
+    axisMenus.set(axis, addMenu(axis, pairs.flatMap(([, values]) => values), set));
   }
+  const files = new Set(run.tests.flatMap((test) => test.files ?? []));
+  if (files.size > 1) addMenu("file", files, (file) => (wanted.file = file));
   const labels = run.tests.flatMap((test) => test.labels ?? []);
   if (labels.length) addMenu("label", labels, (label) => (wanted.label = label));
 }
@@ -67,7 +72,8 @@ function isWanted(test) {
   return (
     (!wanted.outcomes.size || wanted.outcomes.has(test.outcome)) &&
     (wanted.label === null || test.labels?.includes(wanted.label)) &&
-    [...wanted.axes].every(([axis, value]) => test.axes.get(axis) === value) &&
+    [...wanted.axes].every(([axis, value]) => valueOf(test, axis) === value) &&
+    (wanted.file === null || test.files?.includes(wanted.file)) &&
     (!wanted.text ||
       [test.name, test.reason, test.findings, test.log].some((text) => text?.toLowerCase().includes(wanted.text)))
   );
@@ -80,7 +86,8 @@ function applyFilters() {
   for (const button of byId("outcomes").children) {
     button.setAttribute("aria-pressed", wanted.outcomes.has(button.dataset.outcome));
   }
-  byId("clear").hidden = !(wanted.outcomes.size || wanted.axes.size || wanted.label !== null || wanted.text);
+  const chosen = [wanted.outcomes.size, wanted.axes.size, wanted.label !== null, wanted.file !== null, wanted.text];
+  byId("clear").hidden = !chosen.some(Boolean);
   byId("shown").textContent = `${listed.length} of ${run.tests.length}`;
   byId("tests").replaceChildren();
   listMore();
@@ -102,7 +109,7 @@ function listMore() {
 }
 
 function narrow(place, outcome) {
-  wanted.axes = new Map(place);
+  wanted.axes = new Map([...wanted.axes, ...place]);
   wanted.outcomes = new Set([outcome]);
   for (const [axis, control] of axisMenus) control.choose(wanted.axes.get(axis) ?? null);
   applyFilters();
@@ -122,7 +129,7 @@ byId("search").addEventListener("input", (event) => {
 });
 byId("filters").addEventListener("submit", (event) => event.preventDefault());
 byId("filters").addEventListener("reset", () => {
-  Object.assign(wanted, { outcomes: new Set(), axes: new Map(), label: null, text: "" });
+  Object.assign(wanted, { outcomes: new Set(), axes: new Map(), label: null, file: null, text: "" });
   applyFilters();
   byId("search").focus();
 });

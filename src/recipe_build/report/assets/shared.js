@@ -7,6 +7,14 @@ for (const test of run.tests) {
   test.urgency = outcomes.get(test.outcome).urgency;
 }
 
+// Any test can be placed by `preset` and `test`, unless it has an axis of that name.
+function valueOf(test, axis) {
+  if (test.axes.has(axis)) return test.axes.get(axis);
+  if (axis === "test" && !test.wholePreset) return test.ownName ?? test.name;
+  return axis === "preset" ? (test.preset ?? null) : null;
+}
+const NO_VALUE = "(none)";
+
 function element(tag, attributes = {}, ...children) {
   const node = document.createElement(tag);
   for (const [name, value] of Object.entries(attributes)) {

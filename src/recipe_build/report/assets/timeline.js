@@ -2,7 +2,7 @@
 const MOST_BARS = 3000;
 
 function drawTimeline() {
-  const timed = run.tests.filter((test) => test.seconds > 0);
+  const timed = run.tests.filter((test) => test.seconds > 0 && !run.merged); // Each run had its own clock.
   byId("timeline-section").hidden = !timed.length;
   const laneEnds = [];
   for (const test of timed.sort((a, b) => a.started - b.started)) {

@@ -1,13 +1,16 @@
 """What the terminal shows after a run: failures, skips, the grid and the totals."""
 
-import textwrap
 from collections import Counter
 from collections.abc import Sequence
 from typing import TextIO
 
+from attrs import evolve
+from rich.cells import cell_len
+
 from recipe_build.base.diagnostics import counted, shown_path
 from recipe_build.report import logs
-from recipe_build.report.common_factors import in_common
+from recipe_build.report.common_factors import explanations
+from recipe_build.report.grid_choice import Layout
 from recipe_build.report.result_kinds import (
     ALLOWED,
     FLAKY,
@@ -19,37 +22,48 @@ from recipe_build.report.result_kinds import (
     headline,
     kind_of,
     node_notes,
+    whereabouts,
 )
 from recipe_build.report.terminal.console import Console
 from recipe_build.report.terminal.grid import grid_lines
+from recipe_build.report.terminal.styled import Styled, flowed
 from recipe_build.report.text import duration, one_line
 from recipe_build.run.results import Result, Run
 
 _FAILURES_WITH_LOGS = 10
 _MOST_FAILURES = 50
 _MOST_REASONS = 10
-_EXCERPT_BYTES = 6000
-_EXCERPT_LINES = 32
+_MISSING = evolve(SKIPPED, name="ran nowhere", colour="red")
 
 
-def print_summary(run: Run, stream: TextIO, verbose: bool = False) -> None:
+def print_summary(
+    run: Run, stream: TextIO, verbose: bool = False, layout: Layout | None = None
+) -> None:
     """What matters most comes last, where it stays on the screen."""
     console = Console(stream)
     counts = Counter(map(kind_of, run.results))
-    common = in_common(run.results)
+    common = explanations(run.results)
+    missing = [result for result in run.results if run.is_missing(result)]
+    others = [result for result in run.results if not run.is_missing(result)]
     sections = _failures(run.results, console, verbose)
     sections.append(
         [
             line
             for kind in (SKIPPED, NOT_RUN, ALLOWED, FLAKY, UNBUILT)
             if counts[kind]
-            for line in _by_reason(kind, run.results, console, verbose)
+            for line in _by_reason(
+                kind, [r for r in others if kind_of(r) is kind], console, verbose
+            )
         ]
     )
-    sections.append(grid_lines(run.results, console, common.axes if common else ()))
+    sections.append(_by_reason(_MISSING, missing, console, verbose=True))
+    blamed = [axis for factors in common for axis in factors.axes]
+    sections.append(grid_lines(run.results, console, blamed, layout))
     closing = node_notes(run.results)
-    if common:
-        closing.append(console.paint(str(common), "bold", "red"))
+    closing += [console.paint(str(factors), "bold", "red") for factors in common]
+    if missing:
+        text = f"--require-all: {counted(len(missing), 'test')} ran nowhere"
+        closing.append(console.paint(text, "bold", "red"))
     if run.interrupted:
         closing.append(console.paint("interrupted", "bold", "yellow"))
     sections.append([*closing, f"{console.counts(counts)} in {duration(run.seconds)}"])
@@ -82,8 +96,10 @@ def _failure(result: Result, console: Console, in_full: bool) -> list[str]:
         lines.append("  " + paint(reason, "red"))
     if in_full:
         lines += ["  " + line for line in findings(result)]
-        if excerpt := logs.excerpt(result, _EXCERPT_BYTES, _EXCERPT_LINES):
+        if excerpt := logs.excerpt(result, logs.BRIEF_BYTES, logs.BRIEF_LINES):
             lines.append(console.quoted(excerpt))
+    if result.sources:
+        lines.append("  " + paint(whereabouts(result), "dim"))
     if result.log:
         lines.append(f"  {paint('log:', 'dim')}   {one_line(shown_path(result.log))}")
     if result.rerun:
@@ -96,9 +112,8 @@ def _by_reason(
 ) -> list[str]:
     groups: dict[str, list[str]] = {}
     for result in results:
-        if kind_of(result) is kind:
-            reason = "" if result.unbuilt else headline(result)
-            groups.setdefault(reason, []).append(result.test.name)
+        is_obvious = kind is UNBUILT and not result.test.whole_preset
+        groups.setdefault("" if is_obvious else headline(result), []).append(result.test.name)
     largest = sorted(groups.items(), key=lambda group: -len(group[1]))
     shown = largest if verbose else largest[:_MOST_REASONS]
     lines = []
@@ -116,8 +131,9 @@ def _names(names: Sequence[str], console: Console, verbose: bool) -> list[str]:
     """All the names when `verbose`; else those that fit a line."""
     names = list(dict.fromkeys(names))
     if verbose:
-        text = ", ".join(map(console.label, names))
-        return ["  " + line for line in textwrap.wrap(text, console.width - 2)]
+        words = [*(console.label(name) + "," for name in names[:-1]), console.label(names[-1])]
+        items = [Styled(word, cell_len(word)) for word in words]
+        return ["  " + line for line in flowed(items, console.width - 2, 1)]
     labels = [console.label(name) for name in names[: console.width // 3]]
     while True:
         rest = len(names) - len(labels)
