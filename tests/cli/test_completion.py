@@ -77,6 +77,7 @@ def offered(line):
         ("build -B ", Paths.FOLDERS),
         ("test --filter c", [rf"c\+\+_{send}_{n}" for send in ("cpu", "cuda") for n in (2, 4)]),
         ("test --where s", ["send="]),
+        ("test --grid map,s", ["map,send"]),
         ("test --where map=", ["map=2:1", "map=4:2"]),
         ("test --where send=cpu,", ["send=cpu,cuda"]),
         ("test --label ", ["quick"]),

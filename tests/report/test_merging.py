@@ -115,6 +115,8 @@ def test_a_missing_preset_counts_unless_it_ran_elsewhere(report):
     status, merged, _ = report("--require-all", here=here, there=there)
     assert (status, [test["preset"] for test in merged["tests"]]) == (0, ["gcc", "cray"])
     assert report(broken=document(whole | {"status": "not_run"}), there=there)[0] == 1
+    unnamed = document(whole | {"status": "skipped"}, project="checkout")
+    assert report(unnamed=unnamed, there=there)[1]["project"] == "demo"
 
 
 def test_the_released_formats_are_read_whole(report):
@@ -157,7 +159,7 @@ def test_a_file_saved_on_windows_gives_the_same(report, encoding):
         (document(cell("t", axes={"ranks": 2})), "axes` should be an object of strings"),
         (document(cell("t", cases=[{"suite": 1}])), "`tests[0].cases[0].suite` should be a str"),
         (document(seconds=float("nan")), "`seconds` should be a number"),
-        (document(project="other"), "is of `other`"),
+        (document(cell("t"), project="other"), "is of `other`"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -178,7 +180,9 @@ def test_a_report_never_takes_the_place_of_results(report):
 def test_a_failure_is_shown_without_its_log_and_a_wrong_axis_runs_nothing(project):
     project.recipe("""
         for size in [1, 2], kind in ["a", "b"] {
-          test "t{size}{kind}" { run = ["sh", "-c", "echo wrong at {size}; test {size} = 1"] }
+          test "t{size}{kind}" {
+            run = [path("/bin/sh"), "-c", "echo wrong at {size}; test {size} = 1"]
+          }
         }
     """)
     refused = project.run("test", "--grid", "kind,sise", status=2)

@@ -54,6 +54,9 @@ def _is_made_up_for(result: Result, present: set[str | None]) -> bool:
 
 def _project(files: Sequence[ResultFile]) -> str:
     named = [file for file in files if file.run.project]
+    # A run that lacked all its presets generated nothing, and may not know its project's name.
+    sure = [file for file in named if any(not r.test.whole_preset for r in file.run.results)]
+    named = sure or named[:1]
     for file in named[1:]:
         if file.run.project != named[0].run.project:
             first, other = (f"`{one_line(f.run.project)}`" for f in (named[0], file))

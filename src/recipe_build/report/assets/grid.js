@@ -100,7 +100,7 @@ class Grid {
     });
     const head = this.chosen[1].map((axis, level) => this.columnHeadings(columns, axis, level));
     const names = element("th", { class: "labels" }, labels(this.chosen[0]));
-    if (this.chosen[0].length) head.push(element("tr", {}, names));
+    if (this.chosen[0].length) head.push(element("tr", {}, names, element("th", { colspan: columns.length })));
     this.body.replaceChildren(element("table", {}, element("thead", {}, head), element("tbody", {}, lines)));
     for (const cell of this.cells) if (cell.tests.length <= MOST_MARKS) this.fill(cell, cell.tests);
     this.filter(this.matches);
@@ -110,6 +110,7 @@ class Grid {
   rowLabels(rows) {
     const widths = this.chosen[0].map((axis, n) =>
       rows.reduce((most, row) => Math.max(most, (row.key[n] ?? NO_VALUE).length), axis.length));
+    this.body.style.setProperty("--labels", `${widths.reduce((sum, width) => sum + width + 2, 2)}ch`);
     return (key, above = []) => key.map((value, level) => {
       const repeated = key.slice(0, level + 1).every((each, n) => each === above[n]);
       const label = element("span", repeated ? { class: "repeated" } : {}, value ?? NO_VALUE);
@@ -122,7 +123,8 @@ class Grid {
     const spans = groupBy(columns, (column) => JSON.stringify(column.key.slice(0, level + 1)));
     const isOuter = level < this.chosen[1].length - 1;
     return element("tr", {}, element("th", { class: "labels" }, `${axis} →`), [...spans.values()].map((span) =>
-      element("th", { scope: "col", ...(isOuter && { colspan: span.length }) }, span[0].key[level] ?? NO_VALUE)));
+      element("th", { scope: "col", colspan: span.length, class: isOuter ? "outer" : "" },
+        element("span", {}, span[0].key[level] ?? NO_VALUE))));
   }
 
   fill(cell, tests) {
@@ -134,7 +136,7 @@ class Grid {
     const several = ([outcome, count]) => {
       const members = tests.filter((test) => test.outcome === outcome);
       const label = `${place.map((pair) => pair.join("=")).join(" ")}: ${count} ${outcome}`;
-      return this.button(members, count.toLocaleString("en"), label, () => this.narrow(place, outcome));
+      return this.button(members, counted(count, "test"), label, () => this.narrow(place, outcome));
     };
     const isFew = tests.length <= (cell.tests.length <= MOST_MARKS ? MOST_MARKS : 1);
     cell.node.replaceChildren(...(isFew ? tests.map(single) : countOutcomes(tests).map(several)));
