@@ -7,7 +7,7 @@ import contextlib
 import os
 import stat
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 
 from recipe_build.base.diagnostics import RecipeError, Source, Span, shown_path
 
@@ -113,6 +113,15 @@ def _encoded(content: str | bytes) -> bytes:
 def is_within(path: str, folder: str) -> bool:
     """Whether a normalised absolute path is the folder or lies below it."""
     return path == folder or path.startswith(folder and folder.removesuffix(os.sep) + os.sep)
+
+
+def is_within_any(path: str, folders: Container[str]) -> bool:
+    """The same for a set of folders, in a time that doesn't grow with it."""
+    while path not in folders:
+        path, name = os.path.split(path)
+        if not name:
+            return False
+    return True
 
 
 def working_folder() -> str:

@@ -80,7 +80,7 @@ class _Rules:
 def _rule(name: str, rule: Rule, many_inputs: bool) -> str:
     command = text.command(map(_word, rule.words))
     if rule.verb == "compile" and rule.depfile:
-        command += f" && sh {layout.RESOLVE_DEPFILE} {_word(rule.depfile)}"
+        command += f" && sh {layout.HIDDEN_READS} $out $in"
     settings = ""
     if many_inputs and rule.takes_response_file and len(command) <= _LONGEST_COMMAND:
         command = text.command("@$out.rsp" if w == INPUTS else _word(w) for w in rule.words)

@@ -6,7 +6,7 @@ import functools
 import os
 from collections.abc import Collection, Mapping, Sequence
 
-from recipe_build.base.files import is_within
+from recipe_build.base.files import is_within, is_within_any
 from recipe_build.explain.includes import ANY_FILE, ANY_HEADER, IncludeScanner, may_be_included
 from recipe_build.model import specs
 from recipe_build.plan.planning import Planning
@@ -53,15 +53,18 @@ def affected_tests(
             if action.outputs[0] not in read or any(each in unbuilt for each in inputs):
                 inputs += [*action.order_only, *scanner.headers(action)]
         files = [each if each in (ANY_FILE, ANY_HEADER) else real(each) for each in inputs]
-        for output in (*action.outputs, *action.implicit_outputs):
-            graph.add_reads(real(output), files)
+        # The other outputs go by way of the first, so that the edges add up and don't multiply.
+        first, *others = map(real, (*action.outputs, *action.implicit_outputs))
+        graph.add_reads(first, files)
+        for output in others:
+            graph.add_reads(output, [first])
     names = set()
     for test in tests:
         own = named_files(test, plan.project.root)
         graph.add_reads(plan.project.tests[test.name], map(real, (*test.builds, *own)))
         if any(is_within(each, real(folder)) for folder in own for each in changed):
             names.add(test.name)
-    within = [file for file in graph.files if any(is_within(file, each) for each in changed)]
+    within = [file for file in graph.files if is_within_any(file, changed)]
     unknown = [ANY_FILE, ANY_HEADER] if any(map(may_be_included, changed)) else [ANY_FILE]
     readers = graph.readers_of([*unknown, *within])
     names |= {reader.name for reader in readers if isinstance(reader, specs.Test)}

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from recipe_build.base.diagnostics import counted, shown_path
 from recipe_build.base.proc_maps import node_count
+from recipe_build.configure.settings import CompileBlock
 from recipe_build.explain.origins import Origins, flags_in
 from recipe_build.graph.project_graph import Relation
 from recipe_build.host.model import Missing
@@ -75,8 +76,12 @@ def describe_target(
         yield f"  compiles {counted(len(objects), 'source')} as {compilation.compiler.language}:"
         yield from (f"    $ {_command_line(_expanded(actions[each]))}" for each in objects)
         origins = Origins(planning, target, environment)
-        origins.add_compile(compilation, [*sources[0].blocks, *setting_blocks(target)])
+        blocks: list[CompileBlock] = [*sources[0].blocks, *setting_blocks(target)]
+        origins.add_compile(compilation, blocks)
         yield from _traced(actions[objects[0]], origins)
+        if inputs := origins.of_inputs(blocks):
+            yield "  and compiles again after a change to:"
+            yield from _columns([(shown_path(plan.absolute(f)), at) for f, at in inputs.items()])
     if target.linkage != "object":
         last = actions[target.files[0]]
         yield ""

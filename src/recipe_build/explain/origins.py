@@ -76,6 +76,16 @@ class Origins:
         profiled = compiler.compile_command(CompileSettings(compilation.settings.profile), False)
         self._note((w for w in profiled if w not in plain), f"profile {self._target.profile}")
 
+    def of_inputs(self, blocks: Sequence[CompileBlock]) -> dict[str, str]:
+        """Each file in the `inputs` of these blocks, with its origin."""
+        found: dict[str, str] = {}
+        for block in blocks:
+            place = block.compile.inputs.place
+            for item in block.compile.inputs:
+                for file in self._planning.words(item, place):
+                    found.setdefault(file, self._origin(place.span(item), block))
+        return found
+
     def add_link(self, order: Sequence[specs.Spec]) -> None:
         target = self._target
         for each in [target.spec, *order, target.profile]:

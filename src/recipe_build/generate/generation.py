@@ -23,7 +23,8 @@ from recipe_build.state.folder import BuildFolder
 from recipe_build.state.leftovers import dead_outputs, remove_outputs, remove_temporaries
 from recipe_build.state.ninja_runner import Ninja
 from recipe_build.state.staleness import Generation
-from recipe_build.tools.depfile import depfile_text, resolving_script
+from recipe_build.tools import hidden_reads
+from recipe_build.tools.depfile import depfile_text
 
 
 class Generator:
@@ -94,7 +95,7 @@ class Generator:
         for name, text in plan.written_files.items():
             write_if_changed(folder.path(name), text)
         watched = depfile_text(layout.NINJA_FILE, watched_paths(plan, self.stages.inputs))
-        own = {layout.REGENERATION_DEPFILE: [watched], layout.RESOLVE_DEPFILE: [resolving_script()]}
+        own = {layout.REGENERATION_DEPFILE: [watched], layout.HIDDEN_READS: [hidden_reads.script()]}
         files = {**own, **files}
         remove_temporaries(folder.build_dir, [*files, *plan.written_files])
         for name, pieces in files.items():

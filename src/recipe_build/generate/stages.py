@@ -101,6 +101,7 @@ class Stages:
             layout.MANIFEST: manifest.serialize(header, self.tests),
             layout.COMPILE_DATABASE: compile_database.compile_database(plan, preferred),
             layout.TARGETS: [json.dumps(target_list(plan, self.tests))],
+            layout.RECOMPILES: [json.dumps(plan.recompiles)],
             layout.NINJA_FILE: ninja.ninja_file(plan, regenerate),
         }
 

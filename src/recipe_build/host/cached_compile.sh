@@ -10,12 +10,13 @@ shift
 uncached() { CCACHE_DISABLE=1 exec "$@"; }
 
 eval "source=\${$#} text=\${$(($# - 2))}.i"
+case $source in *.s) uncached "$@" ;; esac # It has no preprocessed text to search.
 but_files= n=0
 while [ $((n += 1)) -le $(($# - 7)) ]; do but_files="$but_files \"\${$n}\""; done
 before=$(stat -Lc '%i %z' "$source" 2>&1)
 # The assembler's own includes are in no key.
 eval "CCACHE_DISABLE=1 $but_files -E \"\$source\"" >"$text" 2>/dev/null &&
-  ! LC_ALL=C grep -qE '\.(incbin|include)[[:space:]\\"]' "$text" &&
+  ! LC_ALL=C grep -qiE '\.(incbin|include)[[:space:]\\"]' "$text" &&
   eval "printf '%s\n' $but_files" >>"$text" &&
   key=$(sha1sum <"$text") || key=
 rm -f "$text"

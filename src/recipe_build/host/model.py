@@ -90,6 +90,14 @@ class Caching(enum.Enum):
     UNSAFE = enum.auto()
 
 
+@frozen
+class ModuleFormat:
+    """How a Fortran compiler keeps modules."""
+
+    is_reread: bool = False  # Reading a module reads those that it uses too.
+    submodules_are_modules: bool = False  # `a.mod` and `a-b.mod`, not `a.smod` and `a@b.smod`.
+
+
 class Compiler(Protocol):
     """One compiler for one language."""
 
@@ -114,6 +122,15 @@ class Compiler(Protocol):
 
     def file_arguments(self, source: str, output: str, depfile: str) -> list[str]:
         """The end of a compile command, which also writes a depfile in gcc's form."""
+
+    def header_list_flags(self, command: Sequence[str], file: str) -> list[str]:
+        """Where the depfile is that of one pass only: flags that make all list their headers."""
+
+    def assembler_flags(self, depfile: str) -> list[str]:
+        """Flags that make the assembler list what it reads, if there are any."""
+
+    @property
+    def module_format(self) -> ModuleFormat: ...
 
     def editor_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
         """Like `compile_command`, in flags that clangd reads."""

@@ -19,6 +19,7 @@ from recipe_build.model import specs
 from recipe_build.model.project import Project
 from recipe_build.model.values import anchored
 from recipe_build.state.manifest import Mpi
+from recipe_build.tools.hidden_reads import Recompile
 
 # In a rule's words, these stand for an action's inputs and for its one output. No user's text can
 # hold a NUL.
@@ -142,6 +143,7 @@ class BuildPlan:
         self.targets: dict[str, Target] = {}
         self.steps: list[Action | Batch] = []
         self.written_files: dict[str, str] = {}  # Text that generation puts in the build folder.
+        self.recompiles: dict[str, Recompile] = {}  # By the folder of their objects.
         self.mpis: dict[str, Mpi] = {}
         self.notices: list[str] = []
         # Mistakes that stop a build but not a listing, such as a source that isn't there.

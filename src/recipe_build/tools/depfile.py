@@ -1,4 +1,4 @@
-"""`depfile FILE`: spell the paths in a compiler's depfile so that Ninja watches the right files.
+"""Spell the paths in a depfile so that Ninja watches the right files.
 
 Ninja drops `link/..` from a path as text, which then names another file, or none.
 """
@@ -8,27 +8,10 @@ from __future__ import annotations
 import functools
 import os
 import re
-import shlex
-import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from recipe_build.tools import tool_command
-
 SUFFIX = ".recipe.d"  # Of a command's depfile as Ninja reads it, after the first output's name.
-
-
-def resolving_script() -> str:
-    """Follows each compile. It spares the start of Python unless a `..` may come after a link."""
-    return f"""\
-set -f
-unset CDPATH
-here=$PWD
-for folder in $(LC_ALL=C grep -aos '[^ ]*[^. /][./]*/\\.\\./' "$1" | uniq); do
-  cd -L -- "$folder" 2>/dev/null; as_text=$PWD; cd "$here"
-  [ "$folder" -ef "$as_text" ] || exec {shlex.join(tool_command("depfile"))} "$1"
-done
-"""
 
 
 def resolved(path: str) -> str:
@@ -47,7 +30,7 @@ def _folder(path: str) -> str:
     return real if os.path.isabs(path) else os.path.relpath(real)
 
 
-def _prerequisites(depfile: str) -> list[str]:
+def prerequisites(depfile: str) -> list[str]:
     found = []
     for rule in re.sub(r"\\\r?\n", " ", os.fsdecode(Path(depfile).read_bytes())).splitlines():
         *_, after_colon = re.split(r":(?:\s|$)", rule, maxsplit=1)
@@ -60,11 +43,13 @@ def translate(written: str, build_dir: str, result: str) -> None:
     """From a command's folder to the build folder, by whose paths Ninja knows generated files."""
     inside = "|".join(re.escape(f"{each}/") for each in (build_dir, os.path.realpath(build_dir)))
     own = f"{os.getcwd()}/"  # Its own outputs would make a cycle.
-    paths = [os.path.abspath(path) for path in _prerequisites(written)]
-    _write(result, [p if p.startswith(own) else re.sub(f"^({inside})", "", p) for p in paths])
+    paths = [os.path.abspath(path) for path in prerequisites(written)]
+    write_depfile(
+        result, [p if p.startswith(own) else re.sub(f"^({inside})", "", p) for p in paths]
+    )
 
 
-def _write(depfile: str, paths: Iterable[str]) -> None:
+def write_depfile(depfile: str, paths: Iterable[str]) -> None:
     Path(depfile).write_bytes(os.fsencode(depfile_text("output", paths)))
 
 
@@ -73,7 +58,3 @@ def depfile_text(target: str, paths: Iterable[str]) -> str:
     paths = [f"{path}/." if path.endswith(":") else path for path in paths]
     escaped = (re.sub(r"([ #])", r"\\\1", path).replace("$", "$$") for path in paths)
     return " \\\n  ".join([f"{target}:", *escaped]) + "\n"
-
-
-if __name__ == "__main__":
-    _write(sys.argv[1], _prerequisites(sys.argv[1]))

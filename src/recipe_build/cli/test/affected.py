@@ -6,7 +6,7 @@ import os
 from collections.abc import Sequence
 
 from recipe_build.base.diagnostics import warn
-from recipe_build.base.files import is_within
+from recipe_build.base.files import is_within_any
 from recipe_build.explain.affected import affected_tests, recorded_headers
 from recipe_build.state import layout, ledger, recovery
 from recipe_build.state.manifest import Test
@@ -32,8 +32,7 @@ def affected_names(folder: Workspace, files: Sequence[str]) -> set[str]:
     tests = [Test(**entry) for entry in stages.tests]
     # A file that evaluation reads may change anything, and so may a file that a glob has lost.
     watched = {os.path.realpath(path) for path in stages.inputs.stamps}
-    for path in changed:
-        lost = not os.path.lexists(path) and os.path.dirname(path) in watched
-        if lost or any(is_within(each, path) and os.path.isfile(each) for each in watched):
-            return {test.name for test in tests}
+    lost = any(os.path.dirname(p) in watched and not os.path.lexists(p) for p in changed)
+    if lost or any(is_within_any(each, changed) and os.path.isfile(each) for each in watched):
+        return {test.name for test in tests}
     return affected_tests(stages.planning, tests, changed, read, unbuilt)

@@ -83,6 +83,9 @@ class Nvcc(Gcc):
             *settings.language_flags,
         ]
 
+    def assembler_flags(self, depfile: str) -> list[str]:
+        return for_host(self.host.assembler_flags(depfile))
+
     def editor_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
         own = " ".join(map(shlex.quote, self._own_flags(settings)))
         kept = re.findall(r"(?:^| )('?-(?:[DUI] ?|isystem[ =]|include[ =])(?:'[^']*'|\S)+)", own)

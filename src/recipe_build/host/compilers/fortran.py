@@ -10,7 +10,7 @@ from recipe_build.host.compilers.gnu import Gcc
 from recipe_build.host.compilers.identity import Identity
 from recipe_build.host.libraries import library_flags
 from recipe_build.host.machine import Machine
-from recipe_build.host.model import Compiler, CompileSettings, LinkSettings
+from recipe_build.host.model import Compiler, CompileSettings, LinkSettings, ModuleFormat
 
 _EVERY_LINK_HAS = ("-lc", "-lgcc", "-lgcc_s", "-lgcc_eh")
 
@@ -21,6 +21,7 @@ class Gfortran(Gcc):
     def __init__(self, machine: Machine, identity: Identity) -> None:
         super().__init__(machine, "fortran", identity)
         self.runtime = self._find_runtime(machine)
+        self.module_format = ModuleFormat(self.id != "gcc", self.id in ("flang", "nvhpc"))
 
     def file_arguments(self, source: str, output: str, depfile: str) -> list[str]:
         """No depfile is written: the scanner finds what a source includes."""

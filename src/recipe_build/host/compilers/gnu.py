@@ -1,5 +1,7 @@
 """gcc and clang, and the compilers that take their flags."""
 
+import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import ClassVar
 
@@ -13,7 +15,9 @@ from recipe_build.base.variables import (
 from recipe_build.host.compilers.identity import Identity, split_variable
 from recipe_build.host.compilers.toolchain import trace_toolchain
 from recipe_build.host.machine import Machine
-from recipe_build.host.model import Caching, Compiler, CompileSettings, LinkSettings
+from recipe_build.host.model import Caching, Compiler, CompileSettings, LinkSettings, ModuleFormat
+
+_OFFLOADS = re.compile(r"--(offload|cuda-gpu)-arch=.*|-fopenmp-targets=.*|-fsycl|(-x)?(hip|cuda)")
 
 
 def _given(machine: Machine, names: Sequence[str]) -> Sequence[str]:
@@ -42,6 +46,7 @@ class Gcc:
     }
     openmp_flag = "-fopenmp"
     colour_flags: Sequence[str] = ("-fdiagnostics-color=always",)  # Ninja strips it when piped.
+    module_format = ModuleFormat()
 
     def __init__(self, machine: Machine, language: str, identity: Identity) -> None:
         self.language = language
@@ -68,6 +73,14 @@ class Gcc:
 
     def file_arguments(self, source: str, output: str, depfile: str) -> list[str]:
         return [*self.colour_flags, "-MD", "-MF", depfile, "-o", output, "-c", source]
+
+    def header_list_flags(self, command: Sequence[str], file: str) -> list[str]:
+        return []
+
+    def assembler_flags(self, depfile: str) -> list[str]:
+        # With LTO, inline assembly would wait for the link.
+        flags = ["-fno-lto", "-w", "-Xassembler", "--MD", "-Xassembler", depfile]
+        return flags if self.id in ("gcc", "clang", "intel-llvm") else []
 
     def editor_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
         return [self.path, *self.identity.command.arguments, *self._flags(settings, force_language)]
@@ -148,6 +161,19 @@ class Gcc:
 
 class Clang(Gcc):
     draft_standards: ClassVar = {"20": ("2a", 10), "23": ("2b", 17), "c23": ("2x", 18)}
+
+    def header_list_flags(self, command: Sequence[str], file: str) -> list[str]:
+        """Each pass overwrites the depfile, but appends to this list."""
+        has_passes = self._is_hipcc() or any(map(_OFFLOADS.fullmatch, command))
+        return ["-Xclang", "-header-include-file", "-Xclang", file] if has_passes else []
+
+    def assembler_flags(self, depfile: str) -> list[str]:
+        """Its own assembler lists nothing, so GNU's is asked."""
+        host = ["--cuda-host-only"] if self.language in ("cuda", "hip") or self._is_hipcc() else []
+        return [*host, "-fno-integrated-as", *super().assembler_flags(depfile)]
+
+    def _is_hipcc(self) -> bool:
+        return "hipcc" in os.path.basename(self.path)  # It takes any C++ for HIP.
 
 
 class OffloadClang(Clang):

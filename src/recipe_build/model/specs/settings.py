@@ -38,6 +38,7 @@ class CompileAttributes(AttributeGroup):
     hip_flags: Annotated[Words, A(t.ARGUMENTS, "Flags for HIP")] = NO_ITEMS
     sycl_flags: Annotated[Words, A(t.ARGUMENTS, "Flags for SYCL")] = NO_ITEMS
     fortran_flags: Annotated[Words, A(t.ARGUMENTS, "Flags for Fortran")] = NO_ITEMS
+    inputs: Annotated[Items[File], A(t.FILES, "More files whose change compiles again")] = NO_ITEMS
     c_std: Annotated[
         int | None, A(t.one_of("89", "90", "99", "11", "17", "23", store=int), "The C standard")
     ] = None

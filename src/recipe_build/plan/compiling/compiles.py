@@ -20,7 +20,7 @@ from recipe_build.host.model import Compiler, CompileSettings, Missing
 from recipe_build.language import schema
 from recipe_build.model import specs
 from recipe_build.model.values import Path
-from recipe_build.plan.compiling.fortran import Modules
+from recipe_build.plan.compiling.fortran import WITH_CHOSEN_MODULES, Modules
 from recipe_build.plan.model import (
     INPUTS,
     OUTPUT,
@@ -33,6 +33,7 @@ from recipe_build.plan.model import (
 )
 from recipe_build.plan.planning import Planning
 from recipe_build.state import layout
+from recipe_build.tools.hidden_reads import ASSEMBLER_DEPFILE, HEADER_LIST, Recompile
 
 DEVICE_LANGUAGES = ("cuda", "hip", "sycl")
 # With these an object holds absolute paths, so a moved or copied project must compile it again.
@@ -45,11 +46,12 @@ class Compiles:
         self._ccache = tuple(ccache)
         self._by_settings: dict[object, Compilation] = {}
         self._by_folder: dict[str, Compilation] = {}
+        self._modules: dict[specs.Spec, Modules] = {}
         self._root = f"{planning.project.root}/"
 
     def add(self, target: Target, sources: Sequence[Sources]) -> None:
         has_fortran = "fortran" in [each.language for each in sources]
-        target_modules = Modules(self._planning, target) if has_fortran else None
+        target_modules = Modules(self._planning, target, self._modules) if has_fortran else None
         # All that `_compilation` reads of a target.
         settings = (target.spec.keyword, target.compiled.compile, target.profile, *target.layers)
         compiled = []
@@ -70,6 +72,7 @@ class Compiles:
         )
         if target_modules:
             target_modules.collate()
+            self._modules[target.spec] = target_modules
 
     def _compilation(self, target: Target, source: Sources, modules: Modules | None) -> Compilation:
         planning, language = self._planning, source.language
@@ -104,9 +107,27 @@ class Compiles:
             for folder in folders:
                 if not isinstance(folder, Path):
                     order_only += planning.prerequisites_of(folder, folders.place)
+        inputs = self._inputs([each.inputs for each in stated if each.inputs])
         return self._shared(
-            compiler, settings, source.forced, head, tuple(implicit), tuple(order_only)
+            compiler, settings, source.forced, head, tuple(implicit), inputs, tuple(order_only)
         )
+
+    def _inputs(self, lists: Sequence[specs.Items[specs.File]]) -> tuple[str, ...]:
+        planning = self._planning
+        files: list[str] = []
+        for items in lists:
+            for item in items:
+                if isinstance(item, Path):
+                    if os.path.isdir(item.absolute):
+                        folder = os.path.relpath(item.absolute, items.place.origin.folder)
+                        advice = f'list its files: glob("{folder}/**")'
+                        raise items.place.error(
+                            "an input is a file, but this is a folder", item, advice
+                        )
+                    planning.expect_file(item, items.place)
+                files += planning.words(item, items.place)
+        planning.budget.spend(len(files))
+        return tuple(dict.fromkeys(files))
 
     def _includes(self, target: Target, source: Sources) -> tuple[str, ...]:
         """With each generator's folder in its place among the layers."""
@@ -139,29 +160,37 @@ class Compiles:
         forced: bool,
         launcher: tuple[str, ...] | None,
         implicit: tuple[str, ...],
+        inputs: tuple[str, ...],
         order_only: tuple[str, ...],
     ) -> Compilation:
         command = compiler.compile_command(settings, forced)
-        variables = with_variables(compiler.compile_variables)
+        passes = compiler.header_list_flags(command, OUTPUT + HEADER_LIST)
+        # No ccache, not even the user's own, would know of these inputs or of the other passes.
+        uncached = ["CCACHE_DISABLE=1"] if inputs or passes else []
+        variables = with_variables([*compiler.compile_variables, *uncached])
         identity = [compiler.fingerprint, *variables, *command]
-        identity += ["", *(launcher or ()), "", *order_only]
+        identity += ["", *(launcher or ()), "", *order_only, "", *inputs]
         if any(word.startswith(_NAMING_THE_FOLDER) for word in command):
             identity.append(self._planning.plan.build_dir)
         digest = hashlib.blake2b(os.fsencode("\0".join(identity)), digest_size=6).hexdigest()
         folder = f"{layout.OBJECTS}/{digest}"
         if folder not in self._by_folder:
-            ccache = () if implicit else self._ccache  # It wouldn't know of those inputs.
+            plan, plain = self._planning.plan, (*variables, *(launcher or ()), *command)
+            ccache = () if implicit or uncached else self._ccache  # Nor of the files in flags.
             if cached := cached_launcher(compiler, command, launcher, ccache):
-                self._planning.plan.written_files[layout.CACHED_COMPILE] = SCRIPT.read_text("utf-8")
+                plan.written_files[layout.CACHED_COMPILE] = SCRIPT.read_text("utf-8")
                 launcher = ("sh", layout.CACHED_COMPILE, *cached)
             files = compiler.file_arguments(INPUTS, OUTPUT, f"{OUTPUT}.d")
-            words = (*variables, *(launcher or ()), *command, *files)
+            words = (*(launcher or ()), *command, *passes, *files)
             if settings.module_folder:  # A module that is unchanged is left untouched.
-                rule = Rule("compile", words, restat=True)
+                rule = Rule("compile", (*variables, *WITH_CHOSEN_MODULES, *words), restat=True)
             else:
-                rule = Rule("compile", words, depfile=f"{OUTPUT}.d")
+                plan.recompiles[folder] = Recompile(
+                    plain, compiler.assembler_flags(ASSEMBLER_DEPFILE)
+                )
+                rule = Rule("compile", (*variables, *words), depfile=f"{OUTPUT}.d")
             self._by_folder[folder] = Compilation(
-                compiler, settings, forced, rule, folder, implicit, order_only, {}
+                compiler, settings, forced, rule, folder, (*implicit, *inputs), order_only, {}
             )
         return self._by_folder[folder]
 

@@ -1,0 +1,82 @@
+"""Find which of a target's libraries has a module, without reading about all of them.
+
+Each library leaves its number under the name of each of its modules, in one register.
+"""
+
+from __future__ import annotations
+
+import functools
+import os
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
+
+from recipe_build.state import layout
+from recipe_build.tools.fortran_records import INDEX, Index, TargetPlan, load, plan_path, unpack
+
+_Node = TypeVar("_Node", bound=Hashable)
+
+
+class Provider(NamedTuple):
+    library: str
+    path: str  # Of the module.
+    is_private: bool  # Only another library's private use leads to it.
+
+
+def register(library: TargetPlan, modules: Iterable[str]) -> None:
+    for module in modules:
+        os.makedirs(folder := f"{layout.MODULE_REGISTER}/{module}", exist_ok=True)
+        open(f"{folder}/{library.number}", "ab").close()
+
+
+class Libraries:
+    """Those that one target reaches."""
+
+    def __init__(self, target: TargetPlan) -> None:
+        self._target = target
+        self._reached, self._offered = unpack(target.reached), unpack(target.offered)
+
+    def providers(self, module: str) -> list[Provider]:
+        """Those that are offered to the target come first, and then the nearest."""
+        folder = f"{layout.MODULE_REGISTER}/{module}"
+        entries = os.listdir(folder) if self._reached and os.path.isdir(folder) else []
+        numbers = [int(entry) for entry in entries if entry.isdecimal()]
+        reached = [plan_of(number) for number in numbers if self._reached >> number & 1]
+        # An entry outlives its module, and its library's number.
+        libraries = [each for each in reached if module in index_of(each.folder).modules]
+        if len(libraries) > 1:
+            libraries.sort(key=lambda each: self._places[each.number])
+        found = [
+            Provider(each.name, f"{each.folder}/{module}", not self._offered >> each.number & 1)
+            for each in libraries
+        ]
+        return sorted(found, key=lambda provider: provider.is_private)
+
+    @functools.cached_property
+    def _places(self) -> dict[int, int]:
+        order = users_first(self._target.uses, lambda number: plan_of(number).uses)
+        return {number: place for place, number in enumerate(order)}
+
+
+@functools.cache
+def plan_of(number: int) -> TargetPlan:
+    return load(TargetPlan, plan_path(number))
+
+
+@functools.cache
+def index_of(folder: str) -> Index:
+    return load(Index, f"{folder}/{INDEX}")
+
+
+def users_first(roots: Sequence[_Node], uses: Callable[[_Node], Sequence[_Node]]) -> list[_Node]:
+    """The order of a link, for a graph that is read only as far as the walk goes."""
+    finished: list[_Node] = []
+    entered: set[_Node] = set()
+    pending = [(root, False) for root in roots]
+    while pending:
+        node, is_finished = pending.pop()
+        if is_finished:
+            finished.append(node)
+        elif node not in entered:
+            entered.add(node)
+            pending += [(node, True), *((used, False) for used in uses(node))]
+    return finished[::-1]
