@@ -156,7 +156,7 @@ def main(arguments: list[str] | None = None) -> ExitCode:
 
 
 def console_script() -> ExitCode:
-    gc.set_threshold(50_000)  # Commands are short, and make little garbage.
+    gc.set_threshold(500_000)  # Commands are short, and make little garbage.
     status = ExitCode.MISTAKE
     try:
         status = main()

@@ -37,6 +37,7 @@ class ProjectGraph:
         # Each edge has a `relation`, and a `position` among its user's edges of that relation.
         self.edges: networkx.MultiDiGraph[Node] = networkx.MultiDiGraph()
         self._added: set[Spec] = set()
+        self._sorted_edges: dict[Spec, list[tuple[Relation, Spec]]] = {}
         self._projections: dict[object, networkx.DiGraph[Spec]] = {}
         self._interfaces: dict[Spec, Sequence[Layer]] = {}
         self.add(roots)
@@ -74,14 +75,16 @@ class ProjectGraph:
 
     def direct(self, user: Spec, *relations: Relation) -> list[Spec]:
         """Where its edges lead, by relation and then as written."""
-        if user not in self._added:
+        if user not in self._sorted_edges:
             self.add([user])
-        found = {
-            (edge["relation"], edge["position"]): need
-            for _, need, edge in self.edges.out_edges(user, data=True)
-            if edge["relation"] in relations and isinstance(need, Spec)
-        }
-        return [found[key] for key in sorted(found)]
+            found = {
+                (edge["relation"], edge["position"]): need
+                for need, edges in self.edges.succ[user].items()
+                if isinstance(need, Spec)
+                for edge in edges.values()
+            }
+            self._sorted_edges[user] = [(key[0], found[key]) for key in sorted(found)]
+        return [need for relation, need in self._sorted_edges[user] if relation in relations]
 
     def _projection(self, relations: Sequence[Relation], backwards: bool) -> networkx.DiGraph[Spec]:
         """The edges of some relations, as a plain graph whose order a walk follows."""

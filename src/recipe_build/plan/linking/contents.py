@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from recipe_build.configure.settings import LinkBlock, library_word
 from recipe_build.graph.project_graph import ALL_USES, Relation
@@ -42,12 +42,18 @@ def code_inside(planning: Planning, target: Target, libraries: Iterable[Target])
     return [target, *[each for each in libraries if each.linkage != "shared"], *held]
 
 
-def providers_in(planning: Planning, used: specs.Spec) -> list[LinkBlock | specs.Package]:
-    """The parts of something used that add outside libraries to its users' links."""
-    if not isinstance(used, specs.Compiled):
-        return [used] if isinstance(used, specs.Device | specs.Package) else []
-    is_linked = planning.target(used).linkage in ("shared", None)
-    return [each for each in (None if is_linked else used, used.public) if each]
+def providers_in(
+    planning: Planning, order: Iterable[specs.Spec]
+) -> Iterator[LinkBlock | specs.Package]:
+    """The parts of what is used that add outside libraries to a link."""
+    for used in order:
+        if isinstance(used, specs.Compiled):
+            if used.link.libs and planning.target(used).linkage not in ("shared", None):
+                yield used
+            if used.public:
+                yield used.public
+        elif isinstance(used, specs.Device | specs.Package):
+            yield used
 
 
 def outside_libraries(

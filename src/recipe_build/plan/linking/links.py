@@ -112,7 +112,7 @@ class Links:
         if not any(each.compiler is linker for each in compilations):
             variables.append(f"RECIPE_LINKER={linker.fingerprint}")  # No object changes with it.
         head = [*with_variables(variables), *gathered([launcher], planning.words)]
-        providers = [*own, *(p for each in order for p in providers_in(planning, each)), *profiles]
+        providers = [*own, *providers_in(planning, order), *profiles]
         tail = [*outside_libraries(planning, providers, compilations), *late]
         for compiler, its in code:
             runtime = compiler.runtime_libraries(linker, its)
