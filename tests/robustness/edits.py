@@ -7,223 +7,168 @@ import shutil
 import subprocess
 
 from robustness.commands import IDLE, ninja
+from robustness.edited_project import (
+    EPISODES,
+    KNOBS,
+    SEEN_BY_NINJA,
+    START,
+    Link,
+    files_of,
+    output_of,
+)
+from robustness.side_edits import SIDE_EDITS
 
-# Each knob's values. The first is where it starts.
-SEEN_BY_NINJA = {
-    "source": [1, 2, 3],
-    "broken": [False, True],
-    "header": [1, 2, 3],
-    "inner_header": [1, 2, None],
-    "plugin_a": [1, 2, None],
-    "plugin_b": [None, 1, 2],
-    "program": [None, 1, 2],
-    "flags": ["", '"-O1"', '"-fno-common"'],
-    "link_flags": ["", '"-s"', '"-Wl,-z,now"'],
-    "linkage": ["static", "shared", "object"],
-    "version": ["1.0.0", "1.1.0", "2"],
-    "app_name": ["app", "renamed", "below/app"],
-    "included": [1, 2, 3],
-    "optional": [None, 1, 2],
-    "read": [1, 2, 3],
-    "template": [1, 2, 3],
-    "table": [1, 2, 3],
-    "table_part": [1, 2, 3],
-    "table_name": ["table.h", "numbers.h"],
-    "ranks": ["", "threads = 2", 'labels = ["slow"]'],
-}
-SEEN_BY_RECIPE = {
-    "package": [1, 2, None],
-    "probed": [None, 1, 2],
-    "option": [None, 5, 6],
-    "profile": ["release", "debug", "own"],
-    "variable": [None, "7", "8"],
-    "CFLAGS": ["", "-DMORE=1", "-DMORE=2"],
-    "compiler": [1, 2],
-}
-KNOBS = SEEN_BY_NINJA | SEEN_BY_RECIPE
-# Ninja goes by newer times alone. Recipe knows of any change to the files that it reads itself.
-READ_BY_RECIPE = (".recipe", ".pc", "NUMBER", "probed.h", "/cc")
+from support import Project
+
+KINDS = [*KNOBS, *EPISODES, *SIDE_EDITS, "revert", "git_checkout", "edited_output"]
 BUILD_FILES = ["build.ninja", "tests.json", "compile_commands.json", ".recipe/targets.json"]
-
-RECIPE = """\
-project demo
-include("parts/included.recipe")
-if exists("parts/optional.recipe") {{ include("parts/optional.recipe") }}
-option n {{ default = 4 }}
-profile own {{ defines = ["OWN"], flags = ["-Os"] }}
-package outside {{ required = false }}
-probe probed {{ language = "c", flags = ["-I{{path('probed')}}"], code = '''
-  #include "probed.h"
-  _Static_assert(PROBED == 1, "");
-''' }}
-configure config {{
-  input = "parts/config.h.in"
-  values = {{ N = n, READ = trim(read("parts/NUMBER")), PROBED = probed.ok }}
-}}
-program sh
-command table {{
-  run = [sh, path("parts/table.sh"), path("parts/table.def"), "{table_name}"]
-  outputs = ["{table_name}"], depfile = "table.d"
-}}
-include("core")
-executable app {{
-  sources = ["main.c"] + glob("plugins/*.c"), output_name = "{app_name}"
-  uses = [core, config] + (outside.found ? [outside] : []), link_flags = [{link_flags}]
-  defines = ["INCLUDED={{included}}", "VARIABLE={{getenv('VARIABLE', 0)}}"]
-  test runs {{ {ranks} }}
-}}
-for f in glob("programs/**/*.c") {{
-  executable "{{f.stem}}" {{ sources = [f], test "{{f.stem}}" }}
-}}
-"""
-CORE = """\
-library core {{
-  sources = ["core.c"], uses = [table], flags = [{flags}], linkage = "{linkage}"
-  version = "{version}", public {{ includes = ["include"] }}
-}}
-"""
-MAIN = """\
-#include "config.h"
-#include "core.h"
-int printf(const char *, ...);
-#ifndef OUTSIDE
-#define OUTSIDE 0
-#endif
-#ifndef OPTIONAL
-#define OPTIONAL 0
-#endif
-#ifndef MORE
-#define MORE 0
-#endif
-int main(void) {
-  printf("%d %d %s %d %d", core(), HEADER, CONFIG, INCLUDED, VARIABLE);
-  printf(" %d %d %d %d", OUTSIDE, OPTIONAL, MORE, COMPILER);
-}
-"""
-PLUGIN = 'int puts(const char *);\n__attribute__((constructor)) static void f() { puts("%s"); }\n'
-TABLE = 'cat "$1" "$1.part" > "$2" && echo "$2: $1.part" > table.d\n'
-
-
-def files_of(knobs):
-    """Each file's text, or None if it is absent."""
-
-    def having(knob, text):
-        return knobs[knob] and text % knobs[knob]
-
-    inner = '#include "inner.h"' if knobs["inner_header"] else "#define INNER 0"
-    return {
-        "build.recipe": RECIPE.format(**knobs),
-        "main.c": MAIN,
-        "core/build.recipe": CORE.format(**knobs),
-        "core/core.c": f'#include "core.h"\n#include "{knobs["table_name"]}"\n'
-        f"int core(void) {{ return {knobs['source']} + 10 * TABLE + 100 * PART + 1000 * INNER; }}\n"
-        + "#error broken\n"
-        * knobs["broken"],
-        "core/include/core.h": f"{inner}\n#define HEADER {knobs['header']}\nint core(void);\n",
-        "core/include/inner.h": having("inner_header", "#define INNER %d\n"),
-        "plugins/always.c": "typedef int nothing;\n",
-        "plugins/a.c": having("plugin_a", PLUGIN % "a%d"),
-        "plugins/b.c": having("plugin_b", PLUGIN % "b%d"),
-        "programs/deep/extra.c": having("program", "int main(void) { return %d; }\n"),
-        "parts/included.recipe": having("included", "let included = %d\n"),
-        "parts/optional.recipe": having(
-            "optional", 'defaults target { flags = ["-DOPTIONAL=%d"] }'
-        ),
-        "parts/NUMBER": having("read", "%d\n"),
-        "parts/config.h.in": having("template", '#define CONFIG "%d @N@ @READ@ @PROBED@"\n'),
-        "parts/table.sh": TABLE,
-        "parts/table.def": having("table", "#define TABLE %d\n"),
-        "parts/table.def.part": having("table_part", "#define PART %d\n"),
-        "probed/probed.h": having("probed", "#define PROBED %d\n"),
-        "../pc/outside.pc": having(
-            "package", "Name: outside\nDescription: x\nVersion: 1\nCflags: -DOUTSIDE=%d\n"
-        ),
-        "../tools/cc": having("compiler", '#!/bin/sh\nexec gcc -DCOMPILER=%d "$@"\n'),
-    }
-
-
-def output_of(knobs):
-    """What the program must print, worked out without recipe."""
-    k = {name: value or 0 for name, value in knobs.items()}
-    core = k["source"] + 10 * k["table"] + 100 * k["table_part"] + 1000 * k["inner_header"]
-    plugins = "".join(f"{name}{k[f'plugin_{name}']}\n" for name in "ab" if k[f"plugin_{name}"])
-    config = [k["template"], k["option"] or 4, k["read"], int(k["probed"] == 1)]
-    others = [k["included"], k["variable"], k["package"], k["optional"], knobs["CFLAGS"][-1:] or 0]
-    return plugins + " ".join(map(str, [core, k["header"], *config, *others, k["compiler"]]))
 
 
 class Machine:
-    def __init__(self, project, seed):
-        self.project, self.chance = project, random.Random(seed)
+    """The incremental builds use ccache, and the clean ones don't."""
+
+    def __init__(self, project, seed, kinds=KINDS):
+        self.project, self.chance, self._kinds = project, random.Random(seed), kinds
         project.build = project.root / "out/build"  # Nothing watches `out`, so it hides no fault.
-        self.knobs = {name: values[0] for name, values in KNOBS.items()}
-        self.earlier, self.log, self._files, self._given, self._turns = [], [], {}, {}, []
+        self._outside = project.root.parent
+        project.env["CCACHE_DIR"] = str(self._outside / "ccache")
+        self.knobs, self.log = START, []
+        self._earlier, self._files, self._given, self._turns, self._episode = [], {}, {}, [], []
         self._write(backdate=False)
+        project.write(".gitignore", "out\n")
+        self._git("init")
         self._recipe("build", self._given)
+        self._commit()
+
+    @property
+    def between_episodes(self):
+        return not self._episode
 
     def edit(self):
-        """One edit, then both comparisons. Returns its kind."""
-        before, chance = self.knobs, self.chance
-        if before["broken"]:
-            kind, self.knobs = "mend", before | {"broken": False}
-        elif self.earlier and chance.random() < 0.15:
-            kind, self.knobs = "revert", chance.choice(self.earlier[-4:])
-        else:
-            self._turns = self._turns or chance.sample(list(KNOBS), len(KNOBS))
-            kind = self._turns.pop()
-            value = chance.choice([each for each in KNOBS[kind] if each != before[kind]])
-            self.knobs = before | {kind: value}
-        changed = {name: new for name, new in self.knobs.items() if new != before[name]}
-        self.earlier.append(before)
-        plain = changed.keys() <= SEEN_BY_NINJA.keys() and chance.random() < 0.3
-        backdate = not plain and chance.random() < 0.4
-        self.log.append(f"{kind} {changed}{' by ninja' * plain}{' backdated' * backdate}")
-        self._write(backdate)
+        """One edit, then the comparisons. Returns its kind. Each round has one of each kind."""
+        if not self._episode:
+            self._turns = self._turns or self.chance.sample(self._kinds, len(self._kinds))
+            self._kind = self._turns.pop()
+            self._episode = list(EPISODES.get(self._kind, ()))
         try:
-            self._compare(plain)
+            if self._kind in SIDE_EDITS:
+                self._side_edit(self._kind)
+            else:
+                self._edit(self._kind)
         except AssertionError as error:
             error.add_note("\n".join([f"after {len(self.log)} edits, the last:", *self.log[-8:]]))
             raise
-        return kind
+        return self._kind
+
+    def cache_hits(self):
+        env = os.environ | self.project.env
+        printed = subprocess.check_output(["ccache", "--print-stats"], env=env, text=True)
+        counts = dict(line.split("\t") for line in printed.splitlines())
+        return int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"])
+
+    def _side_edit(self, kind):
+        self.log.append(kind)
+        side = Project(self._outside / "sides" / kind)
+        side.env = self.project.env
+        SIDE_EDITS[kind](side, len(self.log), self.chance)
+
+    def _edit(self, kind):
+        before, chance = self.knobs, self.chance
+        self.knobs = self._next_knobs(kind)
+        changed = {name: new for name, new in self.knobs.items() if new != before[name]}
+        is_plain = changed and changed.keys() <= {*SEEN_BY_NINJA, "broken", "silent"}
+        plain = bool(is_plain) and chance.random() < 0.3
+        backdate = not plain and chance.random() < 0.5
+        self.log.append(f"{kind} {changed}{' by ninja' * plain}{' backdated' * backdate}")
+        self._write(backdate)
+        if kind == "edited_output":
+            (self.project.build / "gen/table" / self.knobs["table_name"]).write_text("#error\n")
+        if kind == "saved_during_compile":
+            header = self.project.root / "late/saved.h"
+            shutil.copy(header, self._outside / "unsaved")
+            header.write_text("#define SAVED 90\n")
+        self._compare(plain)
+        if not self._episode:
+            self._commit()
+
+    def _next_knobs(self, kind):
+        if self._episode:
+            return self.knobs | self._episode.pop(0)
+        if kind in KNOBS:
+            others = [value for value in KNOBS[kind] if value != self.knobs[kind]]
+            return self.knobs | {kind: self.chance.choice(others)}
+        if kind == "edited_output":
+            return self.knobs
+        knobs, commit = self.chance.choice(self._earlier[-12:-1] or self._earlier)
+        if kind == "git_checkout":
+            self._git("checkout", commit)
+            self._files |= {n: text for n, text in files_of(knobs).items() if n[:3] != "../"}
+        return knobs
+
+    def _git(self, *arguments):
+        settings = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+        env = os.environ | {"GIT_CONFIG_GLOBAL": os.devnull}
+        command = ["git", "-C", self.project.root, *settings, *arguments]
+        return subprocess.run(command, env=env, check=True, capture_output=True, text=True).stdout
+
+    def _commit(self):
+        self._git("add", "--all")
+        self._git("commit", "--allow-empty", "--message", "Edit")
+        self._earlier.append((self.knobs, self._git("rev-parse", "HEAD").strip()))
 
     def _write(self, backdate):
         files = files_of(self.knobs)
-        for name, text in files.items():
+        for name, content in files.items():
             path = self.project.root / name
-            if text == self._files.get(name):
-                continue
-            if text is None:
-                path.unlink()
+            if content == self._files.get(name):
                 continue
             path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(text)
-            path.chmod(0o755 if name.endswith("/cc") else 0o644)
-            if backdate and name.endswith(READ_BY_RECIPE):
+            if content is None or isinstance(content, Link):
+                path.unlink(missing_ok=True)
+                if content:
+                    path.symlink_to(content)
+                continue
+            path.write_bytes(os.fsencode(content))
+            path.chmod(0o755 if name.startswith("../tools/") else 0o644)
+            if backdate:
                 os.utime(path, (1e9, 1e9))
         self._files = files
 
-    def _recipe(self, command, given, *flags):
+    def _recipe(self, command, given, *flags, **variables):
         """Give only what this folder hasn't been given yet, so that it has to remember the rest."""
-        knobs, outside = self.knobs, self.project.root.parent
+        knobs, outside = self.knobs, self._outside
         wanted = {name: knobs[name] for name in ("option", "profile", "CFLAGS")}
-        wanted |= {"CC": f"{outside}/tools/cc", "PKG_CONFIG_PATH": f"{outside}/pc"}
+        wanted |= {
+            "CC": f"{outside}/tools/cc" if knobs["wrapper"] else "gcc",
+            "PKG_CONFIG_PATH": f"{outside}/pc",
+        }
         new = {name: value for name, value in wanted.items() if value != given.get(name)}
         given |= new
         flags += ("--profile", new.pop("profile")) if "profile" in new else ()
         if "option" in new:
             flags += ("-D", f"n={knobs['option']}") if new.pop("option") else ("-U", "n")
-        status = int(command == "build" and knobs["broken"])
+        status = int(self._must_fail())
         flags += ("-B", self.project.build)
-        return self.project.run(command, *flags, env=new | self._variables(), status=status)
+        env = new | self._variables() | variables
+        return self.project.run(command, *flags, env=env, status=status)
 
     def _variables(self):
-        variable = self.knobs["variable"]
-        return {"CCACHE_DISABLE": "1"} | ({"VARIABLE": variable} if variable else {})
+        """Those that no build folder remembers, as a `module load` sets them."""
+        knobs, modules = self.knobs, self._outside / "modules"
+        variables = {
+            name: f"{modules}/c:" * knobs[name] + f"{modules}/{knobs['module']}"
+            for name in ("CPATH", "LIBRARY_PATH")
+        }
+        variables["PATH"] = f"{self._outside}/{knobs['behind']}:{os.environ['PATH']}"
+        return variables | ({"VARIABLE": knobs["variable"]} if knobs["variable"] else {})
+
+    def _must_fail(self):
+        return self.knobs["broken"] or self.knobs["silent"]
 
     def _compare(self, plain):
-        build, broken = self.project.build, self.knobs["broken"]
+        build, broken = self.project.build, self._must_fail()
         if plain:
-            ninja(build, int(broken), self._variables())
+            ninja(build, int(broken), self.project.env | self._variables())
         else:
             self._recipe("build", self._given)
         incremental = self._contents()
@@ -234,7 +179,7 @@ class Machine:
             again = self._recipe("build", self._given).stdout
             assert IDLE in again, again
         kept = build.rename(build.with_name("kept"))
-        self._recipe("build", {})
+        self._recipe("build", {}, CCACHE_DISABLE="1")
         clean = self._contents()
         different = [
             name for name in incremental | clean if incremental.get(name) != clean.get(name)
@@ -246,7 +191,7 @@ class Machine:
     def _contents(self):
         build = self.project.build
         paths = [build / name for name in BUILD_FILES]
-        for folder in () if self.knobs["broken"] else ("bin", "lib", "obj", "gen"):
+        for folder in () if self._must_fail() else ("bin", "lib", "obj", "gen"):
             paths += [path for path in (build / folder).rglob("*") if not path.is_dir()]
         return {
             str(path.relative_to(build)): os.readlink(path)
