@@ -40,7 +40,7 @@ def test_the_example_names_what_github_lacks_and_is_valid_without_it(project, wr
     assert cuda["steps"][0]["uses"].startswith("actions/checkout@")
     assert step(cuda, "Publish the report")["if"] == "${{ always() }}"
     assert jobs["debug"]["continue-on-error"] is True
-    assert set(jobs["benchmark"]["needs"]) == set(jobs) - {"benchmark", "pages"}
+    assert set(jobs["benchmark"]["needs"]) == set(jobs) - {"benchmark", "pages", "report"}
     assert jobs["benchmark"]["env"]["RESULT_COMMIT"] == "${{ github.sha }}"
     assert jobs["benchmark"]["concurrency"]["cancel-in-progress"] is True
     assert jobs["pages"]["needs"] == ["documentation"]
@@ -75,6 +75,28 @@ def test_stages_ids_shards_and_branches(project, written):
     assert step(sharded, "Publish the report")["with"]["path"] == "r${{ matrix.shard }}.xml"
     assert (jobs["A-B-3"]["timeout-minutes"], jobs["A-B-3"]["container"]) == (2, "cuda:12")
     assert jobs["job-1"]["steps"][1] == {"run": "pipx install x"}
+
+
+def test_what_runs_after_a_failure_and_what_has_submodules(project, written):
+    project.recipe("""
+        job unit { stage = "build", script = ["false"], artifacts = ["a"], submodules = true }
+        job merge { script = ["recipe report a 2>&1 | tee log"] }
+        job notify { script = ["./notify"], always = true, branches = ["main"] }
+        job publish { script = ["recipe report a || true; ./publish"] }
+        job quiet { script = ["recipe report a"], always = false }
+    """)
+    jobs = written("github")["jobs"]
+    assert jobs["unit"]["steps"][0]["with"] == {"submodules": "recursive"}
+    assert step(jobs["unit"], "Keep the artifacts")["if"] == "${{ !cancelled() }}"
+    assert step(jobs["merge"], "Fetch the artifacts of unit")
+    assert {name: job["if"] for name, job in jobs.items() if "if" in job} == {
+        "merge": "${{ !cancelled() }}",
+        "notify": "${{ !cancelled() && (github.ref == 'refs/heads/main') }}",
+    }
+    jobs = written("gitlab")
+    assert jobs["unit"]["variables"] == {"GIT_SUBMODULE_STRATEGY": "recursive"}
+    assert [job.get("when") for job in jobs.values()] == [None, "always", None, None, "on_success"]
+    assert jobs["notify"]["rules"][0]["when"] == "always"
 
 
 def test_a_shard_has_gitlabs_name_and_a_hidden_report_is_published(project, written):

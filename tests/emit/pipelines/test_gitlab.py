@@ -4,6 +4,7 @@ import json
 import subprocess
 from pathlib import Path
 
+import pytest
 import yaml
 from hypothesis import given
 from hypothesis import strategies as st
@@ -45,7 +46,7 @@ def test_the_example_is_valid_and_gitlab_ci_local_lists_and_runs_it(project, wri
     assert jobs["pages"]["rules"] == [{"if": '$CI_COMMIT_BRANCH == "master"'}]
     listing = gitlab_ci_local(project, "--list-json")
     assert {job["name"] for job in json.loads(listing)} == set(jobs)
-    assert len(jobs) == 13
+    assert len(jobs) == 14
     assert "2 passed" in gitlab_ci_local(project, "cuda:none")
 
 
@@ -63,6 +64,31 @@ def test_shards_run_each_test_once(project, written):
     parts = [(project.root / f"part{n}.txt").read_text().split() for n in (1, 2)]
     assert all(parts)
     assert sorted(parts[0] + parts[1]) == [f"t{n}" for n in range(5)]
+
+
+def test_the_last_job_merges_the_presets_results_also_after_a_failure(project, written):
+    project.write("main.c", "int main(void) { return STATUS; }")
+    project.recipe("""
+        option status { default = 0 }
+        executable app { sources = ["main.c"], defines = ["STATUS={status}"], test exits }
+        for code in [0, 1] { preset "p{code}" { options = { status = code } } }
+        for p in presets {
+          job "{p}" {
+            script = ["recipe test --preset {p} --json > {p}.json"]
+            artifacts = ["{p}.json"]
+          }
+        }
+        job merge {
+          stage = "deploy"
+          script = ["recipe report --json p0.json p1.json > all.json"]
+          artifacts = ["all.json"]
+        }
+    """)
+    written("gitlab")
+    with pytest.raises(AssertionError, match="FAIL"):
+        gitlab_ci_local(project, "--shell-isolation")
+    merged = json.loads((project.root / "all.json").read_text())
+    assert [test["status"] for test in merged["tests"]] == ["passed", "failed"]
 
 
 def test_every_attribute(project, written):
@@ -93,7 +119,7 @@ def test_every_attribute(project, written):
         "needs": [{"job": "first", "optional": True}, "1.10"],
         "timeout": "2 hours",
         "script": ["true"],
-        "artifacts": {"paths": ["out"], "expire_in": "1 day"},
+        "artifacts": {"paths": ["out"], "when": "always", "expire_in": "1 day"},
         "retry": 2,
     }
 

@@ -1,5 +1,6 @@
 """`recipe ci run`, with the jobs of recipes/pipeline and small ones of its own."""
 
+import os
 import signal
 import subprocess
 from xml.etree import ElementTree
@@ -26,14 +27,17 @@ def test_the_fallback_runs_with_the_gpu_hidden(example):
     assert "ran on the host" in logs(example, "scale_anywhere")
 
 
-@pytest.mark.parametrize("pool", ["none", "simple", "split"])
-def test_each_pool_job_selects_its_allocator(example, pool):
-    said = example.run("ci", "run", f"pool:{pool}").stderr
-    assert "ignoring tags: nvidia" in said
-    assert "ignoring extends: .toolchain" in said
-    assert f"pool {pool}:" in logs(example, "pool_reuse")
-    report = ElementTree.parse(example.root / "report.xml")
-    assert "pool_reuse" in [case.get("name") for case in report.iter("testcase")]
+def test_each_pool_job_selects_its_allocator_and_the_last_merges_them(example):
+    without_cuda = {"PATH": os.defpath}  # A preset has no remembered -D.
+    for pool in ["none", "simple", "split"]:
+        said = example.run("ci", "run", f"pool:{pool}", env=without_cuda).stderr
+        assert "ignoring tags: nvidia" in said
+        assert "ignoring extends: .toolchain" in said
+        assert f"pool {pool}:" in logs(example, "pool_reuse")
+        report = ElementTree.parse(example.root / "report.xml")
+        assert f"pool_reuse [{pool}]" in [case.get("name") for case in report.iter("testcase")]
+    assert "6 passed" in example.run("ci", "run", "report").stdout
+    assert "pool_reuse" in (example.root / "report.html").read_text()
 
 
 def test_pages_takes_what_documentation_made(example):

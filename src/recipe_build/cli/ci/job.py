@@ -92,6 +92,7 @@ def _ignored(pipeline: Pipeline, job: Job, options: argparse.Namespace) -> list[
         "extends": job.extends and f"{', '.join(job.extends)} (templates are not read)",
         "needs": job.needs and f"{', '.join(job.needs)} (run that first, if its files are needed)",
         "branches": ", ".join(job.branches or ()),
+        "submodules": job.submodules and "the checkout is used as it is",
         "shards": job.shards > 1 and f"{job.shards} (all tests run, as one job)",
         "extra": ", ".join(job.extra),
         "-B": options.build_dir and "the script's own commands name their build folder",

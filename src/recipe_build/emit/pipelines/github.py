@@ -140,7 +140,7 @@ class _Workflow:
             "env": {n: v for n, v in variables.env.items() if self.env.get(n) != v} or None,
         }
         steps = [
-            {"uses": _CHECKOUT},
+            {"uses": _CHECKOUT} | ({"with": {"submodules": "recursive"}} if job.submodules else {}),
             *self._receive(job),
             *extra.pop("steps", ()),
             {"name": "Script", "run": literal("\n".join(script) + "\n")},
@@ -151,10 +151,14 @@ class _Workflow:
 
     def _condition(self, job: Job) -> str | None:
         on_branch = " || ".join(map(_on_branch, job.branches or ()))
-        if not any(self.pipeline.jobs[name].branches for name in self.ancestors[job.name]):
+        if job.runs_after_failure:
+            status = "!cancelled()"
+        elif any(self.pipeline.jobs[name].branches for name in self.ancestors[job.name]):
+            # GitHub would skip all that comes after a job that its own branches skip.
+            status = "!failure() && !cancelled()"
+        else:
             return f"${{{{ {on_branch} }}}}" if on_branch else None
-        # GitHub would skip all that comes after a job that its own branches skip.
-        return f"${{{{ !failure() && !cancelled(){on_branch and f' && ({on_branch})'} }}}}"
+        return f"${{{{ {status}{on_branch and f' && ({on_branch})'} }}}}"
 
     def _receive(self, job: Job) -> list[dict[str, Any]]:
         senders = [name for name in self.before[job.name] if self.pipeline.jobs[name].artifacts]
@@ -194,7 +198,7 @@ def _keep(job: Job, variables: Variables, name: str) -> list[dict[str, Any]]:
     ]
     script = literal("\n".join(lines)) + f'\n  tar -cf "$RUNNER_TEMP/{name}.tar" -T -\n'
     upload = {"name": name, "path": f"${{{{ runner.temp }}}}/{name}.tar", "overwrite": True}
-    when = {"if": "${{ !cancelled() }}"} if job.junit else {}
+    when = {"if": "${{ !cancelled() }}"}
     return [
         {"name": "Pack the artifacts", **when, "run": script},
         {"name": "Keep the artifacts", **when, "uses": _UPLOAD, "with": upload},

@@ -48,8 +48,12 @@ def _name_problem(job: Job) -> str | None:
 
 def _job(job: Job, pipeline: Pipeline) -> dict[str, Any]:
     artifacts: dict[str, Any] = {"paths": job.artifacts} if job.artifacts else {}
-    if job.junit:
-        artifacts |= {"when": "always", "reports": {"junit": job.junit}}
+    artifacts |= {"when": "always"} if job.artifacts or job.junit else {}
+    artifacts |= {"reports": {"junit": job.junit}} if job.junit else {}
+    when = "always" if job.runs_after_failure else None if job.always is None else "on_success"
+    rules = [merged({}, {"if": _on_branch(branch), "when": when}) for branch in job.branches or ()]
+    strategy = "recursive" if job.submodules else "none"
+    checkout = {} if job.submodules is None else {"GIT_SUBMODULE_STRATEGY": strategy}
     needs = [_need(name, job, pipeline) for name in job.needs or ()]
     late = _for_the_shell(pipeline.variables_of(job))
     exports = [f"export {name}={shell_word(text)}" for name, text in late.items()]
@@ -57,14 +61,15 @@ def _job(job: Job, pipeline: Pipeline) -> dict[str, Any]:
         "extends": job.extends or None,
         "stage": job.stage,
         "needs": None if job.needs is None else needs,
-        "rules": [{"if": _on_branch(branch)} for branch in job.branches or ()] or None,
+        "rules": rules or None,
+        "when": None if rules else when,
         "image": job.image,
         "tags": job.tags or None,
         "parallel": job.shards if job.shards > 1 else None,
         "timeout": job.timeout and _duration(math.ceil(job.timeout)),
         "allow_failure": job.allow_failure,
         "interruptible": job.interruptible,
-        "variables": _declared(job.env) or None,
+        "variables": checkout | _declared(job.env) or None,
         "script": [*exports, *job.parallel_script()] if job.script else None,
         "artifacts": artifacts or None,
     }

@@ -10,7 +10,7 @@ import attrs
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.emit.pipelines.portable import Portable
-from recipe_build.emit.pipelines.shell import sharded
+from recipe_build.emit.pipelines.shell import ends_in_report, sharded
 from recipe_build.emit.pipelines.variables import with_value
 from recipe_build.model import specs
 from recipe_build.model.origin import Origin
@@ -32,6 +32,11 @@ class Job(specs.Job):
     """Without `needs`, it waits for the earlier stages."""
 
     env: Mapping[str, str] = attrs.Factory(dict)
+
+    @property
+    def runs_after_failure(self) -> bool:
+        """A merged report is wanted most when a job has failed."""
+        return ends_in_report(self.script) if self.always is None else self.always
 
     def parallel_script(self) -> list[str]:
         """The script of one of its shards."""

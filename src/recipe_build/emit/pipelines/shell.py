@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.emit.pipelines.variables import expand
@@ -30,22 +30,44 @@ def _commands(line: str) -> Iterator[list[re.Match[str]]]:
     yield words
 
 
+def _place_of(name: str, words: Sequence[str]) -> int | None:
+    """Where a simple command has the word that makes it `recipe NAME`."""
+    for index in range(1, len(words)):
+        program = words[index - 1].rpartition("/")[2]
+        printed = "echo" in words[:index] or "printf" in words[:index]
+        if words[index] == name and program in ("recipe", "recipe_build") and not printed:
+            return index
+    return None
+
+
+def _unquoted(command: Sequence[re.Match[str]]) -> list[str]:
+    return [word[0].strip("'\"") for word in command]
+
+
+def ends_in_report(script: Sequence[str]) -> bool:
+    """Whether its last command is `recipe report`, or only takes that one's output."""
+    line = script[-1] if script else ""
+    commands = [command for command in _commands(line) if command]
+    for command in reversed(commands):
+        if _place_of("report", _unquoted(command)) is not None:
+            return True
+        if not re.search(r"([^|]\||\|&|>&|\$\()\s*$", line[: command[0].start()]):
+            break
+    return False
+
+
 def sharded(line: str) -> str | None:
     """The line with `--shard` on each `recipe test` in it, or None if it has none."""
     places, found = [], False
     for command in _commands(line):
-        words = [word[0].strip("'\"") for word in command]
-        for index in range(1, len(words)):
-            program = words[index - 1].rpartition("/")[2]
-            printed = "echo" in words[:index] or "printf" in words[:index]
-            if words[index] != "test" or program not in ("recipe", "recipe_build") or printed:
-                continue
-            found = True
-            if not any(word.partition("=")[0] == "--shard" for word in words[index:]):
-                places.append(command[index].end())
-            elif not any("CI_NODE_INDEX" in word for word in words[index:]):
-                raise RecipeError("this has its own `--shard`", help="`shards` adds the flag")
-            break
+        words = _unquoted(command)
+        if (index := _place_of("test", words)) is None:
+            continue
+        found = True
+        if not any(word.partition("=")[0] == "--shard" for word in words[index:]):
+            places.append(command[index].end())
+        elif not any("CI_NODE_INDEX" in word for word in words[index:]):
+            raise RecipeError("this has its own `--shard`", help="`shards` adds the flag")
     for place in reversed(places):
         line = f"{line[:place]} {SHARD_FLAG}{line[place:]}"
     return line if found else None

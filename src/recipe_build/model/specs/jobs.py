@@ -34,10 +34,17 @@ class Job(Spec):
     needs: Annotated[_Texts | None, A(t.TEXTS, "Jobs that must finish first")] = None
     extends: Annotated[_Texts, A(t.TEXTS, "GitLab templates that it starts from")] = ()
     branches: Annotated[_Texts | None, A(t.TEXTS, "Run it only on these branches")] = None
-    artifacts: Annotated[_Texts, A(t.TEXTS, "Paths to keep")] = ()
+    artifacts: Annotated[_Texts, A(t.TEXTS, "Paths to keep, also when it fails")] = ()
     junit: Annotated[str | None, A(t.TEXT, "A JUnit report to publish")] = None
     allow_failure: Annotated[
         bool | None, A(t.BOOLEAN, "Its failure doesn't fail the pipeline", "false")
+    ] = None
+    always: Annotated[
+        bool | None,
+        A(t.BOOLEAN, "Run it even if a job before it failed", "true if it ends in `recipe report`"),
+    ] = None
+    submodules: Annotated[
+        bool | None, A(t.BOOLEAN, "Check out git's submodules too, at every depth", "false")
     ] = None
     interruptible: Annotated[
         bool | None, A(t.BOOLEAN, "A newer pipeline may cancel it", "false")
