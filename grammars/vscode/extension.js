@@ -56,6 +56,23 @@ function runTests({ cwd, arguments: words }) {
   return vscode.tasks.executeTask(task({ type: "recipe", arguments: words, cwd }, folder));
 }
 
+function settings() {
+  return { preset: vscode.workspace.getConfiguration("recipe").get("preset") };
+}
+
+async function choosePreset() {
+  await starting;
+  const names = client?.isRunning() ? await client.sendRequest("recipe/presets") : [];
+  const none = { label: "No preset", description: "the options of the build folder", name: "" };
+  const items = [none, ...names.map((name) => ({ label: name, name }))];
+  const placeHolder = names.length ? "Show recipes as…" : "No open recipe has a preset";
+  const chosen = await vscode.window.showQuickPick(items, { placeHolder });
+  const inUserSettings = !vscode.workspace.workspaceFolders;
+  if (chosen) {
+    await vscode.workspace.getConfiguration("recipe").update("preset", chosen.name, inUserSettings);
+  }
+}
+
 async function deactivate() {
   const running = client;
   client = undefined;
@@ -71,7 +88,8 @@ async function replaceServer() {
   await deactivate();
   const command = program();
   const documentSelector = [{ scheme: "file", language: "recipe" }];
-  client = new LanguageClient("recipe", "Recipe", { command, args: ["lsp"] }, { documentSelector });
+  const options = { documentSelector, initializationOptions: settings };
+  client = new LanguageClient("recipe", "Recipe", { command, args: ["lsp"] }, options);
   try {
     await client.start();
   } catch {
@@ -86,9 +104,14 @@ function activate(context) {
     vscode.tasks.registerTaskProvider("recipe", taskProvider),
     vscode.commands.registerCommand("recipe.runTests", runTests),
     vscode.commands.registerCommand("recipe.restartServer", startServer),
+    vscode.commands.registerCommand("recipe.choosePreset", choosePreset),
     vscode.workspace.onDidGrantWorkspaceTrust(startServer),
     vscode.workspace.onDidChangeConfiguration((change) => {
       if (change.affectsConfiguration("recipe.path")) startServer();
+      else if (change.affectsConfiguration("recipe.preset") && client?.isRunning()) {
+        const params = { settings: { recipe: settings() } };
+        client.sendNotification("workspace/didChangeConfiguration", params);
+      }
     }),
   );
   return startServer();

@@ -94,6 +94,16 @@ def test_what_is_offered(demo, line, expected):
     assert offered(line) == expected
 
 
+def test_presets_and_their_axes_are_offered(demo):
+    demo.recipe('option fast { default = false }\nfor cc in ["a", "b"] { preset "with-{cc}" }')
+    assert offered("test --preset ") == ["with-a", "with-b", "all"]
+    assert offered("test --preset all --where cc=") == ["cc=a", "cc=b"]
+    assert {"profile=", "fast=", "compiler=", "mpi="} <= set(offered("build --across "))
+    assert offered("test --across compiler=cray,c") == ["compiler=cray,clang"]
+    assert offered("test --across profile=release,a") == ["profile=release,asan"]
+    assert offered("test --across mpi=mpich,openmpi --where mpi=o") == ["mpi=openmpi"]
+
+
 @pytest.mark.parametrize("command", COMMANDS)
 def test_every_documented_flag_is_offered(command):
     flags = offered(f"{command} -")

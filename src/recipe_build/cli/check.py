@@ -26,7 +26,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> ExitCode:
     folder = build_folder(options, with_modules=False)
-    analysis = Analysis(Entry.of(folder.source_dir, folder.build_dir, folder.choices()), Store())
+    entry = Entry.of(folder.source_dir, folder.build_dir, folder.choices())
+    analysis = Analysis(entry._replace(environment=folder.invocation.environment), Store())
     found = analysis.diagnostics + _wrong_options(folder.define, analysis)
     errors = sum(each.severity == "error" for each in found)
     if options.json:

@@ -48,6 +48,17 @@ def hidden_settings(project: Project) -> list[str]:
     return [name for name in toolsets.NAMES if toolsets.is_hidden(project, name)]
 
 
+def check_setting(option: OptionValue, setting: Setting, environment: Mapping[str, str]) -> None:
+    """Raises if `-D` couldn't give it this value."""
+    spec = option.spec
+    if spec is toolsets.COMPILER:
+        toolsets.settle(spec.name, setting, environment)
+    elif isinstance(spec, specs.Option):
+        settle_option(spec, setting, environment)
+    else:
+        settle_switch(spec, setting, environment)
+
+
 def suggested_values(option: OptionValue) -> list[str]:
     """What a shell or an editor offers for it."""
     spec = option.spec

@@ -115,9 +115,14 @@ def _values(action: argparse.Action, word: str, given: Given) -> Choices:
         case "--label":
             return _plain(label for test in names.tests() for label in test.labels)
         case "--where":
-            return _axes([test.axes for test in names.tests()], word)
+            return _axes(_all_axes(names, given), word)
         case "--grid":
-            return _grid([test.axes for test in names.tests()], word)
+            return _grid(_all_axes(names, given), word)
+        case "--preset":
+            presets = _plain(names.presets())
+            return presets | {"all": "every preset"} if presets else {}
+        case "--across":
+            return _across(names, word)
         case "-D":
             return _settings(names.options(), word)
         case "-U":
@@ -138,6 +143,25 @@ def _grid(all_axes: list[Mapping[str, str]], word: str) -> dict[str, str]:
     *chosen, last = re.split("[,+]", word)
     found = [*(name for axes in all_axes for name in axes), "test"]
     return _plain(word.removesuffix(last) + name for name in found if name not in chosen)
+
+
+def _all_axes(names: Names, given: Given) -> list[Mapping[str, str]]:
+    """Those of the tests, and those that `--preset` and `--across` on the line add."""
+    declared = list(names.presets().values()) if "preset" in given else []
+    across = [text.partition("=")[::2] for text in given.get("across", ())]
+    made = [{axis: each} for axis, values in across for each in values.split(",")]
+    return [*declared, *made, *(test.axes for test in names.tests())]
+
+
+def _across(names: Names, word: str) -> dict[str, str]:
+    from recipe_build.generate.builtin_options import suggested_values
+
+    options, (axis, equals, _) = names.options(), word.partition("=")
+    if not equals:
+        return {"profile=": "the profile"} | {f"{n}=": _about(each) for n, each in options.items()}
+    values = suggested_values(options[axis]) if axis in options else []
+    values = list(names.profiles()) if axis == "profile" else values
+    return _axes([{axis: each} for each in values], word)
 
 
 def _about(option: OptionValue) -> str:

@@ -53,6 +53,15 @@ class Names:
             add_builtin_options(project, {}, {})
         return project.options
 
+    def presets(self) -> dict[str, Mapping[str, str]]:
+        """Each with its axes."""
+        from recipe_build.presets.declared import declared_presets
+
+        with contextlib.suppress(RecipeError):
+            if self._folder:
+                return {name: each.axes for name, each in declared_presets(self._folder).items()}
+        return {}
+
     def jobs(self) -> Iterable[str]:
         from recipe_build.model import specs
 

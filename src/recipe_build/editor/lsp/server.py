@@ -30,8 +30,10 @@ from recipe_build.editor.lsp.features import (
 )
 from recipe_build.editor.lsp.features.diagnostics import all_diagnostics
 from recipe_build.editor.lsp.protocol import Protocol
+from recipe_build.model.values import UNKNOWN_NAME
 
 _PAUSE = 0.002  # Seconds in which keystrokes that have queued up can arrive.
+_LIST_PRESETS = "recipe/presets"
 _Feature = Callable[[Document, Any], object]
 _FEATURES: dict[str, tuple[_Feature, object]] = {
     types.TEXT_DOCUMENT_COMPLETION: (completion.complete, completion.OPTIONS),
@@ -72,7 +74,9 @@ class Server(LanguageServer):
             types.TEXT_DOCUMENT_DID_CLOSE: self._close,
             types.TEXT_DOCUMENT_DID_SAVE: self._schedule,
             types.WORKSPACE_DID_CHANGE_WATCHED_FILES: self._schedule,
+            types.WORKSPACE_DID_CHANGE_CONFIGURATION: self._configure,
             types.WORKSPACE_SYMBOL: self._search,
+            _LIST_PRESETS: self._list_presets,
         }
         for method, handler in handlers.items():
             self.feature(method)(_as_function(handler))
@@ -96,10 +100,25 @@ class Server(LanguageServer):
         self._editor.projects.distrust()
         return symbols.search(self._editor, params.query)
 
+    def _list_presets(self, params: object) -> list[str]:
+        """Those of all projects that have an open file."""
+        projects = self._editor.projects
+        projects.distrust()
+        names = (
+            name for path in self._editor.uris for name in projects.analysis_of(path).presets()
+        )
+        return [name for name in dict.fromkeys(names) if name != UNKNOWN_NAME]
+
+    def _configure(self, params: types.DidChangeConfigurationParams) -> None:
+        if isinstance(params.settings, dict) and "recipe" in params.settings:
+            self._editor.projects.preset = _preset_in(params.settings["recipe"])
+            self._schedule(None)
+
     def _initialize(self, params: types.InitializeParams) -> None:
         encoding = self.workspace.position_encoding
         self._editor.encoding = str(getattr(encoding, "value", encoding))
         self._editor.capabilities = params.capabilities
+        self._editor.projects.preset = _preset_in(params.initialization_options)
 
     def _watch_files(self, params: types.InitializedParams) -> None:
         if self._editor.capability("workspace.did_change_watched_files.dynamic_registration"):
@@ -148,6 +167,11 @@ class Server(LanguageServer):
                 self.workspace_inlay_hint_refresh(None)
             if self._editor.capability("workspace.code_lens.refresh_support"):
                 self.workspace_code_lens_refresh(None)
+
+
+def _preset_in(settings: object) -> str | None:
+    name = settings.get("preset") if isinstance(settings, dict) else None
+    return name if isinstance(name, str) and name else None
 
 
 def _as_function(method: Callable[[Any], object]) -> Callable[[Any], object]:

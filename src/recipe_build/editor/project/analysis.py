@@ -2,24 +2,29 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from recipe_build.base import limits
-from recipe_build.base.diagnostics import Cause, Diagnostic, Note, RecipeError, Source
+from recipe_build.base.diagnostics import Cause, Diagnostic, Note, RecipeError, Source, unknown_name
 from recipe_build.base.inputs import Inputs
 from recipe_build.editor.file.index import Scope, Symbol
 from recipe_build.editor.file.store import RecipeFile, Store
 from recipe_build.editor.project.name_checks import check_names
 from recipe_build.editor.project.names import Inclusion, Names
+from recipe_build.editor.project.preset_checks import check_presets
+from recipe_build.generate.first_pass import read_presets
 from recipe_build.generate.reading import read_project, settings_of
 from recipe_build.language.declarations import Evaluation
 from recipe_build.language.frames import Frame, Request, Step
 from recipe_build.language.questions import UnknownHost
 from recipe_build.language.schema import FILE_NAME
+from recipe_build.model import specs
 from recipe_build.model.configuration import Setting
 from recipe_build.model.log import DiagnosticLog
+from recipe_build.model.project import Project
 from recipe_build.model.values import Value, anchored
 from recipe_build.state.choices import Choices
 from recipe_build.syntax import tree
@@ -36,6 +41,8 @@ class Entry(NamedTuple):
     settings: Mapping[str, Setting] = {}
     profile: str | None = None
     build_dir: str | None = None
+    environment: Mapping[str, str] = os.environ
+    preset: str | None = None  # If the recipe has it, it replaces the settings and the profile.
 
     @classmethod
     def of(cls, root: str, build_dir: str, choices: Choices) -> Entry:
@@ -47,25 +54,50 @@ class Analysis:
         self.entry = entry
         self.evaluation = Evaluation(os.path.dirname(entry.path))
         self.project = self.evaluation.project
-        self.inputs = Inputs(os.environ)
+        self._store = store
+        self._preset_inputs = Inputs(os.environ)
+        self.preset = self.presets().get(entry.preset) if entry.preset else None
+        changed = {**entry.environment, **(self.preset.env if self.preset else {})}
+        self.inputs = Inputs({name: text for name, text in changed.items() if text is not None})
         self.files: dict[str, RecipeFile] = {}
         self.folder_of: dict[str, str] = {}  # Where each file's relative paths start.
         self.inclusions: dict[int, set[Inclusion]] = {}
         self.globals: Mapping[str, Value] = {}
-        self._store = store
         self._observed: dict[tuple[str, int], list[Value]] = {}  # By where the name is bound.
         self._sound_count: int | None = None  # Diagnostics from before a damaged file ran.
         self._evaluate()
         all_known = self._read_the_rest() and not self.project.partial and not entry.fragment
         self.names = Names(self.files, self.inclusions)
         self.diagnostics = self._diagnose(all_known)
+        self.inputs.merge({**self._preset_inputs.record(), "variables": {}})
+
+    def presets(self) -> Mapping[str, specs.Preset]:
+        """As `--preset` finds them."""
+        return {} if self.entry.fragment else self._first_pass.named(specs.Preset)
+
+    @functools.cached_property
+    def _first_pass(self) -> Project:
+        root, inputs = self.project.root, self._preset_inputs
+
+        def load(path: str) -> tree.Block:
+            is_first = path == f"{root}/{FILE_NAME}"
+            return self._store.get(self.entry.path if is_first else path, inputs).block
+
+        project = read_presets(root, self.entry.build_dir, inputs, load)
+        check_presets(project, inputs.environment)
+        return project
 
     def values(self, symbol: Symbol) -> list[Value]:
         """The first few values that a name was bound to."""
         return self._observed.get((symbol.span.source.path, symbol.span.start), [])
 
     def _evaluate(self) -> None:
-        entry = self.entry
+        entry, preset = self.entry, self.preset
+        if preset:
+            settings = {
+                n: Setting(text, preset.origin.folder) for n, text in preset.options.items()
+            }
+            entry = entry._replace(settings=settings, profile=preset.profile)
         request = Request(
             UnknownHost(),
             self.inputs,
@@ -156,6 +188,7 @@ class Analysis:
             *self._evaluation_diagnostics(),
             *(d for file in files for d in file.static_errors),
             *check_names(files, self.names, all_known and not damaged),
+            *(() if damaged or self.entry.fragment else self._preset_diagnostics()),
         ):
             found.report(diagnostic)
         return sorted(found.diagnostics, key=lambda d: _place(d, self.entry.path))
@@ -178,6 +211,16 @@ class Analysis:
                 (Note("the default is set here", defaults.span_of(key)),),
                 "warning",
             )
+
+    def _preset_diagnostics(self) -> Iterator[Diagnostic]:
+        nodes = (node for file in self.files.values() for node, _ in file.index.statements)
+        if not any(type(node) is tree.Declare and node.kind.text == "preset" for node in nodes):
+            return
+        yield from self._first_pass.log.errors
+        if (name := self.entry.preset) and not self.preset:
+            message = f"the editor is set to the preset `{name}`, which this recipe doesn't have"
+            error = unknown_name(message, name, self.presets()).at(self.project.header.origin.span)
+            yield error.diagnostics[0]._replace(severity="warning")
 
     def _sets_attributes(self) -> bool:
         """Whether the first file is meant to be included in a declaration's block."""

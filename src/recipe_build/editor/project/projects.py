@@ -19,6 +19,7 @@ from recipe_build.syntax import tree
 class Projects:
     def __init__(self) -> None:
         self.unsaved: dict[str, str] = {}
+        self.preset: str | None = None  # Each project that has it is shown as it sees the recipe.
         self._store = Store(self.unsaved)
         self._analyses: dict[str, Analysis] = {}
         self._checked: set[str] = set()
@@ -39,7 +40,9 @@ class Projects:
         """Of the project that includes a file, or else of the file alone."""
         for root in self._candidates(path):
             if self._declares_project(root):
-                analysis = self._analysis(_with_remembered_options(root))
+                analysis = self._analysis(
+                    _with_remembered_options(root)._replace(preset=self.preset)
+                )
                 if root == path or path in analysis.files:
                     return analysis
         return self._analysis(Entry(path, fragment=not self._lacks_project(path)))
@@ -71,14 +74,15 @@ class Projects:
 
     def _analysis(self, entry: Entry) -> Analysis:
         kept = self._analyses.get(entry.path)
-        if (
-            kept is None
-            or kept.entry != entry
-            or (entry.path not in self._checked and first_change(kept.inputs.record(), os.environ))
-        ):
+        if kept is None or kept.entry != entry or self._is_stale(kept):
             kept = self._analyses[entry.path] = Analysis(entry, self._store)
         self._checked.add(entry.path)
         return kept
+
+    def _is_stale(self, kept: Analysis) -> bool:
+        if kept.entry.path in self._checked:
+            return False
+        return first_change(kept.inputs.record(), kept.inputs.environment) is not None
 
 
 def _with_remembered_options(path: str) -> Entry:

@@ -15,9 +15,10 @@ from recipe_build.editor.lsp.document import Document
 from recipe_build.editor.lsp.features.definition import NAMING, PATH_FUNCTIONS
 from recipe_build.editor.lsp.features.signatures import signature_of
 from recipe_build.editor.lsp.members import attributes_for, fields_at
+from recipe_build.generate.builtin_options import add_builtin_options, suggested_values
 from recipe_build.language import schema
 from recipe_build.language.expressions.functions import FUNCTIONS
-from recipe_build.model.attribute_types import BOOLEAN
+from recipe_build.model.attribute_types import BOOLEAN, SETTINGS
 from recipe_build.model.values import UNKNOWN_NAME, anchored
 
 OPTIONS = types.CompletionOptions([".", '"', "'", "/", "{"])
@@ -46,7 +47,10 @@ def complete(document: Document, params: types.CompletionParams) -> types.Comple
     start, trigger = cursor.start, params.context and params.context.trigger_character
     if "\n" in text[start:offset]:
         return None  # In a long string: the protocol wants an edit within one line.
-    if cursor.in_string:
+    entry = _entry_of_options(document, cursor)
+    if entry is not None and (cursor.in_string or not entry):
+        offers = _settings(document, cursor, entry)
+    elif cursor.in_string:
         start, offers = _in_string(document, cursor, offset)
     elif text[start - 1 : start] == ".":
         fields = fields_at(_completed(document, cursor, offset), start - 1)
@@ -57,6 +61,7 @@ def complete(document: Document, params: types.CompletionParams) -> types.Comple
         offers = _statements(document, cursor)
     else:
         offers = _values(_completed(document, cursor, offset), cursor)
+        offers = itertools.chain(_settings(document, cursor, entry) if entry else (), offers)
     typed = text[start:offset].lower()
     listed = list({offer.label: offer for offer in offers}.values())
     is_cut = len(listed) > _MOST_OFFERS
@@ -137,6 +142,36 @@ def _values(document: Document, cursor: Cursor) -> Iterator[_Offer]:
     for name, function in FUNCTIONS.items():
         yield own.get(name) or _Offer(name, Kind.Function, function.signature(name), function.help)
     yield from (_Offer(word, Kind.Keyword) for word in ("true", "false", "none", "not"))
+
+
+def _entry_of_options(document: Document, cursor: Cursor) -> list[str] | None:
+    """Directly inside a record of `-D` values: the words of the entry, up to the cursor."""
+    row, level = _attribute(document, cursor), cursor.levels[-1]
+    if not row or row.type is not SETTINGS or level.holds_statements or not level.opener:
+        return None
+    if level.opener.text != "{" or not cursor.levels[-2].holds_statements:
+        return None
+    words: list[str] = []
+    for token in level.current:
+        ends_entry = token.starts_line and words[-1:] != ["="]
+        words = [] if token.text == "," else [token.text] if ends_entry else [*words, token.text]
+    last_end = level.current[-1].end if level.current else cursor.start
+    on_new_line = "\n" in document.file.text[last_end : cursor.start]
+    return [] if on_new_line and len(words) > 2 else words
+
+
+def _settings(document: Document, cursor: Cursor, entry: list[str]) -> Iterator[_Offer]:
+    """The names that `-D` takes or, after one of them, its values."""
+    project = document.analysis.project
+    add_builtin_options(project, {}, {})
+    if not entry:
+        for name, each in project.options.items():
+            text = name if cursor.in_string else f"{name} = "
+            yield _Offer(name, Kind.Property, each.type, each.help, text)
+    elif entry[1:] == ["="] and (option := project.options.get(entry[0].strip("\"'"))):
+        for value in suggested_values(option):
+            is_bare = cursor.in_string or option.type in ("bool", "int", "number")
+            yield _Offer(value, Kind.EnumMember, text=value if is_bare else f'"{value}"')
 
 
 def _attribute(document: Document, cursor: Cursor) -> schema.Attribute | None:

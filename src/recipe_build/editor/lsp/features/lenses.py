@@ -24,13 +24,14 @@ def code_lenses(document: Document, params: types.CodeLensParams) -> list[types.
     if analysis.entry.fragment or os.path.basename(analysis.entry.path) != FILE_NAME:
         return []  # `recipe test` wouldn't read this file.
     everything = [] if project.lacks_names or project.partial else sorted(project.tests)
+    preset = [f"--preset={analysis.preset.name}"] if analysis.preset else []
     lenses = []
     for node in document.statements():
         tests = [each for each in expansion(analysis, node) if each.kind == "test"]
         names = [test.name for test in tests if test.name != UNKNOWN_NAME]
         if names:
             filters = [word for p in _patterns(names, everything) for word in ("--filter", p)]
-            argument = {"cwd": project.root, "arguments": ["test", *filters]}
+            argument = {"cwd": project.root, "arguments": ["test", *preset, *filters]}
             command = types.Command(f"Run {counted(len(names), 'test')}", COMMAND, None, [argument])
             start = node.span.start
             lenses.append(types.CodeLens(document.lines.range(start, start), command))
