@@ -29,7 +29,7 @@ def test_the_example_names_what_github_lacks_and_is_valid_without_it(project, wr
     project.copy_example("pipeline")
     errors = project.run("ci", "github", status=2).stderr
     assert "build.recipe:5:13: error: GitHub has no `include`" in errors
-    assert errors.count("error: GitHub has no `extends`") == 1
+    assert errors.count("error: GitHub has no `extends`") == 2
     lines = (project.root / "build.recipe").read_text().splitlines()
     lacking = ("include =", "extends =", 'tags += ["latest', 'tags = ["nvidia-')
     project.recipe("\n".join(line for line in lines[1:] if not line.strip().startswith(lacking)))
