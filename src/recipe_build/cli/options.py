@@ -71,15 +71,12 @@ def _row(option: OptionValue) -> tuple[str, ...]:
     value = _as_typed(option.value, option.type)
     if option.given:
         value += f" (default: {_as_typed(option.default, option.type)})"
-    choices, help = _choices(option) or [option.type], _help(option)
-    if is_mpi(option.spec):
-        choices.append("FLAVOR")
-        help += f": {', '.join(MPI_FLAVORS)}"
+    flavors = f"; also takes {', '.join(MPI_FLAVORS)}" if is_mpi(option.spec) else ""
     return (
         option.spec.name,
         value,
-        "|".join(choices),
-        help,
+        "|".join(_choices(option) or [option.type]),
+        _help(option) + flavors,
     )
 
 
