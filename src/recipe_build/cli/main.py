@@ -19,6 +19,7 @@ COMMANDS = {
     "build": "build the default targets, or the named ones",
     "test": "build what the selected tests need, and run them",
     "report": "merge the results of several machines, shards and presets",
+    "archive": "build the selected tests, and pack them to run elsewhere",
     "generate": "only write build.ninja, tests.json and compile_commands.json",
     "targets": "list the targets that the recipe expands to",
     "options": "list the options and switches, with their values",

@@ -39,6 +39,7 @@ RECOMPILES = f"{PRIVATE}/recompiles.json"
 FORTRAN_PLANS = f"{PRIVATE}/fortran"
 CACHED_COMPILE = f"{PRIVATE}/cached_compile.sh"
 PRESETS_PRIVATE = f"{PRIVATE}/presets"  # The history and the locks of runs over presets.
+PACKED_MONITOR = f"{PRIVATE}/monitor"  # In an unpacked archive.
 MPI_CHECK = f"{PRIVATE}/mpi_check"  # How the names of its source and its programs start.
 BUILD_LOCK = f"{PRIVATE}/build.lock"
 USE_LOCK = f"{PRIVATE}/use.lock"

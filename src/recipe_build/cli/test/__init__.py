@@ -6,6 +6,7 @@ import argparse
 import sys
 from typing import TYPE_CHECKING
 
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, plain_folder, positive_integer
 from recipe_build.cli.report_flags import add_report_arguments, remove_old_reports
@@ -29,24 +30,22 @@ exit status: 0 passed; 1 a build or a test failed; 2 a mistake in the recipe or 
 4 no test matched, or all were skipped; 130 interrupted."""
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def add_selection_arguments(parser: argparse.ArgumentParser) -> argparse._ArgumentGroup:
     group = parser.add_argument_group("selection")
 
-    def switch(flag: str, help: str) -> None:
-        group.add_argument(flag, action="store_true", help=help)
-
-    def value(flag: str, metavar: str, help: str, type: object = str) -> None:
-        group.add_argument(flag, metavar=metavar, type=type, help=help)  # type: ignore[arg-type]
-
-    def values(flag: str, metavar: str, help: str) -> None:
+    def repeatable(flag: str, metavar: str, help: str) -> None:
         group.add_argument(flag, metavar=metavar, action="append", default=[], help=help)
 
-    values("--filter", "REGEX", "tests with a match in their name; repeats are alternatives")
-    values("--exclude", "REGEX", "leave out tests with a match in their name")
-    values("--where", "AXIS=VALUE", "tests with this value of an axis, or one of VALUE,VALUE")
-    values("--label", "NAME", "tests with this label; repeats are alternatives")
-    switch("--failed", "tests that failed, or were left unrun, last time")
-    switch("--changed", "tests whose inputs changed since they last passed")
+    repeatable("--filter", "REGEX", "tests with a match in their name; repeats are alternatives")
+    repeatable("--exclude", "REGEX", "leave out tests with a match in their name")
+    repeatable("--where", "AXIS=VALUE", "tests with this value of an axis, or one of VALUE,VALUE")
+    repeatable("--label", "NAME", "tests with this label; repeats are alternatives")
+    group.add_argument(
+        "--failed", action="store_true", help="tests that failed, or were left unrun, last time"
+    )
+    group.add_argument(
+        "--changed", action="store_true", help="tests whose inputs changed since they last passed"
+    )
     group.add_argument(
         "--affected-by",
         metavar="FILE",
@@ -54,8 +53,24 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="extend",
         help="tests that depend on these files or folders",
     )
-    switch("--pairwise", "a subset that has every pair of axis values")
-    value("--shard", "I/N", "part I of N, from 1; the same on every machine", _shard)
+    group.add_argument(
+        "--pairwise", action="store_true", help="a subset that has every pair of axis values"
+    )
+    group.add_argument(
+        "--shard", metavar="I/N", type=_shard, help="part I of N, from 1; the same on every machine"
+    )
+    return group
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    group = add_selection_arguments(parser)
+
+    def switch(flag: str, help: str) -> None:
+        group.add_argument(flag, action="store_true", help=help)
+
+    def value(flag: str, metavar: str, help: str, type: object = str) -> None:
+        group.add_argument(flag, metavar=metavar, type=type, help=help)  # type: ignore[arg-type]
+
     switch("--list", "print the selected names, and build and run nothing")
 
     group = parser.add_argument_group("running")
@@ -98,6 +113,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     value(
         "--ctest-config", "NAME", "its configuration, as for `ctest -C` (default: its build type)"
     )
+    value("--archive", "FILE", "run what `recipe archive` packed, in -B or else in FILE.d here")
     add_project_arguments(parser, several_presets=True)
 
 
@@ -125,19 +141,30 @@ def _suite(options: argparse.Namespace) -> tuple[Suite, CTestRules | None]:
     if options.ctest is not None or options.ctest_config is not None:
         from recipe_build.cli.test.ctest import ctest_suite
 
+        if options.archive is not None:
+            raise RecipeError("--archive doesn't go with --ctest")
         return ctest_suite(options)
+    if options.archive is not None:
+        from recipe_build.cli.test.archive import ArchiveSuite
+
+        return ArchiveSuite(options), None
+    return project_suite(options), None
+
+
+def project_suite(options: argparse.Namespace) -> Suite:
+    """The project's build folder, or those of its presets, brought up to date."""
     folder = plain_folder(options)
     if options.preset or options.across:
         from recipe_build.cli.test.presets import preset_suite
 
-        return preset_suite(folder, options), None
+        return preset_suite(folder, options)
     if options.affected_by:
         from recipe_build.cli.test.affected import affected_names
 
         options.affected = affected_names(folder, options.affected_by)
     else:
         folder.update()
-    return folder, None
+    return folder
 
 
 def _list(suite: Suite, options: argparse.Namespace) -> ExitCode:

@@ -10,7 +10,7 @@ from recipe_build.adopt.ctest.suite import STATE_FOLDER, CTestSuite
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.cli.test.combined import CombinedSuite, Member
 from recipe_build.cli.test.selecting import narrowed
-from recipe_build.cli.test.suite import Suite
+from recipe_build.cli.test.suite import Suite, refuse_project_flags
 from recipe_build.run.ctest_rules import CTestRules
 from recipe_build.run.judging.verdict import Outcome, Verdict
 from recipe_build.state.manifest import Manifest, Test
@@ -19,21 +19,7 @@ from recipe_build.state.manifest import Manifest, Test
 def ctest_suite(options: argparse.Namespace) -> tuple[Suite, CTestRules]:
     if options.ctest is None:
         raise RecipeError("--ctest-config needs --ctest BUILD_DIR")
-    for flag, given in [
-        ("-C", options.project),
-        ("-B", options.build_dir),
-        ("-D", options.define),
-        ("-U", options.reset),
-        ("--profile", options.profile),
-        ("--preset", options.preset),
-        ("--across", options.across),
-        ("--affected-by", options.affected_by),
-    ]:
-        if given:
-            raise RecipeError(
-                f"{flag} is for a project with a recipe, and doesn't go with --ctest",
-                help="CTest's -C is --ctest-config here" if flag == "-C" else None,
-            )
+    refuse_project_flags(options, "--ctest")
     if len(options.ctest) > 1:
         return _combined(options)
     suite = CTestSuite(options.ctest[0], options.ctest_config)

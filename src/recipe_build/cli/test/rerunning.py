@@ -62,12 +62,11 @@ def only_changed(
 ) -> list[Test]:
     """A disabled test has no inputs to change."""
     stale = with_followers(unbuilt, tests)
-    changed = [
-        test
-        for test in tests
-        if not test.disabled
-        and (test.name in stale or history.passed_with(test.name) != now[test.name])
-    ]
+
+    def has_changed(test: Test) -> bool:
+        return test.name in stale or history.passed_with(test.name) != now[test.name]
+
+    changed = [test for test in tests if test.broken or (not test.disabled and has_changed(test))]
     return with_prerequisites(changed, tests)
 
 

@@ -54,7 +54,7 @@ def build_and_run(suite: Suite, options: argparse.Namespace, ctest: CTestRules |
             tests = tests_to_build(manifest, history, options) if has_tests else []
             place = choose_place(manifest, suite.private_dir, options)
             try:
-                unbuilt = _build(suite, manifest, tests, options)
+                unbuilt = build_tests(suite, manifest, tests, options)
             except KeyboardInterrupt:
                 unrun = [Result(test, "not_run", "interrupted") for test in tests]
                 write_reports(Run(manifest.project, unrun, 0.0, time.time(), True), options)
@@ -127,7 +127,7 @@ def _remember(
         warn(error.diagnostics[0].message)
 
 
-def _build(
+def build_tests(
     suite: Suite, manifest: Manifest, tests: Sequence[Test], options: argparse.Namespace
 ) -> set[str]:
     """Build what the tests need. Returns the names of those that still lack something."""
@@ -177,7 +177,7 @@ def _rerun_command(suite: Suite, options: argparse.Namespace) -> Callable[[Test]
         members = suite.members if isinstance(suite, CombinedSuite) else {}
         if test.whole_preset:
             return shlex.join(["recipe", "test", *test.command, *flags])
-        own = members[test.preset].suite if test.preset else suite
+        own = members[str(test.preset)].suite if test.preset in members else suite
         pattern = exact_pattern(test.own_name)
         return shlex.join(["recipe", "test", *own.arguments, *flags, "--filter", pattern])
 

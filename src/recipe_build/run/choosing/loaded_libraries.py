@@ -8,6 +8,7 @@ import os
 import re
 import subprocess
 from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from recipe_build.base import files, inputs
 from recipe_build.base.diagnostics import RecipeError
@@ -16,6 +17,12 @@ from recipe_build.run.choosing.contents import Contents, digest_of
 VERSION = 1
 _BATCH = 200
 _LIBRARY = re.compile(r"\t(?:.*? => )?(.*/.*) \(0x[0-9a-f]+\)")
+_MISSING = re.compile(r"\t(.*) => not found|.*: version `(.*)' not found .*")
+
+
+class Loaded(NamedTuple):
+    found: list[str]
+    missing: list[str]  # Names of libraries, and of versions of their symbols.
 
 
 class LoadedLibraries:
@@ -49,9 +56,8 @@ class LoadedLibraries:
             for program, key in keys.items()
             if key not in self._known or self._known[key][0] != check(program, self._known[key][1])
         ]
-        for start in range(0, len(stale), _BATCH):
-            for program, libraries in _ask(stale[start : start + _BATCH], search_path).items():
-                self._known[keys[program]] = (check(program, libraries), libraries)
+        for program, loaded in ask_loader(stale, search_path).items():
+            self._known[keys[program]] = (check(program, loaded.found), loaded.found)
         if stale:
             with contextlib.suppress(RecipeError):  # It only saves time.
                 document = {"version": VERSION, "programs": self._known}
@@ -59,12 +65,17 @@ class LoadedLibraries:
         return {program: content(self._known[key][1]) for program, key in keys.items()}
 
 
-def _ask(programs: Sequence[str], search_path: str) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {program: [] for program in programs}
+def ask_loader(programs: Sequence[str], search_path: str) -> dict[str, Loaded]:
+    batches = (programs[start : start + _BATCH] for start in range(0, len(programs), _BATCH))
+    return {name: each for batch in batches for name, each in _ask(batch, search_path).items()}
+
+
+def _ask(programs: Sequence[str], search_path: str) -> dict[str, Loaded]:
+    found = {program: Loaded([], []) for program in programs}
     try:
         done = subprocess.run(
             ["ldd", *programs],
-            env=os.environ | {"LD_LIBRARY_PATH": search_path, "LD_PRELOAD": ""},
+            env=os.environ | {"LD_LIBRARY_PATH": search_path, "LD_PRELOAD": "", "LC_ALL": "C"},
             stdin=subprocess.DEVNULL,
             capture_output=True,
         )
@@ -73,7 +84,9 @@ def _ask(programs: Sequence[str], search_path: str) -> dict[str, list[str]]:
     libraries = found[programs[0]]  # A single program gets no heading.
     for line in os.fsdecode(done.stdout).splitlines():
         if library := _LIBRARY.fullmatch(line):
-            libraries.append(library[1])
+            libraries.found.append(library[1])
+        elif gap := _MISSING.fullmatch(line):
+            libraries.missing.append(gap[1] or gap[2])
         elif line.removesuffix(":") in found:
             libraries = found[line.removesuffix(":")]
     return found

@@ -14,6 +14,7 @@ from attrs import frozen
 
 from recipe_build.base.diagnostics import warn
 from recipe_build.base.programs import run_program
+from recipe_build.state import layout
 from recipe_build.state.manifest import Manifest
 
 _SOURCES = Path(__file__).parent
@@ -33,7 +34,8 @@ def build_monitor(manifest: Manifest, parent: str, temporary_root: str) -> Monit
     """Kept in a folder of `parent`, which the nodes can see. None if no compiler can make it."""
     texts = [(_SOURCES / f"{name}.c").read_bytes() for name in _FLAGS]
     digest = hashlib.sha256(b"".join([*texts, os.uname().machine.encode()])).hexdigest()[:12]
-    folder = os.path.join(parent, f".monitor-{digest}")
+    packed = os.path.join(manifest.build_dir, layout.PACKED_MONITOR, name := f".monitor-{digest}")
+    folder = packed if os.path.isdir(packed) else os.path.join(parent, name)
     monitor = Monitor(f"{folder}/monitor", f"{folder}/mpi_hooks", f"{temporary_root}/mpi_hooks")
     os.symlink(monitor.hooks, monitor.local_hooks)
     if os.path.exists(monitor.program) and os.path.exists(monitor.hooks):

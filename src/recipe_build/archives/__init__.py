@@ -1,0 +1,1 @@
+"""Built tests in one file, to run on a machine that has no sources, compiler or Ninja."""

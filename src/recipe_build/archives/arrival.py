@@ -1,0 +1,103 @@
+"""An archive's tests as they are on this machine: with its paths, its launcher, and its gaps."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import shutil
+from collections.abc import Callable, Mapping, Sequence
+
+from recipe_build.archives import index
+from recipe_build.run.choosing.loaded_libraries import ask_loader
+from recipe_build.run.launching import hardware
+from recipe_build.run.launching.launcher import gpu_kinds
+from recipe_build.state.manifest import SHARED_LIBRARY, Manifest, Mpi, Test
+
+
+def manifest_in(folder: str, environment: Mapping[str, str]) -> Manifest:
+    with open(f"{folder}/{index.INDEX}", "rb") as file:
+        packed = index.read_index(file.read())
+    relocated = index.relocation(packed, folder)
+
+    def unpacked(path: str) -> str:
+        return f"{folder}/{index.member_name(path, packed)}"
+
+    build_dir = f"{folder}/{index.BUILD}"
+    tests = [_moved(test, relocated, unpacked) for test in packed.tests]
+    tests = [_with_own_libraries(test, folder, environment) for test in tests]
+    return packed._replace(
+        source_dir=f"{folder}/{index.SOURCE}",
+        build_dir=build_dir,
+        tests=_with_gaps_named(tests, build_dir, environment),
+        mpis={
+            key: mpi._replace(
+                launcher=_launcher(mpi, environment), check=mpi.check and relocated(mpi.check)
+            )
+            for key, mpi in packed.mpis.items()
+        },
+    )
+
+
+def _moved(test: Test, relocated: Callable[[str], str], unpacked: Callable[[str], str]) -> Test:
+    return test._replace(
+        command=[*map(relocated, test.command)],
+        builds=[*map(relocated, test.builds)],
+        inputs=[*map(relocated, test.inputs)],
+        mpi_args=[*map(relocated, test.mpi_args)],
+        env={name: relocated(value) for name, value in test.env.items()},
+        preset_env={name: relocated(value) for name, value in test.preset_env.items()},
+        cwd=test.cwd and relocated(test.cwd),
+        data={name: unpacked(path) for name, path in test.data.items()},
+        expected_output=test.expected_output and unpacked(test.expected_output),
+    )
+
+
+def _search_path(test: Test, environment: Mapping[str, str]) -> str:
+    return {**environment, **test.preset_env, **test.env}.get("LD_LIBRARY_PATH", "")
+
+
+def _with_own_libraries(test: Test, folder: str, environment: Mapping[str, str]) -> Test:
+    """A run path to a library among the sources is absolute, and leads nowhere here."""
+    sources = f"{folder}/{index.SOURCE}/"
+    own = [f for f in test.inputs if f.startswith(sources) and SHARED_LIBRARY.search(f)]
+    if not own:
+        return test
+    folders = [*dict.fromkeys(map(os.path.dirname, own)), _search_path(test, environment)]
+    return test._replace(env={**test.env, "LD_LIBRARY_PATH": ":".join(filter(None, folders))})
+
+
+def _launcher(mpi: Mpi, environment: Mapping[str, str]) -> Sequence[str]:
+    """The runner checks that the one found belongs to the library."""
+    if named := environment.get("MPIEXEC"):
+        return shlex.split(named)
+    program, *arguments = mpi.launcher or ["mpiexec"]
+    names = [program, os.path.basename(program), f"mpiexec.{mpi.flavor}", "mpiexec", "mpirun"]
+    found = (shutil.which(name, path=environment.get("PATH")) for name in names)
+    return next(([path, *arguments] for path in found if path), ())
+
+
+def _with_gaps_named(
+    tests: Sequence[Test], build_dir: str, environment: Mapping[str, str]
+) -> list[Test]:
+    """A test whose GPU isn't here is left to be skipped, or to find its libraries on a node."""
+    kinds = {kind for test in tests for kind in gpu_kinds(test)}
+    absent = {kind for kind in kinds if not hardware.gpus(kind, environment)}
+    checked = [test for test in tests if not test.disabled and absent.isdisjoint(gpu_kinds(test))]
+    programs = {t.name: [os.path.join(build_dir, each) for each in t.builds] for t in checked}
+    by_search_path: dict[str, list[Test]] = {}
+    for test in checked:
+        by_search_path.setdefault(_search_path(test, environment), []).append(test)
+    gaps: dict[str, list[str]] = {}
+    for search_path, alike in by_search_path.items():
+        every = dict.fromkeys(path for test in alike for path in programs[test.name])
+        loaded = ask_loader(list(every), search_path)
+        for test in alike:
+            missing = [name for path in programs[test.name] for name in loaded[path].missing]
+            missing += [word for word in test.command[:1] if not os.path.exists(word)]
+            gaps[test.name] = list(dict.fromkeys(missing))
+    return [
+        test._replace(disabled=f"this machine lacks {', '.join(gaps[test.name])}", broken=True)
+        if gaps.get(test.name)
+        else test
+        for test in tests
+    ]

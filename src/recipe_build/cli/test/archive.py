@@ -1,0 +1,74 @@
+"""`recipe test --archive`: the same command, on tests that were built elsewhere."""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterator, Sequence
+
+from recipe_build.archives import index
+from recipe_build.archives.arrival import manifest_in
+from recipe_build.archives.unpacking import unpack
+from recipe_build.base.diagnostics import RecipeError, shown_path
+from recipe_build.base.files import locked
+from recipe_build.cli.test.suite import refuse_project_flags
+from recipe_build.run.executing.folders import remove
+from recipe_build.state import layout
+from recipe_build.state.manifest import Manifest
+
+
+class ArchiveSuite:
+    """It builds nothing, and writes only in its own folder."""
+
+    def __init__(self, options: argparse.Namespace) -> None:
+        refuse_project_flags(options, "--archive", but="-B")
+        self._file: str = options.archive
+        if not os.path.isfile(self._file):
+            raise RecipeError(f"--archive: there is no file {self._file}")
+        folder = os.path.realpath(options.build_dir or f"{os.path.basename(self._file)}.d")
+        self.arguments = ["--archive", self._file]
+        self.arguments += ["-B", options.build_dir] if options.build_dir else []
+        self.private_dir = f"{folder}/{layout.PRIVATE}/archive"
+        self._unpacked = f"{folder}/unpacked"
+        others = os.path.exists(folder) and set(os.listdir(folder)) - {layout.PRIVATE}
+        if others and not os.path.isdir(self.private_dir):
+            message = f"{shown_path(folder)} holds other files, so the archive can't go there"
+            raise RecipeError(message, help="name another folder with -B")
+        os.makedirs(self.private_dir, exist_ok=True)
+
+    @contextlib.contextmanager
+    def current(self) -> Iterator[None]:
+        """It is unpacked again if the archive is another. The history is kept."""
+        with locked(f"{self.private_dir}/unpack.lock"):
+            with open(self._file, "rb") as file:
+                digest = hashlib.file_digest(file, "sha256")
+            digest.update(os.fsencode(self._unpacked))  # Scripts in it name the folder.
+            mark = f"{self._unpacked}/.{digest.hexdigest()}"
+            if not os.path.exists(mark):
+                with locked(f"{self.private_dir}/use.lock"):
+                    self._unpack(mark)
+            yield
+
+    def _unpack(self, mark: str) -> None:
+        remove(self._unpacked)
+        try:
+            unpack(self._file, self._unpacked)
+        except BaseException:
+            remove(self._unpacked)
+            raise
+        open(mark, "x").close()
+
+    def in_use(self) -> contextlib.AbstractContextManager[object]:
+        return locked(f"{self.private_dir}/use.lock", shared=True)
+
+    def manifest(self, wanted: object = None) -> Manifest:
+        return manifest_in(self._unpacked, os.environ)
+
+    def build(self, outputs: Sequence[str], **settings: object) -> bool:
+        return not self.unbuilt(outputs)
+
+    def unbuilt(self, outputs: Sequence[str]) -> set[str]:
+        build_dir = f"{self._unpacked}/{index.BUILD}"
+        return {each for each in outputs if not os.path.exists(os.path.join(build_dir, each))}
