@@ -133,6 +133,15 @@ def test_presets_with_unlike_axes_are_shown_by_name(sample):
     assert "every test that was not built has cc=clang\n" in summary
 
 
+def test_tests_without_axes_run_down_when_their_names_do_not_fit_across(sample):
+    def results(build):
+        statuses = ["failed" if (build, n) == ("b", 77) else "passed" for n in range(100)]
+        return [sample.result(f"case_{n}", status) for n, status in enumerate(statuses)]
+
+    summary = sample.summary(sample.across(results, build="ab"))
+    assert "\ncase_77   ✓  ✗\n80 more rows   ✓160\n" in summary
+
+
 def test_a_chosen_grid_is_whole_and_wraps_at_the_terminals_edge(sample):
     results = sample.matrix(
         lambda a, b, c: "failed" if (a, b, c) == ("29", "49", "y") else "passed",

@@ -3,7 +3,7 @@
 Merging is associative, and never hides what made one of its parts fail.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
@@ -28,10 +28,11 @@ def merged(files: Sequence[ResultFile]) -> Run:
             test = result.test
             cells.setdefault((test.preset, test.name, test.whole_preset), []).append(result)
     results = list(map(_worst, cells.values()))
-    present = {r.test.preset for r in results if r.sources and not r.test.whole_preset}
+    tests = [result for result in results if not result.test.whole_preset]
+    wholes = [result for result in results if result.test.whole_preset]
     return Run(
         _project(files),
-        [result for result in results if not _is_made_up_for(result, present)],
+        [*tests, *_still_absent(wholes, {r.test.preset for r in tests if r.sources})],
         sum(run.seconds for run in runs),
         min((run.started_at for run in runs if run.started_at is not None), default=None),
         any(run.interrupted for run in runs),
@@ -47,9 +48,14 @@ def _worst(results: Sequence[Result]) -> Result:
     return evolve(min(results, key=mildness), sources=sources)
 
 
-def _is_made_up_for(result: Result, present: set[str | None]) -> bool:
-    """A preset that one machine lacked, whose tests another machine has results for."""
-    return result.test.whole_preset and result.status == "skipped" and result.test.preset in present
+def _still_absent(wholes: Sequence[Result], present: set[str | None]) -> Iterator[Result]:
+    """That one machine lacked a preset is forgotten, once another has results for its tests."""
+    for result in sorted(wholes, key=lambda result: result.test.name):
+        if result.test.preset not in present:
+            yield result
+        elif result.status != "skipped":
+            sources = [source for source in result.sources or () if source.status != "skipped"]
+            yield evolve(result, sources=sources)
 
 
 def _project(files: Sequence[ResultFile]) -> str:

@@ -107,7 +107,7 @@ def _not_json(path: str, error: json.JSONDecodeError) -> RecipeError:
     text = error.doc.strip()
     mixed = "save standard output alone: `> FILE`, without `2>&1` or `>>`"
     if not text:
-        advice = "the command that wrote it ended before it had results, or is this one"
+        advice = "its command may have ended before it had results, or `>` has just emptied it"
         return RecipeError(f"{path} is empty", help=advice)
     if text.find(_OPENING) > 0:
         return RecipeError(f"{path} has other output before its JSON", help=mixed)

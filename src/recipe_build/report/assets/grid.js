@@ -28,6 +28,7 @@ class Grid {
     const own = this.axes.filter((axis) => !presetAxes.includes(axis));
     const blamed = own.filter((axis) => run.blamed.includes(axis));
     if (presetAxes.length) {
+      if (own.length === 1 && size(own[0]) > MOST_FIRST_COLUMNS) return [own, presetAxes];
       return [presetAxes, [...blamed, ...own].filter((axis) => size(axis) <= MOST_FIRST_COLUMNS).slice(0, 1)];
     }
     const [first, second] = new Set(own.length > 3 ? [...blamed, ...own] : own);

@@ -50,7 +50,9 @@ class _Grid:
         self._family = family
         self._console = console
         self._width = console.width
-        self._blamed = blamed
+        # Where tests have no axes, as CTest's, only their names say which of them failed.
+        has_failures = any(result.falls_short for result in family.results)
+        self._blamed = [*blamed, TEST] if has_failures else blamed
         self._pivot = Pivot(family)
 
     def as_chosen(self, layout: Layout) -> list[str]:
