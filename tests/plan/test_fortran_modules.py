@@ -70,8 +70,10 @@ def test_a_module_that_nothing_makes_is_named_and_tracked(project, folder):
 
 
 def test_a_stray_never_replaces_an_outside_module(project, tmp_path_factory):
-    outside = tmp_path_factory.mktemp("outside")
-    project.recipe(f'executable app {{ sources = ["main.f90"], includes = ["{outside}"] }}')
+    before, outside = map(tmp_path_factory.mktemp, ("before", "outside"))
+    project.recipe(f"""
+        executable app {{ sources = ["main.f90"], includes = ["{before}", "{outside}"] }}
+    """)
     project.write("main.f90", printing("k"))
     compile_by_hand(project, outside, module("k", 1))
     assert warnings_of_build(project) == ""
@@ -79,6 +81,9 @@ def test_a_stray_never_replaces_an_outside_module(project, tmp_path_factory):
     compile_by_hand(project, outside, module("k", 2))
     assert "k.mod hides" in warnings_of_build(project)
     assert project.output_of("app") == "2\n"
+    compile_by_hand(project, before, module("k", 3))
+    project.run("build")
+    assert project.output_of("app") == "3\n"
 
 
 def test_a_private_module_comes_last_and_is_named(project, tmp_path_factory):

@@ -92,6 +92,24 @@ def test_what_the_assembler_reads_is_tracked(project, env):
     assert project.output_of("app") == "222"
 
 
+def test_affected_by_follows_the_assembler_before_any_build(project):
+    sources = {
+        "label.s": 'a: .incbin "a.bin"',
+        "inline.c": r'__asm__("b: .include \"../b.inc\"");',
+        "computed.c": r'__asm__(".incbin \"" NAME "\"");',
+    }
+    project.recipe(
+        "\n".join(
+            f'executable {name[:-2]} {{ sources = ["{name}"], includes = ["."], test {name[0]} }}'
+            for name in sources
+        )
+    )
+    for name, text in (sources | {"a.bin": "", "b.inc": ""}).items():
+        project.write(name, text)
+    for name, tests in {"a.bin": ["l", "c"], "b.inc": ["i", "c"]}.items():
+        assert project.run("test", "--list", "--affected-by", name).stdout.split() == tests
+
+
 def test_without_gnu_s_assembler_the_text_tells(project):
     project.write("no-as/as", "#!/bin/sh\nexit 1\n").chmod(0o755)
     project.env = {"CC": f"clang -B{project.root}/no-as"}

@@ -45,7 +45,7 @@ class _Searches:
 
     def of(self, rule: Rule) -> Reads:
         if rule.depfile:
-            return Reads({}, self._include_folders(rule.words))
+            return Reads({}, self._include_folders(rule.searches_as or rule.words))
         if rule.verb == "link":
             return Reads({}, (), *self._libraries(rule.words))
         return Reads({})

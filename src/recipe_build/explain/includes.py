@@ -8,13 +8,14 @@ from recipe_build.base.files import is_within
 from recipe_build.emit.declared_reads import INCLUDE_FLAG, flag_values
 from recipe_build.plan.compiling.sources import LANGUAGE_OF
 from recipe_build.plan.model import Action, BuildPlan
+from recipe_build.tools.hidden_reads import DIRECTIVE, NAMED_FILE
 
 ANY_FILE = "\0any"  # What `#include MACRO` may read, and a command that writes a depfile.
 ANY_HEADER = "\0header"  # What a source may include that a command has yet to write.
 
 _NAMED = re.compile(
-    rb"""(?im)(?:(?:^|\A\xef\xbb\xbf)[ \t]*(?:\#[ \t]*|\.)?"""
-    rb"""(?:include(?:_next)?|import|embed|incbin)|__has_include\w*[ \t]*\()"""
+    rb"""(?im)(?:(?:^|\A\xef\xbb\xbf)[ \t]*(?:\#[ \t]*)?"""
+    rb"""(?:include(?:_next)?|import|embed)|__has_include\w*[ \t]*\()"""
     rb"""(?:[ \t]|\\\r?\n)*[<"']([^>"'\n]+)"""
 )
 _COMPUTED = re.compile(rb"(?m)(?:^|\A\xef\xbb\xbf)[ \t]*\#[ \t]*include(?:_next)?[ \t]+[\w@]")
@@ -87,7 +88,14 @@ class IncludeScanner:
                 names += map(os.fsdecode, _NAMED.findall(data))
                 substituted = text != file and any("@" in name for name in names)
                 names += [ANY_FILE] if substituted or _COMPUTED.search(data) else []
+                names += self._assembled(os.fsdecode(data))
         return self._names[file]
+
+    def _assembled(self, text: str) -> list[str]:
+        """What `.include` and `.incbin` read. The assembler also looks in the working folder."""
+        names = [name for _, name in NAMED_FILE.findall(text)]
+        is_computed = len(DIRECTIVE.findall(text)) > len(names)
+        return [*names, *map(self._plan.absolute, names), *([ANY_FILE] if is_computed else ())]
 
 
 def _places(name: str, folders: Sequence[str]) -> list[str]:

@@ -41,6 +41,7 @@ class Rule(NamedTuple):
     depfile: str | None = None  # In gcc's form. May hold OUTPUT.
     restat: bool = False  # It may leave an output untouched, which then rebuilds nothing more.
     takes_response_file: bool = False  # INPUTS may be given as `@file`.
+    searches_as: tuple[str, ...] = ()  # Another command's words, in whose include folders it looks.
 
 
 def with_variables(settings: Sequence[str]) -> tuple[str, ...]:

@@ -24,8 +24,8 @@ from recipe_build.tools.depfile import prerequisites, resolved, write_depfile
 HEADER_LIST = ".headers"  # After an object's name.
 ASSEMBLER_DEPFILE = "@ASSEMBLER_DEPFILE@"
 
-_DIRECTIVE = re.compile(r'(?i)\.(?:incbin|include)(?:[\s"\\]|$)')
-_NAMED_FILE = re.compile(r'(?i)\.(incbin|include)(?:\s|\\t)*\\?"([^"\\\n]+)')
+DIRECTIVE = re.compile(r'(?i)\.(?:incbin|include)(?:[\s"\\]|$)')
+NAMED_FILE = re.compile(r'(?i)\.(incbin|include)(?:\s|\\t)*\\?"([^"\\\n]+)\\?"')
 _BETWEEN_LITERALS = re.compile(r'(?<!\\)"\s*"')
 
 
@@ -47,7 +47,7 @@ def complete_depfile(output: str, source: str) -> None:
     # Some passes read temporary files, and a failed compile leaves its list behind.
     headers = [re.sub(r'\\([\\"])', r"\1", h) for h in _read(output + HEADER_LIST).splitlines()]
     files = dict.fromkeys([*(listed or [source]), *map(resolved, filter(os.path.isfile, headers))])
-    if any(_DIRECTIVE.search(_read(file)) for file in files):
+    if any(DIRECTIVE.search(_read(file)) for file in files):
         recompile = _recompile_of(output)
         found = _ask_assembler(recompile, source) or _named_in_text(recompile, source)
         # Ninja knows a generated file only by its path from the build folder.
@@ -84,7 +84,7 @@ def _named_in_text(recompile: Recompile, source: str) -> Iterator[str]:
     texts = [_read(source) if source.endswith(".s") else _run([*command, "-E", source])]
     seen = set()
     for text in texts:
-        for directive, name in _NAMED_FILE.findall(_BETWEEN_LITERALS.sub("", text)):
+        for directive, name in NAMED_FILE.findall(_BETWEEN_LITERALS.sub("", text)):
             path = next(filter(os.path.isfile, (os.path.join(f, name) for f in folders)), None)
             if path and path not in seen:
                 seen.add(path)

@@ -118,9 +118,10 @@ class Modules:
         """Add the action that joins the scans."""
         plan, plan_file = self._planning.plan, plan_path(self._number)
         plan.written_files[plan_file] = json.dumps(self._target_plan()._asdict())
+        scanning = [word for rule in self._scan_rules.values() for word in rule.words]
         plan.steps.append(
             Action(
-                _COLLATE,
+                _COLLATE._replace(searches_as=tuple(scanning)),
                 (self._dyndep,),
                 (plan_file,),
                 implicit=[
