@@ -2,6 +2,8 @@
 
 import argparse
 import compileall
+import itertools
+import json
 import os
 import re
 import shutil
@@ -18,6 +20,10 @@ REPOSITORY = HERE.parents[1]
 PROGRAMS = Path(sys.executable).parent
 RECIPE = PROGRAMS / "recipe"
 NINJA = "/usr/bin/ninja"
+# Open MPI asks these of anyone who runs it as root, or with more ranks than cores.
+FOR_OPEN_MPI = ["OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"]
+FOR_OPEN_MPI += ["OMPI_MCA_rmaps_base_oversubscribe=1", "OMPI_MCA_oob_tcp_if_include=lo"]
+FOR_OPEN_MPI += ["OMPI_MCA_btl_tcp_if_include=lo", "UCX_NET_DEVICES=lo"]
 
 
 def version(program):
@@ -196,10 +202,6 @@ def scale(options):
 def examples(options):
     for name in ["collectives", "halo"]:
         source = example(name)
-        # Open MPI asks these of anyone who runs it as root, or with more ranks than cores.
-        allowed = ["OMPI_ALLOW_RUN_AS_ROOT=1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1"]
-        allowed += ["OMPI_MCA_rmaps_base_oversubscribe=1", "OMPI_MCA_oob_tcp_if_include=lo"]
-        allowed += ["OMPI_MCA_btl_tcp_if_include=lo", "UCX_NET_DEVICES=lo"]
         newest = list(CMAKES)[-1]
         ours = [
             [RECIPE, "build", "-C", source, "-D", "ccache=off"],
@@ -208,7 +210,7 @@ def examples(options):
         theirs = [
             configure(newest, source, "-DCMAKE_BUILD_TYPE=Release"),
             [NINJA, "-C", source / newest],
-            ["env", *allowed, CMAKES[newest] / "ctest", "--test-dir", source / newest, "-j2"],
+            ["env", *FOR_OPEN_MPI, CMAKES[newest] / "ctest", "--test-dir", source / newest, "-j2"],
         ]
         contenders = [
             Contender("recipe", ours, emptying(source / "build")),
@@ -225,6 +227,60 @@ def examples(options):
             print(f"  compiles in {folder}/: {len(objects)}")
 
 
+def cmake_presets(source):
+    """Writes four, and gives their names."""
+    presets = [
+        {
+            "name": f"{compiler}-{mpi}",
+            "generator": "Ninja",
+            "binaryDir": "${sourceDir}/cmake/${presetName}",
+            "cacheVariables": {
+                "CMAKE_BUILD_TYPE": "Release",
+                "CMAKE_MAKE_PROGRAM": NINJA,
+                "CMAKE_CXX_COMPILER": compiler,
+                "MPI_CXX_COMPILER": shutil.which(f"mpicxx.{mpi}"),
+                "MPIEXEC_EXECUTABLE": shutil.which(f"mpiexec.{mpi}"),
+            },
+        }
+        for compiler, mpi in itertools.product(["g++", "clang++"], ["mpich", "openmpi"])
+    ]
+    document = {"version": 3, "configurePresets": presets}
+    (source / "CMakePresets.json").write_text(json.dumps(document))
+    return [preset["name"] for preset in presets]
+
+
+def presets(options):
+    source, newest = example("collectives"), list(CMAKES)[-1]
+    programs, names = CMAKES[newest], cmake_presets(source)
+    ours = [RECIPE, "test", "-C", source, "-j2", "-D", "ccache=off"]
+    ours += ["--across", "compiler=gcc,clang", "--across", "mpi=mpich,openmpi"]
+    configuring = [[programs / "cmake", "-S", source, "--preset", name] for name in names]
+    testing = [
+        command
+        for folder in (source / "cmake" / name for name in names)
+        for command in (
+            [NINJA, "-C", folder, "-j2"],
+            ["env", *FOR_OPEN_MPI, programs / "ctest", "--test-dir", folder, "-j2"],
+        )
+    ]
+    clean = [
+        Contender("recipe", [ours], emptying(source / "build")),
+        Contender(f"CMake {newest}", configuring + testing, emptying(source / "cmake")),
+    ]
+    race("Four presets of collectives, from clean", clean, options.rounds, 1.5)
+    edits = itertools.count()
+
+    def edit():
+        with open(source / "functional/bcast_test.cpp", "a") as file:
+            file.write(f"int edit{next(edits)} = 1;\n")
+
+    again = [
+        Contender("recipe", [[*ours, "--changed"]], edit),
+        Contender(f"CMake {newest}", testing),
+    ]
+    race("The same, after an edit to one test's source", again, options.rounds, 3)
+
+
 def editor(options):
     import keystroke
 
@@ -235,7 +291,7 @@ def editor(options):
 
 GROUPS = {
     group.__name__: group
-    for group in [generate, listing, running, idle, idle_wide, scale, examples, editor]
+    for group in [generate, listing, running, idle, idle_wide, scale, examples, presets, editor]
 }
 
 

@@ -128,3 +128,38 @@ def test_several_ctest_folders_are_the_axis_build(project):
     ]
     assert tests[1]["rerun"] == "recipe test --ctest b --filter '^says$'"
     assert statuses(project, "--ctest", "a", "b", "--where", "build=a") == {("says", "a"): "passed"}
+
+
+def test_compilers_and_mpi_libraries_are_axes_and_a_missing_one_is_skipped(project):
+    project.recipe("""
+        package mpi
+        executable app { sources = ["main.c"], uses = [mpi], test ranks { procs = 2 } }
+    """)
+    project.write(
+        "main.c",
+        """
+        #include <mpi.h>
+        int main(int n, char** words) {
+          MPI_Init(&n, &words);
+          MPI_Finalize();
+        #if defined(__clang__) && defined(MPICH_VERSION)
+          return 1;
+        #endif
+        }
+        """,
+    )
+    flags = ["--across", "compiler=gcc,clang,gcc-1", "--across", "mpi=mpich,openmpi"]
+    said = project.run("test", *flags, status=1).stdout
+    assert "every failure has compiler=clang and mpi=mpich" in said
+    assert "3 passed, 1 failed, 2 skipped" in said
+    flags += ["--where", "mpi=openmpi"]
+    missing = ("compiler=gcc-1+mpi=openmpi",) * 2
+    assert statuses(project, *flags, "--changed") == {missing: "skipped"}
+    assert statuses(project, *flags, "--changed", "--no-skips", status=1) == {missing: "failed"}
+
+
+def test_an_option_that_hides_a_setting_is_set_with_one_warning(project):
+    project.recipe('option compiler { default = "own" }\nprint(compiler)')
+    done = project.run("build", "--across", "compiler=a,b")
+    assert done.stdout.split()[:2] == ["a", "b"]
+    assert done.stderr.count("hides the built-in setting") == 1

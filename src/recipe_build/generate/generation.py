@@ -51,6 +51,9 @@ class Generator:
             for name in names:
                 if name not in known:
                     raise builtin_options.unknown_option(flag, name, project)
+        for name in preset.options.keys() & builtin_options.hidden_settings(project):
+            message = f"presets and --across set this `{name}`, which hides the built-in setting"
+            project.log.warn(project.options[name].spec.error(message))
 
     def remember(self) -> None:
         """Keep this command's choices. Call it only once they have proved valid."""

@@ -68,7 +68,7 @@ def build_and_run(suite: Suite, options: argparse.Namespace, ctest: CTestRules |
         if options.changed:
             tests = only_changed(tests, history, inputs, unbuilt)
         if not tests and has_tests and not any(e.broken or options.no_skips for e in absent):
-            return _nothing_to_run(manifest, options, stream)
+            return _nothing_to_run(manifest, absent, options, stream)
         # As under a plain ctest, where one test may read what another left. Equals go in order.
         in_order = ctest and options.jobs == 1
         settings = Settings(
@@ -153,7 +153,9 @@ def build_tests(
     }
 
 
-def _nothing_to_run(manifest: Manifest, options: argparse.Namespace, stream: TextIO) -> ExitCode:
+def _nothing_to_run(
+    manifest: Manifest, absent: Sequence[Test], options: argparse.Namespace, stream: TextIO
+) -> ExitCode:
     """The selection was right, and a flag that saves work has saved it all. That is a success."""
     causes = {
         "failed last time": options.failed,
@@ -162,7 +164,10 @@ def _nothing_to_run(manifest: Manifest, options: argparse.Namespace, stream: Tex
     }
     cause = " and ".join(text for text, applies in causes.items() if applies)
     print(f"nothing to run: no selected test {cause}", file=stream)
-    write_reports(Run(manifest.project, [], 0.0, time.time()), options)
+    skipped = [Result(entry, "skipped", entry.disabled) for entry in absent]
+    for entry in absent:
+        print(f"preset {entry.name} is skipped: {entry.disabled}", file=stream)
+    write_reports(Run(manifest.project, skipped, 0.0, time.time()), options)
     return ExitCode.OK
 
 
