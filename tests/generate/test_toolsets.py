@@ -11,7 +11,7 @@ from recipe_build.base.diagnostics import Cause, RecipeError
 from recipe_build.generate.builtin_options import hidden_settings
 from recipe_build.generate.stages import Stages
 from recipe_build.model.configuration import Configuration, Setting
-from support import MAIN, MPIS
+from support import MAIN, MPIS, Project
 
 SAYS = {"mpich": "MPICH", "openmpi": "Open MPI"}
 
@@ -120,6 +120,17 @@ def test_programs_are_asked_what_they_are_wherever_they_lie_on_the_path(project,
     major = version.partition(".")[0]
     for asked in (f"gcc-{major}", f"gcc-{version}"):
         assert planned(project, env, compiler=asked).project.printed[0].split()[1] == version
+
+
+def test_mvapich_is_told_from_mpich_although_its_header_is_the_same(project, tmp_path):
+    prefix = Project(tmp_path / "mvapich")
+    prefix.write("include/mpi.h", '#define MPI_VERSION 4\n#define MPICH_VERSION "4.1"\n')
+    prefix.write("lib/pkgconfig/mvapich.pc", "")
+    prefix.write("bin/mpicc", f"#!/bin/sh\necho cc -I{prefix.root}/include -lmpi\n").chmod(0o755)
+    project.recipe("package mpi\nprint(mpi.prefix)")
+    env = {"PATH": f"{prefix.root}/bin:{os.environ['PATH']}"}
+    assert planned(project, env, mpi="mvapich").project.printed == [str(prefix.root)]
+    assert planned(project, env, mpi="mpich").project.printed != [str(prefix.root)]
 
 
 @pytest.mark.parametrize(

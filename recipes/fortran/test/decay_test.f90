@@ -29,6 +29,7 @@ program decay_test
   call MPI_Allreduce(MPI_IN_PLACE, wrong, 1, MPI_INTEGER, MPI_SUM, MPI_COMM_WORLD)
   if (rank == 0) print '(i0, a, i0, a)', wrong, ' wrong cells on ', ranks, ' ranks'
 
+  deallocate (u)
   call MPI_Finalize()
   if (wrong > 0) error stop 1
 end program

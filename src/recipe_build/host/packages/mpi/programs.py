@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from attrs import field, frozen
 
@@ -17,11 +17,7 @@ WRAPPERS = {
     "fortran": ("mpifort", "mpif90", "mpifc", "mpif77", "mpiifx", "mpiifort"),
 }
 _NAMES = {"mpich": "MPICH", "openmpi": "Open MPI", "intel": "Intel MPI", "unknown": "MPI"}
-_DERIVATIVES = {
-    "MVAPICH_VERSION": "mvapich",
-    "MVAPICH2_VERSION": "mvapich",
-    "CRAY_MPICH_VERSION": "cray",
-}
+_LIBS = ("lib", "lib64")
 _LAUNCHER_SAYS = {
     "mpich": "HYDRA",
     "openmpi": "OpenRTE|Open MPI|PRRTE|open-mpi",
@@ -69,11 +65,22 @@ def read_header(machine: Machine, folders: Iterable[str]) -> Header | None:
     }
     flavor = next((key for key, version in versions.items() if version), "unknown")
     standard = dotted("MPI_VERSION", "MPI_SUBVERSION")
-    derivative = next((key for macro, key in _DERIVATIVES.items() if macro in macros), None)
-    path, cray = os.path.realpath(path), machine.getenv("CRAY_MPICH_DIR")
-    if cray and path == os.path.realpath(f"{cray}/include/mpi.h"):
-        derivative = "cray"
+    path = os.path.realpath(path)
+    derivative = _derivative(machine, path, macros) if flavor == "mpich" else None
     return Header(path, flavor, versions.get(flavor), standard, derivative)
+
+
+def _derivative(machine: Machine, header: str, macros: Container[str]) -> str | None:
+    cray = machine.getenv("CRAY_MPICH_DIR")
+    if "CRAY_MPICH_VERSION" in macros or (
+        cray and header == os.path.realpath(f"{cray}/include/mpi.h")
+    ):
+        return "cray"
+    # MVAPICH 4's header passes for MPICH's.
+    prefix = header.removesuffix("/include/mpi.h")
+    has_file = any(machine.inputs.kind(f"{prefix}/{lib}/pkgconfig/mvapich.pc") for lib in _LIBS)
+    is_mvapich = has_file or "MVAPICH_VERSION" in macros or "MVAPICH2_VERSION" in macros
+    return "mvapich" if is_mvapich else None
 
 
 def named_program(machine: Machine, value: str) -> str | None:
