@@ -8,10 +8,12 @@ import os
 import select
 import signal
 import threading
+import time
 from collections.abc import Callable
 
 _BLOCK = 1 << 20  # The most that a pipe holds, unless root has changed that.
 _MOST_HELD = 16 << 20
+_TRICKLE, _PAUSE_SECONDS = 1 << 10, 0.01
 
 
 class Stream:
@@ -93,26 +95,30 @@ class Capture:
     def _copy(self) -> None:
         signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
         while True:
+            busy = False
             for pipe, _ in self._epoll.poll():
                 if pipe == self._stop:
                     return
                 with self._lock:
                     if stream := self._streams.get(pipe):
-                        self._read(stream)
+                        busy |= self._read(stream) > _TRICKLE
+            if not busy:  # To wake for each line of each short test would slow the runner down.
+                time.sleep(_PAUSE_SECONDS)
 
-    def _read(self, stream: Stream) -> None:
+    def _read(self, stream: Stream) -> int:
         if stream.pipe is None:
-            return
+            return 0
         try:
             data = os.read(stream.pipe, _BLOCK)
         except BlockingIOError:
-            return
+            return 0
         if data:
             stream.add(data)
         else:
             self._close(stream)
             if stream.is_awaited:
                 self._wake()
+        return len(data)
 
     def _close(self, stream: Stream) -> None:
         if stream.pipe is not None:

@@ -22,15 +22,17 @@ def file_name(test_name: str) -> str:
 
 
 def make_empty(path: str) -> None:
-    try:
-        os.rmdir(path)
-    except OSError:
-        remove(path)
+    with contextlib.suppress(OSError):
+        if not os.path.islink(path) and not os.listdir(path):
+            return
+    remove(path)
     os.mkdir(path)
 
 
 def remove(path: str) -> None:
     """Delete whatever is there, also what a test made read-only. Links aren't followed."""
+    with contextlib.suppress(OSError):
+        return os.rmdir(path)
     if os.path.islink(path) or not os.path.isdir(path):
         with contextlib.suppress(OSError):
             os.unlink(path)
