@@ -138,7 +138,8 @@ class Workspace(BuildFolder):
         self.refuse_unbuildable()
         if outputs is not None and not outputs:
             return True
-        flags = ["-j", str(jobs)] if jobs else []
+        # Ninja takes a descriptor for each command, and gives up if there is none.
+        flags = ["-j", str(min(jobs, max(1, os.sysconf("SC_OPEN_MAX") - 16)))] if jobs else []
         flags += ["-k", "0"] * keep_going + ["-v"] * verbose
         with self.locked(), contextlib.ExitStack() as held:
             if not held.enter_context(self.unused(wait=False)):

@@ -89,3 +89,15 @@ def test_too_few_descriptors_fail_no_test(suite, limit):
     suite.declare(*(shell(f"t{n}", script, expected_output=expected) for n in range(40)))
     results = inside(suite, f'ulimit -n {limit}; "$@" -j40')
     assert set(statuses(results).values()) == {"passed"}
+
+
+def test_too_few_descriptors_fail_no_build(project):
+    project.recipe("""
+        program sh
+        for n in range(40) {
+          command "c{n}" { run = [sh, "-c", "sleep 0.2; touch x"], outputs = ["x"] }
+          test "t{n}" { run = [sh, "-c", "true", target("c{n}")] }
+        }
+    """)
+    project.run("generate")
+    assert set(statuses(inside(project, 'ulimit -n 32; "$@" -j40')).values()) == {"passed"}

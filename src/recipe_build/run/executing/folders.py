@@ -32,7 +32,8 @@ def make_empty(path: str) -> None:
 def remove(path: str) -> None:
     """Delete whatever is there, also what a test made read-only. Links aren't followed."""
     with contextlib.suppress(OSError):
-        return os.rmdir(path)
+        os.rmdir(path)
+        return
     if os.path.islink(path) or not os.path.isdir(path):
         with contextlib.suppress(OSError):
             os.unlink(path)

@@ -111,10 +111,10 @@ class _Job:
         codes = {n: use.abort_code for n, use in enumerate(self._uses)}
         aborts = {rank: code for rank, code in codes.items() if code is not None}
         ended_well = not (self._launcher_code or self._cut_off)
-        unseen = self._files.watched and not any(use.started for use in self._uses)
+        unseen = not any(use.started for use in self._uses)
         if aborts or (ended_well and not unseen):
             return aborts
-        # The library's own word must do, as when a script has replaced LD_PRELOAD.
+        # The library's own word must do, as under CTest or if a script has replaced LD_PRELOAD.
         said = self._files.abort_code() or self._launcher_code
         own = {exit.rank: exit.code for exit in self._exits if exit.code > 0}
         ranks = [] if ended_well and said else self._files.aborted()
