@@ -93,7 +93,9 @@ class MpiSuite(Suite):
 
 @functools.cache
 def compiled(folder, compiler, source, *flags):
-    name = f"{Path(compiler).name}-{Path(source).stem}-{zlib.crc32(repr(flags).encode())}"
+    name = (
+        f"{Path(compiler).name}-{Path(source).stem}-{zlib.crc32(repr((compiler, flags)).encode())}"
+    )
     program = Path(folder) / name
     subprocess.run([tool(compiler), "-g", HERE / source, "-o", program, *flags], check=True)
     return str(program)

@@ -95,6 +95,7 @@ def test_spawned_processes_count(mpi):
     results = mpi.results("-j8", status=1)
     assert [name for name in results if results[name]["status"] != "failed"] == ["said"]
     assert results["said"]["status"] == "passed"
+    assert results["fail"]["reason"] == "a spawned process exited with code 3"
     assert "hello from a child" in log_of(results["bad-word"])
 
 

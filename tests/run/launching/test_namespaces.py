@@ -52,6 +52,12 @@ def test_a_rank_that_only_lost_its_peer_is_not_blamed(tmp_path):
     assert blamed(tmp_path, said, {0: 1, 1: 3}) == ([1], 3)
 
 
+def test_nor_is_it_when_the_peer_left_with_code_0(tmp_path):
+    said = "[n:0] *** An error occurred in Socket closed\n[n:0] *** reported by process [88,0]\n"
+    (tmp_path / "1.mpi").write_text("init 20 10\nsize 20 2\n")
+    assert blamed(tmp_path, said, {0: 14, 1: 0}) == ([1], 0)
+
+
 def test_the_code_of_an_abort_is_read(tmp_path):
     said = "MPI_ABORT was invoked on rank 1 in communicator W\n  Proc: [[8,1],1]\n  Errorcode: 5\n"
     assert blamed(tmp_path, said, {}) == ([1], 5)

@@ -127,7 +127,8 @@ class _Job:
         codes |= {rank: code for rank, code in aborts.items() if rank not in crashed}
         bereft = self._files.lost_a_peer() if codes else set()
         failed = [Exit(*pair) for pair in codes.items() if pair[0] not in bereft]
-        failed = failed or [Exit(*pair) for pair in codes.items()]
+        if not (failed or self._unfinalized()):  # No other rank is left to blame.
+            failed = [Exit(*pair) for pair in codes.items()]
         own = [exit for exit in failed if exit.code not in _ENDED_BY_LAUNCHER]
         # What a test may exit with must not hide another rank's real failure, or its skip.
         mildness = dict.fromkeys(filter(None, _tolerated(self._test)), 2) | {SKIP_CODE: 1}
@@ -140,8 +141,9 @@ class _Job:
             return fault
         if not self._files.has_quitter():
             return self._incomplete()
-        if outcome.exit_code != self._test.exit_code and outcome.exit_code > 0 and self._cut_off:
-            who, rest = named_ranks(outcome.exit_ranks), named_ranks(self._cut_off)
+        cut_off = {*self._cut_off, *self._files.lost_a_peer()}
+        if outcome.exit_code == SKIP_CODE != self._test.exit_code and cut_off:
+            who, rest = named_ranks(outcome.exit_ranks), named_ranks(cut_off)
             reason = f"{who} exited with code {SKIP_CODE} before MPI_Finalize, cutting off {rest}"
             return self._unfinished(reason, outcome.exit_ranks, SKIP_CODE)
         return None
@@ -160,6 +162,10 @@ class _Job:
         if self._children.abort_code is not None:
             reason = f"a spawned process aborted the job with code {self._children.abort_code}"
             return self._unfinished(reason)
+        if self._children.exit_code:
+            return self._unfinished(
+                f"a spawned process exited with code {self._children.exit_code}"
+            )
         if code and self._children.started:
             return self._unfinished(f"a spawned process failed: the launcher gave code {code}")
         if code:  # Never to be taken for a code that the test was meant to give.

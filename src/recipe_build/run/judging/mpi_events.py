@@ -16,6 +16,7 @@ class MpiUse:
     starting: bool = False  # Whether one is still in MPI_Init.
     world_size: int | None = None  # The greatest that was seen, if any was.
     abort_code: int | None = None  # As an exit code.
+    exit_code: int = 0  # As far as the hooks saw.
     spawned: bool = False
     stranger: bool = False  # Whether it spoke PMI to a launcher that doesn't.
 
@@ -37,6 +38,7 @@ def read_mpi_use(path: str) -> MpiUse:
         starting=not hooked.issubset(values["size"]),
         world_size=max(values["size"].values(), default=0) or None,
         abort_code=aborts[0] if aborts else None,
+        exit_code=max((code % 256 for code in values["exit"].values()), default=0),
         spawned=bool(values["spawn"]),
         stranger=bool(values["stranger"]),
     )

@@ -30,20 +30,6 @@ static void find_events(void) {
   if (path && (!parent || atoi(parent) == getppid())) snprintf(events, sizeof events, "%s", path);
 }
 
-/* Slurm kills every rank as soon as one drops its PMIx connection, before they can tell how they
- * would have ended. So a rank that exits without MPI_Finalize still takes its leave of Slurm. */
-static void leave_slurm(int status, void *unused) {
-  (void)status, (void)unused;
-  if (!pmix_finalize || !pmix_is_initialized || getpid() != starter) return;
-  fflush(NULL);
-  for (int users = 0; users < 8 && pmix_is_initialized(); users++) pmix_finalize(NULL, 0);
-}
-
-__attribute__((constructor)) static void load(void) {
-  find_events();
-  on_exit(leave_slurm, NULL); /* The first to be registered runs after any that may finalize. */
-}
-
 static void note(const char *event, int value) {
   char line[64];
   int length = snprintf(line, sizeof line, "%s %d %d\n", event, starter, value);
@@ -54,6 +40,26 @@ static void note(const char *event, int value) {
     _exit(OWN_FAILURE);
   }
   if (file >= 0) close(file);
+}
+
+/* Slurm kills every rank as soon as one drops its PMIx connection, before they can tell how they
+ * would have ended. So a rank that exits without MPI_Finalize still takes its leave of Slurm. */
+static void leave_slurm(void) {
+  if (!pmix_finalize || !pmix_is_initialized) return;
+  fflush(NULL);
+  for (int users = 0; users < 8 && pmix_is_initialized(); users++) pmix_finalize(NULL, 0);
+}
+
+static void at_exit(int status, void *unused) {
+  (void)unused;
+  if (getpid() != starter) return;
+  if (status) note("exit", status); /* Hydra doesn't pass on that of a spawned process. */
+  leave_slurm();
+}
+
+__attribute__((constructor)) static void load(void) {
+  find_events();
+  on_exit(at_exit, NULL); /* The first to be registered runs after any that may finalize. */
 }
 
 static int is_ours(void *address) {
