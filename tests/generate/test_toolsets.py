@@ -88,6 +88,46 @@ def test_each_compiler_works_with_each_mpi_whatever_is_remembered(project):
             ]
 
 
+def test_clang_and_gfortran_link_each_others_coverage_and_openmp(project):
+    project.recipe("""
+        device openmp
+        for language in ["c", "cpp"] {
+          executable "from_{language}" {
+            sources = ["main.{language}", "count.f90"]
+            uses = [openmp]
+            test "from_{language}" { threads = 2 }
+          }
+        }
+    """)
+    main = """
+        int count(void) __asm__("count");
+        int main(void) {
+          int threads = 0;
+          #pragma omp parallel reduction(+ : threads)
+          threads++;
+          return threads != 2 || count() != 2;
+        }
+    """
+    project.write("main.c", main)
+    project.write("main.cpp", main)
+    project.write(
+        "count.f90",
+        """
+        integer function count() bind(c)
+          n = 0
+          !$omp parallel reduction(+ : n)
+          n = n + 1
+          !$omp end parallel
+          count = n
+        end function
+        """,
+    )
+    said = project.run("test", "-Dcompiler=clang", "--profile=coverage").stdout
+    assert "2 passed" in said
+    counted = {path.stem for path in project.build.glob("obj/*/*.gcda")}
+    assert counted == {"main.c", "main.cpp", "count.f90"}
+
+
 @pytest.mark.parametrize("flavor", MPIS)
 @pytest.mark.parametrize("package", ["", 'package comm { package_name = "mpi" }'])
 def test_a_flavor_holds_with_no_package_named_mpi(project, flavor, package):

@@ -28,7 +28,9 @@ class Gfortran(Gcc):
         return [*self.colour_flags, "-o", output, "-c", source]
 
     def runtime_libraries(self, linker: Compiler, settings: LinkSettings) -> list[str]:
-        return [] if linker.language == "fortran" else self.runtime
+        if linker.language == "fortran":
+            return []
+        return [*super().runtime_libraries(linker, settings), *self.runtime]
 
     def _find_runtime(self, machine: Machine) -> list[str]:
         """The libraries in its own link command, and the folders that hold them."""

@@ -14,6 +14,7 @@ from recipe_build.base.variables import (
 )
 from recipe_build.host.compilers.identity import Identity, split_variable
 from recipe_build.host.compilers.toolchain import trace_toolchain
+from recipe_build.host.libraries import library_flags
 from recipe_build.host.machine import Machine
 from recipe_build.host.model import Caching, Compiler, CompileSettings, LinkSettings, ModuleFormat
 
@@ -161,6 +162,29 @@ class Gcc:
 
 class Clang(Gcc):
     draft_standards: ClassVar = {"20": ("2a", 10), "23": ("2b", 17), "c23": ("2x", 18)}
+
+    def __init__(self, machine: Machine, language: str, identity: Identity) -> None:
+        super().__init__(machine, language, identity)
+        self._coverage_runtime: list[str] = []
+        self._openmp_runtime: list[str] = []
+        if language in ("c", "cxx") and identity.id == "clang":
+            self._find_runtimes(machine)
+
+    def runtime_libraries(self, linker: Compiler, settings: LinkSettings) -> list[str]:
+        """Under gfortran, `--coverage` and `-fopenmp` bring only gcc's. libomp serves both."""
+        if linker.id != "gcc":
+            return []
+        coverage = self._coverage_runtime if "coverage" in settings.profiles else []
+        return [*coverage, *(self._openmp_runtime if settings.openmp else ())]
+
+    def _find_runtimes(self, machine: Machine) -> None:
+        command = [*self.identity.command.words, "-###", "--coverage", "-fopenmp", os.devnull]
+        words = re.findall(r'"([^"]*)"', machine.run(command).stderr)
+        self._coverage_runtime = [word for word in words if "/libclang_rt.profile" in word]
+        if "-lomp" in words:
+            folders = [os.path.normpath(word[2:]) for word in words if word.startswith("-L")]
+            holders = [folder for folder in folders if machine.inputs.kind(f"{folder}/libomp.so")]
+            self._openmp_runtime = library_flags(holders[:1], "-lomp")
 
     def header_list_flags(self, command: Sequence[str], file: str) -> list[str]:
         """Each pass overwrites the depfile, but appends to this list."""

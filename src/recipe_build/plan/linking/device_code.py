@@ -33,7 +33,8 @@ def device_code(compilations: Sequence[Compilation]) -> list[DeviceCode]:
         arch = dict.fromkeys(arch for each in relocatable or own for arch in each.settings.arch)
         profiles = dict.fromkeys(each.settings.profile for each in own if each.settings.profile)
         flags = tuple(flag for each in relocatable for flag in each.settings.language_flags)
-        settings = LinkSettings(tuple(profiles), False, tuple(arch), flags, bool(relocatable))
+        openmp = any(each.settings.openmp for each in own)
+        settings = LinkSettings(tuple(profiles), openmp, tuple(arch), flags, bool(relocatable))
         code.append(DeviceCode(own[0].compiler, settings))
     return code
 
