@@ -147,8 +147,8 @@ def main(suites, first=0, count=100):
                 totals[wanted if wanted == found else "different"] += 1
                 if wanted != found:
                     print(f"seed {seed}, {name}: ctest says {wanted}, recipe says {found}")
-                    text = Path(folder, "cmake-build/CTestTestfile.cmake").read_text()
-                    print(text.partition(f"[{name}]")[2].partition("_BACKTRACE")[0])
+                    lines = Path(folder, "CMakeLists.txt").read_text().split("add_test(NAME ")
+                    print(next(text for text in lines if text.startswith(f"{name} ")))
                     print(Path(folder, f"{name}.sh").read_text())
     print(dict(totals))
     return bool(totals["different"])

@@ -22,6 +22,7 @@ from recipe_build.run.launching.mpiexec import identify
 from recipe_build.state.manifest import Manifest, Mpi, Test
 
 STATE_FOLDER = "recipe-ctest"
+_DISABLED = "it has the DISABLED property"
 _GENERATED = "GENERATED_RESOURCE_SPEC_FILE"
 _UNDER_CTEST = {"CTEST_INTERACTIVE_DEBUG_MODE": "1"}  # By this, tests tell that ctest runs them.
 # What has no effect on a verdict, such as COST and the dashboard's properties, isn't here.
@@ -64,12 +65,14 @@ class CTestSuite:
             # All that is built lies among the tests of a build folder, so that is no input.
             files += [] if is_within(test.folder, folder.top) else [test.folder]
             shared = resources.types_of(test) if self._specification(test) else []
+            # ctest fails even a disabled test that lacks its resources or its folder.
+            settled = not shared and os.path.isdir(test.folder)
             tests.append(
                 Test(
                     test.name,
                     command.words,
                     axes=axes.get(test.name, {}),
-                    disabled="it has the DISABLED property" if get("DISABLED") else None,
+                    disabled=_DISABLED if get("DISABLED") and settled else None,
                     inputs=[*files, *libraries],
                     env={name: text for name, text in env.items() if text is not None},
                     ranks=command.ranks if command.launcher else None,
@@ -107,6 +110,8 @@ class CTestSuite:
                 reason = f"{shown_path(path)} has too little for its RESOURCE_GROUPS"
                 return Verdict("skipped" if skips else "failed", reason)
             env |= given
+        if listed.properties.get("DISABLED") and os.path.isdir(listed.folder):
+            return Verdict("skipped", _DISABLED)
         if refusal := start.why_not_started(listed, command):
             return Verdict("failed", refusal)
         return start.with_environment(env, command.words[0]) if command.words else ()

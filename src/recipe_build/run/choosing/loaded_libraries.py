@@ -1,4 +1,4 @@
-"""The shared libraries that programs load, as `ldd` lists them."""
+"""The shared libraries that programs load, as their loader lists them."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from recipe_build.base.diagnostics import RecipeError
 from recipe_build.run.choosing.contents import Contents, digest_of
 
 VERSION = 1
-_BATCH = 200
+_GLIBC_LOADER = re.compile(rb"(?s)\x7fELF.*?(/[ -~]*/ld(?:-linux[^/\0]*|64)\.so\.\d+)\0")
 _LIBRARY = re.compile(r"\t(?:.*? => )?(.*/.*) \(0x[0-9a-f]+\)")
 _MISSING = re.compile(r"\t(.*) => not found|.*: version `(.*)' not found .*")
 
@@ -57,7 +57,8 @@ class LoadedLibraries:
             if key not in self._known or self._known[key][0] != check(program, self._known[key][1])
         ]
         for program, loaded in ask_loader(stale, search_path).items():
-            self._known[keys[program]] = (check(program, loaded.found), loaded.found)
+            valid_while = "" if loaded.missing else check(program, loaded.found)
+            self._known[keys[program]] = (valid_while, loaded.found)
         if stale:
             with contextlib.suppress(RecipeError):  # It only saves time.
                 document = {"version": VERSION, "programs": self._known}
@@ -66,27 +67,24 @@ class LoadedLibraries:
 
 
 def ask_loader(programs: Sequence[str], search_path: str) -> dict[str, Loaded]:
-    batches = (programs[start : start + _BATCH] for start in range(0, len(programs), _BATCH))
-    return {name: each for batch in batches for name, each in _ask(batch, search_path).items()}
+    return {program: _ask(program, search_path) for program in programs}
 
 
-def _ask(programs: Sequence[str], search_path: str) -> dict[str, Loaded]:
-    found = {program: Loaded([], []) for program in programs}
-    try:
-        done = subprocess.run(
-            ["ldd", *programs],
-            env=os.environ | {"LD_LIBRARY_PATH": search_path, "LD_PRELOAD": "", "LC_ALL": "C"},
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-        )
-    except (OSError, ValueError):
-        return found
-    libraries = found[programs[0]]  # A single program gets no heading.
-    for line in os.fsdecode(done.stdout).splitlines():
-        if library := _LIBRARY.fullmatch(line):
-            libraries.found.append(library[1])
-        elif gap := _MISSING.fullmatch(line):
-            libraries.missing.append(gap[1] or gap[2])
-        elif line.removesuffix(":") in found:
-            libraries = found[line.removesuffix(":")]
-    return found
+def _ask(program: str, search_path: str) -> Loaded:
+    """As `ldd` does, which is a script and takes four times as long. The program is not run."""
+    loaded = Loaded([], [])
+    with contextlib.suppress(OSError, ValueError), open(program, "rb") as file:
+        if loader := _GLIBC_LOADER.match(file.read(4096)):
+            done = subprocess.run(
+                [loader[1], os.path.realpath(program)],
+                env={"LD_TRACE_LOADED_OBJECTS": "1", "LD_LIBRARY_PATH": search_path},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+            )
+            for line in os.fsdecode(done.stdout).splitlines():
+                if library := _LIBRARY.fullmatch(line):
+                    loaded.found.append(library[1])
+                elif gap := _MISSING.fullmatch(line):
+                    loaded.missing.append(gap[1] or gap[2])
+    return loaded
