@@ -1,7 +1,5 @@
 """Give the axes of a family the names that its author would."""
 
-from __future__ import annotations
-
 import itertools
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """A build folder that CMake configured: its cache, and the programs that made it."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

@@ -1,7 +1,5 @@
 """Find the loops behind a list of names: `cpu2cuda_4` and its like are `{}2{}_{}`."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """How names, strings and comments are written in a recipe."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections.abc import Collection

@@ -1,7 +1,5 @@
 """Take a CTest test's command apart: its variables, its MPI launcher and what each rank runs."""
 
-from __future__ import annotations
-
 import itertools
 import os
 import re

@@ -1,7 +1,5 @@
 """Ask ctest for a suite's tests, without letting it write in the build folder."""
 
-from __future__ import annotations
-
 import json
 import os
 import shutil

@@ -1,7 +1,5 @@
 """A CTest suite in the form that `recipe test` runs."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

@@ -1,7 +1,5 @@
 """CTest's rules for whether a test has passed."""
 
-from __future__ import annotations
-
 import contextlib
 import mmap
 import os

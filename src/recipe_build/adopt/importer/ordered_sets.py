@@ -1,7 +1,5 @@
 """Lists as sets that keep their order."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 
 

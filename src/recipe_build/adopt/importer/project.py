@@ -1,7 +1,5 @@
 """From a configured CMake project to the text of a recipe."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

@@ -1,7 +1,5 @@
 """Tell the copies of other projects in a folder from the project's own sources."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Collection

@@ -1,7 +1,5 @@
 """Write a first recipe for the sources that a folder already has."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Collection, Iterable, Sequence

@@ -1,7 +1,5 @@
 """The packages, devices and libraries that well-known headers and calls stand for."""
 
-from __future__ import annotations
-
 import re
 
 # What a header or module outside the project calls for: a device, a package, or `-l` and a library.

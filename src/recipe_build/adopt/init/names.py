@@ -1,7 +1,5 @@
 """Names for a first recipe, from those of folders and files."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

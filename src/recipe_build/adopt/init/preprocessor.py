@@ -1,7 +1,5 @@
 """Guess which of a source's text a compiler would see."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Sequence
 

@@ -1,7 +1,5 @@
 """Which sources of other projects a target can't link without."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from recipe_build.adopt.init.scan import File, with_headers

@@ -3,8 +3,6 @@
 In a template, a line that starts with `@word` is kept only if the project has that feature.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Collection, Mapping, Sequence
 from importlib import resources

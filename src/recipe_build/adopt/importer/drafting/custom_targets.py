@@ -1,7 +1,5 @@
 """Carry over what `add_custom_target` declared."""
 
-from __future__ import annotations
-
 import re
 
 from recipe_build.adopt.importer.draft import RecipeDraft

@@ -1,7 +1,5 @@
 """Call devices what the names of a project's targets call them."""
 
-from __future__ import annotations
-
 from recipe_build.adopt.axes import DEVICE_SPELLINGS
 from recipe_build.adopt.families import family_of, first_word, grouped, last_word, matrices
 from recipe_build.adopt.importer.draft import Draft, RecipeDraft

@@ -1,7 +1,5 @@
 """Recognise packages and devices in the include folders, flags and libraries that CMake found."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Collection, Mapping

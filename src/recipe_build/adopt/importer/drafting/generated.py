@@ -1,7 +1,5 @@
 """Carry over the files that CMake makes: configured files, and the outputs of custom commands."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

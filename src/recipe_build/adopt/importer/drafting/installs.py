@@ -1,7 +1,5 @@
 """Turn CMake's install rules into `install` and `export`."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Which targets, packages and libraries each CMake target links, and which it passes on."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Sequence

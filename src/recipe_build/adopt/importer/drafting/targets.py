@@ -4,8 +4,6 @@ CMake reports what each target ends up with. A setting becomes `public` only if 
 inherit it do have it, so a wrong guess costs a repeated line, and never changes a command.
 """
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """Turn CTest's tests into declarations."""
 
-from __future__ import annotations
-
 import os
 import re
 import shutil

@@ -1,7 +1,5 @@
 """Read how CMake compiles a target's sources, in the terms of a recipe's attributes."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from collections.abc import Iterable, Iterator, Sequence

@@ -1,7 +1,5 @@
 """What a call of `add_custom_command` or `add_custom_target` runs and makes."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Sequence

@@ -4,8 +4,6 @@ The reply has each target's settings as they come out. Only the trace has what t
 `PUBLIC` and `PRIVATE`, interface libraries, custom commands and configured files.
 """
 
-from __future__ import annotations
-
 import glob
 import json
 import os

@@ -1,7 +1,5 @@
 """What the `target_…` commands gave each target's users, which the reply shows only merged."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from recipe_build.adopt.importer.reading.file_api import CMakeModel

@@ -1,7 +1,5 @@
 """The properties of targets and sources that the reply doesn't show."""
 
-from __future__ import annotations
-
 from recipe_build.adopt.cmake_folder import is_true
 from recipe_build.adopt.importer.reading.file_api import CMakeModel
 from recipe_build.adopt.importer.reading.trace import Call

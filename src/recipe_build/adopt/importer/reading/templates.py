@@ -1,7 +1,5 @@
 """Work out the values that `configure_file` had, from its template and what it wrote."""
 
-from __future__ import annotations
-
 import re
 
 _DEFINE = re.compile(r"#([ \t]*)cmakedefine(01)?[ \t]+(\w+)")

@@ -1,7 +1,5 @@
 """The commands that CMake ran, and the lists and generator expressions in their arguments."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

@@ -1,7 +1,5 @@
 """Find the few statements that give each cell of a loop the settings that it must have."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Move what all targets, or all tests, have in common to `defaults`."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import takewhile
 

@@ -1,7 +1,5 @@
 """Put a recipe's text together, and check that its loops give back what was folded into them."""
 
-from __future__ import annotations
-
 import os
 import re
 import tempfile

@@ -1,7 +1,5 @@
 """Write declarations as text, with each family that is worth it folded into a loop."""
 
-from __future__ import annotations
-
 import functools
 import re
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence

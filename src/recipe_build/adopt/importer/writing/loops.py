@@ -1,7 +1,5 @@
 """The text of a loop: its head, conditions on its cells, and its variables inside other text."""
 
-from __future__ import annotations
-
 import itertools
 import operator
 import re
