@@ -7,12 +7,14 @@ import json
 import os
 import re
 import subprocess
+import sys
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from recipe_build.base import files, inputs
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.run.choosing.contents import Contents, digest_of
+from recipe_build.state.manifest import SHARED_LIBRARY
 
 VERSION = 1
 _GLIBC_LOADER = re.compile(rb"(?s)\x7fELF.*?(/[ -~]*/ld(?:-linux[^/\0]*|64)\.so\.\d+)\0")
@@ -73,10 +75,11 @@ def ask_loader(programs: Sequence[str], search_path: str) -> dict[str, Loaded]:
 def _ask(program: str, search_path: str) -> Loaded:
     """As `ldd` does, which is a script and takes four times as long. The program is not run."""
     loaded = Loaded([], [])
-    with contextlib.suppress(OSError, ValueError), open(program, "rb") as file:
+    names_loader = sys.executable if SHARED_LIBRARY.search(program) else program
+    with contextlib.suppress(OSError, ValueError), open(names_loader, "rb") as file:
         if loader := _GLIBC_LOADER.match(file.read(4096)):
             done = subprocess.run(
-                [loader[1], os.path.realpath(program)],
+                [loader[1], os.path.realpath(program) if os.path.islink(program) else program],
                 env={"LD_TRACE_LOADED_OBJECTS": "1", "LD_LIBRARY_PATH": search_path},
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
