@@ -16,8 +16,8 @@
     "len" "lower" "matches" "path" "print" "proc_map" "provides" "range" "read" "replace" "split"
     "target" "trim" "upper" "version_in" "warning"))
 (defconst recipe--predefined '(
-    "asan" "compiler" "coverage" "debug" "devices" "here" "host" "presets" "profile" "project"
-    "release" "relwithdebinfo" "self"))
+    "asan" "compiler" "coverage" "debug" "devices" "here" "host" "install_libdir" "install_prefix"
+    "presets" "profile" "project" "release" "relwithdebinfo" "self"))
 (defconst recipe--reserved '(
     "and" "as" "else" "false" "fn" "for" "if" "import" "in" "let" "none" "not" "or" "template"
     "true"))

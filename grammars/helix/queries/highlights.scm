@@ -3,8 +3,8 @@
 (identifier) @variable
 ((identifier) @variable.builtin
   (#any-of? @variable.builtin
-    "asan" "compiler" "coverage" "debug" "devices" "here" "host" "presets" "profile" "project"
-    "release" "relwithdebinfo" "self"))
+    "asan" "compiler" "coverage" "debug" "devices" "here" "host" "install_libdir" "install_prefix"
+    "presets" "profile" "project" "release" "relwithdebinfo" "self"))
 
 (comment) @comment
 [(string) (raw_string)] @string

@@ -7,11 +7,11 @@ import os
 
 from recipe_build.base.diagnostics import RecipeError, counted, shown_path
 from recipe_build.base.exit_codes import ExitCode
-from recipe_build.base.files import is_within, write_if_changed
+from recipe_build.base.files import write_if_changed
 from recipe_build.cli.arguments import add_project_arguments, build_folder, positive_integer
 from recipe_build.install.copying import install
 from recipe_build.plan.install import plan_install
-from recipe_build.plan.install.model import Layout
+from recipe_build.plan.install.destination import chosen_layout
 from recipe_build.state import layout
 from recipe_build.workspace import Workspace
 
@@ -22,35 +22,28 @@ install_manifest.txt in the build folder."""
 
 def configure(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("--prefix", metavar="DIR", default="/usr/local", help="where (default: /usr/local)")
-    add("--libdir", metavar="DIR", default="lib", help="the prefix's library folder (default: lib)")
+    add("--prefix", metavar="DIR", help="where (default: -D install_prefix, or /usr/local)")
+    add("--libdir", metavar="DIR", help="its library folder (default: -D install_libdir, or lib)")
     add("-j", dest="jobs", metavar="N", type=positive_integer, help="build with N jobs at once")
     add("-v", dest="verbose", action="store_true", help="show commands, and unchanged files too")
     add_project_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> ExitCode:
-    if not options.prefix:
+    if options.prefix == "":
         raise RecipeError("--prefix is empty", help="for the root folder, write --prefix /")
-    prefix = os.path.abspath(os.path.expanduser(options.prefix))
-    libdir = os.path.normpath(os.path.join(prefix, options.libdir))
-    if not is_within(libdir, prefix) or libdir == prefix:
-        advice = "name one such as lib64 or lib/x86_64-linux-gnu"
-        raise RecipeError(f"--libdir {options.libdir} is not a folder in the prefix", help=advice)
-    staging = os.environ.get("DESTDIR")
-    root = os.path.abspath(staging + prefix) if staging else prefix
-
     folder = build_folder(options)
     with folder.locked():  # Throughout, so that what is installed is what this command built.
-        return _install(folder, prefix, os.path.relpath(libdir, prefix), root, options)
+        return _install(folder, options)
 
 
-def _install(
-    folder: Workspace, prefix: str, libdir: str, root: str, options: argparse.Namespace
-) -> ExitCode:
+def _install(folder: Workspace, options: argparse.Namespace) -> ExitCode:
     stages = folder.generate()
     log = stages.project.log
-    plan = plan_install(stages.planning, Layout(prefix, libdir))
+    given = options.prefix and os.path.abspath(os.path.expanduser(options.prefix))
+    plan = plan_install(stages.planning, chosen_layout(stages.project, given, options.libdir))
+    prefix, staging = plan.layout.prefix, os.environ.get("DESTDIR")
+    root = os.path.abspath(staging + prefix) if staging else prefix
     for error in plan.absent:
         log.report(error)
     log.raise_errors()

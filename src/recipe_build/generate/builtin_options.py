@@ -15,6 +15,7 @@ from recipe_build.host.model import Program
 from recipe_build.language.statements.options import settle_option, settle_switch
 from recipe_build.model import specs
 from recipe_build.model.configuration import Setting
+from recipe_build.model.install_settings import INSTALL_SETTINGS, install_setting
 from recipe_build.model.origin import Origin
 from recipe_build.model.project import OptionValue, Project
 from recipe_build.model.toolsets import COMPILER_FAMILIES, MPI_FLAVORS, is_mpi
@@ -38,6 +39,12 @@ def add_builtin_options(
         project.options[name] = evolve(switch, help="Put ccache before the compilers")
     if (name := _EDITOR_TARGETS.name) not in project.options:
         project.options[name] = settle_option(_EDITOR_TARGETS, settings.get(name), environment)
+    for name, spec in INSTALL_SETTINGS.items():
+        if name not in project.options:
+            value = install_setting(spec, settings.get(name), environment)
+            project.options[name] = OptionValue(
+                spec, str(spec.type), value, spec.default, name in settings, spec.help
+            )
     for name in toolsets.NAMES:
         if name not in project.options:
             project.options[name] = toolsets.settle(name, settings.get(name), environment)
@@ -53,6 +60,8 @@ def check_setting(option: OptionValue, setting: Setting, environment: Mapping[st
     spec = option.spec
     if spec is toolsets.COMPILER:
         toolsets.settle(spec.name, setting, environment)
+    elif isinstance(spec, specs.Option) and spec is INSTALL_SETTINGS.get(spec.name):
+        install_setting(spec, setting, environment)
     elif isinstance(spec, specs.Option):
         settle_option(spec, setting, environment)
     else:
@@ -111,7 +120,7 @@ def unknown_option(flag: str, name: str, project: Project) -> RecipeError:
     if name == "profile":
         advice = "choose a profile with --profile"
     elif name.upper() in ("PREFIX", "CMAKE_INSTALL_PREFIX"):
-        advice = "give it when installing: `recipe install --prefix DIR`"
+        advice = "give it when installing: `recipe install --prefix DIR`, or set install_prefix"
     elif name.startswith("CMAKE_"):
         advice = "choose a profile with --profile, and compilers and prefixes with variables"
     return unknown_name(

@@ -197,6 +197,7 @@ class Package:
     compilers: Mapping[str, Mapping[str, str]] = Factory(dict)
     mpi: Mpi | None = None
     name: str | None = None  # An export's own spelling of its name.
+    namespace: str = ""  # What CMake puts before the names of an export's targets.
     components: Sequence[str] = ()  # The targets of an export that are used.
 
 

@@ -13,6 +13,7 @@ from typing import BinaryIO
 from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.base.files import is_within
 from recipe_build.emit.export import descriptions
+from recipe_build.install.fortran_modules import place_modules
 from recipe_build.install.run_paths import patch_for
 from recipe_build.plan.install.model import Entry, InstallPlan, Tree
 from recipe_build.state import layout
@@ -26,6 +27,7 @@ def install(plan: InstallPlan, root: str, build_dir: str) -> Iterator[tuple[str,
         for destination, entry in _contents(tree, (build_dir, os.path.realpath(root))):
             if tree.only is None or destination not in plan.entries:
                 plan.add(destination, entry)
+    place_modules(plan)
     # Descriptions come last, so that a first install that is cut short isn't found by anyone.
     for export in plan.exports:
         for destination, text in descriptions(export, plan.layout).items():

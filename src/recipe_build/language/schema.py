@@ -185,6 +185,8 @@ PREDEFINED = {
     "asan": "The profile with AddressSanitizer",
     "compiler": "By language (`.c .cxx .cuda .hip .sycl .fortran`): `.id`, `.version`, `.path`",
     "host": "This machine: `.os`, `.arch`",
+    "install_prefix": "Where the project will be installed, as `-D install_prefix` sets it",
+    "install_libdir": "The library folder in that prefix, as `-D install_libdir` sets it",
     "here": "The folder of the file that holds this text",
     "self": "The enclosing declaration",
 }

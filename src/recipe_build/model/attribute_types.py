@@ -263,6 +263,36 @@ def _setting(value: Value, folder: str) -> str:
     return separator.join(_setting(item, folder) for item in value)
 
 
+def _namespace(value: Value, folder: str) -> str:
+    """What CMake puts before a target's name."""
+    text = _text(value, folder)
+    if not re.fullmatch(r"(\w[\w.+-]*::)*(\w[\w.+-]*)?", text, re.ASCII):
+        advice = 'write a name such as "Mesh", or "" for none'
+        raise RecipeError(f'CMake can\'t take the namespace "{text}"', help=advice)
+    return f"{text}::" if text[-1:].isalnum() else text
+
+
+def _exported_variables(value: Value, folder: str) -> dict[str, bool | str | list[str]]:
+    def text(item: Value, folder: str) -> str:
+        if "${" in (line := _line(item, folder)):
+            advice = 'for the prefix, write "{install_prefix}"'
+            raise RecipeError("pkg-config can't keep `${` in a value", help=advice)
+        return line
+
+    def variable(item: Value, folder: str) -> Value:
+        if type(item) is list:
+            return [text(each, folder) for each in item]
+        return item if type(item) is bool else text("" if item is None else item, folder)
+
+    variables: dict[str, bool | str | list[str]] = _record_of(variable)(value, folder)
+    for name in variables:
+        if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+            raise RecipeError(f'"{name}" is not the name of a variable')
+        if name in ("prefix", "libdir", "pcfiledir"):
+            raise RecipeError(f"the `.pc` file needs `{name}` for itself")
+    return variables
+
+
 def _hints(value: Value, folder: str) -> Value:
     # The prefix of a missing package is none, and is simply no hint.
     present = [item for item in value if item is not None] if type(value) is list else value
@@ -341,5 +371,9 @@ PLAIN_ENVIRONMENT = ENVIRONMENT._replace(convert=_plain_environment)
 SETTINGS = Type("a record of values for `-D`", _record_of(_setting), True, nests=True)
 SUBSTITUTES = Type("a record", _record_of(_substitute), True, nests=True)
 FEATURES = Type("a record of lists of strings", _record_of(TEXT_OR_TEXTS.convert), True, nests=True)
+NAMESPACE = Type("a string", _namespace)
+EXPORTED_VARIABLES = Type(
+    "a record of strings, booleans and lists", _exported_variables, True, nests=True
+)
 PLAIN_LIST = Type("a list", _list_of(_plain), True, nests=True)
 PLAIN_RECORD = Type("a record", _record_of(_plain), True, nests=True)

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 import attrs
 
-from recipe_build.base.diagnostics import Source, unknown_name
+from recipe_build.base.diagnostics import Source, Span, unknown_name
 from recipe_build.model import specs
 from recipe_build.model.log import DiagnosticLog
 from recipe_build.model.origin import Origin
@@ -39,6 +39,7 @@ class Project:
         self.header = specs.Header(name="", origin=Origin("project", ""))
         self.profile = specs.Profile(name="", origin=Origin("profile", ""))  # The chosen one.
         self.options: dict[str, OptionValue] = {}
+        self.settings_read: dict[str, Span] = {}  # Built-in ones, and where each is first read.
         self.targets: dict[str, specs.Target] = {}
         self.tests: dict[str, specs.Test] = {}
         self.sources: dict[str, Source] = {}

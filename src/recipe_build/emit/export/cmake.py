@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from recipe_build.host.compilers.cuda import for_host
@@ -41,14 +41,15 @@ def config(export: Export, folder: str) -> str:
         "FEATURES": " ".join(features),
         "COMPONENTS": _quoted(export.default_components),
         "LIBRARIES": _quoted(
-            f"{name}::{each}"
+            _target(export, each)
             for each in export.default_components
             if export.components[each].type != "executable"
         ),
         "DEPENDENCIES": "\n".join(_finding(d, d.name in public) for d in _found_again(export)),
-        "TARGETS": _indented(line for block in _targets(export) for line in block),
-        "ALL_TARGETS": " ".join(f"{name}::{each}" for each in export.components),
-        "FIRST_TARGET": f"{name}::{next(iter(export.components))}",
+        "TARGETS": "\n".join(_targets(export)),
+        "STATED_VARIABLES": "\n".join(
+            f"set({key} {_variable(value)})" for key, value in export.variables.items()
+        ),
         "STANDARD": _template("standard", {"LEAST": str(max(filter(None, strict)))})
         if strict
         else "",
@@ -110,21 +111,36 @@ def _finding(dependency: Dependency, public: bool) -> str:
     return _template("mpi", values)
 
 
-def _targets(export: Export) -> list[list[str]]:
-    blocks = [_dependency(export, dependency) for dependency in export.dependencies.values()]
-    return blocks + [_component(export, component) for component in export.components.values()]
+def _variable(value: bool | str | Sequence[str]) -> str:
+    if isinstance(value, bool):
+        return "ON" if value else "OFF"
+    return _quoted([value] if isinstance(value, str) else (v.replace(";", "\\;") for v in value))
+
+
+def _target(export: Export, name: str) -> str:
+    """Exports may share a namespace, so what only serves this one stays under its own name."""
+    is_own = name in export.components and not export.components[name].is_helper
+    return export.namespace + name if is_own else f"{export.name}::{name}"
+
+
+def _targets(export: Export) -> Iterator[str]:
+    blocks = {name: _dependency(export, each) for name, each in export.dependencies.items()}
+    blocks |= {name: _component(export, each) for name, each in export.components.items()}
+    for name, lines in blocks.items():
+        target = _target(export, name)
+        yield from _if(f"NOT TARGET {target}", [*lines, f"list(APPEND _@NAME@_new {target})"])
+        yield ""
 
 
 def _dependency(export: Export, dependency: Dependency) -> list[str]:
-    target = f"{export.name}::{dependency.name}"
+    target = _target(export, dependency.name)
     lines = [f"add_library({target} INTERFACE IMPORTED)"]
     if dependency not in _found_again(export):
-        return [*lines, *_usage(target, dependency.usage), ""]
+        return [*lines, *_usage(target, dependency.usage)]
     if dependency.kind == "export":
         assert isinstance(dependency.found, Package)
-        other = dependency.export_name
-        own = [f"{other}::{part}" for part in dependency.found.components]
-        return [*lines, *_append(target, "INTERFACE_LINK_LIBRARIES", own), ""]
+        own = [dependency.found.namespace + part for part in dependency.found.components]
+        return [*lines, *_append(target, "INTERFACE_LINK_LIBRARIES", own)]
     if export.has_fortran and (link := dependency.usage.fortran_link):
         # FindMPI knows only the languages that the user's project enables.
         as_found = _append(target, "INTERFACE_LINK_LIBRARIES", _link_items(link))
@@ -137,7 +153,7 @@ def _dependency(export: Export, dependency: Dependency) -> list[str]:
     }
     found_again = [f"target_link_libraries({target} INTERFACE {targets[dependency.kind]})"]
     if dependency.kind == "cuda":
-        return [*lines, *found_again, ""]
+        return [*lines, *found_again]
     if dependency.kind == "openmp":  # FindOpenMP gives each language's flag to it alone.
         options = [
             f"$<{_NVCC}:-Xcompiler=-fopenmp>",
@@ -147,11 +163,11 @@ def _dependency(export: Export, dependency: Dependency) -> list[str]:
         found_again += _append(target, "INTERFACE_COMPILE_OPTIONS", options)
     # CMake's modules can't serve a project of CUDA alone, nor FindThreads one of Fortran.
     served = _HAS_C if dependency.kind == "threads" else "_@NAME@_languages"
-    return [*lines, *_if(served, found_again, _usage(target, dependency.usage)), ""]
+    return [*lines, *_if(served, found_again, _usage(target, dependency.usage))]
 
 
 def _component(export: Export, component: Component) -> list[str]:
-    target = f"{export.name}::{component.name}"
+    target = _target(export, component.name)
     if component.type == "executable":
         lines = [f"add_executable({target} IMPORTED)"]
     else:
@@ -161,8 +177,8 @@ def _component(export: Export, component: Component) -> list[str]:
             lines.append(
                 f"set_property(TARGET {target} PROPERTY IMPORTED_{key} {_quoted([value])})"
             )
-    needs = [f"{export.name}::{name}" for name in component.requires]
-    needs += [f"$<LINK_ONLY:{export.name}::{name}>" for name in component.link_requires]
+    needs = [_target(export, name) for name in component.requires]
+    needs += [f"$<LINK_ONLY:{_target(export, name)}>" for name in component.link_requires]
     lines += _append(target, "INTERFACE_LINK_LIBRARIES", needs) + _usage(target, component.usage)
     languages = "IMPORTED_LINK_INTERFACE_LANGUAGES"
     if component.cxx_runtime:
@@ -172,7 +188,7 @@ def _component(export: Export, component: Component) -> list[str]:
     if component.separable:
         lines += _append(target, languages, ["CUDA"])
         lines.append(f"set_property(TARGET {target} PROPERTY CUDA_SEPARABLE_COMPILATION ON)")
-    return [*lines, ""]
+    return lines
 
 
 def _usage(target: str, usage: Usage) -> list[str]:

@@ -46,6 +46,7 @@ def document(export: Export, folder: str) -> str:
     }
     extensions = {
         "x_recipe_format": FORMAT,
+        "x_recipe_namespace": export.namespace,
         "x_recipe_features": export.features,
         "x_recipe_compilers": export.compilers,
     }

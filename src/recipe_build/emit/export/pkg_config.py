@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from attrs import evolve
 
@@ -60,9 +60,20 @@ def pc_file(export: Export, layout: Layout) -> str:
         "Cflags": " ".join(_escaped(cflags)),
         "Libs": " ".join(libs),
     }
-    lines = [f"{key}={value}" for key, value in variables.items() if value]
+    stated = {key: _variable(value) for key, value in export.variables.items()}
+    present = {key: value for key, value in variables.items() if value}
+    lines = [f"{key}={value}" for key, value in (present | stated).items()]
     lines += ["", *(f"{key}: {value}" for key, value in fields.items() if value)]
     return "\n".join(lines) + "\n"
+
+
+def _variable(value: bool | str | Sequence[str]) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    if not isinstance(value, str):
+        return " ".join(_escaped(value))
+    text = value.replace("#", r"\#").replace(PREFIX, "${prefix}")
+    return f"{text} " if text.endswith("\\") else text  # Else it would join the next line.
 
 
 def _usage(export: Export, name: str) -> Usage:

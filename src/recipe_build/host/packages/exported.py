@@ -74,7 +74,8 @@ def _load(
     version = document.get("version")
     found = Package(usage, f"export: {path}", version, prefix, features, compilers, parts.mpi)
     libraries = [name for name in chosen if document["components"][name]["type"] != "executable"]
-    return evolve(found, name=document["name"], components=tuple(libraries))
+    namespace = document.get("x_recipe_namespace", f"{document['name']}::")
+    return evolve(found, name=document["name"], namespace=namespace, components=tuple(libraries))
 
 
 def _chosen(document: Any, wanted: Sequence[str]) -> list[str]:

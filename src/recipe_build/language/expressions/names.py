@@ -10,6 +10,7 @@ from recipe_build.language import schema
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.expressions.functions import FUNCTIONS
 from recipe_build.language.frames import Evaluate, Frame
+from recipe_build.model.install_settings import INSTALL_SETTINGS, install_setting
 from recipe_build.model.values import UNKNOWN, Path, Template, Value
 from recipe_build.syntax import tree
 
@@ -49,10 +50,21 @@ def _unbound(node: tree.Name, frame: Frame) -> Value:
         return Path(os.path.dirname(node.span.source.path))
     if frame.session.project.partial:
         return UNKNOWN
+    if node.text in INSTALL_SETTINGS and node.text not in frame.session.project.options:
+        return _install_setting(node, frame)
     is_file = _FILE_NAME.match(node.span.source.text, node.span.start)
     if not is_file and (enclosing := _enclosing_target(node.text, frame.owner)):
         return enclosing
     raise _unknown(node, frame)
+
+
+def _install_setting(node: tree.Name, frame: Frame) -> Value:
+    request, name = frame.session.request, node.text
+    if request.for_presets:
+        return UNKNOWN
+    frame.session.project.settings_read.setdefault(name, node.span)
+    setting = request.settings.get(name)
+    return install_setting(INSTALL_SETTINGS[name], setting, request.inputs.environment)
 
 
 def _enclosing_target(name: str, owner: Declaration | None) -> Declaration | None:

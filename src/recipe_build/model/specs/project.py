@@ -48,6 +48,13 @@ class Export(Spec):
     keyword = "export"
 
     targets: Annotated[Items[Reference], A(t.USES, "The targets")]
+    namespace: Annotated[
+        str | None, A(t.NAMESPACE, "The namespace of its targets in CMake", "its name")
+    ] = None
+    variables: Annotated[
+        Mapping[str, bool | str | Sequence[str]],
+        A(t.EXPORTED_VARIABLES, "Variables for its CMake and pkg-config users"),
+    ] = MappingProxyType({})
     features: Annotated[
         Mapping[str, Sequence[str]], A(t.FEATURES, "What it was built with, for its users to check")
     ] = MappingProxyType({})

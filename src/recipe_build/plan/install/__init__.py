@@ -12,8 +12,9 @@ from recipe_build.base.files import is_within
 from recipe_build.model import specs
 from recipe_build.model.origin import Place
 from recipe_build.model.values import Path
+from recipe_build.plan.install.destination import chosen_layout
 from recipe_build.plan.install.exports import ExportBuilder
-from recipe_build.plan.install.model import Entry, InstallPlan, Layout, Tree
+from recipe_build.plan.install.model import Entry, FortranModules, InstallPlan, Layout, Tree
 from recipe_build.plan.model import Target
 from recipe_build.plan.planning import Planning
 from recipe_build.state.layout import generated_folder
@@ -23,12 +24,11 @@ _HEADER = re.compile(
     r"\.([hH]|hh|hpp|hxx|h\+\+|cuh|inc|inl|icc|ipp|ixx|tpp|tcc|txx|def|fh|f03)$"
     r"|(^|/)include/(.*/)?(?!README$|LICENSE$|Makefile$)[^./]+$"
 )
-_MODULE = re.compile(r"\.mod$")
 
 
 def check_install(planning: Planning) -> None:
     """Report mistakes at generation, long before anyone installs."""
-    plan_install(planning, Layout())
+    plan_install(planning, chosen_layout(planning.project))
 
 
 def plan_install(planning: Planning, layout: Layout) -> InstallPlan:
@@ -56,6 +56,14 @@ def plan_install(planning: Planning, layout: Layout) -> InstallPlan:
     return planner.result
 
 
+def _inside_prefix(folder: str, place: Place, example: str) -> str:
+    folder = os.path.normpath(folder)
+    if os.path.isabs(folder) or folder.split("/")[0] == ".." or not folder.isprintable():
+        message = f"`{place.key}` must stay inside the prefix, and {folder!r} doesn't"
+        raise place.error(message, help=f'name a folder below it, such as "{example}"')
+    return folder
+
+
 class _Planner:
     def __init__(self, planning: Planning, result: InstallPlan) -> None:
         self.planning = planning
@@ -75,12 +83,7 @@ class _Planner:
             self._add_target(target)
 
     def add_files(self, install: specs.Install) -> None:
-        to = os.path.normpath(install.to)
-        if os.path.isabs(to) or to.split("/")[0] == ".." or not to.isprintable():
-            advice = 'name a folder below it, such as "share/doc"'
-            raise install.error(
-                f"`to` must stay inside the prefix, and {to!r} doesn't", "to", help=advice
-            )
+        to = _inside_prefix(install.to, install.at("to"), "share/doc")
         base = install.from_
         if base is not None and not isinstance(base, Path):
             maker = self.planning.project.resolve(base)
@@ -170,7 +173,9 @@ class _Planner:
         """A target's files, and the project's shared libraries that it loads."""
         result = self.result
         if target.module_folder and isinstance(target.spec, specs.Library):
-            result.trees.append(Tree(self.plan.absolute(target.module_folder), "include", _MODULE))
+            to = _inside_prefix(target.spec.module_dir, target.spec.at("module_dir"), "include/mod")
+            source = self.plan.absolute(target.module_folder)
+            result.modules[target.name] = FortranModules(source, result.in_libdir(to))
         if target.linkage in ("object", "headers"):
             return
         for each in [target, *(self._makers[goal] for goal in sorted(target.shared_libraries))]:

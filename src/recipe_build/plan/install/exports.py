@@ -96,6 +96,8 @@ class ExportBuilder:
                 for language, c in self._compilers.items()
             },
             cmake_files,
+            f"{self._export}::" if self._export.namespace is None else self._export.namespace,
+            self.usage.variables(),
         )
 
     def _name(self, used: specs.Spec) -> str:
@@ -128,8 +130,9 @@ class ExportBuilder:
             request, found = lookups.device_request(device), lookups.device(device)
             assert not isinstance(request, Missing)
             self._dependencies[name] = Dependency(name, request, found, self._moved_usage(found))
+        usage = self.usage.of(device)
         return Component(
-            self._name(device), "interface", usage=self.usage.of(device), requires=needs
+            self._name(device), "interface", usage=usage, requires=needs, is_helper=True
         )
 
     def _add_package(self, package: specs.Package) -> None:
@@ -176,11 +179,20 @@ class ExportBuilder:
             ),
             requires=[self._name(each) for each in self._public(spec)],
             link_requires=[self._name(each) for each in self._private(spec)],
+            modules=self._modules_read(target),
         )
         if kind == "dylib":
             soname = target.symlinks[0] if len(target.symlinks) == 2 else target.files[0]
             return component._replace(soname=os.path.basename(soname))
         return self._with_runtimes(component, target)
+
+    def _modules_read(self, target: Target) -> list[str]:
+        """Some compilers also read the modules that a module uses, even privately."""
+        compilers = [c.compiler for c in target.compilations if c.settings.module_folder]
+        if compilers and compilers[0].module_format.is_reread:
+            reached = self._graph.users_first([target.spec], *ALL_USES)
+            return [each.name for each in self._planning.libraries(reached)]
+        return [target.name] if compilers else []
 
     def _with_runtimes(self, component: Component, target: Target) -> Component:
         """Add what any link of its objects needs, even one that a C compiler runs."""

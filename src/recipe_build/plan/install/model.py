@@ -15,8 +15,8 @@ PREFIX = "\0"  # Stands for the prefix in a path or flag, since the prefix can b
 
 
 class Layout(NamedTuple):
-    prefix: str = "/usr/local"
-    libdir: str = "lib"  # Relative to the prefix.
+    prefix: str
+    libdir: str  # Relative to the prefix.
 
 
 class Entry(NamedTuple):
@@ -38,6 +38,13 @@ class Tree(NamedTuple):
     def takes(self, path: str) -> bool:
         below = os.path.relpath(path, os.path.dirname(self.source))
         return self.only is None or self.only.search(below) is not None
+
+
+class FortranModules(NamedTuple):
+    """Those of one library. Their names are known only after the build."""
+
+    source: str
+    destination: str  # Unless they collide there with another library's.
 
 
 class Dependency(NamedTuple):
@@ -78,6 +85,8 @@ class Component(NamedTuple):
     requires: Sequence[str] = ()
     link_requires: Sequence[str] = ()
     separable: bool = False  # An archive with relocatable device code.
+    is_helper: bool = False  # It stands for no target of the recipe.
+    modules: Sequence[str] = ()  # The libraries whose Fortran modules its users' compiles read.
 
 
 class Export(NamedTuple):
@@ -89,6 +98,8 @@ class Export(NamedTuple):
     features: Mapping[str, Sequence[str]]
     compilers: Mapping[str, Mapping[str, str]]
     cmake_files: Sequence[str]  # Names, beside the config file.
+    namespace: str  # With its `::`.
+    variables: Mapping[str, bool | str | Sequence[str]]
 
     @property
     def has_fortran(self) -> bool:
@@ -112,6 +123,7 @@ class InstallPlan:
         self.layout = layout
         self.entries: dict[str, Entry] = {}
         self.trees: list[Tree] = []
+        self.modules: dict[str, FortranModules] = {}  # By their library's name.
         self.exports: list[Export] = []
         self.builds: list[str] = []  # What Ninja must make first.
         self.skipped: dict[str, str] = {}  # Each disabled target that is left out, and why.

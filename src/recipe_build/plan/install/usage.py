@@ -11,6 +11,7 @@ from recipe_build.base.files import is_within
 from recipe_build.configure.settings import library_word
 from recipe_build.host.model import Usage
 from recipe_build.model import specs
+from recipe_build.model.install_settings import PREFIX_SETTING
 from recipe_build.model.origin import Place
 from recipe_build.model.values import Path
 from recipe_build.plan.compiling.sources import LANGUAGE_OF
@@ -81,6 +82,29 @@ class InstalledUsage:
         plan = self._planning.plan
         ours = "|".join(map(re.escape, (plan.build_dir, plan.project.root)))
         return re.sub(rf"""(?:{ours})(?![^/,:;"'])[^,:;"']*""", replace, word)
+
+    def variables(self) -> dict[str, bool | str | Sequence[str]]:
+        """The export's. What the recipe made from `install_prefix` moves with the prefix."""
+        prefix = self._install.layout.prefix
+        moves = PREFIX_SETTING.name in self._planning.project.settings_read and prefix != "/"
+        in_prefix = re.compile(rf"(^|[\s=,:;]|-[IL]){re.escape(prefix)}(?![^/\s,:;])")
+
+        def moved(text: str) -> str:
+            text = in_prefix.sub(lambda found: found[1] + PREFIX, text) if moves else text
+            if os.path.isabs(text) and self._is_ours(text):
+                message = f"the export `{self._export}` would name {text}, which isn't installed"
+                advice = 'name its installed place, as in "{install_prefix}/share"'
+                self._planning.project.log.warn(
+                    self._export.error(message, "variables", help=advice)
+                )
+            return text
+
+        def installed(value: bool | str | Sequence[str]) -> bool | str | Sequence[str]:
+            if isinstance(value, bool):
+                return value
+            return moved(value) if isinstance(value, str) else [*map(moved, value)]
+
+        return {name: installed(value) for name, value in self._export.variables.items()}
 
     def libs(self, libs: specs.Items[str | specs.File]) -> list[str]:
         words = []

@@ -58,6 +58,9 @@ foreach(_@NAME@_key @FEATURES@)
   list(APPEND _@NAME@_has ${@NAME@_${_@NAME@_key}})
 endforeach()
 string(TOUPPER "${_@NAME@_has}" _@NAME@_upper_has)
+foreach(_@NAME@_part IN LISTS _@NAME@_has _@NAME@_upper_has)
+  set(@NAME@_${_@NAME@_part}_FOUND TRUE)
+endforeach()
 foreach(_@NAME@_part IN LISTS @NAME@_FIND_COMPONENTS)
   string(TOUPPER "${_@NAME@_part}" _@NAME@_upper)
   set(@NAME@_${_@NAME@_part}_FOUND FALSE)
@@ -80,15 +83,16 @@ endforeach()
 
 @DEPENDENCIES@
 
-if(NOT TARGET @FIRST_TARGET@)
+set(_@NAME@_new "")
 @TARGETS@
 
-  # This one build serves each configuration, whatever the project maps them to.
-  foreach(_@NAME@_configuration IN LISTS CMAKE_BUILD_TYPE CMAKE_CONFIGURATION_TYPES)
-    string(TOUPPER "MAP_IMPORTED_CONFIG_${_@NAME@_configuration}" _@NAME@_key)
-    set_property(TARGET @ALL_TARGETS@ PROPERTY ${_@NAME@_key})
-  endforeach()
-endif()
+# This one build serves each configuration, whatever the project maps them to.
+foreach(_@NAME@_configuration IN LISTS CMAKE_BUILD_TYPE CMAKE_CONFIGURATION_TYPES)
+  string(TOUPPER "MAP_IMPORTED_CONFIG_${_@NAME@_configuration}" _@NAME@_key)
+  set_property(TARGET ${_@NAME@_new} PROPERTY ${_@NAME@_key})
+endforeach()
+
+@STATED_VARIABLES@
 
 @STANDARD@
 
