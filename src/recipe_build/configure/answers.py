@@ -52,7 +52,9 @@ class MachineHost:
             return None
         if isinstance(compiler, Missing):
             return None
-        return {"id": compiler.id, "version": compiler.version, "path": Path(compiler.path)}[name]
+        if name == "path":
+            return Path(compiler.path)
+        return {"id": compiler.id, "version": compiler.version}[name]
 
     def platform(self, name: str) -> Value:
         system = os.uname()

@@ -104,7 +104,9 @@ def _ccache_can_write(environment: Mapping[str, str], working_dir: str) -> bool:
 
 def editor_targets(project: Project) -> list[str]:
     option = project.options[_EDITOR_TARGETS.name]
-    names: list[str] = option.value if option.spec is _EDITOR_TARGETS else []
+    if option.spec is not _EDITOR_TARGETS or not isinstance(option.value, list):
+        return []
+    names = [str(name) for name in option.value]
     for name in names:
         if name not in project.targets:
             message = f"-D {option.spec}: no target is named `{name}`"

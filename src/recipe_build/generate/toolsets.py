@@ -68,14 +68,15 @@ def choose(lookups: Lookups, request: Request) -> list[str]:
     offline = request._replace(host=UnknownHost(), keep_going=True)
     project = evaluate(Evaluation(lookups.project.root), offline).project
     hidden = [name for name in given if is_hidden(project, name)]
-    values = dict.fromkeys(NAMES, "auto")
+    values: dict[str, str | Path] = dict.fromkeys(NAMES, "auto")
     for name in given.keys() - hidden:
         with contextlib.suppress(RecipeError):  # It is reported with the other settings' mistakes.
-            values[name] = settle(name, given[name], request.inputs.environment).value
+            value = settle(name, given[name], request.inputs.environment).value
+            values[name] = value if isinstance(value, Path) else str(value)
     compiler, mpi = values.values()
     if UNDECLARED_MPI.name in project.options and mpi not in MPI_FLAVORS:
         mpi = "auto"  # Any other value is for the declared package alone.
-    lookups.choose(CompilerChoice.parse(compiler), mpi)
+    lookups.choose(CompilerChoice.parse(str(compiler)), mpi)
     if not project.log.errors:  # Else the machine would be blamed for a broken recipe.
         lookups.find_family()
     return hidden

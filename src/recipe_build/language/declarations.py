@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 
 from recipe_build.base.diagnostics import Span
+from recipe_build.model.attribute_types import Converted
 from recipe_build.model.origin import Origin, Trace
 from recipe_build.model.project import Project
-from recipe_build.model.values import Value
 from recipe_build.syntax import tree
 
 
@@ -31,7 +31,7 @@ class Declaration(Origin):
         parent: Declaration | None = None,
     ) -> None:
         super().__init__(kind, name, node, folder, axes, trace)
-        self.attributes: dict[str, Value] = {}
+        self.attributes: dict[str, Converted] = {}
         self.parent = parent
         self.public: Declaration | None = None
         self.source_blocks: tuple[Declaration, ...] = ()

@@ -16,7 +16,7 @@ from recipe_build.language.questions import Host
 from recipe_build.model import specs
 from recipe_build.model.configuration import Setting
 from recipe_build.model.origin import Trace, context_notes
-from recipe_build.model.values import Value
+from recipe_build.model.values import Unknown, Value
 from recipe_build.syntax import tree
 
 
@@ -173,6 +173,8 @@ class Frame:
 
 Step = Callable[[Frame], object]
 Evaluate = Callable[[Frame], Value]
+EvaluateText = Callable[[Frame], str | Unknown]
+EvaluateCondition = Callable[[Frame], bool | Unknown]
 Compile = Callable[[tree.Expression], Evaluate]
 
 

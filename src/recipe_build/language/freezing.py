@@ -12,7 +12,7 @@ from recipe_build.language.declarations import Declaration
 from recipe_build.model import specs
 from recipe_build.model.origin import Place
 from recipe_build.model.specs.base import attributes_of, groups_of
-from recipe_build.model.values import UNKNOWN, Path, ProcMap, Spliced, TargetName, Value
+from recipe_build.model.values import UNKNOWN, Path, ProcMap, Spliced, TargetName
 
 _Spec = TypeVar("_Spec", bound=specs.Spec)
 _NO_REFERENCE = frozenset((str, int, bool, Path, ProcMap))
@@ -76,7 +76,7 @@ def _mentions(declaration: Declaration) -> Iterator[specs.Mention]:
                     yield specs.Mention(Place(declaration, key), reference)
 
 
-def _references(item: Value) -> Iterator[specs.Reference]:
+def _references(item: object) -> Iterator[specs.Reference]:
     for each in item if isinstance(item, list | tuple) else [item]:
         if isinstance(each, Declaration | TargetName):
             yield each

@@ -9,7 +9,7 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from recipe_build.base import limits
 from recipe_build.base.diagnostics import RecipeError, character_name, unknown_name
@@ -35,7 +35,9 @@ from recipe_build.model.values import (
 ONLY_IN_ARGUMENTS = "a built file's path can stand in arguments, flags, `env` and `values`"
 _DEFINE = r"[^\W\d](?:[\w$]|[^\0-\xff])*(\([^)]*\))?(=|\Z)"
 
-Convert = Callable[[Value, str], Value]  # The second argument is the folder of relative paths.
+# A value in its stored form. Which form that is, the attribute's field or the parameter says.
+Converted: TypeAlias = Any
+Convert = Callable[[Value, str], Converted]  # The second argument is the folder of relative paths.
 
 
 class Type(NamedTuple):
@@ -75,14 +77,13 @@ def _line(value: Value, folder: str) -> str:
 
 
 def _argument(value: Value, folder: str) -> Value:
-    kind = type(value)
-    if kind is str or kind is Path or kind is TargetName or kind is Spliced:
+    if isinstance(value, (str, Path, TargetName, Spliced)):
         return value
-    if kind is int:
-        return str(value)
+    if isinstance(value, int):  # Or a boolean.
+        return text_of(value)
     if isinstance(value, Declared) and value.kind in (*TARGET_KINDS, "program"):
         return value
-    return text_of(value) if kind is bool else _text(value, folder)
+    return _text(value, folder)
 
 
 def _file(value: Value, folder: str) -> Value:
@@ -155,11 +156,13 @@ def _procs(value: Value, folder: str) -> ProcMap:
         return value
     if type(value) is int and 0 < value <= limits.RANKS:
         return ProcMap(value, value)
-    maps = parse_proc_maps(str(value)) if type(value) in (int, str) else value
+    if not isinstance(value, list) and type(value) not in (int, str):
+        raise Mismatch(value)
+    maps = value if isinstance(value, list) else parse_proc_maps(str(value))
     if type(value) is str and len(maps) > 1:
         raise RecipeError(f'"{value}" is {len(maps)} process maps', help=several)
-    if type(maps) is not list or len(maps) != 1 or type(maps[0]) is not ProcMap:
-        raise Mismatch(value, several if type(maps) is list else None)
+    if len(maps) != 1 or type(maps[0]) is not ProcMap:
+        raise Mismatch(value, several)
     return maps[0]
 
 
@@ -195,7 +198,7 @@ def _substitute(value: Value, folder: str) -> Value:
 def _list_of(item: Convert, single: bool = False) -> Convert:
     """With `single`, a lone item stands for a list of one."""
 
-    def convert(value: Value, folder: str) -> list[Value]:
+    def convert(value: Value, folder: str) -> list[Converted]:
         if type(value) is not list:
             one = item(value, folder)
             if single:
@@ -226,7 +229,7 @@ class BadItem(Exception):
 
 
 def _record_of(field: Convert) -> Convert:
-    def convert(value: Value, folder: str) -> dict[str, Value]:
+    def convert(value: Value, folder: str) -> dict[str, Converted]:
         if type(value) is not dict:
             raise Mismatch(value)
         return {key: field(item, folder) for key, item in value.items()}
@@ -293,9 +296,9 @@ def _exported_variables(value: Value, folder: str) -> dict[str, bool | str | lis
     return variables
 
 
-def _hints(value: Value, folder: str) -> Value:
+def _hints(value: Value, folder: str) -> Converted:
     # The prefix of a missing package is none, and is simply no hint.
-    present = [item for item in value if item is not None] if type(value) is list else value
+    present: Value = [item for item in value if item is not None] if type(value) is list else value
     return FILES.convert(present, folder)
 
 
@@ -305,9 +308,9 @@ def _data(value: Value, folder: str) -> list[tuple[str | None, Value]]:
     return [(None, file) for file in FILES.convert(value, folder)]
 
 
-def number(name: str, holds: Callable[[Value], bool]) -> Type:
+def number(name: str, holds: Callable[[float], bool]) -> Type:
     def convert(value: Value, folder: str) -> Value:
-        if type(value) is not int and not is_number(value):
+        if not is_number(value):
             raise Mismatch(value, "write it without quotes" if type(value) is str else None)
         if not holds(value):
             raise RecipeError(f"expected {name}, not {text_of(value)}")
@@ -321,10 +324,10 @@ def whole_number(least: int, most: int = limits.RANKS) -> Type:
     return number(name, lambda value: type(value) is int and least <= value <= most)
 
 
-def one_of(*choices: str, store: Callable[[str], Value] = str) -> Type:
+def one_of(*choices: str, store: Callable[[str], Converted] = str) -> Type:
     name = "one of " + ", ".join(choices)
 
-    def convert(value: Value, folder: str) -> Value:
+    def convert(value: Value, folder: str) -> Converted:
         text = _text(value, folder)
         if text not in choices:
             raise unknown_name(f"`{text}` is not {name}", text, choices)
@@ -333,7 +336,7 @@ def one_of(*choices: str, store: Callable[[str], Value] = str) -> Type:
     return Type(name, convert, choices=choices)
 
 
-def _switch(value: Value, folder: str) -> Value:
+def _switch(value: Value, folder: str) -> Converted:
     state = ("on" if value else "off") if type(value) is bool else value
     return one_of("auto", "on", "off").convert(state, folder)
 

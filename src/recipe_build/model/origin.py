@@ -6,12 +6,13 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from recipe_build.base.diagnostics import Note, RecipeError, Span
-from recipe_build.model.values import Declared, Spliced, Value
+from recipe_build.model.attribute_types import Converted
+from recipe_build.model.values import Declared, Spliced
 from recipe_build.syntax import tree
 
 # Both are linked lists, newest first, so that the cells of a matrix share what they have in common.
 Trace = tuple[tree.For | tree.Call, "Trace"] | None
-History = tuple[tree.Assign, Value, "History"] | None
+History = tuple[tree.Assign, Converted, "History"] | None
 
 
 class Origin(Declared):
@@ -47,7 +48,7 @@ class Origin(Declared):
         """Its name in the text. What is built in has none."""
         return self.node and (self.node.name or self.node.kind).span
 
-    def assignments(self, key: str) -> Iterator[tuple[tree.Assign, Value]]:
+    def assignments(self, key: str) -> Iterator[tuple[tree.Assign, Converted]]:
         """The statements that gave an attribute its value, newest first, with what each added."""
         entry = self.history
         while entry:

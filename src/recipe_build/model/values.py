@@ -5,10 +5,11 @@ Lists and records are Python's own, and are never changed once made.
 
 from __future__ import annotations
 
+import enum
 import os
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, Final
+from typing import Final, TypeAlias, TypeGuard
 
 import attrs
 
@@ -16,14 +17,14 @@ from recipe_build.base import limits
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.proc_maps import node_count
 
-Value = Any
 
-
-class Unknown:
+class Unknown(enum.Enum):
     """The result of a look-up that wasn't made, or of a mistake that is already reported."""
 
+    UNKNOWN = enum.auto()
 
-UNKNOWN: Final = Unknown()
+
+UNKNOWN: Final = Unknown.UNKNOWN
 UNKNOWN_NAME: Final = "<unknown>"  # The name of a declaration whose header is unknown.
 
 
@@ -91,7 +92,7 @@ class Spliced:
         return _spliced_text(self.parts)
 
 
-def is_built(value: Value) -> bool:
+def is_built(value: Value) -> TypeGuard[Spliced | TargetName]:
     """Whether it is, or holds, the path of a built file."""
     return type(value) is Spliced or (type(value) is TargetName and value.output is not None)
 
@@ -149,12 +150,31 @@ class Template:
         return self.name
 
 
+Value: TypeAlias = (
+    bool
+    | int
+    | float
+    | str
+    | Path
+    | ProcMap
+    | TargetName
+    | Spliced
+    | Declared
+    | Lazy
+    | Template
+    | Unknown
+    | list["Value"]
+    | dict[str, "Value"]
+    | None
+)
+
+
 def first_invisible(name: str) -> str | None:
     """A character that no name may hold. The two joiners are part of the spelling of scripts."""
     return next((c for c in name if not c.isprintable() and c not in "\u200c\u200d"), None)
 
 
-def is_number(value: Value) -> bool:
+def is_number(value: Value) -> TypeGuard[int | float]:
     return type(value) is int or isinstance(value, float)
 
 
@@ -168,10 +188,10 @@ def has_unknown(value: Value, budget: limits.Budget) -> bool:
         value = pending.pop()
         if value is UNKNOWN:
             return True
-        if type(value) in (list, dict) and id(value) not in seen:
+        if isinstance(value, list | dict) and id(value) not in seen:
             seen.add(id(value))
             budget.spend(1 + len(value) // 16)
-            items = value if type(value) is list else value.values()
+            items = value if isinstance(value, list) else value.values()
             if not _HOLDERS.isdisjoint(map(type, items)):
                 budget.spend(len(value) // 4)
                 pending += items
@@ -179,15 +199,15 @@ def has_unknown(value: Value, budget: limits.Budget) -> bool:
 
 
 def text_of(value: Value) -> str:
-    kind = type(value)
-    if kind is str:
-        return value  # type: ignore[no-any-return]
-    if kind is bool:
-        return "true" if value else "false"
-    if kind is Decimal:
-        return value.spelling  # type: ignore[no-any-return]
-    if kind is list or kind is dict:
-        return _collection_text(value, {})
+    match value:
+        case str():
+            return value
+        case bool():
+            return "true" if value else "false"
+        case Decimal():
+            return value.spelling
+        case list() | dict():
+            return _collection_text(value, {})
     return "none" if value is None else "?" if value is UNKNOWN else str(value)
 
 
@@ -195,7 +215,7 @@ def _collection_text(value: list[Value] | dict[str, Value], known: dict[int, str
     entries = value.items() if isinstance(value, dict) else (("", item) for item in value)
     parts, length = [], 0
     for key, item in entries:
-        if type(item) in (list, dict) and id(item) not in known:
+        if isinstance(item, list | dict) and id(item) not in known:
             known[id(item)] = _collection_text(item, known)
         text = known.get(id(item)) or (f'"{item}"' if type(item) is str else text_of(item))
         parts.append(f"{key} = {text}" if key else text)

@@ -13,6 +13,7 @@ from recipe_build.language.expressions.functions import FUNCTIONS, REQUIRED
 from recipe_build.language.statements.assignment import attribute_type
 from recipe_build.language.statements.declaring import misplaced
 from recipe_build.model.attribute_types import BadItem, Mismatch
+from recipe_build.model.values import Value
 from recipe_build.syntax import tree
 
 ALL_ATTRIBUTES = {key: a for row in schema.KINDS.values() for key, a in row.attributes.items()}
@@ -85,9 +86,9 @@ def check_assignment(node: tree.Assign, owner: Owner | None, with_value: bool = 
             raise conversion_error(problem, key, wanted.name, node.value) from None
 
 
-def _constant(node: tree.Expression) -> object:
+def _constant(node: tree.Expression) -> Value:
     if isinstance(node, tree.List) and all(type(item) is tree.Literal for item in node.items):
-        return [item[1] for item in node.items]
+        return [_constant(item) for item in node.items]
     return node.value if isinstance(node, tree.Literal) else None
 
 

@@ -19,7 +19,7 @@ from recipe_build.syntax import tree
 
 _WIDEST_VALUE = 400
 _CHAIN = re.compile(r"(?<![\w.])[^\W\d]\w*(?:\.\w+|\[[^\[\]]*\])*\Z")
-_RESULTS = {"path": Path("/"), "glob": [Path("/")], "proc_map": [ProcMap(1, 1)]}
+_RESULTS: dict[str, Value] = {"path": Path("/"), "glob": [Path("/")], "proc_map": [ProcMap(1, 1)]}
 
 
 def attributes_for(owner: Owner | None) -> Mapping[str, schema.Attribute]:
@@ -54,9 +54,14 @@ def _possible_values(document: Document, name: str, offset: int) -> list[Value]:
     analysis = document.analysis
     symbols = analysis.names.lookup(name, document.file.index.scope_at(offset), offset)
     if not symbols:
-        by_place = {"here": Path(document.folder), "self": Declaration("executable", "")}
+        by_place: dict[str, Value] = {
+            "here": Path(document.folder),
+            "self": Declaration("executable", ""),
+        }
         return [analysis.globals.get(name, by_place.get(name))]
-    values = [v for symbol in symbols for v in analysis.values(symbol) if v is not UNKNOWN]
+    values: list[Value] = [
+        v for symbol in symbols for v in analysis.values(symbol) if v is not UNKNOWN
+    ]
     for symbol in () if values else symbols:  # It didn't run, so go by how it is written.
         node = symbol.node
         if symbol.kind in schema.KINDS and symbol.kind != "option":

@@ -11,11 +11,15 @@ from recipe_build.language.declarations import Declaration
 from recipe_build.language.expressions import evaluation_order, operators, texts
 from recipe_build.language.expressions.calls import compile_function_call
 from recipe_build.language.expressions.names import compile_name
-from recipe_build.language.frames import Compile, Evaluate, Frame
+from recipe_build.language.frames import Compile, Evaluate, EvaluateCondition, EvaluateText, Frame
 from recipe_build.model.values import UNKNOWN, UNKNOWN_NAME, Decimal, Value, type_name
 from recipe_build.syntax import tree
 
 _SHORT = limits.SHORT_TEXT
+_TO_LIST: dict[type, str] = {
+    int: "count with `range(n)`",
+    str: "split it with `split` or `proc_map`",
+}
 
 
 def compile_expression(node: tree.Expression, depth: int) -> Evaluate:
@@ -24,11 +28,11 @@ def compile_expression(node: tree.Expression, depth: int) -> Evaluate:
     return _COMPILERS[type(node)](node, depth + 1)
 
 
-def compile_text(node: tree.Expression, depth: int, message: bool = False) -> Evaluate:
+def compile_text(node: tree.Expression, depth: int, message: bool = False) -> EvaluateText:
     return texts.text(node, _at(depth), message)
 
 
-def compile_condition(node: tree.Expression, depth: int) -> Evaluate:
+def compile_condition(node: tree.Expression, depth: int) -> EvaluateCondition:
     return evaluation_order.condition(node, _at(depth))
 
 
@@ -81,7 +85,7 @@ def _index(node: tree.Index, depth: int) -> Evaluate:
 
 
 def _list(node: tree.List, depth: int) -> Evaluate:
-    constant = [
+    constant: list[Value] = [
         item.value
         for item in node.items
         if type(item) is tree.Literal
@@ -96,7 +100,7 @@ def _list(node: tree.List, depth: int) -> Evaluate:
 def _record(node: tree.Record, depth: int) -> Evaluate:
     entries = [
         (
-            entry.key.text if type(entry.key) is tree.Name else compile_text(entry.key, depth),
+            entry.key.text if isinstance(entry.key, tree.Name) else compile_text(entry.key, depth),
             compile_expression(entry.value, depth),
             entry.key.span,
         )
@@ -104,13 +108,18 @@ def _record(node: tree.Record, depth: int) -> Evaluate:
     ]
 
     def build(frame: Frame) -> Value:
-        record: dict[Value, Value] = {}
+        record: dict[str, Value] = {}
+        known = True
         for key, value, span in entries:
             name = key if isinstance(key, str) else key(frame)
-            if name in record and name is not UNKNOWN:
+            if name in record:
                 raise RecipeError(f"this record has `{name}` twice", span)
-            record[name] = value(frame)
-        return UNKNOWN if UNKNOWN in record else record
+            item = value(frame)
+            if name is UNKNOWN:
+                known = False
+            else:
+                record[name] = item
+        return record if known else UNKNOWN
 
     return build
 
@@ -123,9 +132,8 @@ def items_of(value: Value, span: Span) -> Sequence[Value]:
         return list(value)
     if value is UNKNOWN:
         return [value]
-    advice = {int: "count with `range(n)`", str: "split it with `split` or `proc_map`"}
     message = f"a loop takes a list or a record, not {type_name(value)}"
-    raise RecipeError(message, span, help=advice.get(type(value)))
+    raise RecipeError(message, span, help=_TO_LIST.get(type(value)))
 
 
 def _comprehension(node: tree.Comprehension, depth: int) -> Evaluate:

@@ -6,22 +6,23 @@ from recipe_build.base.diagnostics import RecipeError
 from recipe_build.language import operator_runs
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.expressions import operators
-from recipe_build.language.frames import Compile, Evaluate, Frame
-from recipe_build.model.values import UNKNOWN, Decimal, Value, type_name
+from recipe_build.language.frames import Compile, Evaluate, EvaluateCondition, Frame
+from recipe_build.model.values import UNKNOWN, Decimal, Unknown, Value, type_name
 from recipe_build.syntax import tree
 
+_EMPTY: dict[type, str] = {str: '""', list: "[]", int: "0"}
 
-def condition(node: tree.Expression, inner: Compile) -> Evaluate:
-    """Gives a boolean, or unknown."""
+
+def condition(node: tree.Expression, inner: Compile) -> EvaluateCondition:
     evaluate = inner(node)
 
-    def checked(frame: Frame) -> Value:
+    def checked(frame: Frame) -> bool | Unknown:
         value = evaluate(frame)
         if type(value) is bool or value is UNKNOWN:
             return value
         written = node.span.text if len(node.span.text) < 40 else "…"
         tests = {"package": ".found", "program": ".found", "device": ".enabled", "probe": ".ok"}
-        by_type = {str: ' != ""', list: " != []", int: " != 0"}.get(type(value), " != none")
+        by_type = f" != {_EMPTY.get(type(value), 'none')}"
         ending = tests.get(value.kind, by_type) if type(value) is Declaration else by_type
         meant = written + ending
         if type(value) is Declaration and value.kind == "profile":

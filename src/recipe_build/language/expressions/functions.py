@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import enum
 import os
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from recipe_build.base import limits
 from recipe_build.base.diagnostics import RecipeError
@@ -21,23 +22,26 @@ from recipe_build.model.values import (
     UNKNOWN,
     UNKNOWN_NAME,
     Path,
-    ProcMap,
     TargetName,
     Value,
     anchored,
-    is_number,
     parse_proc_maps,
     text_of,
     type_name,
 )
 
-REQUIRED = object()
+
+class _NoDefault(enum.Enum):
+    REQUIRED = enum.auto()
+
+
+REQUIRED: Final = _NoDefault.REQUIRED
 
 
 class Parameter(NamedTuple):
     name: str
     type: t.Type
-    default: Value = REQUIRED
+    default: Value | _NoDefault = REQUIRED
 
 
 class Function(NamedTuple):
@@ -95,10 +99,11 @@ def _exists(frame: Frame, file: str) -> Value:
 
 def _path(frame: Frame, start: Value, *more: Value) -> Value:
     parts = [t.TEXT.convert(part, "") for part in more]
-    kind = start.kind if type(start) is Declaration else None
-    if kind == "program" and not parts:
+    if isinstance(start, Declaration) and start.kind == "program" and not parts:
         return operators.field(start, "path", frame.session.host)
-    if kind in TARGET_KINDS or type(start) is TargetName:
+    if isinstance(start, TargetName) or (
+        isinstance(start, Declaration) and start.kind in TARGET_KINDS
+    ):
         parts = [getattr(start, "output", None) or "", *parts]
         frame.session.budget.spend_on(output := os.path.join(*parts))
         if start.name is UNKNOWN_NAME:
@@ -126,10 +131,10 @@ def _replace(frame: Frame, text: str, old: str, new: str) -> str:
     return text.replace(old, new)
 
 
-def _split(frame: Frame, text: str, separator: str | None) -> list[str]:
+def _split(frame: Frame, text: str, separator: str | None) -> list[Value]:
     if separator == "":
         raise RecipeError("the separator is empty", help="leave it out to split at white space")
-    return text.split(separator) if text else []
+    return list(text.split(separator)) if text else []
 
 
 def _join(frame: Frame, items: list[str], separator: str) -> str:
@@ -138,12 +143,12 @@ def _join(frame: Frame, items: list[str], separator: str) -> str:
 
 
 def _length(frame: Frame, value: Value) -> int:
-    if type(value) not in (list, dict, str):
+    if not isinstance(value, list | dict | str):
         raise RecipeError(f"`len` takes a list, a record or a string, not {type_name(value)}")
     return len(value)
 
 
-def _range(frame: Frame, start: int, stop: int | None, step: int) -> list[int]:
+def _range(frame: Frame, start: int, stop: int | None, step: int) -> list[Value]:
     if step == 0:
         raise RecipeError("the step is 0")
     start, stop = (0, start) if stop is None else (start, stop)
@@ -151,14 +156,13 @@ def _range(frame: Frame, start: int, stop: int | None, step: int) -> list[int]:
     return list(range(start, stop, step))
 
 
-def _integer(frame: Frame, value: Value) -> int:
+def _integer(frame: Frame, value: Value) -> Value:
+    if not isinstance(value, str | int | float):
+        raise RecipeError(f"`int` takes a string or a number, not {type_name(value)}")
     try:
-        if type(value) in (str, bool) or is_number(value):
-            result: int = operators.apply("+", int(value), 0, frame.session.budget)
-            return result
+        return operators.apply("+", int(value), 0, frame.session.budget)
     except ValueError:
-        raise RecipeError(f'"{value[:40]}" is not a whole number') from None
-    raise RecipeError(f"`int` takes a string or a number, not {type_name(value)}")
+        raise RecipeError(f'"{str(value)[:40]}" is not a whole number') from None
 
 
 def _target(frame: Frame, name: str) -> Value:
@@ -170,7 +174,7 @@ def _version_in(frame: Frame, version: Value, requirement: str) -> bool:
     return version is not None and satisfies(t.TEXT.convert(version, ""), requirement)
 
 
-def _proc_map(frame: Frame, entries: list[str]) -> list[ProcMap]:
+def _proc_map(frame: Frame, entries: list[str]) -> list[Value]:
     frame.session.budget.spend(sum(map(len, entries)))
     return [found for entry in entries for found in parse_proc_maps(entry)]
 
@@ -182,7 +186,9 @@ def _matches(frame: Frame, text: str, regex: str) -> bool:
     return bool(frame.session.regexes[regex].search(text))
 
 
-def unmet_features(have: Value, wanted: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
+def unmet_features(
+    have: Mapping[str, Sequence[str]] | None, wanted: Mapping[str, Sequence[str]]
+) -> dict[str, list[str]]:
     """Those of the wanted features that are lacking, without regard to case."""
     known = {key.lower(): {v.lower() for v in values} for key, values in (have or {}).items()}
     lacking = {
@@ -196,11 +202,13 @@ def _provides(frame: Frame, package: Value, features: dict[str, list[str]]) -> V
     if type(package) is not Declaration or package.kind != "package":
         raise RecipeError(f"`provides` takes a package, not {type_name(package)}")
     have = operators.field(package, "features", frame.session.host)
-    return have if have is UNKNOWN else have is not None and not unmet_features(have, features)
+    if have is UNKNOWN:
+        return have
+    return have is not None and not unmet_features(t.FEATURES.convert(have, ""), features)
 
 
 def _has(what: str, default_language: str, help: str) -> Function:
-    def call(frame: Frame, name: str, language: str, uses: list[Value]) -> Value:
+    def call(frame: Frame, name: str, language: str, uses: list[Declaration | TargetName]) -> Value:
         if any(type(u) is Declaration and u.unsure and u.kind not in TARGET_KINDS for u in uses):
             return UNKNOWN
         return frame.session.host.has(what, name, language, uses)

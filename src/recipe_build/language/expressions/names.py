@@ -14,7 +14,6 @@ from recipe_build.model.install_settings import INSTALL_SETTINGS, install_settin
 from recipe_build.model.values import UNKNOWN, Path, Template, Value
 from recipe_build.syntax import tree
 
-_ABSENT = object()
 _FILE_NAME = re.compile(r"[\w./-]{1,200}\.(c|cc|cpp|cxx|cu|h|hpp|[fF]90|py|sh|txt)\b(?!\.)")
 _OTHER_LANGUAGES = {"True": "true", "False": "false", "None": "none", "null": "none"}
 _OTHER_LANGUAGES |= {"ON": "true", "OFF": "false", "TRUE": "true", "FALSE": "false"}
@@ -24,10 +23,10 @@ def compile_name(node: tree.Name) -> Evaluate:
     text = node.text
 
     def read(frame: Frame) -> Value:
-        value = frame.names.get(text, _ABSENT)
-        if value is _ABSENT:
-            value = frame.session.globals.get(text, _ABSENT)
-            return _unbound(node, frame) if value is _ABSENT else value
+        if text not in frame.names:
+            everywhere = frame.session.globals
+            return everywhere[text] if text in everywhere else _unbound(node, frame)
+        value = frame.names[text]
         if type(value) is Template:
             raise RecipeError(f"`{text}` is a template, not a value", node.span)
         return value

@@ -6,7 +6,7 @@ import math
 import operator
 import os
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 from recipe_build.base.diagnostics import RecipeError, counted, unknown_name
 from recipe_build.base.limits import Budget, check_list_length
@@ -20,8 +20,8 @@ from recipe_build.model.values import (
     Path,
     ProcMap,
     TargetName,
+    Unknown,
     Value,
-    is_built,
     is_number,
     type_name,
 )
@@ -29,7 +29,7 @@ from recipe_build.model.values import (
 _LARGEST = 2**64
 _NAMED = (str, Declaration, TargetName)
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_ARITHMETIC: dict[str, Callable[[Value, Value], Value]] = {
+_ARITHMETIC: dict[str, Callable[[float, float], float]] = {
     "+": operator.add,
     "-": operator.sub,
     "*": operator.mul,
@@ -47,23 +47,24 @@ def apply(sign: str, left: Value, right: Value, budget: Budget) -> Value:
     if sign in _ORDERINGS:
         return _ordered(sign, left, right)
     if sign in ("in", "not in"):
-        result = _contains(right, left, budget)
+        holds = _contains(right, left, budget)
     elif _comparable(left, right):
-        result = equal(left, right, budget)
+        holds = equal(left, right, budget)
     else:
         raise _incomparable(left, right)
-    return result if result is UNKNOWN or sign in ("==", "in") else not result
+    return holds if holds is UNKNOWN or sign in ("==", "in") else not holds
 
 
 def concatenated(values: list[Value], budget: Budget) -> Value:
     """The sum of lists or of strings, made in one go. None for any other values."""
-    kinds = set(map(type, values))
-    if kinds == {str}:
-        budget.spend_on_text(sum(map(len, values)))
-        return "".join(values)
-    if kinds == {list}:
-        check_list_length(sum(map(len, values)))
-        budget.spend_on(items := [item for each in values for item in each])
+    texts = [value for value in values if isinstance(value, str)]
+    if len(texts) == len(values):
+        budget.spend_on_text(sum(map(len, texts)))
+        return "".join(texts)
+    lists = [value for value in values if isinstance(value, list)]
+    if len(lists) == len(values):
+        check_list_length(sum(map(len, lists)))
+        budget.spend_on(items := [item for each in lists for item in each])
         return items
     return None
 
@@ -76,8 +77,13 @@ def _arithmetic(sign: str, left: Value, right: Value) -> Value:
         if abs(result) > _LARGEST if type(result) is int else not math.isfinite(result):
             raise RecipeError("this number is too large")
         return result
-    if sign == "+" and type(left) is type(right) and type(left) in (str, list, dict):
-        return left | right if type(left) is dict else left + right
+    match sign, left, right:
+        case "+", str(first), str(second):
+            return first + second
+        case "+", list(head), list(tail):
+            return head + tail
+        case "+", dict(earlier), dict(later):
+            return earlier | later
     advice = None
     if sign == "-" and type(left) is list:
         advice = "filter a list with `[x for x in xs if …]`"
@@ -93,14 +99,13 @@ def _arithmetic(sign: str, left: Value, right: Value) -> Value:
 
 
 def _ordered(sign: str, left: Value, right: Value) -> bool:
-    for operand in (left, right):
-        if not is_number(operand):
-            version = any(type(v) is str and re.match(r"\d", v) for v in (left, right))
-            raise RecipeError(
-                f"`{sign}` takes numbers, not {type_name(operand)}",
-                help=version_advice(sign) if version else None,
-            )
-    return bool(_ORDERINGS[sign](left, right))
+    if is_number(left) and is_number(right):
+        return bool(_ORDERINGS[sign](left, right))
+    version = any(type(v) is str and re.match(r"\d", v) for v in (left, right))
+    raise RecipeError(
+        f"`{sign}` takes numbers, not {type_name(right if is_number(left) else left)}",
+        help=version_advice(sign) if version else None,
+    )
 
 
 def version_advice(sign: str) -> str:
@@ -128,28 +133,32 @@ def _incomparable(left: Value, right: Value) -> RecipeError:
     return RecipeError(f"can't compare {type_name(left)} with {type_name(right)}", help=advice)
 
 
-def equal(left: Value, right: Value, budget: Budget) -> Value:
-    """True, false or unknown. Inside lists and records, values of different types just differ."""
+def equal(left: Value, right: Value, budget: Budget) -> bool | Unknown:
+    """Inside lists and records, values of different types just differ."""
     if left is UNKNOWN or right is UNKNOWN:
         return UNKNOWN
     if not _comparable(left, right):
         return False
     if type(left) is not type(right) and type(left) in _NAMED and right is not None:
         return str(left) == str(right)
-    if type(left) not in (list, dict) or right is None:
-        if budget.has_long_text and type(left) in (str, Path):
-            budget.spend(len(str(left)) // 1024)
-        return left == right
-    if len(left) != len(right) or (type(left) is dict and left.keys() != right.keys()):
-        return False
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and _all_equal(left, right, budget)
+    if isinstance(left, dict) and isinstance(right, dict):
+        same_keys = left.keys() == right.keys()
+        return same_keys and _all_equal(left.values(), (right[key] for key in left), budget)
+    if budget.has_long_text and type(left) in (str, Path):
+        budget.spend(len(str(left)) // 1024)
+    return left == right
+
+
+def _all_equal(left: Collection[Value], right: Iterable[Value], budget: Budget) -> bool | Unknown:
     budget.spend(len(left))
-    keys = range(len(left)) if type(left) is list else left
-    return _decide((equal(left[key], right[key], budget) for key in keys), deciding=False)
+    return _decide((equal(a, b, budget) for a, b in zip(left, right, strict=True)), deciding=False)
 
 
-def _decide(answers: Iterable[Value], deciding: bool) -> Value:
+def _decide(answers: Iterable[bool | Unknown], deciding: bool) -> bool | Unknown:
     """`any` or `all`, where an answer may be unknown."""
-    result: Value = not deciding
+    result: bool | Unknown = not deciding
     for answer in answers:
         if answer is deciding:
             return deciding
@@ -158,7 +167,7 @@ def _decide(answers: Iterable[Value], deciding: bool) -> Value:
     return result
 
 
-def _contains(container: Value, item: Value, budget: Budget) -> Value:
+def _contains(container: Value, item: Value, budget: Budget) -> bool | Unknown:
     if type(container) is not dict:
         budget.spend_on(container)
     if type(container) is list:
@@ -169,7 +178,7 @@ def _contains(container: Value, item: Value, budget: Budget) -> Value:
         if present and not any(_comparable(item, each) for each in present):
             raise _incomparable(item, present[0])
         return _decide((equal(item, each, budget) for each in container), deciding=True)
-    if type(container) not in (dict, str):
+    if not isinstance(container, dict | str):
         advice = "search in its `.name`" if type(container) in (Path, Declaration) else None
         message = f"`in` takes a list, a record or a string, not {type_name(container)}"
         raise RecipeError(message, help=advice)
@@ -185,7 +194,7 @@ def index(subject: Value, key: Value) -> Value:
         if not -len(subject) <= key < len(subject):
             raise RecipeError(f"index {key} is outside a list of {counted(len(subject), 'item')}")
         return subject[key]
-    if type(subject) not in (dict, Lazy):
+    if not isinstance(subject, dict | Lazy):
         raise RecipeError(f"`[…]` takes a list or a record, not {type_name(subject)}")
     if type(key) not in (*_NAMED, int, ProcMap):
         raise RecipeError(f"a record's key is a string, not {type_name(key)}")
@@ -193,43 +202,51 @@ def index(subject: Value, key: Value) -> Value:
 
 
 def field(subject: Value, name: str, host: Host) -> Value:
-    kind = type(subject)
-    if kind is Declaration:
+    if isinstance(subject, Declaration):
         return subject.name if name == "name" else _declaration_field(subject, name, host)
-    if kind is dict or kind is Lazy:
+    if isinstance(subject, (dict, Lazy)):
         return _record_field(subject, name)
     if subject is None:
         return None  # A field of something missing.
-    if kind is Path and name in schema.PATH_FIELDS:
+    if isinstance(subject, Path) and name in schema.PATH_FIELDS:
         folder, file = os.path.split(subject.absolute)
         stem, suffix = os.path.splitext(file)
-        return {"name": file, "stem": stem, "suffix": suffix, "dir": Path(folder)}[name]
+        return (
+            Path(folder) if name == "dir" else {"name": file, "stem": stem, "suffix": suffix}[name]
+        )
     if name in fields_of(subject):
-        return getattr(subject, name)
+        value: Value = getattr(subject, name)
+        return value
     raise _no_field(subject, name)
 
 
 def fields_of(subject: Value) -> list[str]:
-    if type(subject) is Declaration:
-        return ["name", *schema.KINDS[subject.kind].fields]
-    if type(subject) is Lazy:
-        return list(subject.fields)
-    if is_built(subject):
-        return []
-    tables = {Path: schema.PATH_FIELDS, ProcMap: schema.PROC_MAP_FIELDS, TargetName: ["name"]}
-    return list(subject if type(subject) is dict else tables.get(type(subject), ()))
+    match subject:
+        case Declaration():
+            return ["name", *schema.KINDS[subject.kind].fields]
+        case Lazy():
+            return list(subject.fields)
+        case dict():
+            return list(subject)
+        case Path():
+            return list(schema.PATH_FIELDS)
+        case ProcMap():
+            return list(schema.PROC_MAP_FIELDS)
+        case TargetName(output=None):
+            return ["name"]
+    return []
 
 
-def _record_field(record: Value, name: str) -> Value:
-    if name not in (record if type(record) is dict else record.fields):
+def _record_field(record: dict[str, Value] | Lazy, name: str) -> Value:
+    if name not in (record if isinstance(record, dict) else record.fields):
         raise _no_field(record, name)
-    return record[name] if type(record) is dict else record.read(name)
+    return record[name] if isinstance(record, dict) else record.read(name)
 
 
 def _declaration_field(declaration: Declaration, name: str, host: Host) -> Value:
     if name not in schema.KINDS[declaration.kind].fields:
         raise _no_field(declaration, name)
-    stated = declaration.attributes.get(name)
+    stated: Value = declaration.attributes.get(name)
     if declaration.kind == "project":
         return UNKNOWN if declaration.unsure and stated is None else stated
     if declaration.kind == "device":

@@ -15,7 +15,7 @@ from recipe_build.language.statements.calls import compile_call
 from recipe_build.language.statements.declaring import compile_declaration
 from recipe_build.language.statements.loops import compile_loop
 from recipe_build.language.statements.templates import compile_template
-from recipe_build.model.values import UNKNOWN
+from recipe_build.model.values import UNKNOWN, Value
 from recipe_build.syntax import tree
 
 
@@ -86,7 +86,7 @@ def _let(node: tree.Let, depth: int) -> Step:
     evaluate = compile_expression(node.value, depth)
 
     def bind(frame: Frame) -> None:
-        value = UNKNOWN  # After a mistake, its uses are not mistakes too.
+        value: Value = UNKNOWN  # After a mistake, its uses are not mistakes too.
         try:
             value = evaluate(frame)
         finally:

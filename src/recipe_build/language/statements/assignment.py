@@ -9,7 +9,7 @@ from recipe_build.language.declarations import Declaration
 from recipe_build.language.expressions import compile_expression
 from recipe_build.language.expressions.calls import conversion_error
 from recipe_build.language.frames import Frame, Step
-from recipe_build.model.attribute_types import ANY, VALUES, BadItem, Mismatch, Type
+from recipe_build.model.attribute_types import ANY, VALUES, BadItem, Converted, Mismatch, Type
 from recipe_build.model.values import UNKNOWN, has_unknown, with_article
 from recipe_build.syntax import tree
 
@@ -66,15 +66,16 @@ def compile_assignment(node: tree.Assign, depth: int) -> Step:
             wanted = attribute_type(node, owner.kind, owner.name)
             if owner.kind != "defaults":
                 types[owner.kind] = wanted
-        value = given = evaluate(frame)
+        given = evaluate(frame)
+        value: Converted = None
         if frame.unsure:
             owner.unsure = frame.unsure
         budget = frame.session.budget
-        if value is not None or extends:
+        if given is not None or extends:
             if budget.has_long_text or wanted.nests:
-                budget.spend_on_all(value)
+                budget.spend_on_all(given)
             try:
-                value = wanted.convert(value, frame.folder)
+                value = wanted.convert(given, frame.folder)
             except (Mismatch, BadItem, RecipeError) as problem:
                 if not isinstance(problem, Mismatch) or problem.value is not UNKNOWN:
                     raise conversion_error(problem, key, wanted.name, node.value) from None
@@ -95,13 +96,15 @@ def compile_assignment(node: tree.Assign, depth: int) -> Step:
     return assign
 
 
-def _replace_or_extend(node: tree.Assign, owner: Declaration, value: object, frame: Frame) -> None:
+def _replace_or_extend(
+    node: tree.Assign, owner: Declaration, value: Converted, frame: Frame
+) -> None:
     key, attributes = node.key.text, owner.attributes
     old = attributes[key]
     if value is None:
         del attributes[key]
     elif node.extends:
-        attributes[key] = old | value if type(old) is dict else old + value  # type: ignore[operator]
+        attributes[key] = old | value if type(old) is dict else old + value
         limits.check_list_length(len(attributes[key]))
         frame.session.budget.spend(len(old) // 128)  # Copying is quick.
     else:

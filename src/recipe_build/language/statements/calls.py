@@ -11,7 +11,7 @@ from recipe_build.language.expressions.calls import match_arguments
 from recipe_build.language.expressions.functions import FUNCTIONS
 from recipe_build.language.frames import Frame, Step, Stop
 from recipe_build.model.origin import context_notes
-from recipe_build.model.values import UNKNOWN, Template, anchored, text_of
+from recipe_build.model.values import UNKNOWN, Template, Unknown, anchored, text_of
 from recipe_build.syntax import tree
 
 RunFile = Callable[[str, Frame], None]
@@ -64,9 +64,7 @@ def _built_in(node: tree.Call, depth: int, run_file: RunFile) -> Step:
         text, project = texts[0](frame), frame.session.project
         frame.session.budget.spend(10)
         frame.session.budget.spend_on(text)
-        if name == "include" and text is UNKNOWN:
-            _mark_unknown(frame, node)
-        elif name == "include":
+        if name == "include":
             _include(text, node, frame, run_file)
         elif frame.unsure:
             return
@@ -82,7 +80,10 @@ def _built_in(node: tree.Call, depth: int, run_file: RunFile) -> Step:
     return run
 
 
-def _include(text: str, node: tree.Call, frame: Frame, run_file: RunFile) -> None:
+def _include(text: str | Unknown, node: tree.Call, frame: Frame, run_file: RunFile) -> None:
+    if text is UNKNOWN:
+        _mark_unknown(frame, node)
+        return
     inputs = frame.session.request.inputs
     path = anchored(text, frame.folder).absolute
     inner = frame.enter(node)

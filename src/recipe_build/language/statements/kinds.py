@@ -190,7 +190,8 @@ def _relist(name: str, kind: str, frame: Frame) -> None:
     session = frame.session
     if name not in session.global_places:
         known = not frame.unsure and session.globals[name] is not UNKNOWN
-        session.budget.spend_on(declared := list(session.evaluation.named(kind).values()))
+        declared: list[Value] = list(session.evaluation.named(kind).values())
+        session.budget.spend_on(declared)
         session.globals[name] = declared if known else UNKNOWN
 
 

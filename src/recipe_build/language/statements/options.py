@@ -76,7 +76,7 @@ def _typed_default(default: Value, kind: str | None, folder: str) -> Value:
     if kind is None:
         raise RecipeError(f"an option's default can't be {type_name(default)}")
     if kind == "proc_map" and type(default) in (str, int, ProcMap):
-        return parse_proc_maps(str(default))
+        return list(parse_proc_maps(str(default)))
     if kind == "path" and type(default) is str:
         return anchored(default, folder) if default else None
     if default is None or _type_of(default) == kind or (type(default) is list and kind == "list"):
@@ -97,11 +97,11 @@ def _parse(setting: Setting, kind: str, default: Value, environment: Mapping[str
     if kind == "path":
         return anchored(expand_home(text, environment), setting.folder) if text else None
     if kind == "proc_map":
-        return parse_proc_maps(text)
+        return list(parse_proc_maps(text))
     if kind != "list":
         return text
     # The items take the type of the default's, so that `-D ranks=1,2` gives numbers.
-    kinds = {_TYPES.get(type(item)) for item in default or ()}
+    kinds = {_TYPES.get(type(item)) for item in default} if isinstance(default, list) else set()
     item_kind = (
         kinds.pop() if len(kinds) == 1 and kinds <= {"int", "number", "path", "bool"} else None
     )

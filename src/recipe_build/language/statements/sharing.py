@@ -6,8 +6,9 @@ from collections.abc import Callable
 
 from recipe_build.base import limits
 from recipe_build.language.declarations import Declaration
-from recipe_build.language.frames import Evaluate, Frame, SharedBlock, Step
+from recipe_build.language.frames import EvaluateText, Frame, SharedBlock, Step
 from recipe_build.model import specs
+from recipe_build.model.values import UNKNOWN
 from recipe_build.syntax import tree
 
 _MOST_KEPT = 256  # A block that differs in every cell must not double the memory.
@@ -15,7 +16,7 @@ _UNBOUND = object()
 
 
 def shared_between_cells(
-    node: tree.Declare, spell: Evaluate, declare: Callable[[Frame], Declaration]
+    node: tree.Declare, spell: EvaluateText, declare: Callable[[Frame], Declaration]
 ) -> Step:
     """Such tests get the very same `TestBlock`, by which later stages also skip repeated work."""
     statements = node.body.statements if node.body else ()
@@ -27,15 +28,19 @@ def shared_between_cells(
         session, owner = frame.session, frame.owner
         # Values never change, so one identity is one value, for as long as `read` keeps it alive.
         read: list[object] = [frame.defaults, frame.folder]
-        for name in names:
-            value = frame.names.get(name, _UNBOUND)
-            read.append(session.globals.get(name, _UNBOUND) if value is _UNBOUND else value)
+        for each in names:
+            value = frame.names.get(each, _UNBOUND)
+            read.append(session.globals.get(each, _UNBOUND) if value is _UNBOUND else value)
         key = (owner and owner.kind, *map(id, read))
         kept, budget = session.shared_tests[declare], session.budget
         if (shared := kept.get(key)) and not frame.unsure:
             name, tests = spell(frame), session.evaluation.tests
-            is_plain = type(name) is str and 0 < len(name) <= limits.NAME_LENGTH
-            if is_plain and name.isprintable() and name not in tests and len(tests) < limits.TESTS:
+            if (
+                name is not UNKNOWN
+                and _is_plain(name)
+                and name not in tests
+                and len(tests) < limits.TESTS
+            ):
                 test = Declaration("test", name, node, frame.folder, frame.axes, frame.trace, owner)
                 test.attributes, test.history = shared.first.attributes, shared.first.history
                 test.complete, tests[name] = True, test
@@ -57,6 +62,10 @@ def shared_between_cells(
             kept[key] = SharedBlock(test, spec, before - budget.left, read)
 
     return declare_or_share
+
+
+def _is_plain(name: str) -> bool:
+    return 0 < len(name) <= limits.NAME_LENGTH and name.isprintable()
 
 
 def _names_read(block: tree.Block) -> list[str]:

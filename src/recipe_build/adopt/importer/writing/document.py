@@ -19,7 +19,7 @@ from recipe_build.generate.reading import read_project
 from recipe_build.language.declarations import Declaration, Evaluation
 from recipe_build.language.frames import Request
 from recipe_build.language.questions import UnknownHost
-from recipe_build.model.values import Value
+from recipe_build.model.attribute_types import Converted
 from recipe_build.syntax.format import format_source
 from recipe_build.syntax.loader import Loader
 
@@ -163,7 +163,7 @@ def _meaning(text: str) -> tuple[Meaning, list[Diagnostic]]:
         evaluation = Evaluation(root)
         read_project(evaluation, Request(UnknownHost(), Inputs(os.environ), Loader()))
 
-    def plain(value: Value) -> object:
+    def plain(value: Converted) -> object:
         if isinstance(value, dict):
             return {key: plain(item) for key, item in value.items()}
         if type(value) in (list, tuple):
