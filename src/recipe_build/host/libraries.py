@@ -41,6 +41,13 @@ def _is_shared(path: str) -> bool:
     return re.search(r"\.so(\.\d+)*$", path) is not None
 
 
+def whole_library_flags(file: str) -> list[str]:
+    """Link all of an archive, or keep a shared library, though nothing refers to it."""
+    if _is_shared(file):
+        return ["-Wl,--push-state,--no-as-needed", file, "-Wl,--pop-state"]
+    return ["-Wl,--whole-archive", file, "-Wl,--no-whole-archive"]
+
+
 def joined(flags: Iterable[str]) -> list[str]:
     """Flags in one word each: `-IDIR`, `-Wl,X` for `-Xlinker X`, and `-Wl,-rpath,DIR`."""
     words: list[str] = []

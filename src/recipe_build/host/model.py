@@ -42,6 +42,7 @@ class Usage:
     flags: Sequence[str] = ()  # For the C family.
     language_flags: Mapping[str, Sequence[str]] = Factory(dict)  # By language.
     link: Sequence[str] = ()  # Order and repeats matter. Holds the run paths that it needs.
+    whole_libraries: Sequence[str] = ()  # Files in `link` that a link must take all of, once.
     fortran_link: Sequence[str] = ()  # Goes before `link` when the link has Fortran objects.
     c_std: int | None = None  # The least standard that users must have.
     cxx_std: int | None = None

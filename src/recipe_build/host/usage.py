@@ -85,6 +85,7 @@ def merged(usages: Sequence[Usage]) -> Usage:
             for language in languages
         },
         link=tuple(flag for usage in usages for flag in usage.link),
+        whole_libraries=union(usage.whole_libraries for usage in usages),
         fortran_link=chained(usage.fortran_link for usage in usages),
         c_std=newest_standard(usage.c_std for usage in usages),
         cxx_std=newest_standard(usage.cxx_std for usage in usages),

@@ -128,6 +128,12 @@ class Target:
         return self.spec
 
     @property
+    def is_whole(self) -> bool:
+        """Whether its users link all of its file."""
+        has_file = self.linkage in ("static", "shared")
+        return has_file and isinstance(self.spec, specs.Library) and self.spec.whole_archive
+
+    @property
     def goals(self) -> Sequence[str]:
         """What to ask Ninja for."""
         return self.symlinks[-1:] or self.files

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from recipe_build.host.compilers.cuda import for_host
+from recipe_build.host.libraries import whole_library_flags
 from recipe_build.host.model import Device, Package, Usage
 from recipe_build.host.packages.cmake.probe import COMPILER_IDS, LANGUAGES
 from recipe_build.plan.install.model import PREFIX, Component, Dependency, Export
@@ -126,10 +127,21 @@ def _target(export: Export, name: str) -> str:
 def _targets(export: Export) -> Iterator[str]:
     blocks = {name: _dependency(export, each) for name, each in export.dependencies.items()}
     blocks |= {name: _component(export, each) for name, each in export.components.items()}
+    # Each user repeats the option, as under an old policy it would stop at a private use.
+    for name, libraries in export.whole_libraries().items():
+        options = [_whole(export, export.components[each]) for each in libraries]
+        blocks[name] += _append(_target(export, name), "INTERFACE_LINK_OPTIONS", options)
     for name, lines in blocks.items():
         target = _target(export, name)
         yield from _if(f"NOT TARGET {target}", [*lines, f"list(APPEND _@NAME@_new {target})"])
         yield ""
+
+
+def _whole(export: Export, component: Component) -> str:
+    """As an option it is given once, and before any plain mention of the library."""
+    before, _, after = whole_library_flags(component.location or "")
+    words = f'{before} "$<TARGET_FILE:{_target(export, component.name)}>" {after}'
+    return f"$<HOST_LINK:SHELL:{words.replace(',', '$<COMMA>')}>"
 
 
 def _dependency(export: Export, dependency: Dependency) -> list[str]:

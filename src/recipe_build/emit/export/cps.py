@@ -12,6 +12,7 @@ from typing import Any
 
 from attrs import asdict
 
+from recipe_build.host.libraries import whole_library_flags
 from recipe_build.host.model import Device, Package, Usage
 from recipe_build.host.packages.exported import FORMAT
 from recipe_build.plan.install.model import PREFIX, Component, Dependency, Export
@@ -59,7 +60,7 @@ def _component(export: Export, component: Component) -> dict[str, Any]:
         return [f"{n}:{n}" if isinstance(found.get(n), Package) else f":{n}" for n in names]
 
     has_cxx = bool(component.cxx_runtime)
-    fields = {
+    fields: dict[str, Any] = {
         "type": component.type,
         "location": component.location,
         **_attributes(component.usage),
@@ -68,7 +69,10 @@ def _component(export: Export, component: Component) -> dict[str, Any]:
         "link_requires": references(component.link_requires),
         "x_recipe_languages": component.languages,
         "x_recipe_separable": component.separable,
+        "x_recipe_whole_archive": component.is_whole,
     }
+    if component.is_whole and component.location:
+        fields["link_flags"] = [*whole_library_flags(component.location), *fields["link_flags"]]
     return _present(fields)
 
 

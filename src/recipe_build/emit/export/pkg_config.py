@@ -8,9 +8,10 @@ from collections.abc import Iterable, Sequence
 
 from attrs import evolve
 
+from recipe_build.host.libraries import whole_library_flags
 from recipe_build.host.model import Usage
 from recipe_build.host.usage import merged
-from recipe_build.plan.install.model import PREFIX, Export, Layout
+from recipe_build.plan.install.model import PREFIX, Component, Export, Layout
 
 
 def pc_file(export: Export, layout: Layout) -> str:
@@ -31,6 +32,7 @@ def pc_file(export: Export, layout: Layout) -> str:
     libs = [
         *(["-L${libdir}"] if has_files else []),
         *(["-Wl,-rpath,${libdir}"] if needs_run_path else []),
+        *_escaped(_whole(component) for component in components if component.is_whole),
         *_escaped(link),
         *_escaped(dict.fromkeys(flag for c in components for flag in c.cxx_runtime)),
         *(["-fopenmp"] if linking.openmp else []),
@@ -84,10 +86,19 @@ def _usage(export: Export, name: str) -> Usage:
     component = export.components[name]
     if component.type not in ("archive", "dylib"):
         return component.usage
+    return evolve(component.usage, link=(_library_flag(component), *component.usage.link))
+
+
+def _library_flag(component: Component) -> str:
     file = os.path.basename(component.location or "")
     plain = re.fullmatch(r"lib(.+?)\.(a|dylib|so[.\w]*)", file)
-    flag = f"-l{plain[1]}" if plain else f"-l:{file}"
-    return evolve(component.usage, link=(flag, *component.usage.link))
+    return f"-l{plain[1]}" if plain else f"-l:{file}"
+
+
+def _whole(component: Component) -> str:
+    """One word, since pkg-config and its users drop repeated flags, and sort them by kind."""
+    before, _, after = whole_library_flags(component.location or "")
+    return f"{before},{_library_flag(component)},{after.removeprefix('-Wl,')}"
 
 
 def _with_joined_headers(flags: Iterable[str]) -> list[str]:

@@ -140,6 +140,7 @@ class _Components:
             usage,
             includes=tuple(beyond_system(component.get("includes", ()))),
             defines=tuple(k if v is None else f"{k}={v}" for k, v in definitions.items()),
+            whole_libraries=tuple(library) if component.get("x_recipe_whole_archive") else (),
             flags=tuple(component.get("x_recipe_flags", ())),
             language_flags=component.get("x_recipe_language_flags", {}),
             c_std=int(standards["c"]) if "c" in standards else None,

@@ -60,6 +60,9 @@ class Library(Compiled):
     version: Annotated[
         str | None, A(t.TEXT, "A shared library's version; the first number goes in its soname")
     ] = None
+    whole_archive: Annotated[
+        bool, A(t.BOOLEAN, "Its users link all of it, even what they don't refer to")
+    ] = False
     module_dir: Annotated[
         str, A(t.TEXT, "Where its Fortran modules are installed, below the prefix")
     ] = "include"

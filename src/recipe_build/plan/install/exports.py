@@ -179,6 +179,7 @@ class ExportBuilder:
             ),
             requires=[self._name(each) for each in self._public(spec)],
             link_requires=[self._name(each) for each in self._private(spec)],
+            is_whole=target.is_whole,
             modules=self._modules_read(target),
         )
         if kind == "dylib":

@@ -7,6 +7,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+import networkx
+
 from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.graph.ordering import graph_of, needs_first
 from recipe_build.host.model import Device, DeviceRequest, Package, PackageRequest, Usage
@@ -85,6 +87,7 @@ class Component(NamedTuple):
     requires: Sequence[str] = ()
     link_requires: Sequence[str] = ()
     separable: bool = False  # An archive with relocatable device code.
+    is_whole: bool = False  # Its users link all of its file.
     is_helper: bool = False  # It stands for no target of the recipe.
     modules: Sequence[str] = ()  # The libraries whose Fortran modules its users' compiles read.
 
@@ -105,6 +108,15 @@ class Export(NamedTuple):
     def has_fortran(self) -> bool:
         """Whether its archives hold Fortran objects."""
         return any("fortran" in component.languages for component in self.components.values())
+
+    def whole_libraries(self) -> dict[str, list[str]]:
+        """For each component that reaches some, those that must be linked whole."""
+        needs = graph_of({n: [*c.requires, *c.link_requires] for n, c in self.components.items()})
+        reached: dict[str, list[str]] = {}
+        for whole in (name for name, own in self.components.items() if own.is_whole):
+            for user in [whole, *networkx.ancestors(needs, whole)]:
+                reached.setdefault(user, []).append(whole)
+        return reached
 
     def reached(self, link_only_too: bool) -> list[str]:
         """The names of all that the default components need, each before its own needs."""

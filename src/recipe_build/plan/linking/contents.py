@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from recipe_build.configure.settings import LinkBlock, library_word
 from recipe_build.graph.project_graph import ALL_USES, Relation
+from recipe_build.host.libraries import whole_library_flags
+from recipe_build.host.model import Usage
 from recipe_build.model import specs
 from recipe_build.plan.model import Compilation, Target
 from recipe_build.plan.planning import Planning
@@ -40,6 +42,18 @@ def code_inside(planning: Planning, target: Target, libraries: Iterable[Target])
     """The targets whose code ends up in its file."""
     held = planning.libraries(planning.graph.direct(target.spec, Relation.HOLDS))
     return [target, *[each for each in libraries if each.linkage != "shared"], *held]
+
+
+def whole_archives(libraries: Iterable[Target]) -> list[Target]:
+    """Their objects are linked in their place, which also serves the linkers of device code."""
+    return [each for each in libraries if each.is_whole and each.linkage == "static"]
+
+
+def whole_libraries(libraries: Iterable[Target], outside: Iterable[Usage]) -> list[str]:
+    """The words for the other libraries that a link must take all of."""
+    files = [each.goals[0] for each in libraries if each.is_whole and each.linkage == "shared"]
+    files += [file for usage in outside for file in usage.whole_libraries]
+    return [word for file in dict.fromkeys(files) for word in whole_library_flags(file)]
 
 
 def providers_in(

@@ -16,6 +16,8 @@ from recipe_build.plan.linking.contents import (
     objects_of,
     outside_libraries,
     providers_in,
+    whole_archives,
+    whole_libraries,
 )
 from recipe_build.plan.linking.device_code import (
     add_device_links,
@@ -113,7 +115,8 @@ class Links:
             variables.append(f"RECIPE_LINKER={linker.fingerprint}")  # No object changes with it.
         head = [*with_variables(variables), *gathered([launcher], planning.words)]
         providers = [*own, *providers_in(planning, order), *profiles]
-        tail = [*outside_libraries(planning, providers, compilations), *late]
+        tail = whole_libraries(libraries, outside)
+        tail += [*outside_libraries(planning, providers, compilations), *late]
         for compiler, its in code:
             runtime = compiler.runtime_libraries(linker, its)
             tail += runtime if tail[-len(runtime) :] != runtime else ()
@@ -143,12 +146,13 @@ class Links:
         libraries: Sequence[Target],
         relocatable: Sequence[Compilation],
     ) -> list[str]:
-        inputs = _only_objects(objects)
+        whole = [f for each in whole_archives(libraries) for f in objects_of(self._planning, each)]
+        inputs = _only_objects(dict.fromkeys([*objects, *whole]))
         inputs += [file for each in inside for file in each.link_inputs if not file.endswith(".o")]
         for library in libraries:
             if library.linkage == "shared":
                 inputs.append(library.goals[0])
-            elif library.linkage == "static":
+            elif library.linkage == "static" and not library.is_whole:
                 members = objects_of(self._planning, library) if relocatable else ()
                 if members and holds_relocatable_code(members, relocatable):
                     # clang passes over an archive's device code, and hipcc unpacks it unquoted.
