@@ -59,3 +59,71 @@ def test_code_that_registers_itself_is_linked_once(project, tmp_path, linkage):
     library.write("adds.c", f"extern int count;\n{registers}")
     library.write("top.c", "extern int count;\nint result(void) { return count; }")
     assert results(library, project) == for_all("11")
+
+
+def test_a_circle_resolves_however_often_it_is_gone_round(project, tmp_path):
+    library = Project(tmp_path / "library")
+    library.recipe("""
+        library base { sources = ["base.c"] }
+        library top {
+          sources = glob("step[02468].c")
+          libs = ["m"]
+          public { uses = ["odd"], defines = ["FROM_TOP=1"] }
+        }
+        library odd {
+          sources = glob("step[13579].c")
+          public { uses = [top, base], defines = ["FROM_ODD=1"] }
+        }
+        executable app { sources = ["main.c"], uses = [top] }
+        export Kit { targets = [top, base] }
+    """)
+    names = ["result", *(f"step{n}" for n in range(1, 10)), "base"]
+    for n in range(10):
+        step = "cbrt(FROM_TOP * FROM_ODD * one)" if n == 8 else "FROM_TOP * FROM_ODD"
+        code = f"int {names[n]}(void) {{ volatile int one = 1; return {names[n + 1]}() + {step}; }}"
+        library.write(f"step{n}.c", f"#include <math.h>\nint {names[n + 1]}(void);\n{code}")
+    library.write("base.c", "int base(void) { return 100; }")
+    assert "--start-group" in library.run("explain", "app").stdout
+    assert "odd" in library.run("graph").stdout
+    assert results(library, project) == for_all("110")
+
+
+def test_a_circle_is_disabled_and_inherits_as_one(project):
+    project.recipe("""
+        package extra { required = false, package_name = "threads" }
+        library loaded { sources = ["loaded.c"], linkage = "shared" }
+        library a { sources = ["a.c"], uses = ["b"] }
+        library b { sources = ["b.c"], uses = [a, extra, loaded] }
+        executable app { sources = ["main.c"], uses = [a], test runs }
+    """)
+    project.write("loaded.c", "int loaded(void) { return 0; }")
+    project.write("a.c", "int b(void);\nint a(void) { return b(); }")
+    project.write("b.c", "int loaded(void);\nint b(void) { return loaded(); }")
+    project.write("main.c", "int a(void);\nint main(void) { return a(); }")
+    assert project.results()["runs"]["status"] == "passed"
+    targets = project.json("targets", "-D", "extra=off")["targets"]
+    assert [each["name"] for each in targets if each["enabled"]] == ["loaded"]
+
+
+def test_a_user_sees_the_fortran_modules_of_a_whole_circle(project):
+    project.recipe("""
+        library a { sources = ["a.f90"], public { uses = ["b"] } }
+        library b { sources = ["b.f90"], uses = [a] }
+        executable app { sources = ["main.f90"], uses = [a] }
+    """)
+    project.write("a.f90", "module a\ninteger :: one = 1\nend module\n")
+    project.write("b.f90", "module b\nuse a\ninteger :: two = 2\nend module\n")
+    project.write("main.f90", "use b\nprint *, one + two\nend\n")
+    project.run("build")
+    assert project.output_of("app").strip() == "3"
+
+
+@pytest.mark.parametrize("fault", ['linkage = "shared", uses = [a]', "link_flags = [a]"])
+def test_another_circle_beside_an_allowed_one_is_shown(project, fault):
+    project.recipe(f"""
+        library a {{ sources = ["a.c"], uses = ["b", "c"] }}
+        library b {{ sources = ["b.c"], uses = [a] }}
+        library c {{ sources = ["c.c"], {fault} }}
+    """)
+    said = project.run("generate", status=2).stderr
+    assert "each other: a -> c -> a" in said or "each other: c -> a -> c" in said

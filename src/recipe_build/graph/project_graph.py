@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
 
@@ -40,6 +41,8 @@ class ProjectGraph:
         self._sorted_edges: dict[Spec, list[tuple[Relation, Spec]]] = {}
         self._projections: dict[object, networkx.DiGraph[Spec]] = {}
         self._interfaces: dict[Spec, Sequence[Layer]] = {}
+        # For each static library in a circle, all of that circle, as they are declared.
+        self.static_circles: dict[Spec, Sequence[Spec]] = {}
         self.add(roots)
 
     def add(self, roots: Iterable[Spec]) -> None:
@@ -98,6 +101,36 @@ class ProjectGraph:
     def circle(self, roots: Iterable[Spec], relation: Relation) -> list[Spec]:
         return first_circle(self._projection([relation], False), roots)
 
+    def settle_circles(self) -> list[Spec]:
+        """Note the circles of static libraries, and give the first circle of any other kind."""
+        needs, targets = self._projection([Relation.NEEDS], False), self.project.targets.values()
+        if not (circle := first_circle(needs, targets)):
+            return []
+        if not all(map(_only_links, circle, [*circle[1:], circle[0]])):
+            return circle
+        parts = list(networkx.strongly_connected_components(needs))
+        part_of = {member: number for number, part in enumerate(parts) for member in part}
+        for user, need in needs.edges:
+            if part_of[user] == part_of[need] and not _only_links(user, need):
+                return [user, *networkx.shortest_path(needs, need, user)[:-1]]
+        members: dict[int, list[Spec]] = {}
+        for target in targets:
+            if target in part_of and len(parts[part_of[target]]) > 1:
+                self.static_circles[target] = its = members.setdefault(part_of[target], [])
+                its.append(target)
+        return []
+
+    def build_order(self) -> Iterator[Sequence[Spec]]:
+        """Each target alone, or with the rest of its circle, after all else that it needs."""
+        met: Counter[Spec] = Counter()
+        for spec in self.needs_first(self.project.targets.values(), Relation.NEEDS):
+            if circle := self.static_circles.get(spec):
+                met[circle[0]] += 1
+                if met[circle[0]] == len(circle):
+                    yield circle
+            elif isinstance(spec, specs.Target):
+                yield (spec,)
+
     def needs_first(
         self,
         roots: Iterable[Spec],
@@ -136,11 +169,12 @@ class ProjectGraph:
         """Asked with needs first, this never recurses far."""
         if used not in self._interfaces:
             self._interfaces[used] = ()  # A probe may meet a circle before it is reported.
-            own = used.public if isinstance(used, specs.Compiled) else used
-            # Leaving out blocks that only pass things on keeps a long chain of them cheap.
-            is_idle = isinstance(own, specs.Public) and own.only_passes_on
-            first = [own] if isinstance(own, Layer) and not is_idle else []
-            self._interfaces[used] = [*first, *self.layers(self.direct(used, Relation.PASSES_ON))]
+            if used in self.static_circles:
+                reached = self.users_first([used], Relation.PASSES_ON)
+                self._interfaces[used] = [layer for each in reached for layer in _own_layer(each)]
+            else:
+                passed = self.layers(self.direct(used, Relation.PASSES_ON))
+                self._interfaces[used] = [*_own_layer(used), *passed]
         return self._interfaces[used]
 
     def add_reads(self, reader: Node, files: Iterable[str]) -> None:
@@ -172,6 +206,23 @@ class ProjectGraph:
         for uses in (every, public | {start: every[start]}):
             steps.update(networkx.bfs_predecessors(graph_of(uses), start))
         return steps
+
+
+def _own_layer(used: Spec) -> list[Layer]:
+    own = used.public if isinstance(used, specs.Compiled) else used
+    # Leaving out blocks that only pass things on keeps a long chain of them cheap.
+    is_idle = isinstance(own, specs.Public) and own.only_passes_on
+    return [own] if isinstance(own, Layer) and not is_idle else []
+
+
+def _only_links(user: Spec, need: Spec) -> bool:
+    """Whether both are archives, and the user can be made before the other exists."""
+    are_archives = all(
+        isinstance(each, specs.Library) and each.linkage == "static" and each.sources
+        for each in (user, need)
+    )
+    places = {place.key for place, reference in user.mentions if reference.name == need.name}
+    return are_archives and user is not need and places == {"uses"}
 
 
 def passed_on(spec: Spec) -> Sequence[specs.Reference]:

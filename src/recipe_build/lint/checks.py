@@ -31,11 +31,10 @@ def check_project(project: Project) -> ProjectGraph:
                 break
     if not project.log.errors:
         waiting = [test for test in project.tests.values() if test.block.after]
-        targets = list(project.targets.values())
         graph.add(spec for spec in project.all_specs() if not isinstance(spec, specs.Test))
         graph.add(waiting)
         _refuse_circle(project, graph.circle(waiting, Relation.AFTER))
-        _refuse_circle(project, graph.circle(targets, Relation.NEEDS))
+        _refuse_circle(project, graph.settle_circles())
         warn_of_duplicates(project)
     return graph
 
@@ -176,7 +175,11 @@ def _refuse_circle(project: Project, circle: Sequence[specs.Spec]) -> None:
     problem = "these tests wait for each other" if is_test else "these use each other"
     path = " -> ".join(each.name for each in [*circle, first])
     notes = [Note(f"`{each}` is declared at {each.origin.span}") for each in circle[1:6]]
-    project.log.report(first.origin.locate(RecipeError(f"{problem}: {path}", notes=notes)))
+    advice = None
+    if all(isinstance(each, specs.Library) for each in circle):
+        advice = "only static libraries with sources may form a circle, and only through `uses`"
+    error = RecipeError(f"{problem}: {path}", notes=notes, help=advice)
+    project.log.report(first.origin.locate(error))
 
 
 def _needs_itself(target: specs.Spec) -> RecipeError:

@@ -45,16 +45,19 @@ class Planner:
             own = spec.profile if isinstance(spec, specs.Compiled) else None
             targets[name] = Target(spec, self._profiles[own] if own else project.profile)
         mistakes = Mistakes(project.log)
-        for each in self._graph.needs_first(project.targets.values(), Relation.NEEDS):
-            if not isinstance(each, specs.Target):
-                continue
+        for group in self._graph.build_order():
+            first, members = group[0], [targets[each.name] for each in group]
             try:
-                self.add(targets[each.name])
+                if len(members) == 1:
+                    self.add(members[0])
+                else:
+                    self._add_circle(members)
             except RecipeError as error:
                 has_place = error.diagnostics[0].span is not None
-                if mistakes.enough_after(error if has_place else each.origin.locate(error)):
+                if mistakes.enough_after(error if has_place else first.origin.locate(error)):
                     return
-                targets[each.name].disabled = "it has a mistake"
+                for member in members:
+                    member.disabled = "it has a mistake"
 
     def add(self, target: Target, output: str | None = None) -> None:
         planning, spec = self.planning, target.spec
@@ -71,13 +74,38 @@ class Planner:
         elif isinstance(spec, specs.Configure):
             add_configure(planning, target, spec)
         else:
-            self._add_compiled(target, spec, output)
+            sources = self._settle_sources(target, spec)
+            if not target.disabled:
+                self._add_compiled(target, sources, output)
 
-    def _add_compiled(self, target: Target, spec: specs.Compiled, output: str | None) -> None:
-        planning = self.planning
-        sources = self._settle_sources(target, spec)
-        if target.disabled:
+    def _add_circle(self, members: Sequence[Target]) -> None:
+        """Each needs all that the others do, so they are disabled together, and inherit alike."""
+        needs: list[specs.Spec] = []
+        for each in members:
+            each.linkage, each.disabled = "static", each.compiled.skip
+            needs += self._graph.direct(each.spec, Relation.NEEDS)
+            needs += self._graph.direct(each.profile, Relation.NEEDS)
+        reason = self.planning.why_disabled(needs)
+        sources = [] if reason else [self._settle_sources(t, t.compiled) for t in members]
+        if reason := reason or self.planning.why_disabled(each.spec for each in members):
+            for each in members:
+                each.disabled = each.disabled or reason
             return
+        for each, its in zip(members, sources, strict=True):
+            self._add_compiled(each, its)
+        hardware = frozenset(device for each in members for device in each.hardware)
+        loaded = frozenset(file for each in members for file in each.shared_libraries)
+        opened = frozenset(file for each in members for file in each.run_inputs)
+        named = [*dict.fromkeys(file for each in members for file in each.named_files)]
+        mpi = next((each.mpi for each in members if each.mpi), None)
+        for each in members:
+            each.hardware, each.shared_libraries, each.run_inputs = hardware, loaded, opened
+            each.named_files, each.mpi = named, each.mpi or mpi
+
+    def _add_compiled(
+        self, target: Target, sources: Sequence[Sources], output: str | None = None
+    ) -> None:
+        planning, spec = self.planning, target.compiled
         for source in spec.sources:
             planning.expect_file(source, spec.sources.place)
         self._inherit(target)

@@ -85,9 +85,13 @@ class Modules:
             used = self._planning.graph.direct(user, *relations)
             return [each for each in used if isinstance(each, specs.Library)]
 
+        def knows_its_needs(used: specs.Spec) -> bool:
+            """One in a circle was planned before some of them."""
+            return used in self._earlier and used not in self._planning.graph.static_circles
+
         order = users_first(
             libraries(self._target.spec, first),
-            lambda used: [] if used in self._earlier else libraries(used, later),
+            lambda used: [] if knows_its_needs(used) else libraries(used, later),
         )
         return [self._earlier[each] for each in order if each in self._earlier]
 

@@ -13,6 +13,7 @@ from recipe_build.graph.ordering import graph_of, needs_first
 from recipe_build.graph.project_graph import ALL_USES, Relation
 from recipe_build.host.model import Compiler, Device, LinkSettings, Missing, Package, Usage
 from recipe_build.model import specs
+from recipe_build.plan.install.circles import grouped
 from recipe_build.plan.install.model import PREFIX, Component, Dependency, Export, InstallPlan
 from recipe_build.plan.install.usage import InstalledUsage
 from recipe_build.plan.linking.flags import carried_flags
@@ -82,6 +83,10 @@ class ExportBuilder:
                 self._components[self._name(used)] = self._device(used)
             else:
                 self._components[self._name(used)] = self._target(self._planning.target(used))
+        for used in needs:
+            if (circle := self._graph.static_circles.get(used)) and circle[0] is used:
+                members = [self._components[self._name(each)] for each in circle]
+                self._components |= {each.name: each for each in grouped(members, self._install)}
         if not self._compilers.keys() & {"c", "cxx", "fortran"}:
             self._note_compiler(self._planning.lookups.default_compiler("cxx"))
         return Export(

@@ -95,7 +95,7 @@ class Component(NamedTuple):
 class Export(NamedTuple):
     name: str
     version: str | None
-    components: Mapping[str, Component]  # In link order.
+    components: Mapping[str, Component]
     default_components: Sequence[str]
     dependencies: Mapping[str, Dependency]
     features: Mapping[str, Sequence[str]]

@@ -121,9 +121,11 @@ class Links:
             runtime = compiler.runtime_libraries(linker, its)
             tail += runtime if tail[-len(runtime) :] != runtime else ()
         planning.budget.spend((len(flags) + len(tail)) // 4)
-        key = (id(linker), settings, tuple(head), tuple(tail))
+        has_circle = any(each.spec in planning.graph.static_circles for each in libraries)
+        files = ("-Wl,--start-group", INPUTS, "-Wl,--end-group") if has_circle else (INPUTS,)
+        key = (id(linker), settings, tuple(head), files, tuple(tail))
         if key not in self._rules:
-            words = (*head, *linker.link_command(settings), "-o", OUTPUT, INPUTS, *tail)
+            words = (*head, *linker.link_command(settings), "-o", OUTPUT, *files, *tail)
             self._rules[key] = Rule("link", words, takes_response_file=True)
 
         relocatable = compilations if for_device.separable else ()
