@@ -30,9 +30,10 @@ def pc_file(export: Export, layout: Layout) -> str:
         c.type in ("archive", "dylib") for c in components
     )
     libs = [
+        # Right after the run path, pkgconf would join them to it, and not escape its spaces.
+        *_escaped(_whole(component) for component in components if component.is_whole),
         *(["-L${libdir}"] if has_files else []),
         *(["-Wl,-rpath,${libdir}"] if needs_run_path else []),
-        *_escaped(_whole(component) for component in components if component.is_whole),
         *_escaped(link),
         *_escaped(dict.fromkeys(flag for c in components for flag in c.cxx_runtime)),
         *(["-fopenmp"] if linking.openmp else []),
