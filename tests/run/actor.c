@@ -2,6 +2,7 @@
 #define _GNU_SOURCE
 #include <mpi.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -68,6 +69,8 @@ int main(int argc, char **argv) {
     exit(given);
   } else if (chosen && !strcmp(action, "abort")) {
     MPI_Abort(MPI_COMM_WORLD, given);
+  } else if (chosen && !strcmp(action, "raise")) {
+    raise(SIGSEGV);
   } else if (chosen && !strcmp(action, "crash")) {
     *(volatile int *)0 = 1;
   } else if (chosen && !strcmp(action, "overflow")) {

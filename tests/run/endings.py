@@ -29,6 +29,7 @@ ENDINGS = {
     "early-skip-then-failure": (2, "desert 1 77", {}, "failed", "rank 0 exited with code 1"),
     "expected-then-failure": (2, "outlast 1 3", {"exit_code": 3}, "failed", "code 1, not 3"),
     "skip-and-bad-word": (2, "fail 1 77", {"fail_regex": ["from 0"]}, "failed", "`hello from 0`"),
+    "raises-alone": (1, "raise 0", {}, "failed", "SIGSEGV (segmentation fault)"),
     "reopens-stderr": (2, "reopen 1", {"fail_regex": ["from 1"]}, "failed", "`hello from 1`"),
 }
 # For programs that start MPI without a launcher, or under another library's.

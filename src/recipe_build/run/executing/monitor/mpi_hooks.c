@@ -20,6 +20,7 @@ typedef uintptr_t word;
 enum { MPICH_COMM_WORLD = 0x44000000, MPI_ERROR = 1, OWN_FAILURE = 125 };
 
 static char events[4096];
+static int hides_opencl;
 static pid_t starter; /* The process that called MPI_Init. */
 static int (*pmix_finalize)(void *, size_t), (*pmix_is_initialized)(void);
 
@@ -105,11 +106,15 @@ static void before_init(void) {
   if (starter) return;
   starter = getpid();
   note("init", getppid());
+  /* MPI's survey of the machine would load OpenCL drivers, and with PoCL come LLVM's signal
+   * handlers, which let a rank survive a raised SIGSEGV. The program's own survey stays whole. */
+  hides_opencl = !getenv("HWLOC_COMPONENTS") && !setenv("HWLOC_COMPONENTS", "-opencl", 0);
 }
 
 static void after_init(void) {
   static int noted;
   if (noted++) return;
+  if (hides_opencl) unsetenv("HWLOC_COMPONENTS");
   note("size", world_size());
   const char *job = getenv("PMIX_NAMESPACE");
   if (job && !strncmp(job, "slurm", 5)) {
