@@ -163,3 +163,39 @@ def test_an_option_that_hides_a_setting_is_set_with_one_warning(project):
     done = project.run("build", "--across", "compiler=a,b")
     assert done.stdout.split()[:2] == ["a", "b"]
     assert done.stderr.count("hides the built-in setting") == 1
+
+
+def test_failed_takes_up_the_tests_of_a_preset_that_did_not_generate(project):
+    text = 'option n { default = "1" }\nprogram sh\ntest a { run = [sh] }\ntest b { run = [sh] }\n'
+    project.recipe(text + 'if n == "2" { error("no good") }')
+    project.run("test", "--across", "n=1,2", status=1)
+    project.recipe(text)
+    flags = ["--across", "n=1,2", "--failed"]
+    assert statuses(project, *flags, "--filter", "a") == {("a", "n=2"): "passed"}
+    assert statuses(project, *flags) == {("b", "n=2"): "passed"}
+    assert statuses(project, *flags) == {}
+
+
+def test_a_test_never_reads_what_another_preset_left_in_a_shared_folder(project):
+    project.recipe("""
+        option word { default = "" }
+        program sh
+        test writes { run = [sh, "-c", "echo {word} > left"], cwd = "out" }
+        test reads { run = [sh, "-c", "grep good left"], cwd = "out", after = ["writes"] }
+    """)
+    project.write("out/left", "")
+    found = statuses(project, "--across", "word=bad,good,worse", "-j", "2", status=1)
+    reads = [status for (name, _), status in found.items() if name == "reads"]
+    assert reads == ["failed", "passed", "failed"]
+
+
+def test_a_program_that_is_data_finds_its_presets_libraries(project):
+    project.recipe("""
+        program sh
+        library core { sources = ["core.c"], linkage = "shared" }
+        executable app { sources = ["main.c"], uses = [core] }
+        test copied { run = [sh, "-c", "./app"], data = [app] }
+    """)
+    project.write("core.c", "int core(void) { return 0; }\n")
+    project.write("main.c", "int core(void);\nint main(void) { return core(); }\n")
+    assert statuses(project, "--across", "profile=debug") == {("copied", "profile=debug"): "passed"}

@@ -5,6 +5,7 @@ import os
 import sys
 
 from recipe_build.cli import main, test
+from recipe_build.cli.test.suite import FolderSuite
 from recipe_build.state import manifest
 
 
@@ -31,5 +32,5 @@ class Prebuilt:
 
 
 if __name__ == "__main__":
-    test._suite = lambda options: (Prebuilt(sys.argv[1]), None)
+    test._suite = lambda options: (FolderSuite(Prebuilt(sys.argv[1])), None)
     sys.exit(main.main(["test", *sys.argv[2:]]))

@@ -12,7 +12,6 @@ from recipe_build.base.diagnostics import RecipeError, counted, warn
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, positive_integer
 from recipe_build.cli.test import add_selection_arguments, project_suite
-from recipe_build.cli.test.combined import CombinedSuite
 from recipe_build.cli.test.rerunning import fingerprints, only_changed, tests_to_build
 from recipe_build.cli.test.running import build_tests
 from recipe_build.run.choosing.history import History
@@ -50,11 +49,13 @@ def run(options: argparse.Namespace) -> ExitCode:
 
 def _archive(options: argparse.Namespace) -> ExitCode:
     suite = project_suite(options)
-    absent = suite.absent if isinstance(suite, CombinedSuite) else ()
+    absent = suite.absent
     for entry in absent:
         warn(f"the preset {entry.name} is left out: {entry.disabled}")
     with suite.current():
         manifest, history = suite.manifest(), History(suite.private_dir)
+        if absent and not manifest.tests:
+            raise NoMatch("no preset that is here has tests, so no archive is written")
         tests = tests_to_build(manifest, history, options)
         if build_tests(suite, manifest, tests, options) or any(each.broken for each in absent):
             print("error: not all could be built, so no archive is written", file=sys.stderr)
@@ -64,7 +65,7 @@ def _archive(options: argparse.Namespace) -> ExitCode:
             tests = only_changed(tests, history, now, ())
         if not tests:
             raise NoMatch("no test is selected, so no archive is written")
-        pack(manifest, tests, options.output)
+        pack(manifest, [*tests, *absent], options.output)
     size = os.path.getsize(options.output) / 1e6
     print(f"{options.output}: {counted(len(tests), 'test')}, {size:.1f} MB")
     return ExitCode.OK

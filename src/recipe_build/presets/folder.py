@@ -37,9 +37,10 @@ class PresetFolder(Workspace):
 
     @property
     def changed_variables(self) -> dict[str, str | None]:
-        """None for each that it unsets."""
+        """None for each that it unsets. Those that it states count even if the shell agrees."""
         before, after = self._plain.invocation.environment, self.invocation.environment
-        return {n: after.get(n) for n in sorted({*before, *after}) if before.get(n) != after.get(n)}
+        changed = {name for name in (*before, *after) if before.get(name) != after.get(name)}
+        return {name: after.get(name) for name in sorted(changed.union(self.preset.env))}
 
     @property
     def arguments(self) -> list[str]:

@@ -10,9 +10,8 @@ from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, plain_folder, positive_integer
 from recipe_build.cli.report_flags import add_report_arguments, remove_old_reports
-from recipe_build.cli.test.combined import CombinedSuite
 from recipe_build.cli.test.selecting import choose
-from recipe_build.cli.test.suite import Suite
+from recipe_build.cli.test.suite import FolderSuite, Suite
 from recipe_build.run.choosing.selection import NoMatch, Shard, name_test
 
 if TYPE_CHECKING:
@@ -164,7 +163,7 @@ def project_suite(options: argparse.Namespace) -> Suite:
         options.affected = affected_names(folder, options.affected_by)
     else:
         folder.update()
-    return folder
+    return FolderSuite(folder)
 
 
 def _list(suite: Suite, options: argparse.Namespace) -> ExitCode:
@@ -172,7 +171,7 @@ def _list(suite: Suite, options: argparse.Namespace) -> ExitCode:
         # Axes and labels are checked against all tests, to tell a misspelt one.
         by_name_alone = options.filter and not (options.where or options.label)
         manifest = suite.manifest(name_test(options.filter) if by_name_alone else None)
-    absent = suite.absent if isinstance(suite, CombinedSuite) else []
+    absent = suite.absent
     if absent and not manifest.tests:
         tests = []
     elif options.failed or options.changed:

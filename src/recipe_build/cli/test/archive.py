@@ -13,13 +13,14 @@ from recipe_build.archives.arrival import manifest_in
 from recipe_build.archives.unpacking import unpack
 from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.base.files import locked
-from recipe_build.cli.test.suite import refuse_project_flags
+from recipe_build.cli.test.combined import in_turn
+from recipe_build.cli.test.suite import NameTest, Suite, refuse_project_flags
 from recipe_build.run.executing.folders import remove
 from recipe_build.state import layout
-from recipe_build.state.manifest import Manifest
+from recipe_build.state.manifest import Manifest, Test
 
 
-class ArchiveSuite:
+class ArchiveSuite(Suite):
     """It builds nothing, and writes only in its own folder."""
 
     def __init__(self, options: argparse.Namespace) -> None:
@@ -28,8 +29,8 @@ class ArchiveSuite:
         if not os.path.isfile(self._file):
             raise RecipeError(f"--archive: there is no file {self._file}")
         folder = os.path.realpath(options.build_dir or f"{os.path.basename(self._file)}.d")
-        self.arguments = ["--archive", self._file]
-        self.arguments += ["-B", options.build_dir] if options.build_dir else []
+        self._arguments = ["--archive", self._file]
+        self._arguments += ["-B", options.build_dir] if options.build_dir else []
         self.private_dir = f"{folder}/{layout.PRIVATE}/archive"
         self._unpacked = f"{folder}/unpacked"
         others = os.path.exists(folder) and set(os.listdir(folder)) - {layout.PRIVATE}
@@ -63,10 +64,20 @@ class ArchiveSuite:
     def in_use(self) -> contextlib.AbstractContextManager[object]:
         return locked(f"{self.private_dir}/use.lock", shared=True)
 
-    def manifest(self, wanted: object = None) -> Manifest:
-        return manifest_in(self._unpacked, os.environ)
+    def manifest(self, wanted: NameTest | None = None) -> Manifest:
+        whole = manifest_in(self._unpacked, os.environ)
+        self.absent = [test for test in whole.tests if test.whole_preset]
+        return whole._replace(tests=[test for test in whole.tests if not test.whole_preset])
 
-    def build(self, outputs: Sequence[str], **settings: object) -> bool:
+    def arguments_for(self, test: Test) -> Sequence[str]:
+        """Its name alone would select it in every preset."""
+        axes = test.axes if test.preset and not test.whole_preset else {}
+        return [*self._arguments, *(f"--where={axis}={value}" for axis, value in axes.items())]
+
+    def in_turn(self, tests: Sequence[Test]) -> Sequence[Test]:
+        return in_turn(tests)
+
+    def build(self, outputs: Sequence[str], jobs: int | None, to_stderr: bool) -> bool:
         return not self.unbuilt(outputs)
 
     def unbuilt(self, outputs: Sequence[str]) -> set[str]:

@@ -9,14 +9,15 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from recipe_build.base.diagnostics import RecipeError
-from recipe_build.cli.test.suite import Suite
+from recipe_build.cli.test.suite import Folder, NameTest, Suite
+from recipe_build.state import layout
 from recipe_build.state.manifest import Manifest, Test
 
 
 class Member(NamedTuple):
     name: str
     axes: Mapping[str, str]
-    suite: Suite
+    folder: Folder
     build_dir: str  # Where the outputs that its tests name are.
     variables: Mapping[str, str | None] = {}  # How they differ from the command's. None unsets.
 
@@ -24,68 +25,66 @@ class Member(NamedTuple):
         return f"{name} [{self.name}]"
 
 
-class CombinedSuite:
+class AbsentMember(NamedTuple):
+    entry: Test  # It stands for the preset in the run.
+    arguments: Sequence[str]  # The flags that name the preset again.
+
+
+class CombinedSuite(Suite):
     """Its tests are named "NAME [MEMBER]", and its outputs are absolute."""
+
+    testing_dir = f"{layout.TESTING}/{layout.PRESETS}"
 
     def __init__(
         self,
         members: Sequence[Member],
-        absent: Sequence[Test],
+        absent: Sequence[AbsentMember],
         frame: Manifest,
         private_dir: str,
     ) -> None:
-        """`absent` has an entry for each preset that has no tests here. `frame` has the folders."""
-        self.members = {member.name: member for member in members}
-        self.absent = absent
+        """`frame` has the folders of its manifest."""
         self.private_dir = private_dir
-        self.arguments: Sequence[str] = ()  # Each member has its own.
-        self.manifests: list[Manifest] = []  # The members', as last read.
+        self.absent = [each.entry for each in absent]
+        self._members = {member.name: member for member in members}
+        self._arguments = {member.name: member.folder.arguments for member in members}
+        self._arguments.update((each.entry.name, each.arguments) for each in absent)
+        self._manifests: list[Manifest] = []  # The members', as last read.
         self._frame = frame
         self._failed: set[str] = set()
         self._refused: set[str] = set()  # Their builds didn't even start.
 
     def current(self) -> contextlib.AbstractContextManager[object]:
-        return self._holding(lambda suite: suite.current())
+        return self._holding(lambda folder: folder.current())
 
     def in_use(self) -> contextlib.AbstractContextManager[object]:
-        return self._holding(lambda suite: suite.in_use())
+        return self._holding(lambda folder: folder.in_use())
 
     @contextlib.contextmanager
     def _holding(
-        self, lock: Callable[[Suite], contextlib.AbstractContextManager[object]]
+        self, lock: Callable[[Folder], contextlib.AbstractContextManager[object]]
     ) -> Iterator[None]:
         with contextlib.ExitStack() as held:
-            for name in sorted(self.members):  # In one order, so that two commands can't deadlock.
-                held.enter_context(lock(self.members[name].suite))
+            for name in sorted(self._members):  # One order, so two commands can't deadlock.
+                held.enter_context(lock(self._members[name].folder))
             yield
 
-    def manifest(self, wanted: Callable[[str], object] | None = None) -> Manifest:
-        self.manifests = [member.suite.manifest(wanted) for member in self.members.values()]
+    def manifest(self, wanted: NameTest | None = None) -> Manifest:
+        self._manifests = [member.folder.manifest(wanted) for member in self._members.values()]
         tests, mpis = [], {}
-        for member, its in zip(self.members.values(), self.manifests, strict=True):
+        for member, its in zip(self._members.values(), self._manifests, strict=True):
             tests += [_in_member(test, member, its) for test in its.tests]
             for key, mpi in its.mpis.items():
                 check = mpi.check and os.path.join(member.build_dir, mpi.check)
                 mpis[member.qualified(key)] = mpi._replace(check=check)
-        compilers = {name: each for its in self.manifests for name, each in its.compilers.items()}
-        project = self.manifests[0].project if self.manifests else self._frame.project
+        compilers = {name: each for its in self._manifests for name, each in its.compilers.items()}
+        project = self._manifests[0].project if self._manifests else self._frame.project
         return self._frame._replace(project=project, tests=tests, mpis=mpis, compilers=compilers)
 
-    def build(
-        self,
-        outputs: Sequence[str],
-        *,
-        jobs: int | None,
-        keep_going: bool,
-        verbose: bool,
-        to_stderr: bool,
-    ) -> bool:
+    def build(self, outputs: Sequence[str], jobs: int | None, to_stderr: bool) -> bool:
         """One after the other, each with all the jobs."""
         for member, own in self._by_member(outputs):
             try:
-                if not member.suite.build(
-                    own, jobs=jobs, keep_going=keep_going, verbose=verbose, to_stderr=to_stderr
-                ):
+                if not member.folder.build(own, jobs=jobs, keep_going=True, to_stderr=to_stderr):
                     self._failed.add(member.name)
             except RecipeError as error:
                 print(f"{error}\n  note: in the preset {member.name}", file=sys.stderr)
@@ -95,21 +94,49 @@ class CombinedSuite:
     def unbuilt(self, outputs: Sequence[str]) -> set[str]:
         found: set[str] = set()
         for member, own in self._by_member(outputs):
-            unbuilt = set(own) if member.name in self._refused else member.suite.unbuilt(own)
+            unbuilt = set(own) if member.name in self._refused else member.folder.unbuilt(own)
             # If Ninja failed and can't say on what, nothing that it was asked for is to be trusted.
             distrusted = unbuilt or (own if member.name in self._failed else ())
             found.update(os.path.join(member.build_dir, output) for output in distrusted)
         return found
 
     def _by_member(self, outputs: Sequence[str]) -> Iterator[tuple[Member, list[str]]]:
-        for member in self.members.values():
+        for member in self._members.values():
             folder = f"{member.build_dir}/"
             if own := [each.removeprefix(folder) for each in outputs if each.startswith(folder)]:
                 yield member, own
 
+    def arguments_for(self, test: Test) -> Sequence[str]:
+        return self._arguments[str(test.preset)]
+
+    def builds_in(self, manifest: Manifest) -> Sequence[Manifest]:
+        return self._manifests
+
     def holds(self, name: str) -> bool:
-        """Whether a test's name is of this run's presets, and not of another's."""
-        return name.endswith(tuple(member.qualified("") for member in self.members.values()))
+        endings = tuple(member.qualified("") for member in self._members.values())
+        return name in self._members or name.endswith(endings)
+
+    def in_turn(self, tests: Sequence[Test]) -> Sequence[Test]:
+        return in_turn(tests)
+
+
+def in_turn(tests: Sequence[Test]) -> list[Test]:
+    """Where tests hand files on in a `cwd` that presets share, one preset ends before the next.
+
+    Otherwise a test could pass on what another preset's program has written.
+    """
+    awaited = {name for test in tests for name in (*test.after, *test.follows)}
+    turns: dict[str, dict[str | None, list[str]]] = {}  # By folder and preset.
+    for test in tests:
+        if test.cwd and (test.after or test.follows or test.name in awaited):
+            turns.setdefault(test.cwd, {}).setdefault(test.preset, []).append(test.name)
+    waits: dict[str, list[str]] = {}
+    for by_preset in turns.values():
+        earlier: list[str] = []
+        for names in by_preset.values():
+            waits.update(dict.fromkeys(names, earlier))
+            earlier = [*earlier, *names]
+    return [test._replace(follows=[*test.follows, *waits.get(test.name, ())]) for test in tests]
 
 
 def _in_member(test: Test, member: Member, manifest: Manifest) -> Test:

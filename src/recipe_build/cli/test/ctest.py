@@ -10,7 +10,7 @@ from recipe_build.adopt.ctest.suite import STATE_FOLDER, CTestSuite
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.cli.test.combined import CombinedSuite, Member
 from recipe_build.cli.test.selecting import narrowed
-from recipe_build.cli.test.suite import Suite, refuse_project_flags
+from recipe_build.cli.test.suite import FolderSuite, Suite, refuse_project_flags
 from recipe_build.run.ctest_rules import CTestRules
 from recipe_build.run.judging.verdict import Outcome, Verdict
 from recipe_build.state.manifest import Manifest, Test
@@ -23,7 +23,7 @@ def ctest_suite(options: argparse.Namespace) -> tuple[Suite, CTestRules]:
     if len(options.ctest) > 1:
         return _combined(options)
     suite = CTestSuite(options.ctest[0], options.ctest_config)
-    return suite, suite
+    return FolderSuite(suite), suite
 
 
 def _combined(options: argparse.Namespace) -> tuple[Suite, CTestRules]:

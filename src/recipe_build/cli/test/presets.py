@@ -7,7 +7,7 @@ import os
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.cli.test.affected import affected_names
-from recipe_build.cli.test.combined import CombinedSuite, Member
+from recipe_build.cli.test.combined import AbsentMember, CombinedSuite, Member
 from recipe_build.cli.test.selecting import narrowed
 from recipe_build.presets.choosing import chosen_presets
 from recipe_build.presets.folder import flags_for
@@ -39,18 +39,17 @@ def preset_suite(plain: Workspace, options: argparse.Namespace) -> CombinedSuite
     frame = Manifest(os.path.basename(plain.source_dir), plain.source_dir, plain.build_dir, "", ())
     private_dir = plain.path(layout.PRESETS_PRIVATE)
     os.makedirs(private_dir, exist_ok=True)
-    return CombinedSuite(members, [_entry(plain, each) for each in absent], frame, private_dir)
+    return CombinedSuite(members, [_member(plain, each) for each in absent], frame, private_dir)
 
 
-def _entry(plain: Workspace, absent: Absent) -> Test:
-    """It has no command, so that field holds the flags that choose the preset again."""
+def _member(plain: Workspace, absent: Absent) -> AbsentMember:
     preset = absent.preset
-    return Test(
+    entry = Test(
         preset.name,
-        flags_for(plain, preset),
         axes=preset.axes,
         disabled=absent.reason,
         preset=preset.name,
         whole_preset=True,
         broken=not absent.is_skipped,
     )
+    return AbsentMember(entry, flags_for(plain, preset))

@@ -36,7 +36,7 @@ def tests_to_build(manifest: Manifest, history: History, options: argparse.Names
 def _failed(manifest: Manifest, history: History, options: argparse.Namespace) -> list[Test]:
     """The failures among the selection, also those of tests that don't run by default."""
     tests = matching(manifest, options, everything=True)
-    if history.records.keys().isdisjoint(test.name for test in manifest.tests):
+    if not any(test.name in history.records or history.missed(test) for test in manifest.tests):
         raise NoMatch("--failed needs an earlier run, and this build folder has had none")
     # The others must not shift the parts from where a run without --failed has them.
     named = options.filter or options.where or options.label
@@ -53,7 +53,7 @@ def _failed(manifest: Manifest, history: History, options: argparse.Namespace) -
         return test.name in here
 
     candidates = with_prerequisites(tests, manifest.tests)
-    failed = [test for test in candidates if history.failed(test.name) and belongs(test)]
+    failed = [t for t in candidates if (history.failed(t.name) or history.missed(t)) and belongs(t)]
     return with_prerequisites(failed, manifest.tests)
 
 

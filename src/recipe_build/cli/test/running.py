@@ -17,7 +17,6 @@ from recipe_build.base.diagnostics import RecipeError, warn
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.report_files import write_reports
 from recipe_build.cli.report_flags import check_report_paths
-from recipe_build.cli.test.combined import CombinedSuite
 from recipe_build.cli.test.launching import ALLOCATION_FLAGS, choose_place
 from recipe_build.cli.test.rerunning import fingerprints, only_changed, tests_to_build, wrapper
 from recipe_build.cli.test.suite import Suite
@@ -33,7 +32,6 @@ from recipe_build.run.judging import frameworks, verdict
 from recipe_build.run.results import Result, Run
 from recipe_build.run.runner import exit_status, run_tests
 from recipe_build.run.settings import Settings
-from recipe_build.state import layout
 from recipe_build.state.manifest import Manifest, Test
 
 
@@ -44,11 +42,10 @@ def build_and_run(suite: Suite, options: argparse.Namespace, ctest: CTestRules |
     # Each shard has a folder and a lock of its own, so that shards can run at once.
     part = ["shard-{}-of-{}".format(*options.shard)] if options.shard else []
     lock = os.path.join(suite.private_dir, f"{part[0] if part else 'testing'}.lock")
-    combined = suite if isinstance(suite, CombinedSuite) else None
-    absent = combined.absent if combined else []
     with files.locked(lock), contextlib.ExitStack() as held:
         with suite.current():
             manifest, history = suite.manifest(), History(suite.private_dir)
+            absent = suite.absent
             check_axes(options.grid, manifest.tests)
             has_tests = manifest.tests or not absent
             tests = tests_to_build(manifest, history, options) if has_tests else []
@@ -60,9 +57,7 @@ def build_and_run(suite: Suite, options: argparse.Namespace, ctest: CTestRules |
                 write_reports(Run(manifest.project, unrun, 0.0, time.time(), True), options)
                 raise
             held.enter_context(suite.in_use())
-        folder = os.path.join(
-            manifest.build_dir, layout.TESTING, *([layout.PRESETS] if combined else []), *part
-        )
+        folder = os.path.join(manifest.build_dir, suite.testing_dir, *part)
         digests = fingerprints(manifest, history, options)
         inputs = digests.of(tests)
         if options.changed:
@@ -87,20 +82,21 @@ def build_and_run(suite: Suite, options: argparse.Namespace, ctest: CTestRules |
             unbuilt=unbuilt,
             at_once=place.at_once,
         )
-        builds = combined.manifests if combined else [manifest]
-        counted = [each for each in builds if each.profile == "coverage"]
+        counted = [each for each in suite.builds_in(manifest) if each.profile == "coverage"]
         for each in counted:
             coverage.clear_counters(each)
-        known = {test.name for test in manifest.tests}
-        known.update(name for name in history.records if combined and not combined.holds(name))
+        known = {test.name for test in (*manifest.tests, *absent)}
+        known.update(name for name in history.records if not suite.holds(name))
         remember = functools.partial(_remember, history, known, options)
         # If this command is killed, `--failed` takes these up.
-        remember(inputs, [Result(test, "not_run") for test in tests])
+        owed = [test for test in manifest.tests if history.missed(test)]
+        remember(inputs, [Result(test, "not_run") for test in (*tests, *owed)])
         with progress(
             (len(tests) + len(absent)) * settings.repeat, stream, options.verbose
         ) as observer:
             saving = Checkpoints(observer, functools.partial(remember, inputs))
-            run = run_tests(manifest, [*tests, *absent], place.launcher, settings, saving)
+            entries = [*suite.in_turn(tests), *absent]
+            run = run_tests(manifest, entries, place.launcher, settings, saving)
         if run.lost:
             warn(f"{run.lost}; `recipe test --failed` takes up the tests that were not run")
         remember(digests.after_run(tests), run.results)
@@ -140,9 +136,7 @@ def build_tests(
     if options.no_build:
         missing = {o for o in outputs if not os.path.exists(os.path.join(manifest.build_dir, o))}
         wanted = [c for c in checks if not os.path.exists(os.path.join(manifest.build_dir, c))]
-    if wanted and not suite.build(
-        wanted, jobs=options.jobs, keep_going=True, verbose=False, to_stderr=options.json
-    ):
+    if wanted and not suite.build(wanted, options.jobs, to_stderr=options.json):
         # If Ninja failed and can't say on what, nothing that it was asked for is to be trusted.
         missing |= suite.unbuilt(wanted) or set(wanted)
     unchecked = {key for key, mpi in manifest.mpis.items() if mpi.check in missing}
@@ -179,11 +173,7 @@ def _rerun_command(suite: Suite, options: argparse.Namespace) -> Callable[[Test]
     flags += ["--no-skips"] * options.no_skips
 
     def command(test: Test) -> str:
-        members = suite.members if isinstance(suite, CombinedSuite) else {}
-        if test.whole_preset:
-            return shlex.join(["recipe", "test", *test.command, *flags])
-        own = members[str(test.preset)].suite if test.preset in members else suite
-        pattern = exact_pattern(test.own_name)
-        return shlex.join(["recipe", "test", *own.arguments, *flags, "--filter", pattern])
+        by_name = [] if test.whole_preset else ["--filter", exact_pattern(test.own_name)]
+        return shlex.join(["recipe", "test", *suite.arguments_for(test), *flags, *by_name])
 
     return command

@@ -1,43 +1,109 @@
-"""What `recipe test` needs of a build folder: recipe's own, or CMake's."""
+"""What `recipe test` needs of the place that its tests come from."""
 
 from __future__ import annotations
 
+import abc
 import argparse
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
 from recipe_build.base.diagnostics import RecipeError
-from recipe_build.state.manifest import Manifest
+from recipe_build.state import layout
+from recipe_build.state.manifest import Manifest, Test
+
+NameTest = Callable[[str], object]
 
 
-class Suite(Protocol):
+class Folder(Protocol):
+    """One build folder: recipe's own, or CMake's. `Suite` says what the methods do."""
+
     @property
     def private_dir(self) -> str: ...
 
     @property
     def arguments(self) -> Sequence[str]:
-        """The flags that name this suite again."""
+        """The flags that name it again."""
 
-    def current(self) -> AbstractContextManager[object]:
-        """While it is held, no other command changes the manifest or what is built."""
+    def current(self) -> AbstractContextManager[object]: ...
 
-    def manifest(self, wanted: Callable[[str], object] | None = None) -> Manifest:
-        """It may leave out the tests whose names aren't `wanted`."""
+    def in_use(self) -> AbstractContextManager[object]: ...
+
+    def manifest(self, wanted: NameTest | None = None) -> Manifest: ...
 
     def build(
-        self,
-        outputs: Sequence[str],
-        *,
-        jobs: int | None,
-        keep_going: bool,
-        verbose: bool,
-        to_stderr: bool,
+        self, outputs: Sequence[str], *, jobs: int | None, keep_going: bool, to_stderr: bool
     ) -> bool: ...
 
     def unbuilt(self, outputs: Sequence[str]) -> set[str]: ...
 
-    def in_use(self) -> AbstractContextManager[object]: ...
+
+class Suite(abc.ABC):
+    """The tests of one folder, of several, or of an archive."""
+
+    private_dir: str  # For its history and its locks.
+    testing_dir = layout.TESTING  # For its logs, in the manifest's build folder.
+    absent: Sequence[Test] = ()  # An entry for each preset that has no tests here.
+
+    @abc.abstractmethod
+    def current(self) -> AbstractContextManager[object]:
+        """While it is held, no other command changes the manifest or what is built."""
+
+    @abc.abstractmethod
+    def in_use(self) -> AbstractContextManager[object]:
+        """While it is held, no other command replaces the programs."""
+
+    @abc.abstractmethod
+    def manifest(self, wanted: NameTest | None = None) -> Manifest:
+        """It may leave out the tests whose names aren't `wanted`."""
+
+    @abc.abstractmethod
+    def build(self, outputs: Sequence[str], jobs: int | None, to_stderr: bool) -> bool:
+        """It goes on after a failure. Returns whether there was none."""
+
+    @abc.abstractmethod
+    def unbuilt(self, outputs: Sequence[str]) -> set[str]:
+        """Those outputs that a build would make again."""
+
+    @abc.abstractmethod
+    def arguments_for(self, test: Test) -> Sequence[str]:
+        """The flags that name the build that a test, or an absent preset's entry, is of."""
+
+    def builds_in(self, manifest: Manifest) -> Sequence[Manifest]:
+        """The manifest of each build folder that this one was made from."""
+        return [manifest]
+
+    def holds(self, name: str) -> bool:
+        """Whether a name in the history would be in its manifest, if that test still existed."""
+        return True
+
+    def in_turn(self, tests: Sequence[Test]) -> Sequence[Test]:
+        """The tests of a run, with what order they need besides their own."""
+        return tests
+
+
+class FolderSuite(Suite):
+    def __init__(self, folder: Folder) -> None:
+        self.folder = folder
+        self.private_dir = folder.private_dir
+
+    def current(self) -> AbstractContextManager[object]:
+        return self.folder.current()
+
+    def in_use(self) -> AbstractContextManager[object]:
+        return self.folder.in_use()
+
+    def manifest(self, wanted: NameTest | None = None) -> Manifest:
+        return self.folder.manifest(wanted)
+
+    def build(self, outputs: Sequence[str], jobs: int | None, to_stderr: bool) -> bool:
+        return self.folder.build(outputs, jobs=jobs, keep_going=True, to_stderr=to_stderr)
+
+    def unbuilt(self, outputs: Sequence[str]) -> set[str]:
+        return self.folder.unbuilt(outputs)
+
+    def arguments_for(self, test: Test) -> Sequence[str]:
+        return self.folder.arguments
 
 
 def refuse_project_flags(options: argparse.Namespace, instead: str, but: str = "") -> None:

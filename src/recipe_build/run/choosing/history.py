@@ -11,6 +11,7 @@ from typing import NamedTuple
 from recipe_build.base import files
 from recipe_build.run.choosing.selection import Shard
 from recipe_build.run.results import Result
+from recipe_build.state.manifest import Test
 
 VERSION = 1
 _UNFINISHED = ("failed", "timeout", "not_run")
@@ -43,6 +44,10 @@ class History:
     def failed(self, name: str) -> bool:
         """Whether the test failed, or was left unrun, the last time that it was selected."""
         return name in self.records and self.records[name].status in _UNFINISHED
+
+    def missed(self, test: Test) -> bool:
+        """Whether it was left unrun because its whole preset failed to generate."""
+        return test.by_default and test.preset is not None and self.failed(test.preset)
 
     def passed_with(self, name: str) -> str | None:
         return self.records[name].passed_with if name in self.records else None

@@ -59,10 +59,16 @@ def copy_data(data: Mapping[str, str], folder: str, build_dir: str) -> None:
         if not os.path.join(destination, "").startswith(os.path.join(folder, "")):
             raise ValueError(f"the data name `{name}` leads out of the working folder")
         os.makedirs(os.path.dirname(destination), exist_ok=True)
-        if os.path.dirname(source) == os.path.join(build_dir, layout.PROGRAMS):
+        if _is_program(source, build_dir):
             os.symlink(source, destination)  # A copy would not find its shared libraries.
         else:
             _copy(source, destination, avoid=os.path.realpath(os.path.dirname(folder)))
+
+
+def _is_program(path: str, build_dir: str) -> bool:
+    """Whether it is an executable of the build folder, or of one of its presets."""
+    folders = rf"{re.escape(build_dir)}(/{layout.PRESETS}/[^/]+)?/{layout.PROGRAMS}"
+    return bool(re.fullmatch(folders, os.path.dirname(path)))
 
 
 def _copy(source: str, destination: str, avoid: str) -> None:
