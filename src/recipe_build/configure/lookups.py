@@ -154,6 +154,7 @@ class Lookups:
             spec.headers,
             spec.libs,
             _flavor(self.switch(spec)),
+            is_interpreter=spec.is_interpreter,
         )
 
     def _find_package(self, spec: specs.Package) -> Package | Missing:

@@ -185,6 +185,7 @@ class PackageRequest:
     headers: Sequence[str] = field(default=(), converter=_hashable)
     libs: Sequence[str] = field(default=(), converter=_hashable)
     flavor: str | None = None  # Of MPI.
+    is_interpreter: bool = False  # It stands for the headers of a Python.
 
 
 @frozen
@@ -200,6 +201,8 @@ class Package:
     name: str | None = None  # An export's own spelling of its name.
     namespace: str = ""  # What CMake puts before the names of an export's targets.
     components: Sequence[str] = ()  # The targets of an export that are used.
+    path: str | None = None  # Python's interpreter.
+    module_suffix: str | None = None  # That of the modules which it imports.
 
 
 @frozen

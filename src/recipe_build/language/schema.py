@@ -82,6 +82,7 @@ KINDS: Mapping[str, Kind] = {
             "found": "Whether it was found",
             "version": "The version found",
             "prefix": "Where it is installed",
+            "path": "For `python`, the interpreter",
             "features": "What it was built with, as a record of lists",
             "compiler": "The compilers that built it, by language",
         },

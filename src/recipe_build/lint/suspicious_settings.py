@@ -42,8 +42,8 @@ class SuspiciousSettings:
         if origin.sets_itself("sources"):
             if any(v == [] and "glob(" in n.span.text for n, v in origin.assignments("sources")):
                 warn(origin.error("this matches no file", "sources"))
-        elif library.linkage == "shared" and origin.sets_itself("linkage"):
-            message = f"`{library}` has no sources, so no shared library is made"
+        elif library.linkage in ("shared", "module") and origin.sets_itself("linkage"):
+            message = f"`{library}` has no sources, so no {library.linkage} library is made"
             advice = 'to make one from other libraries, give those `linkage = "object"`'
             warn(origin.error(message, "linkage", help=advice))
 

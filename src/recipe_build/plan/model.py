@@ -26,6 +26,8 @@ from recipe_build.tools.hidden_reads import Recompile
 INPUTS = "\0in"
 OUTPUT = "\0out"
 
+Linkage = Literal["static", "shared", "object", "module", "headers"]
+
 
 class Shell(str):
     """A word of a command that is the shell's own syntax, and so is not quoted."""
@@ -102,7 +104,7 @@ class Target:
     spec: specs.Target
     profile: specs.Profile
     disabled: str | None = None  # The reason.
-    linkage: Literal["static", "shared", "object", "headers"] | None = None  # A library's.
+    linkage: Linkage | None = None  # A library's.
     files: Sequence[str] = ()  # What it stands for. A shared library's is the real file.
     symlinks: Sequence[str] = ()  # Its soname, then the name that linkers use.
     layers: Sequence[Layer] = ()  # What its `uses` give to its compiles.
@@ -126,6 +128,11 @@ class Target:
         """Its spec, where it is known to be an executable or a library."""
         assert isinstance(self.spec, specs.Compiled)
         return self.spec
+
+    @property
+    def is_loaded(self) -> bool:
+        """Whether it is a library that is linked by itself, and loaded when its users run."""
+        return self.linkage in ("shared", "module")
 
     @property
     def is_whole(self) -> bool:

@@ -166,7 +166,7 @@ class Planner:
                     target.named_files = [*dict.fromkeys([*target.named_files, *other.named_files])]
                 target.hardware |= other.hardware
                 target.mpi = target.mpi or other.mpi
-                loaded = other.goals if other.linkage == "shared" else ()
+                loaded = other.goals if other.is_loaded else ()
                 if loaded or other.shared_libraries:
                     target.shared_libraries = target.shared_libraries.union(
                         other.shared_libraries, loaded

@@ -191,9 +191,13 @@ class Tests:
         return entry["command"][0] in map(self._plan.absolute, target.goals)
 
     def _add_launcher(self, entry: Entry, test: specs.Test) -> None:
-        """The launcher is that of the MPI that the program was linked with."""
+        """The launcher is that of the MPI that the program, or else its module, was linked with."""
         plan, lookups = self._plan, self._planning.lookups
-        package = (plan.targets[entry["target"]].mpi if "target" in entry else None) or self._mpi
+        named = (plan.project.resolve(each.reference) for each in test.mentions)
+        users = [plan.targets[entry["target"]]] if "target" in entry else []
+        package = next(
+            (each.mpi for each in [*users, *self._planning.libraries(named)] if each.mpi), self._mpi
+        )
         if package.name not in plan.mpis:
             if isinstance(missing := lookups.find(package), Missing):
                 entry["disabled"] = missing_reason(f"package {package}", missing)

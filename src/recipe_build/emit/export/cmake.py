@@ -13,7 +13,7 @@ from recipe_build.host.model import Device, Package, Usage
 from recipe_build.host.packages.cmake.probe import COMPILER_IDS, LANGUAGES
 from recipe_build.plan.install.model import PREFIX, Component, Dependency, Export
 
-_TYPES = {"archive": "STATIC", "dylib": "SHARED", "interface": "INTERFACE"}
+_TYPES = {"archive": "STATIC", "dylib": "SHARED", "module": "MODULE", "interface": "INTERFACE"}
 _USUAL_FEATURES = ("DEVICES", "ARCH", "OPTIONS", "TPLS")
 _HAS_C = "CMAKE_C_COMPILER_LOADED OR CMAKE_CXX_COMPILER_LOADED"
 _NVCC = "$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>"
@@ -44,7 +44,7 @@ def config(export: Export, folder: str) -> str:
         "LIBRARIES": _quoted(
             _target(export, each)
             for each in export.default_components
-            if export.components[each].type != "executable"
+            if export.components[each].is_linkable
         ),
         "DEPENDENCIES": "\n".join(_finding(d, d.name in public) for d in _found_again(export)),
         "TARGETS": "\n".join(_targets(export)),

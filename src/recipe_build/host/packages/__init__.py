@@ -13,6 +13,7 @@ from recipe_build.host.packages.cmake import find_with_cmake
 from recipe_build.host.packages.exported import find_export
 from recipe_build.host.packages.mpi import find_mpi
 from recipe_build.host.packages.pkg_config import find_with_libraries, find_with_pkg_config
+from recipe_build.host.packages.python import find_python
 from recipe_build.host.packages.search import Search, Tier
 from recipe_build.host.usage import merged
 
@@ -35,6 +36,8 @@ def find_package(
 
 def _find(machine: Machine, request: PackageRequest, needed_by: Sequence[str]) -> Package | Missing:
     search = Search(machine, request)
+    if request.is_interpreter:
+        return find_python(search)
     if request.headers or request.libs:
         found = search.first(_by_hand) or search.missing()
     elif finder := _KNOWN.get(request.name.lower()):

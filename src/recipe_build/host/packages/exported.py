@@ -73,7 +73,8 @@ def _load(
     compilers = document["x_recipe_compilers"]
     version = document.get("version")
     found = Package(usage, f"export: {path}", version, prefix, features, compilers, parts.mpi)
-    libraries = [name for name in chosen if document["components"][name]["type"] != "executable"]
+    types = {name: document["components"][name]["type"] for name in chosen}
+    libraries = [name for name in chosen if types[name] not in ("executable", "module")]
     namespace = document.get("x_recipe_namespace", f"{document['name']}::")
     return evolve(found, name=document["name"], namespace=namespace, components=tuple(libraries))
 

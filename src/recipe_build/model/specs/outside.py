@@ -58,6 +58,13 @@ class Package(Spec):
     headers: Annotated[Items[str], A(t.TEXTS, "Find it by hand: headers that it has")] = NO_ITEMS
     libs: Annotated[Items[str], A(t.TEXTS, "Find it by hand: libraries that it has")] = NO_ITEMS
 
+    @property
+    def is_interpreter(self) -> bool:
+        """Whether it is a plain `package python`, and not a library that is sought by that name."""
+        is_sought = self.components or self.headers or self.libs
+        is_renamed = "package_name" in self.origin.stated
+        return self.name.lower() == "python" and not (is_sought or is_renamed)
+
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)
 class Program(Spec):

@@ -54,8 +54,8 @@ class Library(Compiled):
     keyword = "library"
 
     linkage: Annotated[
-        Literal["static", "shared", "object"],
-        A(t.one_of("static", "shared", "object"), "How it is linked"),
+        Literal["static", "shared", "object", "module"],
+        A(t.one_of("static", "shared", "object", "module"), "How it is linked"),
     ] = "static"
     version: Annotated[
         str | None, A(t.TEXT, "A shared library's version; the first number goes in its soname")

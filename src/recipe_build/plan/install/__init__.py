@@ -71,7 +71,7 @@ class _Planner:
         self.result = result
         self._header_folders: dict[str, None] = {}
         self._makers = {
-            t.goals[0]: t for t in self.plan.targets.values() if t.linkage == "shared" and t.goals
+            t.goals[0]: t for t in self.plan.targets.values() if t.is_loaded and t.goals
         }
 
     def add_marked(self, spec: specs.Compiled) -> None:

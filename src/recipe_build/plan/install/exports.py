@@ -20,7 +20,7 @@ from recipe_build.plan.linking.flags import carried_flags
 from recipe_build.plan.model import Target
 from recipe_build.plan.planning import Planning
 
-_TYPES = {"static": "archive", "shared": "dylib", None: "executable"}
+_TYPES = {"static": "archive", "shared": "dylib", "module": "module", None: "executable"}
 
 
 class ExportBuilder:
@@ -111,13 +111,13 @@ class ExportBuilder:
         return f"{used.keyword}.{name}" if isinstance(used, specs.Device) or is_taken else name
 
     def _public(self, used: specs.Spec) -> list[specs.Spec]:
-        is_program = isinstance(used, specs.Executable)
-        return [] if is_program else _linkable(self._graph.direct(used, Relation.PASSES_ON))
+        is_unlinkable = isinstance(used, specs.Executable) or _is_module(used)
+        return [] if is_unlinkable else _linkable(self._graph.direct(used, Relation.PASSES_ON))
 
     def _private(self, used: specs.Spec) -> list[specs.Spec]:
         """What the users of a library that isn't linked yet must link for it."""
         graph, target = self._graph, self._planning.target
-        if not isinstance(used, specs.Library) or target(used).linkage == "shared":
+        if not isinstance(used, specs.Library) or target(used).is_loaded:
             return []
         # Layers also hold what a profile and the sources' languages bring.
         inherited = graph.layers(graph.direct(used, *ALL_USES))
@@ -169,7 +169,7 @@ class ExportBuilder:
         kind = _TYPES.get(target.linkage, "interface")
         file = None if kind == "interface" else self._install.in_libdir(target.files[0])
         component = Component(self._name(spec), kind, file and f"{PREFIX}/{file}")
-        if kind == "executable":
+        if not component.is_linkable:
             return component
         usage = self.usage.of(spec.public) if spec.public else Usage()
         stated = spec.compile
@@ -263,4 +263,8 @@ class ExportBuilder:
 
 def _linkable(used: Sequence[specs.Spec]) -> list[specs.Spec]:
     kinds = (specs.Library, specs.Package, specs.Device)
-    return [each for each in dict.fromkeys(used) if isinstance(each, kinds)]
+    return [u for u in dict.fromkeys(used) if isinstance(u, kinds) and not _is_module(u)]
+
+
+def _is_module(spec: specs.Spec) -> bool:
+    return isinstance(spec, specs.Library) and spec.linkage == "module"

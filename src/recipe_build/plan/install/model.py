@@ -78,7 +78,7 @@ class Component(NamedTuple):
     """An exported target. Its needs are names of other components and of dependencies."""
 
     name: str
-    type: str  # archive, dylib, interface or executable, as in CPS.
+    type: str  # archive, dylib, module, interface or executable, as in CPS.
     location: str | None = None
     soname: str | None = None
     usage: Usage = Usage()  # Its own part, without that of its needs.
@@ -90,6 +90,10 @@ class Component(NamedTuple):
     is_whole: bool = False  # Its users link all of its file.
     is_helper: bool = False  # It stands for no target of the recipe.
     modules: Sequence[str] = ()  # The libraries whose Fortran modules its users' compiles read.
+
+    @property
+    def is_linkable(self) -> bool:
+        return self.type not in ("executable", "module")
 
 
 class Export(NamedTuple):

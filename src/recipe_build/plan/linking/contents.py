@@ -41,7 +41,7 @@ def link_order(planning: Planning, target: Target) -> list[specs.Spec]:
 def code_inside(planning: Planning, target: Target, libraries: Iterable[Target]) -> list[Target]:
     """The targets whose code ends up in its file."""
     held = planning.libraries(planning.graph.direct(target.spec, Relation.HOLDS))
-    return [target, *[each for each in libraries if each.linkage != "shared"], *held]
+    return [target, *[each for each in libraries if not each.is_loaded], *held]
 
 
 def whole_archives(libraries: Iterable[Target]) -> list[Target]:
@@ -62,7 +62,7 @@ def providers_in(
     """The parts of what is used that add outside libraries to a link."""
     for used in order:
         if isinstance(used, specs.Compiled):
-            if used.link.libs and planning.target(used).linkage not in ("shared", None):
+            if used.link.libs and planning.target(used).linkage not in ("shared", "module", None):
                 yield used
             if used.public:
                 yield used.public

@@ -48,6 +48,8 @@ def searched_libraries(planning: Planning, words: Sequence[str]) -> list[str]:
 
 
 def shared_flags(target: Target, output: str) -> list[str]:
+    if target.linkage == "module":
+        return ["-shared"]
     soname = os.path.basename(target.symlinks[0] if len(target.symlinks) == 2 else output)
     return ["-shared", "-Xlinker", f"-soname={soname}"] if target.linkage == "shared" else []
 

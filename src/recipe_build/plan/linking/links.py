@@ -61,7 +61,7 @@ class Links:
         if target.linkage == "object":
             target.files = objects
             return
-        output = output or claim_output(planning.plan, target)
+        output = output or claim_output(planning, target)
         target.files = (output,)
         if target.linkage == "static":
             action = Action(self._archive_rule(target.spec), (output,), _only_objects(objects))
@@ -136,9 +136,10 @@ class Links:
         implicit = planning.prerequisites([*stated, launcher, *libs])
         implicit += [file for usage in outside for file in usage.link_inputs]
         implicit += searched_libraries(planning, [*flags, *tail])
-        # An executable in `uses` is wanted when this one runs.
+        # An executable or a module in `uses` is wanted when this one runs.
         programs = [planning.target(each) for each in order if isinstance(each, specs.Executable)]
-        wanted = [file for program in programs for file in program.files]
+        modules = [each for each in libraries if each.linkage == "module"]
+        wanted = [file for each in (*programs, *modules) for file in each.files]
         return Action(self._rules[key], (output,), inputs, list(dict.fromkeys(implicit)), wanted)
 
     def _inputs(

@@ -9,15 +9,22 @@ from itertools import pairwise
 
 from recipe_build.model import specs
 from recipe_build.plan.file_names import checked_name
-from recipe_build.plan.model import OUTPUT, Action, BuildPlan, Rule, Target
+from recipe_build.plan.linking.contents import link_order
+from recipe_build.plan.model import OUTPUT, Action, Rule, Target
+from recipe_build.plan.planning import Planning
 from recipe_build.state import layout
 
 
-def claim_output(plan: BuildPlan, target: Target) -> str:
-    spec = target.compiled
+def claim_output(planning: Planning, target: Target) -> str:
+    plan, spec = planning.plan, target.compiled
     key = "output_name" if "output_name" in spec.origin.stated else ""
     name = checked_name(spec.output_name, spec.at(key))
-    if isinstance(spec, specs.Library):
+    if target.is_loaded and sys.platform == "darwin":
+        problem = "recipe links shared libraries only as ELF files, which macOS doesn't use"
+        raise spec.error(f"{problem}: make this one static", "linkage")
+    if target.linkage == "module":
+        names = [f"{layout.LIBRARIES}/{name}{_module_suffix(planning, target)}"]
+    elif isinstance(spec, specs.Library):
         folder, slash, base = name.rpartition("/")
         stem = f"{layout.LIBRARIES}/{folder}{slash}lib{base}"
         names = [f"{stem}.a"] if spec.linkage == "static" else _shared_names(spec, stem)
@@ -32,12 +39,15 @@ def claim_output(plan: BuildPlan, target: Target) -> str:
     return names[0]
 
 
+def _module_suffix(planning: Planning, target: Target) -> str:
+    packages = [each for each in link_order(planning, target) if isinstance(each, specs.Package)]
+    suffixes = (planning.lookups.package(each).module_suffix for each in packages)
+    return next(filter(None, suffixes), ".so")
+
+
 def _shared_names(library: specs.Library, stem: str) -> list[str]:
     """A shared library's real file, then the symlinks that lead to it."""
     names = [f"{stem}.so"]
-    if sys.platform == "darwin":
-        problem = "recipe links shared libraries only as ELF files, which macOS doesn't use"
-        raise library.error(f"{problem}: make this one static", "linkage")
     if version := library.version:
         if not re.fullmatch(r"[0-9][\w.+-]{0,40}", version):
             raise library.error('a library\'s version looks like "1.2.3"', "version")
