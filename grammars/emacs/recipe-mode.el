@@ -13,11 +13,11 @@
     "test"))
 (defconst recipe--functions '(
     "error" "exists" "getenv" "glob" "has_flag" "has_function" "has_header" "include" "int" "join"
-    "len" "lower" "matches" "path" "print" "proc_map" "provides" "range" "read" "replace" "split"
-    "target" "trim" "upper" "version_in" "warning"))
+    "len" "lower" "matches" "output" "path" "print" "proc_map" "provides" "range" "read" "replace"
+    "split" "target" "trim" "upper" "version_in" "warning"))
 (defconst recipe--predefined '(
     "asan" "compiler" "coverage" "debug" "devices" "here" "host" "install_libdir" "install_prefix"
-    "presets" "profile" "project" "release" "relwithdebinfo" "self"))
+    "presets" "profile" "project" "release" "relwithdebinfo" "self" "tsan" "ubsan"))
 (defconst recipe--reserved '(
     "and" "as" "else" "false" "fn" "for" "if" "import" "in" "let" "none" "not" "or" "template"
     "true"))

@@ -82,6 +82,8 @@ class Workspace(BuildFolder):
         """Generate, if anything that the last generation depended on has changed."""
         with self.locked():
             last = self.current_generation()
+            if last and not last.calls_hold(self._choices.applied_to(self.invocation.environment)):
+                last = None
             if last and not self.invocation.reset and os.access(self._choices.ninja or "", os.X_OK):
                 self._generation, self._seen = last, stamp(self.path(layout.GENERATION))
             else:

@@ -19,7 +19,7 @@ VARYING = {"seconds", "started", "reason", "help", "message", "rerun"}
 
 
 def assert_keeps(old, new, place="document"):
-    """`new` says all that `old` does. It may have more fields, and more options."""
+    """`new` says all that `old` does. It may have more fields, options and profiles."""
     assert type(new) is type(old), place
     if isinstance(old, dict):
         assert old.keys() <= new.keys(), place
@@ -33,6 +33,8 @@ def assert_keeps(old, new, place="document"):
             new = [each for each in new if each["name"] in {option["name"] for option in old}]
         for number, pair in enumerate(zip(old, new, strict=True)):
             assert_keeps(*pair, f"{place}[{number}]")
+    elif place.endswith(".profiles"):
+        assert [name for name in new if name in old] == old, place
     else:
         assert new == old, place
 

@@ -4,7 +4,7 @@
 ((identifier) @variable.builtin
   (#any-of? @variable.builtin
     "asan" "compiler" "coverage" "debug" "devices" "here" "host" "install_libdir" "install_prefix"
-    "presets" "profile" "project" "release" "relwithdebinfo" "self"))
+    "presets" "profile" "project" "release" "relwithdebinfo" "self" "tsan" "ubsan"))
 
 (comment) @comment
 [(string) (raw_string)] @string
@@ -40,5 +40,5 @@
 (call name: (identifier) @function.builtin
   (#any-of? @function.builtin
     "error" "exists" "getenv" "glob" "has_flag" "has_function" "has_header" "include" "int" "join"
-    "len" "lower" "matches" "path" "print" "proc_map" "provides" "range" "read" "replace" "split"
-    "target" "trim" "upper" "version_in" "warning"))
+    "len" "lower" "matches" "output" "path" "print" "proc_map" "provides" "range" "read" "replace"
+    "split" "target" "trim" "upper" "version_in" "warning"))

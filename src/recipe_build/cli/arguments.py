@@ -35,7 +35,7 @@ def add_project_arguments(parser: argparse.ArgumentParser, several_presets: bool
     add(
         "--profile",
         metavar="NAME",
-        help="release, debug, relwithdebinfo, coverage, asan or the recipe's own; remembered",
+        help="release, debug, relwithdebinfo, coverage, asan, ubsan, tsan or your own; remembered",
     )
     many = "; repeat it, or give a pattern or `all`" if several_presets else ""
     add(

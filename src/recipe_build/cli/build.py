@@ -8,6 +8,7 @@ import sys
 from recipe_build.base.diagnostics import RecipeError, unknown_name
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, plain_folder, positive_integer
+from recipe_build.state import layout
 from recipe_build.workspace import Workspace
 
 EPILOG = """\
@@ -86,6 +87,8 @@ def _outputs(folder: Workspace, names: list[str]) -> list[str]:
             raise unknown_name(message, name, targets, None, "`recipe targets` lists them")
         elif targets[name]["reason"]:
             raise RecipeError(f"`{name}` is disabled: {targets[name]['reason']}")
+        elif targets[name]["kind"] == "command" and not targets[name]["files"]:
+            outputs.append(layout.task_goal(name))
         else:
             outputs += targets[name]["files"]
     return outputs

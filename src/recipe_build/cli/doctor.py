@@ -34,7 +34,7 @@ from recipe_build.host.packages import find_package
 from recipe_build.host.programs import find_program, stated_version
 from recipe_build.model import specs
 from recipe_build.model.project import Project
-from recipe_build.model.toolsets import COMPILER_FAMILIES, MPI_FLAVORS, CompilerChoice
+from recipe_build.model.toolsets import COMPILER_FAMILIES, MPI_FLAVORS, CompilerChoice, is_mpi
 from recipe_build.run.launching import hardware
 from recipe_build.workspace import Workspace
 
@@ -120,7 +120,7 @@ def _examine(lookups: Lookups, ninja: str | None) -> Report:
 
     named = lookups.project.named
     devices, packages = named(specs.Device).values(), named(specs.Package).values()
-    mpis = [p for p in packages if p.package_name.lower() == "mpi"]
+    mpis = [p for p in packages if is_mpi(p)]
     kinds = {"cpu", *(device.kind for device in devices)}
     others = [DeviceRequest(kind, kind) for kind in KINDS if kind not in kinds]
     return {

@@ -10,7 +10,7 @@ from recipe_build.base.diagnostics import counted, unknown_name
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.explain.describe import describe_target, describe_test
-from recipe_build.state import ledger
+from recipe_build.state import layout, ledger
 from recipe_build.state.manifest import Test
 from recipe_build.workspace import Workspace
 
@@ -79,6 +79,8 @@ def _in_plain_words(cause: str, changed: Mapping[str, str]) -> str:
         r"(?:deps for '|output )obj/\w+/(.*)\.o(?:' are missing| doesn't exist)", cause
     )
     newer = re.search(r"(\S+) older than most recent input (.*) \(", cause)
+    if layout.TASK in cause:
+        return "it is a task, which runs whenever it is named"
     if new:
         return f"{new[1]} isn't compiled with this command yet"
     return f"{newer[2]} is newer than {newer[1]}" if newer else cause

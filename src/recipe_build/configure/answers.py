@@ -5,9 +5,13 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 
+from recipe_build.base import limits
+from recipe_build.base.calls import Call
+from recipe_build.base.diagnostics import RecipeError
 from recipe_build.configure import probes
 from recipe_build.configure.lookups import Found, Lookups
-from recipe_build.host.model import Device, Missing, Package, Probe
+from recipe_build.host.model import Device, Missing, Package, Probe, Program
+from recipe_build.host.programs import program_version
 from recipe_build.language import schema
 from recipe_build.language.declarations import Declaration
 from recipe_build.language.freezing import frozen
@@ -39,6 +43,8 @@ class MachineHost:
         found = self._lookups.find(spec)
         if name in ("found", "enabled"):
             return not isinstance(found, Missing)
+        if isinstance(found, Program) and name == "version":
+            return found.version or program_version(self._lookups.machine, found.path)
         return None if isinstance(found, Missing) else _field(found, name)
 
     def compiler(self, language: str, name: str) -> Value:
@@ -68,6 +74,19 @@ class MachineHost:
                 self._spec(used)
         return probes.has(self._lookups, what, name, language, uses)
 
+    def output(self, words: Sequence[str], folder: str) -> Value:
+        call, known = Call(tuple(words), folder), self._lookups.outputs
+        if call not in known:
+            known[call] = _as_string(call.output(self._lookups.machine.inputs.environment))
+        return known[call]
+
+
+def _as_string(output: str | None) -> str | None:
+    limits.check_string_length(len(output or ""))
+    if output and "\0" in output:
+        raise RecipeError("the program's output is not text: it holds a NUL byte")
+    return output
+
 
 def _field(found: Found | Probe, name: str) -> Value:
     """The language's fields have the names of those of the results."""
@@ -76,6 +95,12 @@ def _field(found: Found | Probe, name: str) -> Value:
         return {k: unset | dict(found.compilers.get(k, {})) for k in specs.LANGUAGES}
     if isinstance(found, Package) and name == "features":
         return {key: list(values) for key, values in found.features.items()}
+    if isinstance(found, Package) and name == "includes":
+        return [Path(folder) for folder in found.usage.includes]
+    if isinstance(found, Package) and name == "libs":
+        return list(found.usage.link)
+    if isinstance(found, Probe) and name == "output":
+        return _as_string(found.output)
     value = getattr(found, name)
     if name in ("prefix", "path") and value:
         return Path(value)

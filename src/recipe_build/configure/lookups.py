@@ -7,6 +7,7 @@ from functools import partial
 
 from attrs import evolve
 
+from recipe_build.base.calls import Call
 from recipe_build.base.diagnostics import Cause, Note, RecipeError
 from recipe_build.host.compilers import find_compiler, find_in_family
 from recipe_build.host.devices import find_device
@@ -37,6 +38,7 @@ class Lookups:
     def __init__(self, project: Project, machine: Machine) -> None:
         self.project = project
         self.machine = machine
+        self.outputs: dict[Call, str | None] = {}  # Of each `output(…)`. They are not cached.
         self._found: dict[specs.Outside, Found | Missing] = {}
         self._compilers: dict[str, Compiler | Missing] = {}
         self._mpi_setting: str | Path = "auto"
@@ -68,6 +70,8 @@ class Lookups:
         option = self.project.options.get(spec.name)
         state = option.value if option and option.spec is spec else "auto"
         assert isinstance(state, str | Path)
+        if isinstance(spec, specs.Package) and spec.flavor:
+            return "auto" if state in MPI_FLAVORS and state != spec.flavor else state
         if state in ("auto", "on") and self._mpi_setting != "auto" and is_mpi(spec):
             return self._mpi_setting
         return state
@@ -146,14 +150,14 @@ class Lookups:
 
     def package_request(self, spec: specs.Package) -> PackageRequest:
         return PackageRequest(
-            spec.package_name,
+            spec.kind or spec.package_name,
             spec.version,
             spec.components,
             _folders(spec.hints),
             _location(self.switch(spec)),
             spec.headers,
             spec.libs,
-            _flavor(self.switch(spec)),
+            spec.flavor or _flavor(self.switch(spec)),
             is_interpreter=spec.is_interpreter,
         )
 

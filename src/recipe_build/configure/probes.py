@@ -96,8 +96,9 @@ def _request(lookups: Lookups, probe: specs.Probe) -> ProbeRequest | Missing:
         probe.code,
         evolve(settings, language_flags=flags, arch=arch),
         tuple(gathered([probe.compiler_launcher], words)),
-        tuple(libraries) if probe.link else None,
+        tuple(libraries) if probe.link or probe.execute else None,
         tuple(map(tuple, probe.attempts or [()])),
         probe.timeout,
         device_request,
+        probe.execute,
     )

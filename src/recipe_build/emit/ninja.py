@@ -93,6 +93,8 @@ def _rule(name: str, rule: Rule, many_inputs: bool) -> str:
         settings += f"  depfile = {depfile}\n  deps = gcc\n"
     if rule.restat:
         settings += "  restat = 1\n"
+    if rule.has_terminal:
+        settings += "  pool = console\n"
     subject = "$in" if rule.verb == "compile" else "$out"
     return f"rule {name}\n  command = {command}\n  description = {rule.verb} {subject}\n{settings}"
 

@@ -83,7 +83,7 @@ def describe_target(
             yield "  and compiles again after a change to:"
             yield from _columns([(shown_path(plan.absolute(f)), at) for f, at in inputs.items()])
     if target.linkage != "object":
-        last = actions[target.files[0]]
+        last = actions[(target.files or target.goals)[0]]
         yield ""
         yield f"  {last.rule.verb}s:"
         yield f"    $ {_command_line(_expanded(last))}"

@@ -7,6 +7,7 @@ import os
 from collections.abc import Iterable, Mapping
 from typing import TextIO
 
+from recipe_build.base.calls import digest
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.files import write_atomically, write_if_changed
 from recipe_build.base.inputs import stamp
@@ -89,6 +90,10 @@ class Generator:
             [*map(str, log.warnings), *(f"note: {text}" for text in plan.notices)],
             disabled_summary(plan),
             _one_for_each_place(plan.unbuildable),
+            [
+                (call.words, call.folder, digest(text))
+                for call, text in stages.lookups.outputs.items()
+            ],
         )
         staleness.save(done, folder.path(layout.GENERATION))
         return done

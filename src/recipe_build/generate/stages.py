@@ -63,7 +63,7 @@ class Stages:
             builtin_options.add_builtin_options(self.project, options, its.environment)
             for name in unused:
                 del self.project.options[name]
-            toolsets.warn_of_paths(self.project, its.options, self.inputs)
+            toolsets.warn_of_unused_flavors(self.project, its.options, self.inputs)
         self.planning = Planning(self.plan, graph, self.lookups)
 
     def plan_build(self) -> None:

@@ -82,8 +82,10 @@ def choose(lookups: Lookups, request: Request) -> list[str]:
     return hidden
 
 
-def warn_of_paths(project: Project, settings: Mapping[str, Setting], inputs: Inputs) -> None:
-    """Where a flavor's name is also that of a file or folder, which then wins."""
+def warn_of_unused_flavors(
+    project: Project, settings: Mapping[str, Setting], inputs: Inputs
+) -> None:
+    """A file or folder of a flavor's name wins over it, and so does a package's stated flavor."""
     for name, setting in settings.items():
         option = project.options.get(name)
         if option and is_mpi(option.spec) and setting.text in MPI_FLAVORS:
@@ -92,3 +94,9 @@ def warn_of_paths(project: Project, settings: Mapping[str, Setting], inputs: Inp
                 message = f"-D {name}={setting.text} means the path {option.value}, which exists"
                 advice = "for the flavor, rename it or give the setting from another folder"
                 project.log.warn(RecipeError(message, help=advice))
+            elif isinstance(spec := option.spec, specs.Package) and spec.flavor not in (
+                None,
+                setting.text,
+            ):
+                message = f"-D {name}={setting.text} doesn't change the flavor of `{spec}`"
+                project.log.warn(spec.error(message, "flavor"))

@@ -229,6 +229,7 @@ class ProbeRequest:
     attempts: Sequence[Sequence[str]] = ((),)
     timeout: float = limits.PROBE_SECONDS
     device: DeviceRequest | None = None  # Whose compiler to use, for a device's language.
+    execute: bool = False
 
 
 @frozen
@@ -237,3 +238,4 @@ class Probe:
     flags: Sequence[str] | None  # The attempt that worked.
     log: str  # Each command, and what it printed.
     messages: Sequence[str] = ()  # Only the lines that were printed.
+    output: str | None = None  # The stdout of the last attempt, if its program ran.

@@ -24,6 +24,8 @@ from recipe_build.host.model import (
 
 _SUFFIXES = {"c": ".c", "cuda": ".cu", "hip": ".hip", "fortran": ".F90"}
 _MAIN = "int main(void) { return 0; }\n"
+_PROGRAM = ["./probe"]
+_READ_BY_LOADER = ("LD_LIBRARY_PATH", "LD_PRELOAD")
 _LINKER_FLAGS = ("-Wl,", "-fuse-ld=", "-l", "-static", "-rdynamic", "-pie", "-no-pie")
 _COMPLAINT = re.compile(
     r"unrecogni[sz]ed|unknown|unsupported|(not|no longer) supported|is valid for"
@@ -114,10 +116,12 @@ def _compiler(machine: Machine, request: ProbeRequest) -> Compiler | Missing:
 def _try_attempts(machine: Machine, compiler: Compiler, request: ProbeRequest) -> Probe:
     if request.launcher:
         machine.which(request.launcher[0])
+    for name in _READ_BY_LOADER if request.execute else ():
+        machine.inputs.watch_variable(name)
     source = "probe" + _SUFFIXES.get(request.language, ".cpp")
     log: list[str] = []
     messages: list[str] = []
-    worked, late = None, False
+    worked, late, printed = None, False, None
     with tempfile.TemporaryDirectory(prefix="recipe-probe-") as folder:
         with open(f"{folder}/{source}", "w", encoding="utf-8", errors="surrogateescape") as file:
             file.write(request.code + "\n")
@@ -126,10 +130,13 @@ def _try_attempts(machine: Machine, compiler: Compiler, request: ProbeRequest) -
             for command in _commands(compiler, request, attempt, source):
                 done = machine.run(command, cwd=folder, timeout=max(deadline - time.monotonic(), 0))
                 output = done.stdout + done.stderr
+                printed = done.stdout if command == _PROGRAM else None
                 if done.timed_out:
                     output, late = f"no answer within {request.timeout:g} s", True
                 log += [f"$ {shlex.join(command)}", *output.splitlines()]
                 messages += output.splitlines()
+                if command == _PROGRAM and not done.ok and not done.timed_out:
+                    log.append(f"exit status {done.status}")
                 if not done.ok:
                     break
             _watch_headers_read(machine, f"{folder}/probe.d")
@@ -137,7 +144,7 @@ def _try_attempts(machine: Machine, compiler: Compiler, request: ProbeRequest) -
             if done.ok:
                 worked = tuple(attempt)
                 break
-        probe = Probe(worked is not None, worked, "\n".join(log), messages)
+        probe = Probe(worked is not None, worked, "\n".join(log), messages, printed)
         if late:
             raise _OutOfTime(probe)
         if not probe.ok or "__has_include" in request.code:
@@ -157,7 +164,7 @@ def _commands(
         linking = LinkSettings(profiles, settings.openmp, settings.arch, settings.flags)
         inputs = ["probe.o", *attempt, *request.link]
         commands.append([*compiler.link_command(linking), "-o", "probe", *inputs])
-    return commands
+    return [*commands, _PROGRAM] if request.execute else commands
 
 
 def _watch_headers_read(machine: Machine, depfile: str) -> None:

@@ -24,7 +24,7 @@ def _search(machine: Machine, request: ProgramRequest) -> Program | Missing:
         for path in paths:
             if request.version is None:
                 return Program(path)
-            version = stated_version(machine, path, ["--version", "-version", "-V"])
+            version = program_version(machine, path)
             if version and satisfies(version, request.version):
                 return Program(path, version)
             tried.append(f"{path}: " + (f"version {version}" if version else "states no version"))
@@ -53,6 +53,14 @@ def _places(machine: Machine, request: ProgramRequest) -> list[tuple[str, list[s
     if os.sep not in request.location and (on_path := machine.which(request.location)):
         return [below(on_path)]
     return [below(machine.absolute(request.location))]
+
+
+def program_version(machine: Machine, path: str) -> str | None:
+    def ask() -> str | None:
+        machine.inputs.watch(path)
+        return stated_version(machine, path, ["--version", "-version", "-V"])
+
+    return machine.cached(("version", path), ask)
 
 
 def stated_version(machine: Machine, path: str, flags: Sequence[str]) -> str | None:

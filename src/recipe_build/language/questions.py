@@ -24,9 +24,15 @@ class Host(Protocol):
     ) -> Value:
         """Whether there is a `header`, `function` or `flag` of this name."""
 
+    def output(self, words: Sequence[str], folder: str) -> Value:
+        """A program's trimmed stdout, or None if it fails."""
+
 
 class UnknownHost:
     """For `check`, `lsp` and `ci`, which must give the same answers on every machine."""
+
+    def output(self, words: Sequence[str], folder: str) -> Value:
+        return UNKNOWN
 
     def field(self, declaration: Declaration, name: str) -> Value:
         return UNKNOWN

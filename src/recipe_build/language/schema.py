@@ -15,7 +15,9 @@ from recipe_build.model.specs import base
 from recipe_build.model.specs.base import Attribute as Attribute
 
 FILE_NAME = "build.recipe"
-PROFILES = ("debug", "release", "relwithdebinfo", "coverage", "asan")
+EXTENDED_PROFILES = ("debug", "release", "relwithdebinfo", "coverage", "asan")  # If declared.
+REPLACED_PROFILES = ("ubsan", "tsan")  # A recipe's own profile of such a name has no flags yet.
+PROFILES = (*EXTENDED_PROFILES, *REPLACED_PROFILES)
 DEFAULT_PROFILE = "release"
 
 
@@ -51,7 +53,7 @@ KINDS: Mapping[str, Kind] = {
         specs.Option,
     ),
     "profile": Kind(
-        "Settings chosen with `--profile`. On a built-in profile, it extends that",
+        "Settings chosen with `--profile`. It extends a built-in one, except `ubsan` and `tsan`",
         specs.Profile,
     ),
     "preset": Kind(
@@ -85,20 +87,27 @@ KINDS: Mapping[str, Kind] = {
             "path": "For `python`, the interpreter",
             "features": "What it was built with, as a record of lists",
             "compiler": "The compilers that built it, by language",
+            "includes": "Its include folders",
+            "libs": "Its libraries and other link flags, in order",
         },
     ),
     "program": Kind(
         "A program from outside the project. If optional, it is also a switch",
         specs.Program,
-        {"found": "Whether it was found", "path": "Its file"},
+        {
+            "found": "Whether it was found",
+            "path": "Its file",
+            "version": "The version that it states",
+        },
     ),
     "probe": Kind(
-        "Tries to compile some code",
+        "Tries to compile, link or run some code",
         specs.Probe,
         {
             "ok": "Whether an attempt worked",
             "flags": "The attempt that worked",
             "log": "Each command and its output",
+            "output": "With `execute`, the program's stdout",
         },
     ),
     "executable": Kind("A program, built into `bin/`", specs.Executable, defaults="target"),
@@ -121,7 +130,7 @@ KINDS: Mapping[str, Kind] = {
         inside=_COMPILED,
     ),
     "command": Kind(
-        "Runs a program in `gen/NAME/`, to make files",
+        "Runs a program in `gen/NAME/`, to make files. With no `outputs` it is a task",
         specs.Command,
     ),
     "configure": Kind(
@@ -184,6 +193,8 @@ PREDEFINED = {
     "relwithdebinfo": "The profile with optimisation, debug information and NDEBUG",
     "coverage": "The profile that counts the lines run",
     "asan": "The profile with AddressSanitizer",
+    "ubsan": "The profile with UndefinedBehaviorSanitizer",
+    "tsan": "The profile with ThreadSanitizer",
     "compiler": "By language (`.c .cxx .cuda .hip .sycl .fortran`): `.id`, `.version`, `.path`",
     "host": "This machine: `.os`, `.arch`",
     "install_prefix": "Where the project will be installed, as `-D install_prefix` sets it",
@@ -197,6 +208,12 @@ STATEMENTS = {
     "warning": ("text", "Show a warning"),
     "print": ("text", "Show a line while generating"),
 }
+
+
+def built_in_name(profile: specs.Profile) -> str | None:
+    """The built-in profile that it is or extends."""
+    names = EXTENDED_PROFILES if profile.origin.node else PROFILES
+    return profile.name if profile.name in names else None
 
 
 def attributes_of(kind: str, name: str = "") -> Mapping[str, Attribute]:

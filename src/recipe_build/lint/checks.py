@@ -9,12 +9,16 @@ from collections.abc import Sequence
 from recipe_build.base import limits
 from recipe_build.base.diagnostics import Note, RecipeError, unknown_name
 from recipe_build.graph.project_graph import ProjectGraph, Relation
+from recipe_build.language import schema
 from recipe_build.lint.duplicate_tests import warn_of_duplicates
 from recipe_build.model import specs
 from recipe_build.model.log import Mistakes
 from recipe_build.model.origin import Place
 from recipe_build.model.project import Project
+from recipe_build.model.toolsets import is_mpi
 from recipe_build.model.values import Path, Spliced, TargetName, anchored, with_article
+
+_TAKE_FOLDERS = ("run", "args", "mpi_args", "env", "values", "cwd", "includes")
 
 
 def check_project(project: Project) -> ProjectGraph:
@@ -55,6 +59,7 @@ class _Checker:
         for place, reference in spec.mentions:
             if isinstance(reference, TargetName):
                 self.target_name(reference, place)
+            _refuse_task(self.project.find(reference), reference, place)
         for flags in _flag_lists(spec):
             for flag in flags:
                 self.one_flag(flag, flags.place)
@@ -68,9 +73,17 @@ class _Checker:
             self.test(spec)
         elif isinstance(spec, specs.Preset):
             self.profile(spec)
+        elif isinstance(spec, specs.Package):
+            _check_package(spec)
+        elif isinstance(spec, specs.Command) and spec.is_task:
+            _check_task(spec)
+        elif isinstance(spec, specs.Profile):
+            self.replaced_profile(spec)
 
     def target_name(self, reference: TargetName, place: Place, written: object = None) -> None:
         name, project = reference.name, self.project
+        if reference.is_folder and not (place.key in _TAKE_FOLDERS or place.key.endswith("flags")):
+            raise place.error(f"`{place.key}` can't take the folder of a built file", reference)
         if reference.output and name in project.targets:
             _check_output(project.targets[name], reference, place)
         if name in project.targets or not self.all_named:
@@ -103,6 +116,14 @@ class _Checker:
             span, message = spec.origin.span_of("profile"), f"unknown profile `{spec.profile}`"
             raise spec.origin.locate(unknown_name(message, spec.profile, self.profiles, span))
 
+    def replaced_profile(self, profile: specs.Profile) -> None:
+        if profile.name not in schema.REPLACED_PROFILES or schema.built_in_name(profile):
+            return
+        if not any("-fsanitize" in str(flag) for flags in _flag_lists(profile) for flag in flags):
+            message = f"this replaces the built-in profile `{profile}`, and has no `-fsanitize`"
+            advice = f"to add to that, use `defaults target` under `if profile == {profile}`"
+            self.project.log.warn(profile.error(message, help=advice))
+
     def compiled(self, target: specs.Compiled) -> None:
         self.profile(target)
         if not target.source_blocks:
@@ -122,11 +143,12 @@ class _Checker:
             advice = "give it `run = [target, …]`"
             advice += ", or put it inside an executable" if isinstance(spec, specs.Test) else ""
             raise spec.error(f"`{spec}` has nothing to run", help=advice)
-        if isinstance(program, Spliced):
+        if isinstance(program, Spliced) or (isinstance(program, TargetName) and program.is_folder):
             advice = 'start with a target, a program or a path, such as `path(command, "name")`'
             raise spec.error("this is not a program", "run", program, advice)
         if isinstance(program, TargetName):
             self.target_name(program, spec.at("run"), program.name)
+            _refuse_task(self.project.find(program), program.name, spec.at("run"))
         if not isinstance(program, Path) and isinstance(self.project.find(program), specs.Library):
             raise spec.error(f"`{program.name}` is a library, and can't be run", "run")
 
@@ -150,6 +172,28 @@ class _Checker:
         node = test.origin.node
         if test.origin.sets_itself(key) and node and needed not in node.span.text:
             self.project.log.warn(test.error(f"`{key}` does nothing without `{needed}`", key))
+
+
+def _check_task(task: specs.Command) -> None:
+    for key, is_set in (("capture", task.capture), ("depfile", task.depfile)):
+        if is_set:
+            raise task.error(f"`{key}` needs `outputs`", key)
+
+
+def _refuse_task(named: specs.Spec | None, written: object, place: Place) -> None:
+    if isinstance(named, specs.Command) and named.is_task:
+        message = f"`{named}` has no `outputs`, so it is a task, and nothing can use it"
+        raise place.error(message, written, "list the files that it writes in its `outputs`")
+
+
+def _check_package(package: specs.Package) -> None:
+    for key in package.origin.stated if package.kind else ():
+        if key in ("package_name", "headers", "libs"):
+            raise package.error(f'a package with `kind = "mpi"` takes no `{key}`', key)
+    if package.flavor and not is_mpi(package):
+        raise package.error(
+            "only an MPI library has a `flavor`", "flavor", help='add `kind = "mpi"`'
+        )
 
 
 def _flag_lists(spec: specs.Spec | None) -> list[specs.Items[specs.Argument]]:
@@ -192,6 +236,8 @@ def _needs_itself(target: specs.Spec) -> RecipeError:
 
 def _check_output(maker: specs.Target, file: TargetName, place: Place) -> None:
     wanted = file.output or ""
+    if wanted == "." and isinstance(maker, specs.Generator):
+        return
     if not isinstance(maker, specs.Command):
         kind = with_article(maker.keyword)
         message = f"`{maker}` is {kind}, and only a command has outputs to pick"

@@ -10,15 +10,9 @@ import attrs
 from recipe_build.base.diagnostics import RecipeError, nearest
 from recipe_build.model import specs
 from recipe_build.model.origin import Origin
+from recipe_build.model.specs.outside import MPI_FLAVORS as MPI_FLAVORS
 
 COMPILER_FAMILIES = ("gcc", "clang", "intel", "nvhpc", "cray", "amd")
-MPI_FLAVORS = {
-    "mpich": "MPICH",
-    "openmpi": "Open MPI",
-    "intel": "Intel MPI",
-    "mvapich": "MVAPICH",
-    "cray": "Cray MPICH",
-}
 # What `procs` uses in a recipe that declares no `package mpi`.
 UNDECLARED_MPI = specs.Package(name="mpi", origin=Origin("package", "mpi"), required=False)
 
@@ -65,4 +59,4 @@ def is_mpi(spec: specs.Spec) -> bool:
     """Whether it is a package that is sought as an MPI library, under whatever name."""
     if not isinstance(spec, specs.Package) or spec.headers or spec.libs:
         return False
-    return spec.package_name.lower() == "mpi"
+    return spec.kind == "mpi" or spec.package_name.lower() == "mpi"

@@ -73,9 +73,14 @@ class TargetName:
 
     name: str
     output: str | None = None
+    levels_up: int = 0  # One for each `.dir`.
+
+    @property
+    def is_folder(self) -> bool:
+        return bool(self.levels_up) or self.output == "."
 
     def __str__(self) -> str:
-        return f"{self.name}/{self.output}" if self.output else self.name
+        return (f"{self.name}/{self.output}" if self.output else self.name) + "/.." * self.levels_up
 
 
 def _spliced_text(parts: Sequence[str | TargetName]) -> str:

@@ -23,12 +23,13 @@ _LIBRARY_PATH = "LD_LIBRARY_PATH"
 
 def add_command(planning: Planning, target: Target, command: specs.Command) -> None:
     plan, folder = planning.plan, _folder(command)
-    if not command.outputs:
-        raise command.error("a command needs at least one output", "outputs")
+    if not command.outputs and not command.is_task:
+        advice = "for a task, leave `outputs` out"
+        raise command.error("a command needs at least one output", "outputs", help=advice)
     place = command.outputs.place
     names = [checked_name(os.path.normpath(name), place, name) for name in command.outputs]
     target.files = [f"{folder}/{name}" for name in dict.fromkeys(names)]
-    for output in target.files:
+    for output in target.goals:
         plan.claim(output, command, "outputs")
     planning.lint.check_command(command)
     words, inputs = _run(planning, command)
@@ -47,7 +48,14 @@ def add_command(planning: Planning, target: Target, command: specs.Command) -> N
         here = ["test", ".", "-ef", plan.absolute(folder), Shell("|| {"), "echo", moved]
         words = [Shell("{"), *here, Shell("; exit 1; }; }"), _AND, *words]
     # With `./`, a CDPATH can't lead elsewhere.
-    rule = Rule("run", ("cd", f"./{folder}", _AND, *words), depfile, restat=True)
+    line = ("cd", f"./{folder}", _AND, *words)
+    if command.is_task:
+        # It runs in any case, and may well change its own inputs.
+        plan.steps.append(
+            Action(Rule("run", line, has_terminal=True), target.goals, (), (), inputs)
+        )
+        return
+    rule = Rule("run", line, depfile, restat=True)
     first, *others = target.files
     plan.steps.append(Action(rule, (first,), (), inputs, implicit_outputs=others))
 

@@ -18,6 +18,7 @@ from recipe_build.host.model import Compiler, CompileSettings
 from recipe_build.model import specs
 from recipe_build.model.project import Project
 from recipe_build.model.values import anchored
+from recipe_build.state import layout
 from recipe_build.state.manifest import Mpi
 from recipe_build.tools.hidden_reads import Recompile
 
@@ -44,6 +45,7 @@ class Rule(NamedTuple):
     restat: bool = False  # It may leave an output untouched, which then rebuilds nothing more.
     takes_response_file: bool = False  # INPUTS may be given as `@file`.
     searches_as: tuple[str, ...] = ()  # Another command's words, in whose include folders it looks.
+    has_terminal: bool = False  # Its output shows as it comes, and no other such runs beside it.
 
 
 def with_variables(settings: Sequence[str]) -> tuple[str, ...]:
@@ -116,6 +118,7 @@ class Target:
     named_files: Sequence[str] = ()  # Of the programs that it uses, or its configured files name.
     run_inputs: frozenset[str] = frozenset()  # Other paths that it may open when it runs. Absolute.
     hardware: frozenset[str] = frozenset()
+    sanitizers: frozenset[str] = frozenset()  # As in `Test.sanitizers`, with its libraries'.
     mpi: specs.Package | None = None
     module_folder: str | None = None  # Holds its Fortran modules, if it has Fortran.
 
@@ -143,6 +146,8 @@ class Target:
     @property
     def goals(self) -> Sequence[str]:
         """What to ask Ninja for."""
+        if isinstance(self.spec, specs.Command) and self.spec.is_task:
+            return (layout.task_goal(self.name),)
         return self.symlinks[-1:] or self.files
 
     @property

@@ -16,7 +16,7 @@ from recipe_build.plan.compiling.compiles import DEVICE_LANGUAGES, Compiles, dev
 from recipe_build.plan.compiling.sources import sort_sources
 from recipe_build.plan.linking.links import Links
 from recipe_build.plan.model import Sources, Target
-from recipe_build.plan.planning import Planning, missing_reason
+from recipe_build.plan.planning import Planning, missing_reason, sanitizers_of
 from recipe_build.plan.run_inputs import add_run_inputs
 
 
@@ -155,6 +155,7 @@ class Planner:
     def _inherit(self, target: Target) -> None:
         """What running it takes, through private uses too."""
         lookups = self.planning.lookups
+        target.sanitizers = sanitizers_of(target.profile)
         for used in (*self._graph.direct(target.spec, *ALL_USES), *target.layers):
             if isinstance(used, specs.Device | specs.Package):
                 target.hardware = target.hardware.union(lookups.usage(used).devices)
@@ -165,6 +166,7 @@ class Planner:
                 if other.named_files:
                     target.named_files = [*dict.fromkeys([*target.named_files, *other.named_files])]
                 target.hardware |= other.hardware
+                target.sanitizers |= other.sanitizers
                 target.mpi = target.mpi or other.mpi
                 loaded = other.goals if other.is_loaded else ()
                 if loaded or other.shared_libraries:

@@ -13,6 +13,7 @@ from recipe_build.base.files import is_within
 from recipe_build.configure.lookups import Lookups
 from recipe_build.graph.project_graph import ProjectGraph, Relation
 from recipe_build.host.model import Missing
+from recipe_build.language import schema
 from recipe_build.lint.suspicious_settings import SuspiciousSettings
 from recipe_build.model import specs
 from recipe_build.model.origin import Place
@@ -84,8 +85,13 @@ class Planning:
         spec = self.project.resolve(item)
         if isinstance(spec, specs.Program):
             return (self.lookups.program(spec).path,)
+        if isinstance(item, TargetName) and item.levels_up:
+            files = self.words(TargetName(item.name, item.output), Place(place.origin))
+            if not files:
+                raise place.error(f"`{spec}` makes no file, so it has no folder", item)
+            return [*dict.fromkeys(os.path.normpath(f + "/.." * item.levels_up) for f in files)]
         if isinstance(item, TargetName) and item.output:
-            return (f"{generated_folder(spec.name)}/{item.output}",)
+            return (os.path.normpath(f"{generated_folder(spec.name)}/{item.output}"),)
         if place.key == "includes" and isinstance(spec, specs.Generator):
             return (generated_folder(spec.name),)
         return self.target(spec).files
@@ -184,6 +190,11 @@ class Planning:
         message = f"{shown_path(path)} doesn't exist"
         error = unknown_name(message, name, others, place.span(file), advice)
         self.plan.unbuildable.append(place.origin.locate(error))
+
+
+def sanitizers_of(profile: specs.Profile) -> frozenset[str]:
+    """A recipe's own `ubsan` or `tsan` is a profile like any other."""
+    return frozenset(schema.REPLACED_PROFILES) & {schema.built_in_name(profile)}
 
 
 def missing_reason(subject: str, missing: Missing) -> str:

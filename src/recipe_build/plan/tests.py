@@ -13,11 +13,11 @@ from recipe_build.model import specs
 from recipe_build.model.log import Mistakes
 from recipe_build.model.origin import Place
 from recipe_build.model.toolsets import UNDECLARED_MPI
-from recipe_build.model.values import Path, Spliced, anchored
+from recipe_build.model.values import Path, Spliced, TargetName, anchored
 from recipe_build.plan.file_names import checked_name
 from recipe_build.plan.mpi_check import add_mpi_check
 from recipe_build.plan.planner import Planner
-from recipe_build.plan.planning import missing_reason
+from recipe_build.plan.planning import missing_reason, sanitizers_of
 from recipe_build.state import manifest
 from recipe_build.state.manifest import Entry
 
@@ -112,6 +112,8 @@ class Tests:
         _add(base, "builds", dict.fromkeys([*goals, *filter(self._plan.maker_of, helpers)]))
         devices = sorted({device for target in targets for device in target.hardware})
         _add(base, "devices", devices)
+        sanitizers = sanitizers_of(project.profile).union(*(t.sanitizers for t in targets))
+        _add(base, "sanitizers", sorted(sanitizers))
         if not _GPUS.isdisjoint(devices):
             base["gpus"] = 1
         loaded = {file for t in targets for file in (*t.shared_libraries, *t.named_files)}
@@ -158,7 +160,9 @@ class Tests:
             entry["cwd"] = block.cwd.absolute
             _add(entry, "inputs", [block.cwd.absolute])
         elif block.cwd:
-            entry["cwd"] = os.path.dirname(self._one_file(block.cwd, test.at("cwd"), first=True))
+            named = self._one_file(block.cwd, test.at("cwd"), first=True)
+            is_folder = isinstance(block.cwd, TargetName) and block.cwd.is_folder
+            entry["cwd"] = named if is_folder else os.path.dirname(named)
         if block.data and (data := self._data(test)):
             entry["data"] = data
 

@@ -16,6 +16,7 @@ PRESETS = "presets"  # Holds a build folder for each.
 PROGRAMS = "bin"
 LIBRARIES = "lib"
 OBJECTS = "obj"
+TASK = ".recipe-task"
 GENERATED = "gen"
 MODULES = f"{OBJECTS}/modules"
 MODULE_LINKS = f"{MODULES}/.used"  # No target's folder starts with a dot.
@@ -70,6 +71,11 @@ def is_compiled(path: str) -> bool:
 def generated_folder(name: str) -> str:
     """The folder of a `command` or a `configure`."""
     return f"{GENERATED}/{name}"
+
+
+def task_goal(name: str) -> str:
+    """Nothing makes this file, so Ninja runs the task whenever it is asked for it."""
+    return f"{generated_folder(name)}/{TASK}"
 
 
 def backup_of(path: str) -> str:

@@ -68,6 +68,7 @@ class Test(NamedTuple):
     locks: Sequence[str] = ()
     exclusive: bool = False
     profile: str | None = None  # Its target's profile, where that isn't the manifest's.
+    sanitizers: Sequence[str] = ()  # The built-in `ubsan` and `tsan`, whose reports fail it.
     # For what a CTest suite can say, and a recipe can't.
     follows: Sequence[str] = ()  # If they are in the run, they end first, with any verdict.
     cleanup: Sequence[str] = ()  # Tests that are selected along with it.

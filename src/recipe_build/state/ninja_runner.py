@@ -35,6 +35,8 @@ class Ninja:
         recovery.reconcile(self._build_dir)
         for _ in range(2):
             succeeded, spoiled = self._run_once(self._command(outputs, flags), to_stderr)
+            # A task runs once, even if it edits the sources.
+            outputs = outputs and [o for o in outputs if os.path.basename(o) != layout.TASK]
             if not succeeded or not spoiled or self.pending(outputs) == []:
                 return succeeded
         file = os.path.normpath(os.path.join(self._build_dir, min(spoiled.values())))

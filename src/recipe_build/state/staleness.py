@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from recipe_build.base import release
+from recipe_build.base.calls import Call, digest
 from recipe_build.base.files import write_atomically
 from recipe_build.base.inputs import Record, first_change, stamp
 from recipe_build.state.choices import Choices
@@ -20,10 +21,18 @@ class Generation(NamedTuple):
     warnings: Sequence[str]
     disabled: Sequence[str]  # A line for each cause.
     unbuildable: Sequence[str]  # Errors that stop a build, but not a listing.
+    calls: Sequence[tuple[Sequence[str], str, str]] = ()  # Each `Call`, with its output's digest.
 
     def holds_for(self, build_dir: str, choices: Choices, environment: Mapping[str, str]) -> bool:
         return self.identity == identity(build_dir, choices) and not first_change(
             self.inputs, choices.applied_to(environment)
+        )
+
+    def calls_hold(self, environment: Mapping[str, str]) -> bool:
+        """Unlike `holds_for`, this runs programs."""
+        return all(
+            digest(Call(words, folder).output(environment)) == seen
+            for words, folder, seen in self.calls
         )
 
 

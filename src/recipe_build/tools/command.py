@@ -45,6 +45,8 @@ def run(options: argparse.Namespace, words: Sequence[str]) -> int:
         elif status == 0:
             print(f"command {options.name} did not write {missing[0].removeprefix('./')}")
         return max(status, 1)
+    if not outputs:
+        return 0
     if options.depfile:
         depfile.translate(options.depfile, options.build_dir, f"{outputs[0]}{depfile.SUFFIX}")
     known = {*map(os.path.normpath, declared), os.path.normpath(outputs[0]) + depfile.SUFFIX}
@@ -91,7 +93,7 @@ def _remove(paths: Iterable[str]) -> None:
 def main(arguments: Sequence[str]) -> int:
     parser = argparse.ArgumentParser()
     parser.add_argument("--name")
-    parser.add_argument("--output", action="append")
+    parser.add_argument("--output", action="append", default=[])
     parser.add_argument("--capture", action="store_true")
     parser.add_argument("--depfile")
     parser.add_argument("--build-dir")

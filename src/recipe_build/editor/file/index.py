@@ -127,7 +127,9 @@ class Index:
         name = literal_text(header) or ""
         if type(header) is tree.Name:
             name = header.text
-            if (row is None or row.binds) and not (kind == "profile" and name in schema.PROFILES):
+            if (row is None or row.binds) and not (
+                kind == "profile" and name in schema.EXTENDED_PROFILES
+            ):
                 self.symbols.append(Symbol(name, header.span, "declaration", node, scope))
         elif header and name and kind in TARGET_KINDS:
             self.symbols.append(Symbol(name, unquoted(header.span), "quoted target", node, scope))

@@ -69,7 +69,11 @@ class Gfortran(Gcc):
 
 class Flang(Gfortran):
     colour_flags = ()
-    profiles: ClassVar = {**Gcc.profiles, "coverage": ["-O0", "-g"], "asan": ["-O1", "-g"]}
+    profiles: ClassVar = {
+        **Gcc.profiles,
+        "coverage": ["-O0", "-g"],
+        **{name: ["-O1", "-g"] for name in ("asan", "ubsan", "tsan")},
+    }
 
 
 class Ifx(Flang):

@@ -34,10 +34,14 @@ class Gcc:
         "relwithdebinfo": ["-O2", "-g", "-DNDEBUG"],
         "coverage": ["-O0", "-g", "--coverage"],
         "asan": ["-O1", "-g", "-fsanitize=address", "-fno-omit-frame-pointer"],
+        "ubsan": ["-O1", "-g", "-fsanitize=undefined", "-fno-sanitize-recover=all"],
+        "tsan": ["-O1", "-g", "-fsanitize=thread"],
     }
     link_profiles: ClassVar[Mapping[str, Sequence[str]]] = {
         "coverage": ["--coverage"],
         "asan": ["-fsanitize=address"],
+        "ubsan": ["-fsanitize=undefined"],
+        "tsan": ["-fsanitize=thread"],
     }
     # A standard's working name, and the first version that knows its final one.
     draft_standards: ClassVar[Mapping[str, tuple[str, int]]] = {

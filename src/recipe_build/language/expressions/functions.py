@@ -101,6 +101,11 @@ def _path(frame: Frame, start: Value, *more: Value) -> Value:
     parts = [t.TEXT.convert(part, "") for part in more]
     if isinstance(start, Declaration) and start.kind == "program" and not parts:
         return operators.field(start, "path", frame.session.host)
+    if isinstance(start, TargetName) and start.levels_up:
+        if parts:
+            advice = 'in an argument, write "{….dir}/name"'
+            raise RecipeError("a built file's `.dir` can't be extended", help=advice)
+        return start
     if isinstance(start, TargetName) or (
         isinstance(start, Declaration) and start.kind in TARGET_KINDS
     ):
@@ -108,11 +113,41 @@ def _path(frame: Frame, start: Value, *more: Value) -> Value:
         frame.session.budget.spend_on(output := os.path.join(*parts))
         if start.name is UNKNOWN_NAME:
             return UNKNOWN
-        output = os.path.normpath(output)
-        return TargetName(start.name, "" if output == "." else output)
+        return TargetName(start.name, output and os.path.normpath(output))
     path = anchored(os.path.join(str(start), *parts), frame.folder)
     frame.session.budget.spend_on(path.absolute)
     return path
+
+
+def _output(frame: Frame, *given: Value) -> Value:
+    items = [item for each in given for item in (each if type(each) is list else [each])]
+    if not items:
+        raise RecipeError("`output` needs a program")
+    words = []
+    for item in items:
+        if type(item) is Declaration and item.kind == "program":
+            item = found = _path(frame, item)
+            if found is None or found is UNKNOWN:
+                return found
+        words.append(_EXISTING_PATH.convert(item, ""))
+    if any("\0" in word for word in words):
+        raise RecipeError("an argument can't hold a NUL byte")
+    frame.session.budget.spend(1000)
+    return UNKNOWN if frame.unsure else frame.session.host.output(words, frame.folder)
+
+
+def _refusing_targets(plain: t.Type) -> t.Type:
+    """As text, a target would be its name, and so stand for whatever file has that name."""
+
+    def checked(value: Value, folder: str) -> Value:
+        for item in value if type(value) is list else [value]:
+            is_target = type(item) is Declaration and item.kind in TARGET_KINDS
+            if is_target or (type(item) is TargetName and item.output is None):
+                advice = f'use it in a `command`; for a file of that name, write "{{{item}}}"'
+                raise RecipeError(f"`{item}` is built only after the recipe is read", help=advice)
+        return plain.convert(value, folder)
+
+    return plain._replace(convert=checked)
 
 
 def _getenv(frame: Frame, name: str, default: Value) -> Value:
@@ -223,13 +258,14 @@ def _on_text(change: Callable[[str], str], help: str) -> Function:
 
 P = Parameter
 _TEXT = P("text", t.TEXT)
-_PATH = P("path", t.TEXT)
+_EXISTING_PATH = _refusing_targets(t.TEXT)
+_PATH = P("path", _EXISTING_PATH)
 _WHOLE = t.number("a whole number", lambda value: type(value) is int)
 
 FUNCTIONS = {
     "glob": Function(
         _glob,
-        (P("pattern", t.TEXT_OR_TEXTS),),
+        (P("pattern", _refusing_targets(t.TEXT_OR_TEXTS)),),
         "The files that match, as sorted paths; `**` descends",
         repeats=True,
     ),
@@ -241,6 +277,12 @@ FUNCTIONS = {
     ),
     "exists": Function(_exists, (_PATH,), "Whether a file or folder is there"),
     "read": Function(_read, (_PATH,), "A file's text"),
+    "output": Function(
+        _output,
+        (P("program", t.ANY),),
+        "The trimmed stdout of a program, run with the further arguments; `none` if it fails",
+        repeats=True,
+    ),
     "getenv": Function(
         _getenv, (P("name", t.TEXT), P("default", t.ANY, None)), "An environment variable's value"
     ),

@@ -214,6 +214,8 @@ def field(subject: Value, name: str, host: Host) -> Value:
         return (
             Path(folder) if name == "dir" else {"name": file, "stem": stem, "suffix": suffix}[name]
         )
+    if isinstance(subject, TargetName) and subject.output is not None and name == "dir":
+        return TargetName(subject.name, subject.output, subject.levels_up + 1)
     if name in fields_of(subject):
         value: Value = getattr(subject, name)
         return value
@@ -234,6 +236,8 @@ def fields_of(subject: Value) -> list[str]:
             return list(schema.PROC_MAP_FIELDS)
         case TargetName(output=None):
             return ["name"]
+        case TargetName():
+            return ["dir"]
     return []
 
 
@@ -270,6 +274,8 @@ def _no_field(subject: Value, name: str) -> RecipeError:
     advice = f"its fields are {', '.join(fields[:12])}" if fields else None
     if type(subject) is str and name in schema.PATH_FIELDS:
         advice = f"make it a path first: `path(…).{name}`"
+    elif type(subject) is Declaration and subject.kind in TARGET_KINDS and name == "dir":
+        advice = f"its file has one: `path({subject}).dir`"
     elif type(subject) is Declaration and subject.kind in TARGET_KINDS and name == "path":
         advice = f"a target itself stands for its file; in a string, write {{path({subject})}}"
     return unknown_name(f"{type_name(subject)} has no field `{name}`", name, fields, None, advice)

@@ -64,7 +64,11 @@ def compile_declaration(node: tree.Declare, body: Step | None, depth: int) -> St
             try:
                 value = end(declaration, frame)
             finally:
-                if bare and row.binds and not (kind == "profile" and name in schema.PROFILES):
+                if (
+                    bare
+                    and row.binds
+                    and not (kind == "profile" and name in schema.EXTENDED_PROFILES)
+                ):
                     _bind(bare, value, declaration, frame)
         return declaration
 

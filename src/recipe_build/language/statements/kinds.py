@@ -83,10 +83,8 @@ def _begin_project(node: tree.Declare, name: str, frame: Frame) -> Declaration:
 def _begin_profile(node: tree.Declare, name: str, frame: Frame) -> Declaration:
     """Built-in profiles, and the chosen one, exist before they are declared."""
     evaluation = frame.session.evaluation
-    is_chosen = name == evaluation.profile.name and not evaluation.profile.node
-    chosen = evaluation.profile if is_chosen else None
-    profile = evaluation.profiles[name] if name in schema.PROFILES else chosen
-    if profile is None:
+    profile = evaluation.profiles[name] if name in schema.PROFILES else evaluation.profile
+    if profile.name != name or (profile.node and name not in schema.EXTENDED_PROFILES):
         return begin(node, name, frame)
     profile.node, profile.folder = node, frame.folder
     return profile

@@ -13,6 +13,13 @@ from recipe_build.model.specs.settings import LANGUAGE, CompileAttributes, LinkA
 from recipe_build.model.values import Value
 
 DEVICE_KINDS = ("cpu", "openmp", "cuda", "hip", "opencl", "sycl")
+MPI_FLAVORS = {
+    "mpich": "MPICH",
+    "openmpi": "Open MPI",
+    "intel": "Intel MPI",
+    "mvapich": "MVAPICH",
+    "cray": "Cray MPICH",
+}
 
 A = Attribute
 _Switch = Annotated[str, A(t.SWITCH, "The state of its switch when no `-D` sets it")]
@@ -50,6 +57,10 @@ class Package(Spec):
     required: _Required = True
     default: _Switch = "auto"
     package_name: Annotated[str, A(t.TEXT, "The name to look for")] = ITS_NAME
+    kind: Annotated[str | None, A(t.one_of("mpi"), "It is an MPI library, whatever its name")] = (
+        None
+    )
+    flavor: Annotated[str | None, A(t.one_of(*MPI_FLAVORS), "Which MPI library it must be")] = None
     components: Annotated[Items[str], A(t.TEXTS, "The parts needed")] = NO_ITEMS
     hints: Annotated[Items[File], A(t.HINTS, "Prefixes to look in first")] = NO_ITEMS
     features: Annotated[
@@ -91,6 +102,7 @@ class Probe(Spec):
         NO_ITEMS
     )
     link: Annotated[bool, A(t.BOOLEAN, "Link it too")] = False
+    execute: Annotated[bool, A(t.BOOLEAN, "Link it and run it; it must exit with code 0")] = False
     attempts: Annotated[
         Sequence[Sequence[str]], A(t.TEXT_LISTS, "Lists of flags, tried in turn")
     ] = ((),)

@@ -80,7 +80,9 @@ class Command(Spec):
     inputs: Annotated[Items[File], A(t.FILES, "Files that it reads, besides those in `run`")] = (
         NO_ITEMS
     )
-    outputs: Annotated[Items[str], A(t.TEXTS, "Files that it writes, relative to its folder")]
+    outputs: Annotated[
+        Items[str], A(t.TEXTS, "Files that it writes, relative to its folder", "none: it is a task")
+    ] = NO_ITEMS
     depfile: Annotated[
         str | None, A(t.TEXT, "A file in which it lists more inputs, in gcc's form")
     ] = None
@@ -91,6 +93,11 @@ class Command(Spec):
     @property
     def program(self) -> File | Spliced | None:
         return program_of(self.run[0]) if self.run else None
+
+    @property
+    def is_task(self) -> bool:
+        """An empty list is a mistake, such as a `glob` that matched nothing."""
+        return "outputs" not in self.origin.stated and not self.origin.unsure
 
 
 @attrs.frozen(eq=False, repr=False, kw_only=True)

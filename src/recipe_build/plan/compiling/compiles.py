@@ -87,7 +87,7 @@ class Compiles:
         planning.budget.spend((len(blocks) + sum(map(len, lists))) // 4)
         settings = evolve(
             settings,
-            profile=target.profile.name if target.profile.name in schema.PROFILES else None,
+            profile=schema.built_in_name(target.profile),
             # Any library may end up inside a shared one, here or after it is installed.
             position_independent=isinstance(target.spec, specs.Library),
             arch=arch,

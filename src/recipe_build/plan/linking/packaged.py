@@ -11,6 +11,7 @@ from recipe_build.configure.lookups import Lookups
 from recipe_build.host.devices import find_device
 from recipe_build.host.model import LinkSettings, Missing, Usage
 from recipe_build.model import specs
+from recipe_build.model.toolsets import is_mpi
 from recipe_build.plan.linking.device_code import DeviceCode
 
 _MPI_LIBRARY = re.compile(r"/libmpi(ch)?\.so[.\d]*$")
@@ -27,10 +28,13 @@ def refuse_two_mpis(lookups: Lookups, target: specs.Spec, order: Sequence[specs.
         for file in filter(_MPI_LIBRARY.search, lookups.usage(package).link_inputs)
     }
     if len(brought) > 1 and len(set(map(os.path.realpath, brought))) > 1:
+        advice = "set MPICC to the wrapper of the MPI that the other package was built with"
+        if all(map(is_mpi, brought.values())):
+            advice = "make a target for each of them, with a `for` loop"
         error = RecipeError(
             f"`{target}` would link two different MPI libraries",
             notes=[Note(f"package `{package}` brings {file}") for file, package in brought.items()],
-            help="set MPICC to the wrapper of the MPI that the other package was built with",
+            help=advice,
         )
         raise target.origin.locate(error, "uses")
 

@@ -14,6 +14,18 @@ _MPI_LEAKS = (
     *("libmpi.so", "libmpi_", "libmpich", "libopen-pal", "libopen-rte", "libpmix"),
     *("libucp.so", "libucs.so", "libuct.so", "libfabric.so", "libhwloc", "libevent"),
 )
+# ThreadSanitizer can't see how these synchronize. A pattern also matches functions and sources.
+_MPI_MODULES = (
+    *("libmpi", "libmpich", "libmpi_cray", "libmpi_gnu*", "libopen-pal", "libopen-rte", "libpmix"),
+    *("libucp", "libucs", "libuct", "libuct_*", "libucm", "libfabric", "libhwloc"),
+    *("libevent_core-*", "libevent_pthreads-*", "mca_*", "libmca_common_*"),
+)
+_LEAK_RULES = tuple(f"leak:{name}" for name in _MPI_LEAKS)
+_THREAD_RULES = tuple(
+    f"{kind}:{name}.so"
+    for kind in ("race", "deadlock", "mutex", "signal", "thread")
+    for name in _MPI_MODULES
+)
 
 
 def variables(test: Test, manifest: Manifest, temporary_root: str) -> dict[str, str]:
@@ -25,8 +37,15 @@ def variables(test: Test, manifest: Manifest, temporary_root: str) -> dict[str, 
     if test.ranks and (test.profile or manifest.profile) == "asan" and _seeks_leaks(env):
         # The quick way stops short of the library's frames, which the suppressions must see.
         _add_options(env, "ASAN_OPTIONS", "fast_unwind_on_malloc=0:malloc_context_size=64")
-        suppressions = _suppressions(temporary_root)
+        suppressions = _suppressions(f"{temporary_root}/mpi-leaks.supp", _LEAK_RULES)
         _add_options(env, "LSAN_OPTIONS", f'suppressions="{suppressions}":print_suppressions=0')
+    if "ubsan" in test.sanitizers:
+        _add_options(env, "UBSAN_OPTIONS", "print_stacktrace=1")
+    if "tsan" in test.sanitizers:
+        suppressions = _suppressions(f"{temporary_root}/mpi-threads.supp", _THREAD_RULES)
+        _add_options(env, "TSAN_OPTIONS", f'suppressions="{suppressions}"')
+        # UCX's hook on `madvise` runs in a thread that ThreadSanitizer has let go, and crashes.
+        env.setdefault("UCX_MEM_EVENTS", os.environ.get("UCX_MEM_EVENTS", "no"))
     if test.ranks or test.lone_rank:
         _add_options(env, "ASAN_OPTIONS", "verify_asan_link_order=0")  # The hooks are preloaded.
     return {n: v for n, v in env.items() if v or n in test.env or n not in test.preset_unset}
@@ -93,8 +112,7 @@ def _add_options(env: dict[str, str], name: str, options: str) -> None:
 
 
 @functools.cache
-def _suppressions(folder: str) -> str:
-    path = os.path.join(folder, "mpi-leaks.supp")
+def _suppressions(path: str, rules: tuple[str, ...]) -> str:
     with open(path, "w") as file:
-        file.writelines(f"leak:{name}\n" for name in _MPI_LEAKS)
+        file.writelines(f"{rule}\n" for rule in rules)
     return path

@@ -6,10 +6,10 @@ import re
 import signal
 from collections.abc import Callable, Sequence
 
-from attrs import Factory, frozen
+from attrs import Factory, evolve, frozen
 
 from recipe_build.base.diagnostics import counted, shown_path
-from recipe_build.run.judging import output
+from recipe_build.run.judging import output, sanitizers
 from recipe_build.run.results import Case, Named, Status, named_ranks
 from recipe_build.state.manifest import Test
 
@@ -46,6 +46,17 @@ Judge = Callable[[Test, Outcome], Verdict]
 
 def judge(test: Test, outcome: Outcome) -> Verdict:
     """The rules of a recipe's `test`: all of its conditions must hold."""
+    verdict = _by_attributes(test, outcome)
+    # Whatever the exit code: a test may expect a failure, and a script may drop one.
+    report = sanitizers.first_report(outcome.outputs) if test.sanitizers else None
+    if report is None:
+        return verdict
+    if verdict.status == "failed":
+        return evolve(verdict, reason=f"{verdict.reason}; {report}")
+    return Verdict("failed", report)
+
+
+def _by_attributes(test: Test, outcome: Outcome) -> Verdict:
     code, cases = outcome.exit_code, outcome.cases
     # A shell gives 139 for SIGSEGV, and that is how a recipe can expect it.
     as_expected = test.exit_code in (code, 128 - code if code < 0 else code)

@@ -69,12 +69,12 @@ def _check_name(name: str, symbols: Iterable[Symbol], analysis: Analysis) -> Non
         ):
             raise _refusal(f"`{name}` is already bound, at {other.span}")
         key = _SAYS_WHAT_TO_FIND.get(symbol.kind)
-        if key and isinstance(symbol.node, tree.Declare) and not _sets(symbol.node, key):
+        if key and isinstance(symbol.node, tree.Declare) and not _sets(symbol.node, key, "kind"):
             raise _refusal(f"`{symbol.name}` is also what is looked for; set `{key}` first")
 
 
-def _sets(node: tree.Declare, key: str) -> bool:
-    return any(type(each) is tree.Assign and each.key.text == key for each in tree.walk(node))
+def _sets(node: tree.Declare, *keys: str) -> bool:
+    return any(type(each) is tree.Assign and each.key.text in keys for each in tree.walk(node))
 
 
 def _check_effect(name: str, symbol: Symbol, places: list[Span], document: Document) -> None:

@@ -93,12 +93,17 @@ def _find_flavor(search: Search, flavor: str) -> Package | Missing:
     version = search.request.version
     standard = f" for version {version} of the MPI standard" if version else ""
     advice = "install it or load its module, or choose another `mpi`"
+    if location := search.request.location:
+        return Missing(f"no {title}{standard} was found in {location}", search.tried)
     return Missing(f"no {title}{standard} was found", search.tried, advice, not_installed=True)
 
 
 def _flavor_candidates(search: Search, flavor: str) -> Iterator[Package]:
     """The variables only show where to look: a library of another flavor is passed over."""
     machine = search.machine
+    if search.request.location:
+        yield from _in_prefixes(search, search.named_prefixes())
+        return
     yield from _built_into_compiler(search)
     values = filter(None, map(machine.getenv, VARIABLES.values()))
     wrappers = [path for value in values if (path := named_program(machine, value))]
