@@ -17,4 +17,4 @@ def test_an_idle_build_and_a_listing_load_no_slow_module(project):
     """
     said = subprocess.check_output([sys.executable, "-c", code], cwd=project.root, text=True)
     assert "no work to do" in said and "listed" in said
-    assert not {"attr", "lark", "networkx", "rich"} & {*said.split()}
+    assert not {"attr", "hashlib", "subprocess", "lark", "networkx", "rich"} & {*said.split()}

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import enum
-import hashlib
 import os
 import stat
 import time
+import zlib
 from collections.abc import Mapping
 
 _CLOCK_TICK = 0.012  # File times advance in ticks of up to 10 ms.
@@ -105,7 +105,8 @@ class Inputs:
 
 
 def _digest(value: str | None) -> str | None:
-    return value and hashlib.sha256(os.fsencode(value)).hexdigest()[:24]
+    """Enough to see a change. An idle build has no time to load a real hash."""
+    return value and f"{zlib.crc32(os.fsencode(value)):08x}"
 
 
 Record = Mapping[str, Mapping[str, str | None]]

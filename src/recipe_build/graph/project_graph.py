@@ -79,7 +79,8 @@ class ProjectGraph:
     def direct(self, user: Spec, *relations: Relation) -> list[Spec]:
         """Where its edges lead, by relation and then as written."""
         if user not in self._sorted_edges:
-            self.add([user])
+            if user not in self._added:
+                self.add([user])
             found = {
                 (edge["relation"], edge["position"]): need
                 for need, edges in self.edges.succ[user].items()
@@ -92,14 +93,14 @@ class ProjectGraph:
     def _projection(self, relations: Sequence[Relation], backwards: bool) -> networkx.DiGraph[Spec]:
         """The edges of some relations, as a plain graph whose order a walk follows."""
         if (key := (*relations, backwards)) not in self._projections:
-            graph = self._projections[key] = networkx.DiGraph()
-            for user in [node for node in self.edges if isinstance(node, Spec)]:
-                needs = self.direct(user, *relations)
-                graph.add_edges_from((user, need) for need in needs[:: -1 if backwards else 1])
+            users = [node for node in self.edges if isinstance(node, Spec)]
+            step = -1 if backwards else 1
+            needs = {user: self.direct(user, *relations)[::step] for user in users}
+            self._projections[key] = graph_of(needs)
         return self._projections[key]
 
-    def circle(self, roots: Iterable[Spec], relation: Relation) -> list[Spec]:
-        return first_circle(self._projection([relation], False), roots)
+    def circle(self, roots: Sequence[Spec], relation: Relation) -> list[Spec]:
+        return first_circle(self._projection([relation], False), roots) if roots else []
 
     def settle_circles(self) -> list[Spec]:
         """Note the circles of static libraries, and give the first circle of any other kind."""

@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from recipe_build.base import release
-from recipe_build.base.calls import Call, digest
 from recipe_build.base.files import write_atomically
 from recipe_build.base.inputs import Record, first_change, stamp
 from recipe_build.state.choices import Choices
@@ -30,6 +29,10 @@ class Generation(NamedTuple):
 
     def calls_hold(self, environment: Mapping[str, str]) -> bool:
         """Unlike `holds_for`, this runs programs."""
+        if not self.calls:
+            return True
+        from recipe_build.base.calls import Call, digest  # Most idle builds get by without it.
+
         return all(
             digest(Call(words, folder).output(environment)) == seen
             for words, folder, seen in self.calls

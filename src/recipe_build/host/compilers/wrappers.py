@@ -84,11 +84,21 @@ def _paths(machine: Machine, text: str, origin: str) -> Iterator[str]:
     with_spaces = re.findall(r"""["'](/[^"'\n]*)["']""", text)
     beside = sorted({os.path.dirname(origin), os.path.dirname(os.path.realpath(origin))})
     on_path = machine.path_list("PATH")
+    entries = {".", ".."}.union(*map(_entries_of, [*beside, *on_path]))
     for word in dict.fromkeys([*re.findall(r"[\w/.+@-]+", text), *with_spaces, *given.values()]):
         if word.startswith("/"):
             yield word
+        if word.lstrip("/").partition("/")[0] not in entries:  # Most words name no file.
+            continue
         # As in `$(dirname "$0")/real-cc`.
         yield from filter(os.path.isfile, (f"{folder}/{word}" for folder in beside))
         places = [] if "/" in word else [f"{folder}/{word}" for folder in on_path]
         if any(os.path.isfile(path) and _is_of_interest(machine, path) for path in places):
             yield from places  # With those where it may appear.
+
+
+def _entries_of(folder: str) -> list[str]:
+    try:
+        return os.listdir(folder)
+    except OSError:
+        return []
