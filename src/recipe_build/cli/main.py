@@ -21,6 +21,7 @@ COMMANDS = {
     "report": "merge the results of several machines, shards and presets",
     "archive": "build the selected tests, and pack them to run elsewhere",
     "generate": "only write build.ninja, tests.json and compile_commands.json",
+    "fetch": "download the sources of all packages, to work offline",
     "targets": "list the targets that the recipe expands to",
     "options": "list the options and switches, with their values",
     "presets": "list the whole builds that --preset chooses from",

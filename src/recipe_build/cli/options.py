@@ -11,6 +11,7 @@ from recipe_build.cli.arguments import add_project_arguments, build_folder
 from recipe_build.cli.table import print_table
 from recipe_build.model import specs
 from recipe_build.model.project import OptionValue
+from recipe_build.model.specs.outside import INSTALLED
 from recipe_build.model.toolsets import MPI_FLAVORS, is_mpi
 from recipe_build.model.values import Value, is_number, text_of
 
@@ -64,7 +65,8 @@ def _choices(option: OptionValue) -> list[str] | None:
         return None if spec.choices is None else [text_of(choice) for choice in spec.choices]
     if isinstance(spec, specs.Device):
         return ["auto", "on", "off"]
-    return ["auto", "on", "PATH"] if spec.required else ["auto", "on", "off", "PATH"]
+    installed = [INSTALLED] if isinstance(spec, specs.Package) and spec.has_sources else []
+    return ["auto", "on", *([] if spec.required else ["off"]), *installed, "PATH"]
 
 
 def _row(option: OptionValue) -> tuple[str, ...]:

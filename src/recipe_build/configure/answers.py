@@ -40,6 +40,8 @@ class MachineHost:
                 self._probed[spec] = probes.declared_probe(self._lookups, spec)
             return _field(self._probed[spec], name)
         assert isinstance(spec, specs.Outside)
+        if name in ("found", "enabled") and self._lookups.is_sure_to_be_built(spec):
+            return True
         found = self._lookups.find(spec)
         if name in ("found", "enabled"):
             return not isinstance(found, Missing)
@@ -98,6 +100,8 @@ def _field(found: Found | Probe, name: str) -> Value:
     if isinstance(found, Package) and name == "includes":
         return [Path(folder) for folder in found.usage.includes]
     if isinstance(found, Package) and name == "libs":
+        if found.subbuild:  # As plain text, they would be linked without being built.
+            raise RecipeError("a package that is built has no `libs` yet", help="put it in `uses`")
         return list(found.usage.link)
     if isinstance(found, Probe) and name == "output":
         return _as_string(found.output)

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import partial
+from typing import Protocol
 
 from attrs import evolve
 
 from recipe_build.base.calls import Call
 from recipe_build.base.diagnostics import Cause, Note, RecipeError
+from recipe_build.base.versions import satisfies
 from recipe_build.host.compilers import find_compiler, find_in_family
 from recipe_build.host.devices import find_device
 from recipe_build.host.machine import Machine
@@ -34,7 +36,19 @@ from recipe_build.model.values import Declared, Path, anchored
 Found = Device | Package | Program
 
 
+GPU_KINDS = ("cuda", "hip", "sycl")
+
+
+class Builder(Protocol):
+    """Prepares the packages that are built with the project."""
+
+    def sources(self, spec: specs.Package) -> str | Missing: ...
+    def package(self, spec: specs.Package) -> Package | Missing: ...
+
+
 class Lookups:
+    builder: Builder  # Needed only for a package that has sources.
+
     def __init__(self, project: Project, machine: Machine) -> None:
         self.project = project
         self.machine = machine
@@ -42,6 +56,52 @@ class Lookups:
         self._found: dict[specs.Outside, Found | Missing] = {}
         self._compilers: dict[str, Compiler | Missing] = {}
         self._mpi_setting: str | Path = "auto"
+        self.outer: Lookups | None = None  # Those of the project that builds this one.
+
+    def stand_within(self, outer: Lookups) -> None:
+        self.outer, self._mpi_setting = outer, outer._mpi_setting
+        self.machine.toolset = outer.machine.toolset
+        self.outputs = outer.outputs  # It is the outermost that runs them again.
+
+    @property
+    def outermost_first(self) -> list[Lookups]:
+        return [*(self.outer.outermost_first if self.outer else ()), self]
+
+    def counterpart(self, spec: specs.Outside) -> tuple[Lookups, specs.Outside] | None:
+        """What stands for it in the outermost project that has its like, which may be this one."""
+        for lookups in self.outermost_first:
+            project = lookups.project
+            alike: list[specs.Outside] = []
+            if isinstance(spec, specs.Package):
+                packages = project.named(specs.Package)
+                alike += [packages[spec.name]] if spec.name in packages else []
+                alike += (
+                    filter(is_mpi, packages.values()) if is_mpi(spec) and not spec.flavor else ()
+                )
+            elif isinstance(spec, specs.Device) and spec.kind in GPU_KINDS:
+                alike += (d for d in project.named(specs.Device).values() if d.kind == spec.kind)
+            if alike:
+                return lookups, alike[0]
+        return None
+
+    def is_built(self, spec: specs.Outside) -> bool:
+        """Whether it is a package that is to come from its sources."""
+        if not isinstance(spec, specs.Package):
+            return False
+        if (theirs := self.counterpart(spec)) and theirs[0] is not self:
+            return theirs[0].is_built(theirs[1])
+        if not spec.has_sources or self.switch(spec) not in ("auto", "on"):
+            return False
+        return not spec.prefer_installed or isinstance(self._installed(spec), Missing)
+
+    def is_sure_to_be_built(self, spec: specs.Outside) -> bool:
+        """Known without configuring it, which would settle what later lines may still change."""
+        if not isinstance(spec, specs.Package) or spec.version or spec.features:
+            return False
+        lookups, own = self.counterpart(spec) or (self, spec)
+        if lookups is not self:
+            return lookups.is_sure_to_be_built(own)
+        return self.is_built(spec) and not isinstance(self.builder.sources(spec), Missing)
 
     def choose(self, compiler: CompilerChoice | None, mpi: str | Path) -> None:
         """Apply the built-in settings."""
@@ -139,8 +199,13 @@ class Lookups:
     def _look_up(self, spec: specs.Outside) -> Found | Missing:
         if self.switch(spec) == "off":
             return Missing("it is switched off", help=f"pass -D {spec}=auto")
+        if self.outer and (theirs := self.outer.counterpart(spec)):
+            found = theirs[0].seek(theirs[1])
+            return _if_fit(spec, found) if isinstance(spec, specs.Package) else found
         if isinstance(spec, specs.Package):
-            return self._find_package(spec)
+            if self.is_built(spec):
+                return _if_fit(spec, self.builder.package(spec))
+            return self._installed(spec)
         if isinstance(spec, specs.Device):
             request = self.device_request(spec)
             return request if isinstance(request, Missing) else find_device(self.machine, request)
@@ -161,14 +226,8 @@ class Lookups:
             is_interpreter=spec.is_interpreter,
         )
 
-    def _find_package(self, spec: specs.Package) -> Package | Missing:
-        found = find_package(self.machine, self.package_request(spec))
-        if isinstance(found, Missing):
-            return found
-        if lacking := unmet_features(found.features, spec.features):
-            have = _features_text(found.features) or "no features"
-            return Missing(f"it lacks {_features_text(lacking)}; it has {have}", [found.origin])
-        return found
+    def _installed(self, spec: specs.Package) -> Found | Missing:
+        return _if_featured(spec, find_package(self.machine, self.package_request(spec)))
 
     def device_request(self, spec: specs.Device) -> DeviceRequest | Missing:
         stated, compiler = spec.compiler, None
@@ -184,6 +243,21 @@ class Lookups:
         elif stated is not None:
             raise spec.error("`compiler` takes a name, a path or a program", "compiler")
         return DeviceRequest(spec.name, spec.kind, spec.arch, spec.backend, compiler)
+
+
+def _if_fit(spec: specs.Package, found: Found | Missing) -> Found | Missing:
+    """For one that wasn't sought by this version. Sources that state none are taken on trust."""
+    stated = isinstance(found, Package) and found.version
+    if spec.version and stated and not satisfies(stated, spec.version):
+        return Missing(f"its version is {stated}, not {spec.version}")
+    return _if_featured(spec, found)
+
+
+def _if_featured(spec: specs.Package, found: Found | Missing) -> Found | Missing:
+    if isinstance(found, Package) and (lacking := unmet_features(found.features, spec.features)):
+        have = _features_text(found.features) or "no features"
+        return Missing(f"it lacks {_features_text(lacking)}; it has {have}", [found.origin])
+    return found
 
 
 def missing_error(message: str, missing: Missing) -> RecipeError:

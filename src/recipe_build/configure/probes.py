@@ -63,6 +63,9 @@ def _layers(project: Project, probe: specs.Probe) -> list[Layer]:
 def _request(lookups: Lookups, probe: specs.Probe) -> ProbeRequest | Missing:
     language, layers = probe.language, _layers(lookups.project, probe)
     for layer in layers:
+        if isinstance(layer, specs.Package) and lookups.is_built(layer):
+            advice = f"with `-D {layer}=installed` it could use this machine's"
+            raise RecipeError(f"a probe runs before the package `{layer}` is built", help=advice)
         if isinstance(layer, specs.Outside) and isinstance(miss := lookups.find(layer), Missing):
             return Missing(f"{layer.keyword} {layer}: {miss.reason}")
 

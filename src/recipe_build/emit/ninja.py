@@ -91,6 +91,8 @@ def _rule(name: str, rule: Rule, many_inputs: bool) -> str:
     if rule.depfile:
         depfile = rule.depfile.replace("$", "$$").replace(OUTPUT, "$out")
         settings += f"  depfile = {depfile}\n  deps = gcc\n"
+    if rule.alone:
+        settings += "  pool = console\n"
     if rule.restat:
         settings += "  restat = 1\n"
     if rule.has_terminal:

@@ -47,7 +47,7 @@ class IncludeScanner:
 
     def headers(self, action: Action) -> Iterator[str]:
         """Also where a header could be and isn't, since the change may be its deletion."""
-        if action.rule.verb == "run" and action.rule.depfile:
+        if action.rule.verb in ("run", "package") and action.rule.depfile:
             yield ANY_FILE
         if not (compilation := self._compilations.get(action.outputs[0])):
             return

@@ -18,6 +18,7 @@ from recipe_build.model.configuration import Setting
 from recipe_build.model.install_settings import INSTALL_SETTINGS, install_setting
 from recipe_build.model.origin import Origin
 from recipe_build.model.project import OptionValue, Project
+from recipe_build.model.specs.outside import INSTALLED
 from recipe_build.model.toolsets import COMPILER_FAMILIES, MPI_FLAVORS, is_mpi
 from recipe_build.model.values import text_of
 from recipe_build.state.choices import VARIABLES
@@ -76,6 +77,8 @@ def suggested_values(option: OptionValue) -> list[str]:
     if isinstance(spec, specs.Option) and spec.choices:
         return [text_of(choice) for choice in spec.choices]
     usual = {"bool": ["true", "false"], "switch": ["auto", "on", "off"]}.get(option.type, [])
+    if isinstance(spec, specs.Package) and spec.has_sources:
+        return [*usual, INSTALLED]
     return [*usual, *MPI_FLAVORS] if is_mpi(spec) else usual
 
 

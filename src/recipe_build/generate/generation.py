@@ -11,6 +11,9 @@ from recipe_build.base.calls import digest
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.files import write_atomically, write_if_changed
 from recipe_build.base.inputs import stamp
+from recipe_build.configure.lookups import Lookups
+from recipe_build.dependencies import Dependencies
+from recipe_build.dependencies.recipes import Choose
 from recipe_build.emit.declared_reads import declared_reads
 from recipe_build.emit.target_list import disabled_summary
 from recipe_build.generate import builtin_options
@@ -18,6 +21,7 @@ from recipe_build.generate.reading import configuration_of
 from recipe_build.generate.stages import Stages
 from recipe_build.generate.watching import watched_paths
 from recipe_build.host.ninja_program import find_ninja, is_at_least
+from recipe_build.plan.planning import Planning
 from recipe_build.state import choices, layout, reads, staleness
 from recipe_build.state.choices import Invocation
 from recipe_build.state.folder import BuildFolder
@@ -29,17 +33,38 @@ from recipe_build.tools.depfile import depfile_text
 
 
 class Generator:
-    def __init__(self, folder: BuildFolder, invocation: Invocation, messages: TextIO) -> None:
-        """`messages` gets what the recipe prints."""
+    def __init__(
+        self,
+        folder: BuildFolder,
+        invocation: Invocation,
+        messages: TextIO,
+        outer: Lookups | None = None,
+    ) -> None:
+        """`messages` gets what the recipe prints. `outer` is as for `Stages`."""
         self.folder = folder
         self.invocation = invocation
         self.messages = messages
         self.choices = folder.choices_for(invocation)
-        self.stages = Stages(configuration_of(folder, self.choices, invocation))
+        self.stages = Stages(configuration_of(folder, self.choices, invocation), outer)
+        self.dependencies = self.stages.lookups.builder = Dependencies(
+            self.stages.lookups, folder.build_dir, self._ninja, self._generate_package
+        )
+
+    def _ninja(self) -> str:
+        return find_ninja(self.choices.ninja, self.stages.lookups.machine)
+
+    def _generate_package(
+        self, folder: BuildFolder, invocation: Invocation, choose: Choose
+    ) -> tuple[Planning, Generation]:
+        inner = Generator(folder, invocation, self.messages, self.stages.lookups)
+        with folder.locked():
+            generation = inner.generate(choose)
+        return inner.stages.planning, generation
 
     def evaluate(self) -> None:
         """A remembered option that the recipe has dropped is kept, in case it comes back."""
         self.stages.evaluate(self.messages)
+        self.dependencies.refuse_late_declarations()
         project, remembered = self.stages.project, self.folder.remembered()
         resettable = {*project.options, *remembered.options}
         resettable.update(remembered.environment, choices.VARIABLES)
@@ -64,11 +89,13 @@ class Generator:
         self.choices = chosen._replace(ninja=ninja)
         self.folder.remember(self.choices)
 
-    def generate(self) -> Generation:
+    def generate(self, choose: Choose | None = None) -> Generation:
+        """`choose` picks the only targets to plan."""
         stages, folder = self.stages, self.folder
         plan, log = stages.plan, stages.project.log
         self.evaluate()
-        stages.plan_build()
+        stages.plan_build(choose(stages.project) if choose else None)
+        plan.unbuildable += self.dependencies.unbuildable
         files = stages.files()
         self.remember()
         if plan.for_old_ninja and not is_at_least(self.choices.ninja or "", "1.13"):

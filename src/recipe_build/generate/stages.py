@@ -6,7 +6,7 @@ import contextlib
 import gc
 import json
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TextIO
 
 from recipe_build.base.inputs import Inputs
@@ -19,6 +19,7 @@ from recipe_build.generate.reading import read_project
 from recipe_build.host.machine import Machine
 from recipe_build.language.declarations import Evaluation
 from recipe_build.language.frames import Request
+from recipe_build.model import specs
 from recipe_build.model.configuration import Configuration
 from recipe_build.plan.install import check_install
 from recipe_build.plan.model import BuildPlan
@@ -34,7 +35,8 @@ class Stages:
 
     planning: Planning  # From `evaluate` on.
 
-    def __init__(self, configuration: Configuration) -> None:
+    def __init__(self, configuration: Configuration, outer: Lookups | None = None) -> None:
+        """`outer` are the look-ups of a project that builds this one as a package."""
         self.configuration = configuration
         self._evaluation = Evaluation(configuration.source_dir)
         self.project = self._evaluation.project
@@ -42,6 +44,9 @@ class Stages:
         private_dir = f"{configuration.build_dir}/{layout.PRIVATE}"
         machine = Machine(Inputs(configuration.environment), private_dir, configuration.working_dir)
         self.lookups = Lookups(self.project, machine)
+        if outer:
+            self.lookups.stand_within(outer)
+            self._evaluation.inherits_profile = True
         self.plan = BuildPlan(self.project, configuration.build_dir)
         self.tests: list[manifest.Entry] = []
 
@@ -66,12 +71,15 @@ class Stages:
             toolsets.warn_of_unused_flavors(self.project, its.options, self.inputs)
         self.planning = Planning(self.plan, graph, self.lookups)
 
-    def plan_build(self) -> None:
+    def plan_build(self, only: Sequence[specs.Target] | None = None) -> None:
+        """With `only`, it plans just those targets: no test, and no install."""
         with self.stage():
             ccache = builtin_options.ccache_launcher(self.lookups, self.configuration.working_dir)
             planner = Planner(self.planning, ccache)
-            planner.add_targets()
+            planner.add_targets(only)
             self.project.log.raise_errors()
+            if only:
+                return
             if self.planning.installs:
                 check_install(self.planning)
             self.tests = Tests(planner).entries()

@@ -19,6 +19,7 @@ from recipe_build.model import specs
 from recipe_build.model.configuration import Setting
 from recipe_build.model.origin import Origin
 from recipe_build.model.project import OptionValue, Project
+from recipe_build.model.specs.outside import INSTALLED
 from recipe_build.model.toolsets import (
     COMPILER_FAMILIES,
     MPI_FLAVORS,
@@ -85,14 +86,17 @@ def choose(lookups: Lookups, request: Request) -> list[str]:
 def warn_of_unused_flavors(
     project: Project, settings: Mapping[str, Setting], inputs: Inputs
 ) -> None:
-    """A file or folder of a flavor's name wins over it, and so does a package's stated flavor."""
+    """A file or folder wins over a flavor or `installed`, and a stated flavor wins too."""
     for name, setting in settings.items():
         option = project.options.get(name)
-        if option and is_mpi(option.spec) and setting.text in MPI_FLAVORS:
+        if not option or not isinstance(option.spec, specs.Package):
+            continue
+        if setting.text == INSTALLED or (is_mpi(option.spec) and setting.text in MPI_FLAVORS):
             inputs.kind(anchored(setting.text, setting.folder).absolute)
             if isinstance(option.value, Path):
                 message = f"-D {name}={setting.text} means the path {option.value}, which exists"
-                advice = "for the flavor, rename it or give the setting from another folder"
+                meant = "installed package" if setting.text == INSTALLED else "flavor"
+                advice = f"for the {meant}, rename it or give the setting from another folder"
                 project.log.warn(RecipeError(message, help=advice))
             elif isinstance(spec := option.spec, specs.Package) and spec.flavor not in (
                 None,

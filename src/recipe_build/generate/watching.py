@@ -11,7 +11,7 @@ from recipe_build.base.files import is_within
 from recipe_build.base.inputs import Inputs
 from recipe_build.language.schema import FILE_NAME
 from recipe_build.plan.model import BuildPlan
-from recipe_build.state.layout import CHOICES, PRIVATE
+from recipe_build.state.layout import CHOICES, NINJA_FILE, PRIVATE
 
 _UNREADABLE_IN_DEPFILES = frozenset(";|*<>`^'\"&?\\\n\r\t")
 
@@ -28,6 +28,9 @@ def watched_paths(plan: BuildPlan, inputs: Inputs) -> list[str]:
                 watched.append(located)
             else:
                 early = early or path
+    # `recipe clean` removes these, and only a generation writes them.
+    own = (folder for folder, each in plan.subbuilds.items() if each.owner == plan.build_dir)
+    watched += [f"{plan.located(folder)}/{NINJA_FILE}" for folder in own]
     if early:
         warn(
             f"{shown_path(early)} is dated in the future, so a plain `ninja` won't see it "

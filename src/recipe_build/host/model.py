@@ -189,6 +189,28 @@ class PackageRequest:
 
 
 @frozen
+class Subbuild:
+    """The build of a package from its sources, in a Ninja folder of its own. Paths are absolute."""
+
+    owner: str  # The build folder that runs it.
+    source_dir: str
+    build_dir: str
+    ninja: str
+    goals: Sequence[str] = ()  # As its own Ninja spells them.
+    files: Sequence[str] = ()  # The libraries and objects that it makes for its users.
+    shared: Mapping[str, str] = Factory(dict)  # The real file of each that is loaded, by soname.
+    needs: Sequence["Subbuild"] = ()  # Those of other packages, which must be built first.
+    digest: str = ""  # Changes with its commands.
+    inner_sources: Sequence[str] = ()  # The folders of the packages that it builds itself.
+
+    @property
+    def with_needs(self) -> list["Subbuild"]:
+        """Itself last."""
+        needs = (each for need in self.needs for each in need.with_needs)
+        return list({each.build_dir: each for each in (*needs, self)}.values())
+
+
+@frozen
 class Package:
     usage: Usage
     origin: str  # How it was found: "pkg-config: /usr/lib/pkgconfig/zlib.pc".
@@ -203,6 +225,7 @@ class Package:
     components: Sequence[str] = ()  # The targets of an export that are used.
     path: str | None = None  # Python's interpreter.
     module_suffix: str | None = None  # That of the modules which it imports.
+    subbuild: Subbuild | None = None
 
 
 @frozen

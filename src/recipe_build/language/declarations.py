@@ -63,6 +63,7 @@ class Evaluation:
         self.tests = self.named("test")
         self.profiles = self.named("profile")
         self.discarded_defaults: dict[Span, Declaration] = {}  # Each `=` that drops a default list.
+        self.inherits_profile = False  # The chosen one may be that of the project that uses this.
         self.finished = False  # It reached the end of the recipe.
 
     def named(self, group: str) -> dict[str, Declaration]:

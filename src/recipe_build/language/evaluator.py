@@ -28,7 +28,7 @@ def evaluate(evaluation: Evaluation, request: Request) -> Evaluation:
     session, project = Session(evaluation, request), evaluation.project
     chosen = request.profile or schema.DEFAULT_PROFILE
     evaluation.profile = Declaration("profile", chosen)
-    for name in schema.PROFILES:
+    for name in dict.fromkeys([*schema.PROFILES, *[chosen] * evaluation.inherits_profile]):
         enter(evaluation.profile if name == chosen else Declaration("profile", name), evaluation)
     session.globals |= _predefined(session)
     path = f"{project.root}/{FILE_NAME}"

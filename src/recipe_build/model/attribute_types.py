@@ -336,6 +336,24 @@ def one_of(*choices: str, store: Callable[[str], Converted] = str) -> Type:
     return Type(name, convert, choices=choices)
 
 
+def hexadecimal(*lengths: int) -> Type:
+    name = f"{' or '.join(map(str, lengths))} hexadecimal digits"
+
+    def convert(value: Value, folder: str) -> str:
+        text = _text(value, folder).lower()
+        if len(text) not in lengths or not re.fullmatch("[0-9a-f]+", text):
+            raise RecipeError(f"expected {name}", help="only a whole hash says what is built")
+        return text
+
+    return Type(name, convert)
+
+
+def _source_folder(value: Value, folder: str) -> Converted:
+    if type(path := _file(value, folder)) is not Path:
+        raise Mismatch(value, "it is read before anything is built")
+    return path
+
+
 def _switch(value: Value, folder: str) -> Converted:
     state = ("on" if value else "off") if type(value) is bool else value
     return one_of("auto", "on", "off").convert(state, folder)
@@ -358,6 +376,7 @@ ARGUMENTS = Type("a list of arguments", _list_of(_argument), True)
 DEFINES = Type("a list of defines", _list_of(_define), True)
 LIBRARIES = Type("a list of libraries", _list_of(_library), True)
 FILE = Type("a path", _file, holds_paths=True)
+SOURCE_FOLDER = FILE._replace(convert=_source_folder)
 FILES = Type("a list of paths", _list_of(_file), True, holds_paths=True)
 HINTS = FILES._replace(convert=_hints)
 DATA = Type("a list or record of paths", _data, True, holds_paths=True)

@@ -14,7 +14,7 @@ import attrs
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.files import is_within
 from recipe_build.graph.project_graph import Layer
-from recipe_build.host.model import Compiler, CompileSettings
+from recipe_build.host.model import Compiler, CompileSettings, Subbuild
 from recipe_build.model import specs
 from recipe_build.model.project import Project
 from recipe_build.model.values import anchored
@@ -44,6 +44,7 @@ class Rule(NamedTuple):
     depfile: str | None = None  # In gcc's form. May hold OUTPUT.
     restat: bool = False  # It may leave an output untouched, which then rebuilds nothing more.
     takes_response_file: bool = False  # INPUTS may be given as `@file`.
+    alone: bool = False  # It has the terminal, and no other such command runs meanwhile.
     searches_as: tuple[str, ...] = ()  # Another command's words, in whose include folders it looks.
     has_terminal: bool = False  # Its output shows as it comes, and no other such runs beside it.
 
@@ -163,13 +164,15 @@ class BuildPlan:
         self.steps: list[Action | Batch] = []
         self.written_files: dict[str, str] = {}  # Text that generation puts in the build folder.
         self.recompiles: dict[str, Recompile] = {}  # By the folder of their objects.
+        self.subbuilds: dict[str, Subbuild] = {}  # Those that it uses, by their build folders.
+        self.loaded_copies: dict[str, str] = {}  # Their shared libraries, by their place in `lib/`.
         self.mpis: dict[str, Mpi] = {}
         self.notices: list[str] = []
         # Mistakes that stop a build but not a listing, such as a source that isn't there.
         self.unbuildable: list[RecipeError] = []
         self.for_old_ninja: RecipeError | None = None  # A warning that a new one doesn't need.
-        self._file_makers: dict[str, specs.Target] = {}
-        self._folder_makers: dict[str, specs.Target] = {}
+        self._file_makers: dict[str, specs.Spec] = {}
+        self._folder_makers: dict[str, specs.Spec] = {}
         # Relative paths keep the project's own path, however odd, out of commands and depfiles.
         inside = is_within(build_dir, project.root)
         self._root = f"{project.root}/" if inside else "\0"
@@ -198,10 +201,10 @@ class BuildPlan:
     def absolute(self, located: str) -> str:
         return anchored(located, self.build_dir).absolute
 
-    def maker_of(self, output: str) -> specs.Target | None:
+    def maker_of(self, output: str) -> specs.Spec | None:
         return self._file_makers.get(output)
 
-    def claim(self, output: str, maker: specs.Target, key: str = "") -> None:
+    def claim(self, output: str, maker: specs.Spec, key: str = "") -> None:
         """Refuse a file that something else makes too, or that another needs as a folder."""
         path, other = output, self._file_makers.get(output) or self._folder_makers.get(output)
         while not other and (path := path.rpartition("/")[0]) and path not in self._folder_makers:

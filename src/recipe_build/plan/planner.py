@@ -18,6 +18,7 @@ from recipe_build.plan.linking.links import Links
 from recipe_build.plan.model import Sources, Target
 from recipe_build.plan.planning import Planning, missing_reason, sanitizers_of
 from recipe_build.plan.run_inputs import add_run_inputs
+from recipe_build.plan.subbuilds import add_subbuilds, mpi_behind
 
 
 class Planner:
@@ -32,8 +33,8 @@ class Planner:
             for kind in DEVICE_LANGUAGES
         }
 
-    def add_targets(self) -> None:
-        """Mistakes go to the project's log."""
+    def add_targets(self, only: Sequence[specs.Target] | None = None) -> None:
+        """With `only`, just those and what they need. Mistakes go to the project's log."""
         project, targets = self.planning.project, self._plan.targets
         self.planning.lookups.find_switched_on()
         for profile in self._profiles.values():
@@ -45,8 +46,13 @@ class Planner:
             own = spec.profile if isinstance(spec, specs.Compiled) else None
             targets[name] = Target(spec, self._profiles[own] if own else project.profile)
         mistakes = Mistakes(project.log)
+        wanted = set(self._graph.needs_first(only, Relation.NEEDS)) if only else None
         for group in self._graph.build_order():
             first, members = group[0], [targets[each.name] for each in group]
+            if wanted is not None and first not in wanted:
+                for member in members:
+                    member.disabled = "the outer project doesn't use it"
+                continue
             try:
                 if len(members) == 1:
                     self.add(members[0])
@@ -160,7 +166,9 @@ class Planner:
             if isinstance(used, specs.Device | specs.Package):
                 target.hardware = target.hardware.union(lookups.usage(used).devices)
                 if isinstance(used, specs.Package) and lookups.package(used).mpi:
-                    target.mpi = target.mpi or used
+                    target.mpi = target.mpi or mpi_behind(self.planning, used)
+                if isinstance(used, specs.Package):
+                    target.shared_libraries |= add_subbuilds(self.planning, used)
             elif isinstance(used, specs.Target):
                 other = self.planning.target(used)
                 if other.named_files:

@@ -22,6 +22,7 @@ MODULES = f"{OBJECTS}/modules"
 MODULE_LINKS = f"{MODULES}/.used"  # No target's folder starts with a dot.
 MODULE_REGISTER = f"{MODULES}/.libraries"
 DEVICE_OBJECTS = f"{OBJECTS}/device"
+PACKAGES = f"{OBJECTS}/packages"  # Holds a build folder for each that is built from its sources.
 NINJA_LOG = ".ninja_log"
 NINJA_DEPS = ".ninja_deps"
 
@@ -42,6 +43,10 @@ CACHED_COMPILE = f"{PRIVATE}/cached_compile.sh"
 PRESETS_PRIVATE = f"{PRIVATE}/presets"  # The history and the locks of runs over presets.
 PACKED_MONITOR = f"{PRIVATE}/monitor"  # In an unpacked archive.
 MPI_CHECK = f"{PRIVATE}/mpi_check"  # How the names of its source and its programs start.
+# In a package's build folder: what the outer Ninja wants of it, and that step's output.
+PACKAGE_ORDER = f"{PRIVATE}/order.json"
+PACKAGE_STAMP = f"{PRIVATE}/built"
+CMAKE_RECORD = f"{PRIVATE}/cmake.json"  # There if CMake wrote the folder's build.ninja.
 BUILD_LOCK = f"{PRIVATE}/build.lock"
 USE_LOCK = f"{PRIVATE}/use.lock"
 RUNNING = f"{PRIVATE}/building"  # There, and locked, while Ninja or one of its commands may run.

@@ -34,11 +34,17 @@ def last_runs(build_dir: str) -> dict[str, Run]:
             rows = [line.split("\t") for line in os.fsdecode(file.read()).split("\n")]
     except OSError:
         return {}
+    is_cmakes = os.path.exists(f"{build_dir}/{layout.CMAKE_RECORD}")
+    is_built = _is_inside if is_cmakes else layout.is_built
     return {
         row[3]: Run(row[0], row[1], int(row[2]), row[4])
         for row in rows
-        if len(row) == 5 and row[2].isdecimal() and layout.is_built(row[3])
+        if len(row) == 5 and row[2].isdecimal() and is_built(row[3])
     }
+
+
+def _is_inside(path: str) -> bool:
+    return not path.startswith(("/", "../")) and path != layout.NINJA_FILE
 
 
 def distrust(build_dir: str, outputs: Iterable[str]) -> None:

@@ -13,6 +13,7 @@ from recipe_build.base.files import locked, write_if_changed
 from recipe_build.state import layout, ninja_text, recovery
 
 _CLOCK_SLACK = 2_000_000_000  # In nanoseconds.
+FLAGS_VARIABLE = "RECIPE_NINJA_FLAGS"  # Takes `-j` and its like to the Ninja of each package.
 
 
 class Ninja:
@@ -31,7 +32,28 @@ class Ninja:
         return [self._program, "-C", self._build_dir, "-f", file, *flags, *goal]
 
     def run(self, outputs: Sequence[str] | None, flags: Sequence[str], to_stderr: bool) -> bool:
-        """Build, and once more if an input changed meanwhile. Returns whether it succeeded."""
+        """Returns whether it succeeded.
+
+        Packages are built first, each with all the jobs. So no more than those ever run, and the
+        rest is planned from the headers and modules that the packages have written.
+        """
+        if os.path.isdir(f"{self._build_dir}/{layout.PACKAGES}"):
+            self._environment = {**self._environment, FLAGS_VARIABLE: " ".join(flags)}
+            stamps = [f for f in self.inputs_of(outputs) if f.endswith(layout.PACKAGE_STAMP)]
+            if stamps and self.pending(stamps) != [] and not self._run(stamps, flags, to_stderr):
+                return False
+        return self._run(outputs, flags, to_stderr)
+
+    def inputs_of(self, outputs: Sequence[str] | None) -> list[str]:
+        """All that these are known to be made from, directly or not."""
+        goals = ["all"] if outputs is None else []
+        succeeded, text = self.output_of(outputs, "-t", "inputs", *goals)
+        # Some versions quote for a shell.
+        lines = text.splitlines() if succeeded else []
+        return [shlex.split(line)[0] if line.startswith("'") else line for line in lines]
+
+    def _run(self, outputs: Sequence[str] | None, flags: Sequence[str], to_stderr: bool) -> bool:
+        """Build, and once more if an input changed meanwhile."""
         recovery.reconcile(self._build_dir)
         for _ in range(2):
             succeeded, spoiled = self._run_once(self._command(outputs, flags), to_stderr)

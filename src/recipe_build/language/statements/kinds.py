@@ -168,6 +168,8 @@ def _end_setting(declaration: Declaration, frame: Frame) -> Value:
         return UNKNOWN if request.for_presets else option.value
     assert isinstance(spec, specs.Outside)
     session.project.options[name] = settle_switch(spec, setting, environment)
+    if isinstance(spec, specs.Package) and not declaration.unsure:
+        _check_sources(spec)
     if declaration.kind == "device":
         _check_device(declaration)
         _relist("devices", "device", frame)
@@ -191,6 +193,21 @@ def _relist(name: str, kind: str, frame: Frame) -> None:
         declared: list[Value] = list(session.evaluation.named(kind).values())
         session.budget.spend_on(declared)
         session.globals[name] = declared if known else UNKNOWN
+
+
+def _check_sources(package: specs.Package) -> None:
+    """Before any look-up, so that nothing is downloaded that can't be checked."""
+    stated = [key for key in ("folder", "url", "git", "headers", "libs") if getattr(package, key)]
+    if package.has_sources and len(stated) > 1:
+        raise package.error(f"a package takes `{stated[0]}` or `{stated[1]}`, not both", stated[1])
+    for place, proof in (("url", "sha256"), ("git", "commit")):
+        if getattr(package, place) and not getattr(package, proof):
+            raise package.error(f"a download needs its `{proof}`", place)
+        if getattr(package, proof) and not getattr(package, place):
+            raise package.error(f"`{proof}` goes with `{place}`", proof)
+    if package.options and not package.has_sources:
+        advice = "give it a `folder`, a `url` or `git`"
+        raise package.error("only a package that is built has `options`", "options", help=advice)
 
 
 def _check_device(device: Declaration) -> None:

@@ -11,6 +11,7 @@ from recipe_build.base.files import expand_home
 from recipe_build.model import specs
 from recipe_build.model.configuration import Setting
 from recipe_build.model.project import OptionValue
+from recipe_build.model.specs.outside import INSTALLED
 from recipe_build.model.toolsets import MPI_FLAVORS, is_mpi
 from recipe_build.model.values import (
     UNKNOWN,
@@ -134,7 +135,7 @@ def _check_choices(value: Value, choices: Sequence[Value] | None) -> None:
 def settle_switch(
     spec: specs.Outside, setting: Setting | None, environment: Mapping[str, str]
 ) -> OptionValue:
-    """The value is "auto", "on", "off", the path at which to look, or a flavor of MPI."""
+    """The value is "auto", "on", "off", "installed", a path to look at, or a flavor of MPI."""
     value: str | Path = spec.default
     try:
         if setting:
@@ -166,9 +167,11 @@ def _parse_switch(
         return text
     if text and ("/" in text or os.path.exists(path.absolute)):
         return path
-    if is_flavor:
+    if is_flavor or (isinstance(spec, specs.Package) and text == INSTALLED):
         return text
     if is_mpi(spec):
         message = f"expected auto, on, off, a path, or one of {', '.join(MPI_FLAVORS)}"
         raise unknown_name(message, text, MPI_FLAVORS)
+    if isinstance(spec, specs.Package) and spec.has_sources:
+        raise unknown_name(f"expected auto, on, off, {INSTALLED} or a path", text, [INSTALLED])
     raise RecipeError("expected auto, on, off or a path")

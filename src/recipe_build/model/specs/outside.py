@@ -10,8 +10,9 @@ from recipe_build.base import limits
 from recipe_build.model import attribute_types as t
 from recipe_build.model.specs.base import ITS_NAME, NO_ITEMS, Attribute, File, Items, Spec, Uses
 from recipe_build.model.specs.settings import LANGUAGE, CompileAttributes, LinkAttributes, Words
-from recipe_build.model.values import Value
+from recipe_build.model.values import Path, Value
 
+INSTALLED = "installed"  # A package's switch: take the machine's, and never build it.
 DEVICE_KINDS = ("cpu", "openmp", "cuda", "hip", "opencl", "sycl")
 MPI_FLAVORS = {
     "mpich": "MPICH",
@@ -68,6 +69,23 @@ class Package(Spec):
     ] = MappingProxyType({})
     headers: Annotated[Items[str], A(t.TEXTS, "Find it by hand: headers that it has")] = NO_ITEMS
     libs: Annotated[Items[str], A(t.TEXTS, "Find it by hand: libraries that it has")] = NO_ITEMS
+    folder: Annotated[
+        Path | None, A(t.SOURCE_FOLDER, "Build it from the recipe or CMake project here")
+    ] = None
+    url: Annotated[str | None, A(t.LINE, "Build it from this tar or zip archive")] = None
+    sha256: Annotated[str | None, A(t.hexadecimal(64), "The hash of the archive")] = None
+    git: Annotated[str | None, A(t.LINE, "Build it from this repository")] = None
+    commit: Annotated[str | None, A(t.hexadecimal(40, 64), "The commit, in full")] = None
+    options: Annotated[
+        Mapping[str, Value], A(t.PLAIN_RECORD, "The `-D` values with which it is built")
+    ] = MappingProxyType({})
+    prefer_installed: Annotated[bool, A(t.BOOLEAN, "Build it only if this machine lacks it")] = (
+        False
+    )
+
+    @property
+    def has_sources(self) -> bool:
+        return bool(self.folder or self.url or self.git)
 
     @property
     def is_interpreter(self) -> bool:

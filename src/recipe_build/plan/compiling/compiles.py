@@ -32,6 +32,7 @@ from recipe_build.plan.model import (
     with_variables,
 )
 from recipe_build.plan.planning import Planning
+from recipe_build.plan.subbuilds import stamps_of
 from recipe_build.state import layout
 from recipe_build.tools.hidden_reads import ASSEMBLER_DEPFILE, HEADER_LIST, Recompile
 
@@ -103,6 +104,7 @@ class Compiles:
         flags = [items for each in stated for items in (each.flags, each.flags_for(language))]
         implicit = planning.prerequisites([launcher, *flags])
         order_only = [file for generator in generators for file in planning.target(generator).files]
+        order_only += stamps_of(planning, target.layers)
         for folders in (each.includes for each in stated):
             for folder in folders:
                 if not isinstance(folder, Path):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import os
-import re
 from collections.abc import Iterator
 
 from recipe_build.base.diagnostics import RecipeError, shown_path
@@ -14,16 +13,11 @@ from recipe_build.model.origin import Place
 from recipe_build.model.values import Path
 from recipe_build.plan.install.destination import chosen_layout
 from recipe_build.plan.install.exports import ExportBuilder
-from recipe_build.plan.install.model import Entry, FortranModules, InstallPlan, Layout, Tree
+from recipe_build.plan.install.model import HEADER, Entry, FortranModules, InstallPlan, Layout, Tree
+from recipe_build.plan.install.subbuilds import add_loaded_copy
 from recipe_build.plan.model import Target
 from recipe_build.plan.planning import Planning
 from recipe_build.state.layout import generated_folder
-
-# Inside a folder named `include`, a name with no suffix is a header too, as is `Eigen/Core`.
-_HEADER = re.compile(
-    r"\.([hH]|hh|hpp|hxx|h\+\+|cuh|inc|inl|icc|ipp|ixx|tpp|tcc|txx|def|fh|f03)$"
-    r"|(^|/)include/(.*/)?(?!README$|LICENSE$|Makefile$)[^./]+$"
-)
 
 
 def check_install(planning: Planning) -> None:
@@ -162,7 +156,7 @@ class _Planner:
         for folder in self._header_folders:
             generated = is_within(folder, build)
             if not (any(is_within(s, folder) for s in sources) if generated else has_own):
-                self.result.trees.append(Tree(folder, "include", _HEADER))
+                self.result.trees.append(Tree(folder, "include", HEADER))
 
     def _is_enabled(self, target: Target) -> bool:
         if target.disabled:
@@ -178,7 +172,11 @@ class _Planner:
             result.modules[target.name] = FortranModules(source, result.in_libdir(to))
         if target.linkage in ("object", "headers"):
             return
-        for each in [target, *(self._makers[goal] for goal in sorted(target.shared_libraries))]:
+        copies = target.shared_libraries & self.plan.loaded_copies.keys()
+        for copy_name in sorted(copies):
+            add_loaded_copy(self.plan, result, copy_name)
+        own = sorted(target.shared_libraries - copies)
+        for each in [target, *(self._makers[goal] for goal in own)]:
             result.builds += each.goals
             previous = None
             for file in [*each.files, *each.symlinks]:

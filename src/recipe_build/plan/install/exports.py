@@ -15,6 +15,7 @@ from recipe_build.host.model import Compiler, Device, LinkSettings, Missing, Pac
 from recipe_build.model import specs
 from recipe_build.plan.install.circles import grouped
 from recipe_build.plan.install.model import PREFIX, Component, Dependency, Export, InstallPlan
+from recipe_build.plan.install.subbuilds import mpi_of, shipped_package
 from recipe_build.plan.install.usage import InstalledUsage
 from recipe_build.plan.linking.flags import carried_flags
 from recipe_build.plan.model import Target
@@ -77,7 +78,12 @@ class ExportBuilder:
                 needs[used] = [*self._public(used), *self._private(used)]
                 pending += needs[used]
         for used in needs_first(graph_of(needs), listed):
-            if isinstance(used, specs.Package):
+            if isinstance(used, specs.Package) and self._planning.lookups.package(used).subbuild:
+                is_seen = any(used in self._public(user) for user in needs)
+                self._components[self._name(used)] = shipped_package(
+                    self._planning, self._install, used, self._name(used), is_seen
+                )._replace(link_requires=[*map(self._name, self._private(used))])
+            elif isinstance(used, specs.Package):
                 self._add_package(used)
             elif isinstance(used, specs.Device):
                 self._components[self._name(used)] = self._device(used)
@@ -117,6 +123,8 @@ class ExportBuilder:
     def _private(self, used: specs.Spec) -> list[specs.Spec]:
         """What the users of a library that isn't linked yet must link for it."""
         graph, target = self._graph, self._planning.target
+        if isinstance(used, specs.Package):
+            return [*mpi_of(self._planning, used)]
         if not isinstance(used, specs.Library) or target(used).is_loaded:
             return []
         # Layers also hold what a profile and the sources' languages bring.

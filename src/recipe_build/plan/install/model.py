@@ -14,6 +14,11 @@ from recipe_build.graph.ordering import graph_of, needs_first
 from recipe_build.host.model import Device, DeviceRequest, Package, PackageRequest, Usage
 
 PREFIX = "\0"  # Stands for the prefix in a path or flag, since the prefix can be moved.
+# Inside a folder named `include`, a name with no suffix is a header too, as is `Eigen/Core`.
+HEADER = re.compile(
+    r"\.([hH]|hh|hpp|hxx|h\+\+|cuh|inc|inl|icc|ipp|ixx|tpp|tcc|txx|def|fh|f03)$"
+    r"|(^|/)include/(.*/)?(?!README$|LICENSE$|Makefile$)[^./]+$"
+)
 
 
 class Layout(NamedTuple):

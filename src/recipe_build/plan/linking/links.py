@@ -45,6 +45,7 @@ from recipe_build.plan.model import (
     with_variables,
 )
 from recipe_build.plan.planning import Planning
+from recipe_build.plan.subbuilds import linked_files_of, stamps_of
 
 
 class Links:
@@ -135,11 +136,13 @@ class Links:
         stated = [block.link.link_flags for block in flag_blocks]
         implicit = planning.prerequisites([*stated, launcher, *libs])
         implicit += [file for usage in outside for file in usage.link_inputs]
+        implicit += linked_files_of(planning, order)
         implicit += searched_libraries(planning, [*flags, *tail])
         # An executable or a module in `uses` is wanted when this one runs.
         programs = [planning.target(each) for each in order if isinstance(each, specs.Executable)]
         modules = [each for each in libraries if each.linkage == "module"]
         wanted = [file for each in (*programs, *modules) for file in each.files]
+        wanted += stamps_of(planning, order)
         return Action(self._rules[key], (output,), inputs, list(dict.fromkeys(implicit)), wanted)
 
     def _inputs(

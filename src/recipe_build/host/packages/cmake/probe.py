@@ -30,7 +30,7 @@ COMPILER_IDS = {
     "nvcc": "NVIDIA",
     "nvhpc": "NVHPC",
 }
-_API = ".cmake/api/v1"
+API = ".cmake/api/v1"
 # These reach the real build anyway, and mustn't pass for the package's.
 _NO_FLAGS = dict.fromkeys(ALL_FLAGS, "")
 _NO_COLOUR = {"CLICOLOR_FORCE": "0"}
@@ -47,9 +47,9 @@ def ask_cmake(search: Search, cmake: str, name: str, config: str | None) -> Pack
     with tempfile.TemporaryDirectory(prefix="recipe-cmake-") as folder:
         build = f"{folder}/build"
         shutil.copy(Path(__file__).with_name("probe.cmake"), f"{folder}/CMakeLists.txt")
-        os.makedirs(f"{build}/{_API}/query")
+        os.makedirs(f"{build}/{API}/query")
         for query in ("codemodel-v2", "cmakeFiles-v1"):
-            Path(build, _API, "query", query).touch()
+            Path(build, API, "query", query).touch()
         settings = [f"-D{key}={value}" for key, value in values.items()]
         command = [cmake, "-S", folder, "-B", build, "-GNinja", "-Wno-dev", *settings]
         done = machine.run(command, env=_NO_FLAGS | _NO_COLOUR, cwd=folder, timeout=600)
@@ -57,18 +57,18 @@ def ask_cmake(search: Search, cmake: str, name: str, config: str | None) -> Pack
             search.note(place, _complaint(done.stderr))
             _watch_after_failure(search, config)
             return None
-        for file in _replies(build, "cmakeFiles-v1-*")[0]["inputs"]:
+        for file in replies(build, "cmakeFiles-v1-*")[0]["inputs"]:
             if file.get("isExternal") and not file.get("isCMake"):
                 machine.inputs.watch(file["path"])
         answers = {f.name: os.fsdecode(f.read_bytes()) for f in Path(build, "answers").iterdir()}
-        usage = _usage(machine, _replies(build, "target-probe_*"))
+        usage = usage_of_probes(machine, replies(build, "target-probe_*"))
     version = answers["VERSION"] or answers["VERSION_STRING"] or None
     if not search.accepts(place, version):
         return None
     files = [config] if config else [*usage.link_inputs, *(f"{f}/" for f in usage.includes)]
     prefix = prefix_of(files[0]) if files else None
     return Package(
-        usage, f"CMake: {place}", version, prefix, _features(answers), _compilers_used(answers)
+        usage, f"CMake: {place}", version, prefix, features_in(answers), compilers_in(answers)
     )
 
 
@@ -128,24 +128,24 @@ def _watch_after_failure(search: Search, config: str | None) -> None:
         search.entries(os.path.dirname(os.path.dirname(folder)))
 
 
-def _replies(build: str, pattern: str) -> list[Any]:
-    paths = Path(build, _API, "reply").glob(f"{pattern}.json")
+def replies(build: str, pattern: str) -> list[Any]:
+    paths = Path(build, API, "reply").glob(f"{pattern}.json")
     return [json.loads(os.fsdecode(path.read_bytes())) for path in sorted(paths)]
 
 
-def _words(fragments: list[dict[str, str]]) -> list[str]:
+def fragment_words(fragments: list[dict[str, str]]) -> list[str]:
     return [word for part in fragments for word in shlex.split(part["fragment"].replace("$$", "$"))]
 
 
-def _usage(machine: Machine, targets: list[Any]) -> Usage:
+def usage_of_probes(machine: Machine, targets: list[Any]) -> Usage:
     by_language: dict[str, list[str]] = {}
     standards: dict[str, int | None] = {}
     links = {}
     for target in targets:
         group = target["compileGroups"][0]
         language = group["language"].lower()
-        links[language] = _words(target["link"].get("commandFragments", []))
-        flags = _words(group.get("compileCommandFragments", []))
+        links[language] = fragment_words(target["link"].get("commandFragments", []))
+        flags = fragment_words(group.get("compileCommandFragments", []))
         by_language[language] = [
             *(f"-I{os.path.normpath(include['path'])}" for include in group.get("includes", ())),
             *(f"-D{define['define']}" for define in group.get("defines", ())),
@@ -181,7 +181,7 @@ def _has_cxx_archive(usage: Usage) -> bool:
     return False
 
 
-def _features(answers: dict[str, str]) -> dict[str, tuple[str, ...]]:
+def features_in(answers: dict[str, str]) -> dict[str, tuple[str, ...]]:
     """Kokkos and its like list theirs in `NAME_DEVICES` and so on."""
     keys = [key for key in ("DEVICES", "ARCH", "OPTIONS", "TPLS") if answers[key]]
     features = {key.lower(): tuple(answers[key].split(";")) for key in keys}
@@ -190,7 +190,7 @@ def _features(answers: dict[str, str]) -> dict[str, tuple[str, ...]]:
     return features
 
 
-def _compilers_used(answers: dict[str, str]) -> dict[str, dict[str, str]]:
+def compilers_in(answers: dict[str, str]) -> dict[str, dict[str, str]]:
     ids = {theirs: ours for ours, theirs in COMPILER_IDS.items()}
     return {
         language: {
