@@ -324,9 +324,31 @@ def test_what_would_change_silently_is_listed(cmake):
         install(EXPORT all DESTINATION lib/cmake/demo NAMESPACE Other::)
     """
     cmake.cmake = tool("cmake")  # Older ones don't list a TIMEOUT of 0.
-    assert "link_flags" not in cmake.configure(text).imported()
-    for loss in ["app: -Wl,--whole-archive", "TIMEOUT 0", "PROCESSORS", "run.sh exec", "Other::"]:
+    recipe = cmake.configure(text).imported()
+    assert "link_flags" not in recipe
+    assert 'namespace = "Other::"' in recipe
+    for loss in ["app: -Wl,--whole-archive", "TIMEOUT 0", "PROCESSORS", "run.sh exec"]:
         assert loss in cmake.report
+
+
+def test_a_circle_of_static_libraries_is_kept(cmake):
+    cmake.write("a.c", "int b(void);\nint a(void) { return b() + A; }")
+    cmake.write("a2.c", "int a2(void) { return -A - B; }")
+    cmake.write("b.c", "int a2(void);\nint b(void) { return a2() + B; }")
+    cmake.write("app.c", "int a(void);\nint b(void);\nint main(void) { return b() + A + a(); }")
+    text = """
+        add_library(a a.c a2.c)
+        add_library(b b.c)
+        target_compile_definitions(a PUBLIC A=1)
+        target_compile_definitions(b PUBLIC B=2)
+        target_link_libraries(a b)
+        target_link_libraries(b a)
+        add_executable(app app.c)
+        target_link_libraries(app b)
+    """
+    assert "Not imported" not in cmake.configure(text).imported()
+    cmake.run("build")
+    assert cmake.output_of("app") == ""
 
 
 def test_cuda(cmake):

@@ -71,7 +71,9 @@ class _Installs:
         for call in self._model.calls_of("install"):
             space = "".join(dict(call.sections(["NAMESPACE"])).get("NAMESPACE", ())[:1])
             if call.words[:2] == ["EXPORT", rule["exportName"]] and space != f"{name}::":
-                self._recipe.lose(f"its users' names: {space}TARGET is now {name}::TARGET")
+                if space[-1:].isalnum():
+                    self._recipe.lose(f"its users' names: {space}TARGET is now {space}::TARGET")
+                draft.set("namespace", quoted(space))
 
     def _target(self, name: str, to: str) -> None:
         if name not in self._recipe.targets:

@@ -69,7 +69,8 @@ class Links:
     def visible(self, name: str, public: bool = False) -> list[str]:
         """The targets whose public settings it gets; with `public`, those that it passes on."""
         direct = self._direct(name, "public" if public else "all")
-        return unique(each for near in direct for each in [near, *self._closure(near, "public")])
+        seen = unique(each for near in direct for each in [near, *self._closure(near, "public")])
+        return without(seen, [name])
 
     def consumers(self, name: str) -> list[str]:
         return self._consumers.get(name, [])
@@ -131,11 +132,17 @@ class Links:
     def _add(self, name: str, need: _Need, public: bool = False) -> None:
         if need.kind == "target":
             if need.name == name or name in self.reached(need.name):
-                self._recipe.lose(f"its link to {need.name}, which would close a circle", name)
-                return
+                if not self._closes_static_circle(name, need.name):
+                    self._recipe.lose(f"its link to {need.name}, which would close a circle", name)
+                    return
+                public = False  # Else each member would leave its settings to the others.
             self._reach.clear()
         needs = self._needs[name]
         needs[need] = needs.get(need, False) or (public and self.is_library(name))
+
+    def _closes_static_circle(self, user: str, used: str) -> bool:
+        members = [each for each in [used, *self.reached(used)] if user in self.reached(each)]
+        return user != used and all(self._type(n) == "STATIC_LIBRARY" for n in [user, *members])
 
     def _link_line(self, name: str) -> list[str]:
         link = self._model.targets.get(name, {}).get("link", {})
