@@ -48,6 +48,15 @@ def test_mistakes(project):
     project.write("main.c", "")
     project.recipe(PACKAGES + '    executable both { sources = ["main.c"], uses = [a, b] }')
     assert "two different MPI libraries" in project.run("generate", status=2).stderr
+    project.recipe(
+        PACKAGES
+        + """
+    library one { public { uses = [a] } }
+    library other { public { uses = [b] } }
+    export both { targets = [one, other] }
+    """
+    )
+    assert "needs two MPI libraries" in project.run("generate", status=2).stderr
     project.recipe('package a { flavor = "mpich" }')
     assert 'add `kind = "mpi"`' in project.run("generate", status=2).stderr
     project.recipe('package mpi { flavor = "mpich" }\nprint(mpi.features.flavor)')

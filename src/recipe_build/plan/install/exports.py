@@ -93,6 +93,7 @@ class ExportBuilder:
             if (circle := self._graph.static_circles.get(used)) and circle[0] is used:
                 members = [self._components[self._name(each)] for each in circle]
                 self._components |= {each.name: each for each in grouped(members, self._install)}
+        self._refuse_two_mpis()
         if not self._compilers.keys() & {"c", "cxx", "fortran"}:
             self._note_compiler(self._planning.lookups.default_compiler("cxx"))
         return Export(
@@ -110,6 +111,18 @@ class ExportBuilder:
             f"{self._export}::" if self._export.namespace is None else self._export.namespace,
             self.usage.variables(),
         )
+
+    def _refuse_two_mpis(self) -> None:
+        """A CMake project finds only one MPI, so it could never load this export."""
+        flavors = {
+            each.found.mpi.flavor: name
+            for name, each in self._dependencies.items()
+            if each.kind == "mpi" and isinstance(each.found, Package) and each.found.mpi
+        }
+        if len(flavors) > 1:
+            names = " and ".join(f"`{name}`" for name in flavors.values())
+            message = f"the export `{self._export}` needs two MPI libraries, {names}"
+            raise self._export.error(message, "targets", help="make an export for each")
 
     def _name(self, used: specs.Spec) -> str:
         name = re.sub(r"[^\w.+-]", "_", used.name, flags=re.ASCII)
