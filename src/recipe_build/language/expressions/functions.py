@@ -126,9 +126,9 @@ def _output(frame: Frame, *given: Value) -> Value:
     words = []
     for item in items:
         if type(item) is Declaration and item.kind == "program":
-            item = found = _path(frame, item)
-            if found is None or found is UNKNOWN:
-                return found
+            item = _path(frame, item)
+            if not isinstance(item, Path):
+                return None if item is None else UNKNOWN
         words.append(_EXISTING_PATH.convert(item, ""))
     if any("\0" in word for word in words):
         raise RecipeError("an argument can't hold a NUL byte")
