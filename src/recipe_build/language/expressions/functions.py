@@ -145,7 +145,8 @@ def _refusing_targets(plain: t.Type) -> t.Type:
             if is_target or (type(item) is TargetName and item.output is None):
                 advice = f'use it in a `command`; for a file of that name, write "{{{item}}}"'
                 raise RecipeError(f"`{item}` is built only after the recipe is read", help=advice)
-        return plain.convert(value, folder)
+        converted: Value = plain.convert(value, folder)
+        return converted
 
     return plain._replace(convert=checked)
 
