@@ -66,7 +66,7 @@ class Workspace(BuildFolder):
         """The last generation, unless something that it depended on has changed."""
         self._choices = chosen = self.choices()
         last = self.last_generation()
-        if last and last.holds_for(self.build_dir, chosen, self.invocation.environment):
+        if last and last.holds_for(self.build_dir, chosen, self.invocation):
             return last
         return None
 

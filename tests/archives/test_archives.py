@@ -2,11 +2,14 @@
 
 import io
 import os
+import shlex
 import shutil
 import tarfile
 
 import pytest
 
+from recipe_build.archives.index import relocation
+from recipe_build.state.manifest import Manifest
 from support import Project, mpi_environment
 
 
@@ -149,3 +152,47 @@ def test_a_damaged_or_misleading_archive_is_refused_and_leaves_nothing(project, 
         assert message in elsewhere.run("test", "--archive", "t.tgz", status=2).stderr
         assert sorted(os.listdir(elsewhere.root)) == ["t.tgz", "t.tgz.d"]
         assert os.listdir(elsewhere.root / "t.tgz.d") == [".recipe"]
+
+
+def test_only_whole_paths_of_the_project_are_moved():
+    moved = relocation(Manifest("demo", "/src", "/src/build", "", ()), "/new")
+    assert moved("/src/a:/src/build -I/src x=/src file:///src/b") == (
+        "/new/source/a:/new/build -I/new/source x=/new/source file:///new/source/b"
+    )
+    others = "/usr/src/a ../src /src2 lib/src"
+    assert moved(others) == others
+
+
+def test_another_version_of_a_library_at_its_old_path_is_not_loaded(packed, elsewhere):
+    nameless = ["cc", "-shared", "-fPIC", "-o", "vendor/libvendor.so", "vendor/vendor.c"]
+    packed.launch(*nameless)  # With no soname, a program asks for it by its path.
+    packed.run("archive", "-o", elsewhere.root / "t.tgz", "--filter", "named")
+    packed.write("vendor/vendor.c", "int newer, vendor(void);\nint vendor(void) { return 0; }\n")
+    packed.launch(*nameless)
+    [test] = elsewhere.json("test", "--archive", "t.tgz", status=1)["tests"]
+    assert test["reason"].endswith("libvendor.so as it was packed")
+
+
+def test_presets_bring_their_variables_folders_and_order_and_a_missing_one_stays(
+    project, elsewhere
+):
+    project.recipe("""
+        program sh
+        for team in ["red", "blue"] { preset "{team}" { env = { TEAM = team } } }
+        preset lacking { modules = ["no-such-module"] }
+        test writes { run = [sh, "-c", "echo $TEAM > left"], cwd = "out" }
+        test reads { run = [sh, "-c", "grep red left"], cwd = "out", after = ["writes"] }
+        test folder { run = [sh, "-c", "test -f in/deep/file"], data = ["in/"] }
+    """)
+    project.write("out/left", "")
+    project.write("in/deep/file", "")
+    flags = ["archive", "-o", elsewhere.root / "t.tgz", "--preset"]
+    assert "no archive is written" in project.run(*flags, "lacking", status=4).stderr
+    project.run(*flags, "all", env={"TEAM": "red"})
+    shutil.rmtree(project.root)
+    tests = elsewhere.json("test", "--archive", "t.tgz", status=1)["tests"]
+    failed, missing = (test for test in tests if test["status"] != "passed")
+    assert (missing["name"], missing["status"]) == ("lacking", "skipped")
+    again = statuses(elsewhere, *shlex.split(failed["rerun"])[4:], status=1)
+    assert again.pop(("lacking", "lacking")) == "skipped"
+    assert again == {("writes", "blue"): "passed", ("reads", "blue"): "failed"}

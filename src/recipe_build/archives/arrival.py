@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import filecmp
 import os
 import shlex
 import shutil
 from collections.abc import Callable, Mapping, Sequence
 
 from recipe_build.archives import index
+from recipe_build.base.files import is_within, is_within_any
 from recipe_build.run.choosing.loaded_libraries import ask_loader
 from recipe_build.run.launching import hardware
 from recipe_build.run.launching.launcher import gpu_kinds
@@ -22,13 +24,21 @@ def manifest_in(folder: str, environment: Mapping[str, str]) -> Manifest:
     def unpacked(path: str) -> str:
         return f"{folder}/{index.member_name(path, packed)}"
 
+    def is_stranger(library: str) -> bool:
+        """A program may name a library among the sources by its path, and that may exist here."""
+        path = os.path.normpath(library)
+        is_built_or_unpacked = is_within_any(path, {packed.build_dir, folder})
+        if is_built_or_unpacked or not is_within(path, packed.source_dir):
+            return False
+        return not (os.path.isfile(unpacked(path)) and filecmp.cmp(path, unpacked(path), False))
+
     build_dir = f"{folder}/{index.BUILD}"
     tests = [_moved(test, relocated, unpacked) for test in packed.tests]
-    tests = [_with_own_libraries(test, folder, environment) for test in tests]
+    tests = [_with_own_libraries(_counting_in(t, folder), folder, environment) for t in tests]
     return packed._replace(
         source_dir=f"{folder}/{index.SOURCE}",
         build_dir=build_dir,
-        tests=_with_gaps_named(tests, build_dir, environment),
+        tests=_with_gaps_named(tests, build_dir, environment, is_stranger),
         mpis={
             key: mpi._replace(
                 launcher=_launcher(mpi, environment), check=mpi.check and relocated(mpi.check)
@@ -50,6 +60,12 @@ def _moved(test: Test, relocated: Callable[[str], str], unpacked: Callable[[str]
         data={name: unpacked(path) for name, path in test.data.items()},
         expected_output=test.expected_output and unpacked(test.expected_output),
     )
+
+
+def _counting_in(test: Test, folder: str) -> Test:
+    """A program built for coverage would write its counters where it was compiled."""
+    own = {"GCOV_PREFIX": f"{folder}/counters"} if test.profile == "coverage" else {}
+    return test._replace(env={**own, **test.env})
 
 
 def _search_path(test: Test, environment: Mapping[str, str]) -> str:
@@ -77,7 +93,10 @@ def _launcher(mpi: Mpi, environment: Mapping[str, str]) -> Sequence[str]:
 
 
 def _with_gaps_named(
-    tests: Sequence[Test], build_dir: str, environment: Mapping[str, str]
+    tests: Sequence[Test],
+    build_dir: str,
+    environment: Mapping[str, str],
+    is_stranger: Callable[[str], bool],
 ) -> list[Test]:
     """A test whose GPU isn't here is left to be skipped, or to find its libraries on a node."""
     kinds = {kind for test in tests for kind in gpu_kinds(test)}
@@ -93,6 +112,8 @@ def _with_gaps_named(
         loaded = ask_loader(list(every), search_path)
         for test in alike:
             missing = [name for path in programs[test.name] for name in loaded[path].missing]
+            found = (library for path in programs[test.name] for library in loaded[path].found)
+            missing += [f"{library} as it was packed" for library in found if is_stranger(library)]
             missing += [word for word in test.command[:1] if not os.path.exists(word)]
             gaps[test.name] = list(dict.fromkeys(missing))
     return [

@@ -32,8 +32,10 @@ def _roots(manifest: Manifest) -> dict[str, str]:
 def relocation(packed: Manifest, folder: str) -> Callable[[str], str]:
     """Rewrites the project's paths in a text, for an archive that is unpacked in `folder`."""
     roots = _roots(packed)
-    pattern = re.compile(rf"(?:{'|'.join(map(re.escape, roots))})(?![\w.+-])")
-    return lambda text: pattern.sub(lambda found: f"{folder}/{roots[found[0]]}", text)
+    # Whole paths only, also as in `-I/project` or `file:///project`: /src is not in /usr/src.
+    start = r"((?<![\w.+/-])(?:-\w+|//)?)"
+    pattern = re.compile(rf"{start}({'|'.join(map(re.escape, roots))})(?![\w.+-])")
+    return lambda text: pattern.sub(lambda found: f"{found[1]}{folder}/{roots[found[2]]}", text)
 
 
 def index_text(manifest: Manifest) -> str:

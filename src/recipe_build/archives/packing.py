@@ -26,7 +26,8 @@ def pack(manifest: Manifest, tests: Sequence[Test], path: str) -> None:
         tests=[_as_packed(test, manifest) for test in _with_libraries(tests, manifest)],
         mpis={key: mpi for key, mpi in manifest.mpis.items() if key in used},
     )
-    folder = os.path.dirname(os.path.abspath(path))
+    path = os.path.abspath(path)
+    folder = os.path.dirname(path)
     os.makedirs(folder, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder, prefix=".recipe-") as scratch:
         with tarfile.open(f"{scratch}/archive", "w:gz", compresslevel=3, dereference=True) as tar:
@@ -34,7 +35,7 @@ def pack(manifest: Manifest, tests: Sequence[Test], path: str) -> None:
             entry = tarfile.TarInfo(index.INDEX)
             entry.size = len(text)
             tar.addfile(entry, io.BytesIO(text))
-            packer = _Packer(tar, manifest, skipped=[scratch, os.path.abspath(path)])
+            packer = _Packer(tar, manifest, skipped=[scratch, path])
             for file in _files(manifest):
                 packer.add(file)
             # The other machine may have no compiler to make it with.
@@ -88,6 +89,7 @@ class _Packer:
 
     def add(self, path: str, above: Sequence[str] = ()) -> None:
         """`above` has the real folders that hold it, to which a link may lead back."""
+        path = os.path.normpath(path)
         if path in self._seen or not (os.path.isfile(path) or os.path.isdir(path)):
             return
         self._seen.add(path)

@@ -7,7 +7,9 @@ import os
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.files import working_folder
+from recipe_build.state import preset_mark
 from recipe_build.state.choices import Invocation
+from recipe_build.state.preset_mark import PresetChoice
 from recipe_build.workspace import Workspace
 
 
@@ -45,6 +47,7 @@ def add_project_arguments(parser: argparse.ArgumentParser, several_presets: bool
         default=[],
         help=f"a whole build that `recipe presets` lists, in a folder of its own{many}",
     )
+    parser.set_defaults(across=[])
     if several_presets:
         add(
             "--across",
@@ -57,25 +60,31 @@ def add_project_arguments(parser: argparse.ArgumentParser, several_presets: bool
 
 def build_folder(options: argparse.Namespace, with_modules: bool = True) -> Workspace:
     """The one build folder that the project arguments name. Nothing is written yet."""
-    plain = plain_folder(options)
-    if not options.preset:
+    plain, choice = plain_folder(options)
+    if not choice:
         return plain
     from recipe_build.presets.choosing import chosen_presets
     from recipe_build.presets.folder import PresetFolder
 
-    first, *others = chosen_presets(plain, options.preset, ())
+    first, *others = chosen_presets(plain, choice)
     if others:
         message = f"this command takes one preset, and {len(others) + 1} are chosen"
         raise RecipeError(message, help=f"name one, such as `{first.name}`")
     return PresetFolder(plain, first if with_modules else first.without_modules())
 
 
-def plain_folder(options: argparse.Namespace) -> Workspace:
-    """The same, whatever presets are chosen."""
+def plain_folder(options: argparse.Namespace) -> tuple[Workspace, PresetChoice | None]:
+    """The build folder without presets, and those chosen. A preset's own folder chooses it."""
     invocation = Invocation(
         os.environ, working_folder(), dict(options.define), options.reset, options.profile
     )
-    return Workspace.locate(options.project, options.build_dir, invocation)
+    folder = Workspace.locate(options.project, options.build_dir, invocation)
+    if entered := preset_mark.load(folder.build_dir):
+        outer = os.path.dirname(os.path.dirname(folder.build_dir))
+        folder = Workspace(folder.source_dir, outer, invocation)
+    if options.preset or options.across:
+        return folder, PresetChoice(options.preset, options.across, invocation.working_dir)
+    return folder, entered
 
 
 def positive_integer(text: str) -> int:

@@ -9,6 +9,7 @@ from recipe_build.base.diagnostics import RecipeError, unknown_name
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, plain_folder, positive_integer
 from recipe_build.state import layout
+from recipe_build.state.preset_mark import PresetChoice
 from recipe_build.workspace import Workspace
 
 EPILOG = """\
@@ -30,10 +31,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> ExitCode:
-    folder = plain_folder(options)
+    folder, choice = plain_folder(options)
     folder.messages = sys.stdout
-    several = options.preset or options.across
-    built = _build_presets(folder, options) if several else _build(folder, options.targets, options)
+    if choice:
+        built = _build_presets(folder, choice, options)
+    else:
+        built = _build(folder, options.targets, options)
     return ExitCode.OK if built else ExitCode.FAILED
 
 
@@ -46,12 +49,12 @@ def _build(folder: Workspace, names: list[str], options: argparse.Namespace) -> 
         return folder.build(outputs, options.jobs, options.keep_going, options.verbose)
 
 
-def _build_presets(plain: Workspace, options: argparse.Namespace) -> bool:
+def _build_presets(plain: Workspace, choice: PresetChoice, options: argparse.Namespace) -> bool:
     """One after the other, each with all the jobs. One that fails doesn't stop the others."""
     from recipe_build.presets.choosing import chosen_presets
     from recipe_build.presets.generating import generated
 
-    folders, absent = generated(plain, chosen_presets(plain, options.preset, options.across))
+    folders, absent = generated(plain, chosen_presets(plain, choice))
     if not folders:
         raise absent[0].error
     # A target need not be enabled in every preset, but in some.

@@ -24,15 +24,21 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(options: argparse.Namespace) -> ExitCode:
     folder, name = build_folder(options), options.name
+    given = folder.invocation
     with folder.locked():
         stages = folder.generate()
         project, plan = stages.project, stages.plan
         accounts = []
         if target := plan.targets.get(name):
-            lines = describe_target(stages.planning, target, stages.configuration.environment)
+            environment = stages.configuration.environment
+            lines = describe_target(stages.planning, target, environment, given.preset_axes)
             accounts.append([*lines, *_rebuild(folder, target.goals)])
         if name in project.tests:
             test = next(Test(**entry) for entry in stages.tests if entry["name"] == name)
+            stated = {name: text for name, text in given.preset_env.items() if text is not None}
+            test = test._replace(
+                axes={**given.preset_axes, **test.axes}, env={**stated, **test.env}
+            )
             launcher = []
             if test.mpi:
                 start = plan.mpis[test.mpi].launcher or ["mpiexec"]

@@ -23,11 +23,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> ExitCode:
-    folder = plain_folder(options)
-    if options.preset or options.across:
-        presets = chosen_presets(folder, options.preset, options.across)
-    else:
-        presets = list(declared_presets(folder).values())
+    folder, choice = plain_folder(options)
+    presets = chosen_presets(folder, choice) if choice else [*declared_presets(folder).values()]
     if options.json:
         listed = [_entry(preset, folder.path(layout.PRESETS)) for preset in presets]
         print(json.dumps({"version": 1, "presets": listed}, indent=2))

@@ -54,10 +54,13 @@ def _traced(action: Action, origins: Origins) -> Iterator[str]:
 
 
 def describe_target(
-    planning: Planning, target: Target, environment: Mapping[str, str]
+    planning: Planning,
+    target: Target,
+    environment: Mapping[str, str],
+    preset_axes: Mapping[str, str],
 ) -> Iterator[str]:
     plan, origin = planning.plan, target.spec.origin
-    yield from _heading(origin, origin.axes)
+    yield from _heading(origin, {**preset_axes, **origin.axes})
     if target.disabled:
         yield f"  disabled: {target.disabled}"
         yield from _way_to_the_cause(planning, target)

@@ -21,6 +21,7 @@ from recipe_build.generate.reading import configuration_of
 from recipe_build.generate.stages import Stages
 from recipe_build.generate.watching import watched_paths
 from recipe_build.host.ninja_program import find_ninja, is_at_least
+from recipe_build.lint.preset_axes import same_axis
 from recipe_build.plan.planning import Planning
 from recipe_build.state import choices, layout, reads, staleness
 from recipe_build.state.choices import Invocation
@@ -77,6 +78,8 @@ class Generator:
             for name in names:
                 if name not in known:
                     raise builtin_options.unknown_option(flag, name, project)
+        if clash := same_axis(project, self.invocation.preset_axes):
+            raise clash
         for name in preset.options.keys() & builtin_options.hidden_settings(project):
             message = f"presets and --across set this `{name}`, which hides the built-in setting"
             project.log.warn(project.options[name].spec.error(message))
@@ -111,7 +114,7 @@ class Generator:
         record = stages.inputs.record()
         stamps = {**record["stamps"], **{path: stamp(path) for path in written}}
         done = Generation(
-            staleness.identity(folder.build_dir, self.choices),
+            staleness.identity(folder.build_dir, self.choices, self.invocation),
             {**record, "stamps": stamps},
             stages.project.printed,
             [*map(str, log.warnings), *(f"note: {text}" for text in plan.notices)],

@@ -36,6 +36,7 @@ def configuration_of(
         options=settings_of(choices),
         profile=choices.profile,
         environment=choices.applied_to(invocation.environment),
+        preset_env=invocation.preset_env,
         working_dir=invocation.working_dir,
     )
 

@@ -69,7 +69,7 @@ class Stages:
             for name in unused:
                 del self.project.options[name]
             toolsets.warn_of_unused_flavors(self.project, its.options, self.inputs)
-        self.planning = Planning(self.plan, graph, self.lookups)
+        self.planning = Planning(self.plan, graph, self.lookups, self.configuration.preset_env)
 
     def plan_build(self, only: Sequence[specs.Target] | None = None) -> None:
         """With `only`, it plans just those targets: no test, and no install."""

@@ -24,4 +24,5 @@ class Configuration:
     options: Mapping[str, Setting] = attrs.Factory(dict)
     profile: str | None = None
     environment: Mapping[str, str]
+    preset_env: Mapping[str, str | None] = attrs.Factory(dict)  # What it states. None unsets.
     working_dir: str  # Where relative paths in the environment start.

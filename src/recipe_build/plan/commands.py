@@ -71,7 +71,9 @@ def _run(planning: Planning, command: specs.Command) -> tuple[list[str], list[st
     words = [word for item in arguments for word in planning.absolute_words(item, run)]
     inputs = [file for item in arguments for file in planning.prerequisites_of(item, run)]
     inputs += gathered([command.inputs], planning.words)
-    values = {}
+    # A preset's variables are spelled out, so that an edit runs it again, and `ninja` has them.
+    values = {name: text for name, text in planning.preset_env.items() if text is not None}
+    unset = [word for name in planning.preset_env if name not in values for word in ("-u", name)]
     for name, value in command.env.items():
         if value is not None:
             inputs += planning.prerequisites_of(value, env)
@@ -81,9 +83,10 @@ def _run(planning: Planning, command: specs.Command) -> tuple[list[str], list[st
     loads = any(layout.is_built(file) and SHARED_LIBRARY.search(file) for file in inputs)
     if loads and _LIBRARY_PATH in values:
         values[_LIBRARY_PATH] = f"{own}:{values[_LIBRARY_PATH]}"
-    if variables := [f"{name}={text}" for name, text in values.items()]:
+    if values or unset:
+        variables = [f"{name}={text}" for name, text in values.items()]
         # `env` would take a program with `=` in its path for one more variable.
-        words = ["env", "--", *variables, *["nice", "-n", "0"] * ("=" in words[0]), *words]
+        words = ["env", *unset, "--", *variables, *["nice", "-n", "0"] * ("=" in words[0]), *words]
     if loads:
         words = [Shell(f'{_LIBRARY_PATH}="${{{_LIBRARY_PATH}:+{own}:${_LIBRARY_PATH}}}"'), *words]
     return words, list(dict.fromkeys(inputs))

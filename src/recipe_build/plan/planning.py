@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from recipe_build.base import limits
 from recipe_build.base.diagnostics import shown_path, unknown_name
@@ -25,8 +25,15 @@ _UNUSUAL = re.compile(r"[\n\r\t;|*<>`^'\"&?]")
 
 
 class Planning:
-    def __init__(self, plan: BuildPlan, graph: ProjectGraph, lookups: Lookups) -> None:
+    def __init__(
+        self,
+        plan: BuildPlan,
+        graph: ProjectGraph,
+        lookups: Lookups,
+        preset_env: Mapping[str, str | None],
+    ) -> None:
         self.plan = plan
+        self.preset_env = preset_env
         self.graph = graph
         self.project = plan.project
         self.lookups = lookups

@@ -15,15 +15,14 @@ from recipe_build.model.configuration import Setting
 from recipe_build.presets.declared import declared_presets
 from recipe_build.presets.preset import Preset
 from recipe_build.state.choices import Invocation
+from recipe_build.state.preset_mark import PresetChoice
 from recipe_build.workspace import Workspace
 
 
-def chosen_presets(
-    workspace: Workspace, patterns: Sequence[str], across: Sequence[str]
-) -> list[Preset]:
+def chosen_presets(workspace: Workspace, choice: PresetChoice) -> list[Preset]:
     """Each flag is a factor, but for the repeats of `--preset`, which are alternatives."""
-    factors = [_matching(declared_presets(workspace), patterns)] if patterns else []
-    factors += [_across(text, workspace.invocation) for text in across]
+    factors = [_matching(declared_presets(workspace), choice.patterns)] if choice.patterns else []
+    factors += [_across(text, choice.folder, workspace.invocation) for text in choice.across]
     if math.prod(map(len, factors)) > limits.PRESETS:
         raise limits.LimitError("too many presets are chosen", limits.PRESETS)
     return [functools.reduce(Preset.joined, parts) for parts in itertools.product(*factors)]
@@ -44,7 +43,7 @@ def _matching(known: Mapping[str, Preset], patterns: Sequence[str]) -> list[Pres
     return [preset for name, preset in known.items() if name in names]
 
 
-def _across(text: str, invocation: Invocation) -> list[Preset]:
+def _across(text: str, folder: str, invocation: Invocation) -> list[Preset]:
     axis, equals, listed = text.partition("=")
     if not axis or not equals:
         raise RecipeError(f"--across takes NAME=VALUE,VALUE, not `{text}`")
@@ -59,9 +58,9 @@ def _across(text: str, invocation: Invocation) -> list[Preset]:
         Preset(
             name=f"{axis}={value}",
             axes={axis: value},
-            flags=["--across", f"{axis}=" + value.replace(",", "\\,")],
+            choice=PresetChoice((), [f"{axis}=" + value.replace(",", "\\,")], folder),
             profile=value if is_profile else None,
-            options={} if is_profile else {axis: Setting(value, invocation.working_dir)},
+            options={} if is_profile else {axis: Setting(value, folder)},
         )
         for value in values
     ]

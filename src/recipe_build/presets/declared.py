@@ -13,6 +13,7 @@ from recipe_build.presets.preset import Preset
 from recipe_build.run.launching import site
 from recipe_build.state import layout
 from recipe_build.state.location import is_marked
+from recipe_build.state.preset_mark import PresetChoice
 from recipe_build.syntax.loader import Loader
 from recipe_build.workspace import Workspace
 
@@ -39,7 +40,7 @@ def _of_recipe(spec: specs.Preset) -> Preset:
     return Preset(
         name=spec.name,
         axes=spec.axes,
-        flags=[f"--preset={spec.name}"] if spec.name[0] == "-" else ["--preset", spec.name],
+        choice=PresetChoice([spec.name]),
         profile=spec.profile,
         options={name: Setting(text, spec.origin.folder) for name, text in spec.options.items()},
         env=spec.env,
@@ -53,7 +54,7 @@ def _of_site(name: str, settings: site.Preset) -> Preset:
     return Preset(
         name=name,
         axes={"preset": name},
-        flags=["--preset", name],
+        choice=PresetChoice([name]),
         profile=settings.profile,
         options={option: Setting(text, folder) for option, text in settings.options.items()},
         env=settings.env,

@@ -5,15 +5,13 @@ from __future__ import annotations
 import hashlib
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from recipe_build.base.diagnostics import RecipeError
 from recipe_build.host.modules import load_modules
 from recipe_build.presets.preset import Preset
-from recipe_build.state import layout, location
+from recipe_build.state import layout, location, preset_mark
 from recipe_build.state.choices import Choices
-from recipe_build.state.manifest import Manifest
 from recipe_build.workspace import Workspace
 
 
@@ -24,6 +22,8 @@ class PresetFolder(Workspace):
         invocation = plain.invocation._replace(
             environment=_environment(preset, plain.invocation.environment),
             preset=Choices(options=options, profile=preset.profile),
+            preset_axes=dict(preset.axes),
+            preset_env=dict(preset.env),
         )
         build_dir = plain.path(f"{layout.PRESETS}/{folder_name(preset.name)}")
         super().__init__(plain.source_dir, build_dir, invocation)
@@ -34,6 +34,10 @@ class PresetFolder(Workspace):
     def adopt(self) -> None:
         location.adopt(self._plain.build_dir, self.source_dir)  # So that globs pass all presets by.
         super().adopt()
+
+    def remember(self, chosen: Choices) -> None:
+        preset_mark.save(self.preset.choice, self.build_dir)
+        super().remember(chosen)
 
     @property
     def changed_variables(self) -> dict[str, str | None]:
@@ -48,26 +52,13 @@ class PresetFolder(Workspace):
 
     def targets(self) -> list[dict[str, Any]]:
         targets = super().targets()
-        self._refuse_same_axis(target["axes"] for target in targets)
         return [target | {"axes": {**self.preset.axes, **target["axes"]}} for target in targets]
-
-    def manifest(self, wanted: Callable[[str], object] | None = None) -> Manifest:
-        manifest = super().manifest(wanted)
-        self._refuse_same_axis(test.axes for test in manifest.tests)
-        return manifest
-
-    def _refuse_same_axis(self, all_axes: Iterable[Mapping[str, str]]) -> None:
-        for axis in self.preset.axes.keys() & {name for axes in all_axes for name in axes}:
-            raise RecipeError(
-                f"the preset `{self.preset.name}` and the project both have an axis `{axis}`",
-                help="rename one of the two loop variables",
-            )
 
 
 def flags_for(plain: Workspace, preset: Preset) -> list[str]:
     """Those that name it again. It remembers nothing, so the command's settings are among them."""
     given = plain.invocation
-    words = [*plain.arguments, *preset.flags]
+    words = [*plain.arguments, *preset.choice.flags]
     words += [word for name, text in given.define.items() for word in ("-D", f"{name}={text}")]
     words += [word for name in given.reset for word in ("-U", name)]
     return [*words, "--profile", given.profile] if given.profile else words

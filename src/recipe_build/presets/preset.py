@@ -8,13 +8,14 @@ import attrs
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.model.configuration import Setting
+from recipe_build.state.preset_mark import PresetChoice
 
 
 @attrs.frozen(kw_only=True)
 class Preset:
     name: str
     axes: Mapping[str, str]
-    flags: Sequence[str]  # Those that choose just this one again.
+    choice: PresetChoice  # What chooses just this one again.
     profile: str | None = None
     options: Mapping[str, Setting] = attrs.Factory(dict)
     env: Mapping[str, str | None] = attrs.Factory(dict)  # None unsets a variable.
@@ -32,11 +33,12 @@ class Preset:
                 f"--across {axis}: `{self.name}` has an axis of that name already",
                 help=f"give all its values at once, or narrow them with --where {axis}=…",
             )
+        across = [*self.choice.across, *other.choice.across]
         return attrs.evolve(
             self,
             name=f"{self.name}+{other.name}",
             axes={**self.axes, **other.axes},
-            flags=[*self.flags, *other.flags],
+            choice=other.choice._replace(patterns=self.choice.patterns, across=across),
             profile=other.profile or self.profile,
             options={**self.options, **other.options},
         )

@@ -30,6 +30,8 @@ class Invocation(NamedTuple):
     reset: Sequence[str] = ()
     profile: str | None = None
     preset: "Choices | None" = None  # What to start from, in place of what is remembered.
+    preset_axes: Mapping[str, str] = {}
+    preset_env: Mapping[str, str | None] = {}  # Those of `environment` that the preset states.
 
 
 class Choices(NamedTuple):

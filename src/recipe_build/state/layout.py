@@ -41,6 +41,7 @@ RECOMPILES = f"{PRIVATE}/recompiles.json"
 FORTRAN_PLANS = f"{PRIVATE}/fortran"
 CACHED_COMPILE = f"{PRIVATE}/cached_compile.sh"
 PRESETS_PRIVATE = f"{PRIVATE}/presets"  # The history and the locks of runs over presets.
+PRESET_MARK = f"{PRIVATE}/preset.json"  # In a preset's own folder.
 PACKED_MONITOR = f"{PRIVATE}/monitor"  # In an unpacked archive.
 MPI_CHECK = f"{PRIVATE}/mpi_check"  # How the names of its source and its programs start.
 # In a package's build folder: what the outer Ninja wants of it, and that step's output.

@@ -2,13 +2,13 @@
 
 import json
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from recipe_build.base import release
 from recipe_build.base.files import write_atomically
 from recipe_build.base.inputs import Record, first_change, stamp
-from recipe_build.state.choices import Choices
+from recipe_build.state.choices import Choices, Invocation
 
 VERSION = 1
 
@@ -22,9 +22,9 @@ class Generation(NamedTuple):
     unbuildable: Sequence[str]  # Errors that stop a build, but not a listing.
     calls: Sequence[tuple[Sequence[str], str, str]] = ()  # Each `Call`, with its output's digest.
 
-    def holds_for(self, build_dir: str, choices: Choices, environment: Mapping[str, str]) -> bool:
-        return self.identity == identity(build_dir, choices) and not first_change(
-            self.inputs, choices.applied_to(environment)
+    def holds_for(self, build_dir: str, choices: Choices, invocation: Invocation) -> bool:
+        return self.identity == identity(build_dir, choices, invocation) and not first_change(
+            self.inputs, choices.applied_to(invocation.environment)
         )
 
     def calls_hold(self, environment: Mapping[str, str]) -> bool:
@@ -39,10 +39,10 @@ class Generation(NamedTuple):
         )
 
 
-def identity(build_dir: str, choices: Choices) -> list[object]:
+def identity(build_dir: str, choices: Choices, invocation: Invocation) -> list[object]:
     """What a generation depends on besides what it read."""
     tool = [release.VERSION, sys.executable, stamp(release.PACKAGE_FILE)]
-    return [VERSION, *tool, build_dir, *choices]
+    return [VERSION, *tool, build_dir, *choices, invocation.preset_axes, invocation.preset_env]
 
 
 def load(path: str) -> Generation | None:

@@ -152,11 +152,11 @@ def _suite(options: argparse.Namespace) -> tuple[Suite, CTestRules | None]:
 
 def project_suite(options: argparse.Namespace) -> Suite:
     """The project's build folder, or those of its presets, brought up to date."""
-    folder = plain_folder(options)
-    if options.preset or options.across:
+    folder, choice = plain_folder(options)
+    if choice:
         from recipe_build.cli.test.presets import preset_suite
 
-        return preset_suite(folder, options)
+        return preset_suite(folder, choice, options)
     if options.affected_by:
         from recipe_build.cli.test.affected import affected_names
 

@@ -14,11 +14,14 @@ from recipe_build.presets.folder import flags_for
 from recipe_build.presets.generating import Absent, generated
 from recipe_build.state import layout
 from recipe_build.state.manifest import Manifest, Test
+from recipe_build.state.preset_mark import PresetChoice
 from recipe_build.workspace import Workspace
 
 
-def preset_suite(plain: Workspace, options: argparse.Namespace) -> CombinedSuite:
-    presets = chosen_presets(plain, options.preset, options.across)
+def preset_suite(
+    plain: Workspace, choice: PresetChoice, options: argparse.Namespace
+) -> CombinedSuite:
+    presets = chosen_presets(plain, choice)
     wanted = narrowed({preset.name: preset.axes for preset in presets}, options)
     plain.adopt()
     folders, absent = generated(plain, [preset for preset in presets if preset.name in wanted])

@@ -1,4 +1,4 @@
-"""Mistakes in a preset's `options`, which a build would show only when it is chosen."""
+"""Mistakes in a preset's axes and `options`, which a build would show only when it is chosen."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from recipe_build.base.diagnostics import RecipeError, unknown_name
 from recipe_build.generate.builtin_options import add_builtin_options, check_setting
+from recipe_build.lint.preset_axes import same_axis
 from recipe_build.model import specs
 from recipe_build.model.configuration import Setting
 from recipe_build.model.project import Project
@@ -17,7 +18,10 @@ def check_presets(project: Project, environment: Mapping[str, str]) -> None:
     if project.partial or project.log.errors:
         return
     add_builtin_options(project, {}, environment)
-    for preset in project.named(specs.Preset).values():
+    presets = project.named(specs.Preset).values()
+    if clash := same_axis(project, dict.fromkeys(a for preset in presets for a in preset.axes)):
+        project.log.report(clash)
+    for preset in presets:
         for name in preset.options:
             try:
                 _check_option(project, preset, name, environment)

@@ -388,3 +388,39 @@ def test_a_killed_node_is_no_failure_of_the_test(suite):
         suite.cluster.revive_node("n2")
     assert re.fullmatch(r"the node n2 of Slurm job \d+ does not answer", results["hangs"]["reason"])
     check_that_failed_takes_up_the_rest(suite, results)
+
+
+def test_presets_of_both_mpi_libraries_share_a_job_also_from_an_archive(suite):
+    class OnCluster(Project):
+        def command(self, *arguments):
+            return suite.cluster.inside(*super().command(*arguments))
+
+    project = OnCluster(suite.root / "project")
+    project.env = suite.env | {"GONE": "set"}
+    project.recipe("""
+        package mpi
+        for lib in ["mpich", "openmpi"] {
+          preset "{lib}" { options = { mpi = lib }, env = { TEAM = lib, GONE = none } }
+        }
+        executable app { sources = ["main.c"], uses = [mpi], test apart { procs = "2:1" } }
+    """)
+    project.write(
+        "main.c",
+        """
+        #include <mpi.h>
+        #include <stdio.h>
+        #include <stdlib.h>
+        int main(int size, char** words) {
+          MPI_Init(&size, &words);
+          MPI_Comm_size(MPI_COMM_WORLD, &size);
+          printf("%s in job %s\\n", getenv("TEAM"), getenv("SLURM_JOB_ID"));
+          return MPI_Finalize() || size != 2 || getenv("GONE");
+        }
+        """,
+    )
+    project.run("archive", "-o", "t.tgz", "--preset", "all")
+    for source in (["--preset", "all"], ["--archive", "t.tgz"]):
+        tests = project.json("test", *SLURM, *source)["tests"]
+        said = [re.findall(r"(\w+) in job (\d+)", log_of(test)) for test in tests]
+        job = said[0][0][1]
+        assert said == [[("mpich", job)] * 2, [("openmpi", job)] * 2]
