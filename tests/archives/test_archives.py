@@ -178,7 +178,8 @@ def test_presets_bring_their_variables_folders_and_order_and_a_missing_one_stays
 ):
     project.recipe("""
         program sh
-        for team in ["red", "blue"] { preset "{team}" { env = { TEAM = team } } }
+        preset red { env = { TEAM = "red" } }
+        preset blue { env = { TEAM = "blue" } }
         preset lacking { modules = ["no-such-module"] }
         test writes { run = [sh, "-c", "echo $TEAM > left"], cwd = "out" }
         test reads { run = [sh, "-c", "grep red left"], cwd = "out", after = ["writes"] }
@@ -194,5 +195,4 @@ def test_presets_bring_their_variables_folders_and_order_and_a_missing_one_stays
     failed, missing = (test for test in tests if test["status"] != "passed")
     assert (missing["name"], missing["status"]) == ("lacking", "skipped")
     again = statuses(elsewhere, *shlex.split(failed["rerun"])[4:], status=1)
-    assert again.pop(("lacking", "lacking")) == "skipped"
     assert again == {("writes", "blue"): "passed", ("reads", "blue"): "failed"}

@@ -199,3 +199,17 @@ def test_a_program_that_is_data_finds_its_presets_libraries(project):
     project.write("core.c", "int core(void) { return 0; }\n")
     project.write("main.c", "int core(void);\nint main(void) { return core(); }\n")
     assert statuses(project, "--across", "profile=debug") == {("copied", "profile=debug"): "passed"}
+
+
+def test_a_preset_with_no_test_in_the_run_keeps_its_coverage(project):
+    project.recipe("""
+        option n { default = "1" }
+        executable app { sources = ["main.c"], test "runs_{n}" }
+    """)
+    project.write("main.c", "int main(void) { return 0; }\n")
+    report = project.build / "presets/n=2/coverage/index.html"
+    flags = ["--across", "n=1,2", "--profile", "coverage"]
+    project.run("test", *flags, "--list")
+    project.write(str(report), "of an earlier run")
+    said = project.run("test", *flags, "--filter", "runs_1")
+    assert said.stdout.count("coverage:") == 1 and report.exists()

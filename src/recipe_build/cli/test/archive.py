@@ -14,6 +14,7 @@ from recipe_build.archives.unpacking import unpack
 from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.base.files import locked
 from recipe_build.cli.test.combined import in_turn
+from recipe_build.cli.test.selecting import not_ruled_out
 from recipe_build.cli.test.suite import NameTest, Suite, refuse_project_flags
 from recipe_build.run.executing.folders import remove
 from recipe_build.state import layout
@@ -25,6 +26,7 @@ class ArchiveSuite(Suite):
 
     def __init__(self, options: argparse.Namespace) -> None:
         refuse_project_flags(options, "--archive", but="-B")
+        self._options = options
         self._file: str = options.archive
         if not os.path.isfile(self._file):
             raise RecipeError(f"--archive: there is no file {self._file}")
@@ -66,7 +68,7 @@ class ArchiveSuite(Suite):
 
     def manifest(self, wanted: NameTest | None = None) -> Manifest:
         whole = manifest_in(self._unpacked, os.environ)
-        self.absent = [test for test in whole.tests if test.whole_preset]
+        self.absent = not_ruled_out([t for t in whole.tests if t.whole_preset], self._options)
         return whole._replace(tests=[test for test in whole.tests if not test.whole_preset])
 
     def arguments_for(self, test: Test) -> Sequence[str]:

@@ -109,8 +109,11 @@ class CombinedSuite(Suite):
     def arguments_for(self, test: Test) -> Sequence[str]:
         return self._arguments[str(test.preset)]
 
-    def builds_in(self, manifest: Manifest) -> Sequence[Manifest]:
-        return self._manifests
+    def builds_of(self, manifest: Manifest, tests: Sequence[Test]) -> Sequence[Manifest]:
+        used = {test.preset for test in tests}
+        return [
+            its for name, its in zip(self._members, self._manifests, strict=True) if name in used
+        ]
 
     def holds(self, name: str) -> bool:
         endings = tuple(member.qualified("") for member in self._members.values())

@@ -82,7 +82,7 @@ def build_and_run(suite: Suite, options: argparse.Namespace, ctest: CTestRules |
             unbuilt=unbuilt,
             at_once=place.at_once,
         )
-        counted = [each for each in suite.builds_in(manifest) if each.profile == "coverage"]
+        counted = [each for each in suite.builds_of(manifest, tests) if each.profile == "coverage"]
         for each in counted:
             coverage.clear_counters(each)
         known = {test.name for test in (*manifest.tests, *absent)}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.run.choosing.selection import Criteria, NoMatch, select, with_prerequisites
@@ -35,6 +35,14 @@ def narrowed(axes_of: Mapping[str, Mapping[str, str]], options: argparse.Namespa
     options.where = [text for text in options.where if text not in own]
     presets = [Test(name, axes=axes) for name, axes in axes_of.items()]
     return [each.name for each in select(presets, Criteria(where=[*map(_condition, own)]))]
+
+
+def not_ruled_out(entries: Sequence[Test], options: argparse.Namespace) -> list[Test]:
+    """Those entries of absent presets that `--where` may mean. They lack the project's axes."""
+    wanted: dict[str, set[str]] = {}
+    for axis, values in map(_condition, options.where):
+        wanted.setdefault(axis, set()).update([values, *values.split(",")])
+    return [e for e in entries if all(v in wanted.get(a, [v]) for a, v in e.axes.items())]
 
 
 def subset(tests: list[Test], manifest: Manifest, options: argparse.Namespace) -> list[Test]:

@@ -69,8 +69,8 @@ class Suite(abc.ABC):
     def arguments_for(self, test: Test) -> Sequence[str]:
         """The flags that name the build that a test, or an absent preset's entry, is of."""
 
-    def builds_in(self, manifest: Manifest) -> Sequence[Manifest]:
-        """The manifest of each build folder that this one was made from."""
+    def builds_of(self, manifest: Manifest, tests: Sequence[Test]) -> Sequence[Manifest]:
+        """The own manifest of each build folder that these tests of `manifest` are from."""
         return [manifest]
 
     def holds(self, name: str) -> bool:
