@@ -362,3 +362,25 @@ def test_mistakes_are_located(project, attributes, more, message):
     use_dependency(project, attributes, more)
     said = project.run("generate", status=2).stderr
     assert message in said and said.startswith("build.recipe:")
+
+
+def test_a_package_follows_its_own_output_calls_and_a_replaced_profile(project):
+    project.write("dep/value", "1")
+    project.write("dep/dep.c", "int value(void) { return VALUE; }")
+    project.write(
+        "dep/build.recipe",
+        """
+        project dep
+        library dep { sources = ["dep.c"], defines = ["VALUE={output('cat', 'value')}"] }
+        """,
+    )
+    project.write("main.c", "int value(void); int main(void) { return value(); }")
+    project.recipe("""
+        profile tsan
+        package dep { folder = "dep" }
+        executable app { sources = ["main.c"], uses = [dep] }
+    """)
+    for value in (1, 2):
+        project.write("dep/value", str(value))
+        assert "-fsanitize=thread" not in project.run("build", "-v", "--profile", "tsan").stdout
+        assert subprocess.run([project.build / "bin/app"]).returncode == value

@@ -16,6 +16,7 @@ from recipe_build.dependencies.recipe_usage import shared_libraries, usage_of
 from recipe_build.dependencies.request import BuildRequest
 from recipe_build.host.compilers.cuda import for_host
 from recipe_build.host.model import Missing, Package, Subbuild
+from recipe_build.language import schema
 from recipe_build.model import specs
 from recipe_build.model.project import Project
 from recipe_build.model.toolsets import is_mpi
@@ -39,7 +40,7 @@ def generate_recipe(request: BuildRequest, generate: Generate) -> Package | Miss
         _environment(request),
         request.source_dir,
         typed_options(spec),
-        profile=request.profile.name,
+        profile=_profile_name(request.profile),
         preset=Choices(ninja=request.ninja),  # So that it remembers nothing.
     )
     try:
@@ -75,6 +76,12 @@ def generate_recipe(request: BuildRequest, generate: Generate) -> Package | Miss
         components=[target.name for target in targets],
         subbuild=_subbuild(request, planning, targets, usage.link),
     )
+
+
+def _profile_name(profile: specs.Profile) -> str:
+    """A recipe's own `tsan` must not turn into the built-in one in a package that lacks it."""
+    is_replaced = profile.name in schema.REPLACED_PROFILES and not schema.built_in_name(profile)
+    return f"own-{profile}" if is_replaced else profile.name
 
 
 def typed_options(spec: specs.Package) -> dict[str, str]:

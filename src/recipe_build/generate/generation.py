@@ -60,6 +60,7 @@ class Generator:
         inner = Generator(folder, invocation, self.messages, self.stages.lookups)
         with folder.locked():
             generation = inner.generate(choose)
+        self.stages.lookups.outputs |= inner.stages.lookups.outputs
         return inner.stages.planning, generation
 
     def evaluate(self) -> None:
