@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
-from recipe_build.run.executing.attempt import INTERRUPTED, Attempt, RunContext
+from recipe_build.run.executing.attempt import INTERRUPTED, Attempt
+from recipe_build.run.executing.run_context import RunContext
 from recipe_build.run.judging import verdict
 from recipe_build.run.packing.pool import Demand, Pool, Seat
 from recipe_build.run.packing.scheduler import Job, Scheduler

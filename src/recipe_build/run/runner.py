@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from recipe_build.base.exit_codes import ExitCode
-from recipe_build.run.executing.attempt import RunContext
 from recipe_build.run.executing.monitor import build_monitor
 from recipe_build.run.executing.processes import Supervisor
+from recipe_build.run.executing.run_context import RunContext
 from recipe_build.run.launching.launcher import Launcher
 from recipe_build.run.packing.pool import Demand, Pool
 from recipe_build.run.results import Observer, Run

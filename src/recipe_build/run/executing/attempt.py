@@ -1,4 +1,4 @@
-"""One execution of one test: its folders, its process, its log and its result."""
+"""One execution of one test: watching its processes, and its result."""
 
 import contextlib
 import math
@@ -6,27 +6,21 @@ import os
 import signal
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
-from attrs import frozen
-
-from recipe_build.base.diagnostics import shown_path, warn
-from recipe_build.run.ctest_rules import CTestRules
-from recipe_build.run.executing import environment, folders, logs, stacks
+from recipe_build.base.diagnostics import shown_path
+from recipe_build.run.executing import folders, stacks
+from recipe_build.run.executing.attempt_files import AttemptFiles
 from recipe_build.run.executing.capture import Stream
-from recipe_build.run.executing.monitor import Monitor
-from recipe_build.run.executing.processes import Supervisor
-from recipe_build.run.executing.rank_script import RANK_MARK, write_rank_script, write_start_script
+from recipe_build.run.executing.run_context import RunContext
+from recipe_build.run.executing.starting import Starter
 from recipe_build.run.judging import frameworks, output
 from recipe_build.run.judging.blame import is_doomed, outcome_of_ranks, was_cut_off, with_lone_rank
 from recipe_build.run.judging.mpi_events import read_mpi_use
-from recipe_build.run.judging.ranks import OTHER_EVENTS, RankFiles
-from recipe_build.run.judging.verdict import SKIP_CODE, Judge, Outcome, Verdict
-from recipe_build.run.launching.launcher import Launch, Launcher
+from recipe_build.run.judging.verdict import SKIP_CODE, Outcome, Verdict
 from recipe_build.run.packing.pool import Seat
 from recipe_build.run.results import Result, named_ranks
-from recipe_build.state.manifest import Manifest, Test
+from recipe_build.state.manifest import Test
 
 INTERRUPTED = "interrupted"
 _LOOK_SECONDS = 0.5
@@ -35,21 +29,6 @@ _MATCH_SECONDS = 0.1
 _GRACE_SECONDS, _SHORT_GRACE_SECONDS = 5.0, 1.0
 # How long a test's children may go on writing after it; longer if the verdict reads their output.
 _LATE_OUTPUT_SECONDS, _LATE_JUDGED_OUTPUT_SECONDS = 2.0, 5.0
-
-
-@frozen
-class RunContext:
-    """What all the attempts of a run share."""
-
-    manifest: Manifest
-    launcher: Launcher
-    supervisor: Supervisor
-    judge: Judge
-    folder: str  # Holds logs/, work/ and ranks/.
-    inherited: Mapping[str, str]
-    monitor: Monitor | None
-    ctest: CTestRules | None
-    wrap: Sequence[str] = ()
 
 
 class Attempt:
@@ -75,18 +54,8 @@ class Attempt:
         self._context = context
         self._tag = context.supervisor.tag_of(serial)
         self._keep_children = keep_children
-        name = folders.file_name(test.name)
-        self._log = f"{context.folder}/logs/{name}{suffix}.log"
-        self._work = test.cwd or f"{context.folder}/work/{name}"
-        self._parts = f"{context.folder}/ranks/{name}"  # Files that end up in the log or result.
-        self._temporary = f"{context.supervisor.temporary_root}/{serial}"
-        self._remote = seats[0].node.remote
-        watched = bool((test.ranks or test.lone_rank) and context.monitor and not context.ctest)
-        self._ranks = RankFiles(self._parts, test, watched) if test.ranks or self._remote else None
-        self._errors = f"{self._parts}/err" if test.expected_output and not self._ranks else None
-        # For the processes that no monitor starts: a lone rank, or those that a launcher spawns.
-        self._events = f"{self._parts}/{OTHER_EVENTS}" if watched and not self._remote else None
-        self._has_parts = bool(self._ranks or self._errors or self._events or test.framework)
+        self._files = AttemptFiles(context, test, serial, suffix, seats[0].node.remote)
+        self._ranks = self._files.ranks
         judged = context.ctest or test.pass_regex or test.fail_regex or test.expected_output
         self._patience = _LATE_JUDGED_OUTPUT_SECONDS if judged else _LATE_OUTPUT_SECONDS
         self._streams: Sequence[Stream] = ()
@@ -104,14 +73,20 @@ class Attempt:
         if isinstance(prefix, Verdict):
             return Result(self.test, prefix.status, prefix.reason)
         try:
-            self._make_folders()
-            self._launch = self._context.launcher.launch(self.test, self.seats, self._temporary)
-            self._spawn(self._launch, prefix)
+            self._files.make_folders()
+            self._launch = self._context.launcher.launch(
+                self.test, self.seats, self._files.temporary
+            )
+            starter = Starter(
+                self._context, self.test, self._files, self._patience, self._keep_children
+            )
+            self.started = time.monotonic()
+            self.pid, self._streams = starter.spawn(self._launch, prefix, self._tag)
         except (OSError, ValueError) as error:
             reason = f"cannot start: {error}"
             if isinstance(error, OSError) and error.filename:
                 reason = f"cannot start: {shown_path(str(error.filename))}: {error.strerror}"
-            folders.remove(self._temporary)
+            folders.remove(self._files.temporary)
             return Result(self.test, "failed", reason)
         return None
 
@@ -123,7 +98,7 @@ class Attempt:
         if self._awaits_match:
             return min(now + _MATCH_SECONDS, end or math.inf)
         # Not across machines, where asking for a file too early can hide it when it comes.
-        if self._ranks and not self._remote:
+        if self._ranks and not self._files.remote:
             return min(now + _LOOK_SECONDS, end or float("inf"))
         return end
 
@@ -133,7 +108,7 @@ class Attempt:
         Hydra does, when the rank was the last on its node.
         """
         if self._awaits_match and self._context.ctest:
-            outputs = self._ranks.outputs() if self._ranks else [self._log]
+            outputs = self._ranks.outputs() if self._ranks else [self._files.log]
             seconds = self._context.ctest.timeout_after_match(self.test, outputs)
             if seconds is not None:
                 self._awaits_match, self._timeout = False, seconds and now - self.started + seconds
@@ -174,17 +149,17 @@ class Attempt:
         for stream in self._streams:
             self._context.supervisor.capture.flush(stream, close=not self._keep_children)
         outcome = self._outcome(code)
-        if self._remote and not interrupted and self._ranks and was_cut_off(self._ranks):
+        if self._files.remote and not interrupted and self._ranks and was_cut_off(self._ranks):
             self.loss = self.look_for_loss()
         verdict = self._verdict(outcome, code, interrupted)
         if not self._keep_children:
-            folders.remove(self._temporary)
+            folders.remove(self._files.temporary)
         return Result(
             test,
             verdict.status,
             verdict.reason,
             self._timeout if self._timed_out else now - self.started,
-            log=self._log,
+            log=self._files.log,
             exit_code=None if verdict.status in ("timeout", "not_run") else outcome.exit_code,
             nodes=self._launch.nodes,
             failed_ranks=verdict.failed_ranks,
@@ -196,20 +171,7 @@ class Attempt:
         )
 
     def complete_log(self, first_ranks: Sequence[int]) -> Iterator[bool]:
-        """Does nothing unless it is iterated. It pauses in a long log, to let the run go on."""
-        sources = [(self._errors, b"")] if self._errors else []
-        if self._ranks:
-            folders.remove(self._log)
-            sources = self._ranks.tagged(first_ranks)
-        try:
-            if sources or self._notes:
-                yield from logs.append(self._log, sources, self._notes)
-        except OSError as error:  # The verdict was on the whole output, and stands.
-            kept = f"; the output stays in {shown_path(self._parts)}" * bool(sources)
-            warn(f"cannot write {shown_path(self._log)}: {error.strerror}{kept}")
-        else:
-            if self._has_parts:
-                folders.remove(self._parts)
+        return self._files.complete_log(first_ranks, self._notes)
 
     def _end_processes(self) -> None:
         test, code, ranks = self.test, self._code, self._ranks
@@ -221,67 +183,6 @@ class Attempt:
         elif not self._keep_children:
             with contextlib.suppress(OSError):
                 os.killpg(self.pid, signal.SIGKILL)
-
-    def _make_folders(self) -> None:
-        os.mkdir(self._temporary)
-        if self._has_parts:
-            folders.make_empty(self._parts)
-        if not self.test.cwd:
-            folders.make_empty(self._work)
-        elif self.test.data:
-            raise ValueError("`data` is copied only to a test's own folder, and this has `cwd`")
-        if self.test.data:
-            folders.copy_data(self.test.data, self._work, self._context.manifest.build_dir)
-
-    def _spawn(self, launch: Launch, prefix: Sequence[str]) -> None:
-        test, context = self.test, self._context
-        if not test.command:
-            raise ValueError("it has no command")
-        command = [*prefix, *context.wrap, *test.command]
-        seen_by_ranks = context.folder if self._remote else context.supervisor.temporary_root
-        own = env = environment.variables(test, context.manifest, seen_by_ranks)
-        if test.framework:
-            rank = RANK_MARK if test.ranks else "0"
-            more, reporting = frameworks.settings(test, self._parts, rank)
-            command, own = command + more, reporting | env
-        outputs = [self._log, self._errors or self._log]
-        if ranks := self._ranks:
-            command = environment.line_buffering(test, context.manifest) + command
-            write_start_script(self._parts, test, launch, command, own, self._work)
-            command = write_rank_script(self._parts, test, self._monitor(ranks), ranks.watched)
-            own = environment.for_launcher(env)
-            outputs = [ranks.launcher_stdout, ranks.launcher_output]
-        inherited = context.inherited if launch.inherited is None else launch.inherited
-        env = {**environment.in_preset(test, inherited), "PWD": self._work, **launch.env, **own}
-        if self._events and context.monitor:
-            env = environment.with_hooks(env, test, context.monitor.local_hooks, self._events)
-        self.started = time.monotonic()
-        self.pid, self._streams = context.supervisor.spawn(
-            [*launch.prefix, *command],
-            env,
-            self._work,
-            self._tag,
-            outputs,
-            # Hydra passes the end of its input on to the first node, and dies if that has finished.
-            endless_input=ranks is not None,
-            kill_only=launch.aborts_slowly,
-        )
-
-    def _monitor(self, ranks: RankFiles) -> list[str]:
-        """The monitor with its options, which monitor.c describes."""
-        test, context = self.test, self._context
-        if not context.monitor:
-            return []
-        words = [context.monitor.program, f"-w{self._patience:g}"]
-        words += ["-e"] * bool(test.expected_output)
-        if self._keep_children:
-            Path(context.supervisor.lease).touch()
-            words += ["-k", context.supervisor.lease]
-        if ranks.watched:
-            mpi = context.manifest.mpis.get(test.mpi or "")
-            words += ["-m", context.monitor.hooks]
-            words += ["-x"] * bool(ranks.count > 1 and mpi and mpi.flavor == "openmpi")
-        return words
 
     def _runs_on(self, now: float) -> bool:
         if not self._ranks or not is_doomed(self.test, self._ranks):
@@ -310,11 +211,15 @@ class Attempt:
         if self._ranks:
             outcome = outcome_of_ranks(test, self._ranks, code)
         else:
-            outputs = [self._log, self._errors] if self._errors else [self._log]
+            outputs = (
+                [self._files.log, self._files.errors] if self._files.errors else [self._files.log]
+            )
             outcome = Outcome(code, outputs, outputs[:1])
-            if self._events:
-                outcome = with_lone_rank(outcome, read_mpi_use(self._events))
-        return frameworks.with_cases(outcome, test, self._parts) if test.framework else outcome
+            if self._files.events:
+                outcome = with_lone_rank(outcome, read_mpi_use(self._files.events))
+        return (
+            frameworks.with_cases(outcome, test, self._files.parts) if test.framework else outcome
+        )
 
     def _verdict(self, outcome: Outcome, code: int, interrupted: bool) -> Verdict:
         if self.loss:
@@ -326,7 +231,7 @@ class Attempt:
         losses = [stream.loss for stream in self._streams]
         if cause := next(filter(None, losses), self._ranks and self._ranks.loss_of_output()):
             return Verdict("failed", f"some of its output was lost: {cause}")
-        if self._remote and self._ranks and not outcome.outputs:
+        if self._files.remote and self._ranks and not outcome.outputs:
             said = output.first_line(self._ranks.launcher_output) or f"exit code {code}"
             return Verdict("failed", f"the launcher did not start it: {said}")
         return self._context.judge(self.test, outcome)

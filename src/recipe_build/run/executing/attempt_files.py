@@ -1,0 +1,57 @@
+"""The folders and files of one attempt, and the log that they end up in."""
+
+import os
+from collections.abc import Iterator, Sequence
+
+from recipe_build.base.diagnostics import shown_path, warn
+from recipe_build.run.executing import folders, logs
+from recipe_build.run.executing.run_context import RunContext
+from recipe_build.run.judging.ranks import OTHER_EVENTS, RankFiles
+from recipe_build.state.manifest import Test
+
+
+class AttemptFiles:
+    def __init__(
+        self, context: RunContext, test: Test, serial: int, suffix: str, remote: bool
+    ) -> None:
+        self._test = test
+        self._build_dir = context.manifest.build_dir
+        name = folders.file_name(test.name)
+        self.log = f"{context.folder}/logs/{name}{suffix}.log"
+        self.work = test.cwd or f"{context.folder}/work/{name}"
+        self.parts = f"{context.folder}/ranks/{name}"  # Files that end up in the log or result.
+        self.temporary = f"{context.supervisor.temporary_root}/{serial}"
+        self.remote = remote
+        watched = bool((test.ranks or test.lone_rank) and context.monitor and not context.ctest)
+        self.ranks = RankFiles(self.parts, test, watched) if test.ranks or self.remote else None
+        self.errors = f"{self.parts}/err" if test.expected_output and not self.ranks else None
+        # For the processes that no monitor starts: a lone rank, or those that a launcher spawns.
+        self.events = f"{self.parts}/{OTHER_EVENTS}" if watched and not self.remote else None
+        self.has_parts = bool(self.ranks or self.errors or self.events or test.framework)
+
+    def make_folders(self) -> None:
+        os.mkdir(self.temporary)
+        if self.has_parts:
+            folders.make_empty(self.parts)
+        if not self._test.cwd:
+            folders.make_empty(self.work)
+        elif self._test.data:
+            raise ValueError("`data` is copied only to a test's own folder, and this has `cwd`")
+        if self._test.data:
+            folders.copy_data(self._test.data, self.work, self._build_dir)
+
+    def complete_log(self, first_ranks: Sequence[int], notes: str) -> Iterator[bool]:
+        """Does nothing unless it is iterated. It pauses in a long log, to let the run go on."""
+        sources = [(self.errors, b"")] if self.errors else []
+        if self.ranks:
+            folders.remove(self.log)
+            sources = self.ranks.tagged(first_ranks)
+        try:
+            if sources or notes:
+                yield from logs.append(self.log, sources, notes)
+        except OSError as error:  # The verdict was on the whole output, and stands.
+            kept = f"; the output stays in {shown_path(self.parts)}" * bool(sources)
+            warn(f"cannot write {shown_path(self.log)}: {error.strerror}{kept}")
+        else:
+            if self.has_parts:
+                folders.remove(self.parts)

@@ -1,0 +1,84 @@
+"""Put a test's command and variables together, and start it."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from attrs import frozen
+
+from recipe_build.run.executing import environment
+from recipe_build.run.executing.attempt_files import AttemptFiles
+from recipe_build.run.executing.capture import Stream
+from recipe_build.run.executing.rank_script import RANK_MARK, write_rank_script, write_start_script
+from recipe_build.run.executing.run_context import RunContext
+from recipe_build.run.judging import frameworks
+from recipe_build.run.judging.ranks import RankFiles
+from recipe_build.run.launching.launcher import Launch
+from recipe_build.state.manifest import Test
+
+
+@frozen
+class Starter:
+    _context: RunContext
+    _test: Test
+    _files: AttemptFiles
+    _patience: float  # How long its children may go on writing after it.
+    _keep_children: bool
+
+    def spawn(
+        self, launch: Launch, prefix: Sequence[str], tag: str
+    ) -> tuple[int, Sequence[Stream]]:
+        """Gives its first process, and its output."""
+        test, context = self._test, self._context
+        if not test.command:
+            raise ValueError("it has no command")
+        command = [*prefix, *context.wrap, *test.command]
+        seen_by_ranks = context.folder if self._files.remote else context.supervisor.temporary_root
+        own = env = environment.variables(test, context.manifest, seen_by_ranks)
+        if test.framework:
+            rank = RANK_MARK if test.ranks else "0"
+            more, reporting = frameworks.settings(test, self._files.parts, rank)
+            command, own = command + more, reporting | env
+        outputs = [self._files.log, self._files.errors or self._files.log]
+        if ranks := self._files.ranks:
+            command = environment.line_buffering(test, context.manifest) + command
+            write_start_script(self._files.parts, test, launch, command, own, self._files.work)
+            command = write_rank_script(
+                self._files.parts, test, self._monitor(ranks), ranks.watched
+            )
+            own = environment.for_launcher(env)
+            outputs = [ranks.launcher_stdout, ranks.launcher_output]
+        inherited = context.inherited if launch.inherited is None else launch.inherited
+        env = {
+            **environment.in_preset(test, inherited),
+            "PWD": self._files.work,
+            **launch.env,
+            **own,
+        }
+        if self._files.events and context.monitor:
+            env = environment.with_hooks(env, test, context.monitor.local_hooks, self._files.events)
+        return context.supervisor.spawn(
+            [*launch.prefix, *command],
+            env,
+            self._files.work,
+            tag,
+            outputs,
+            # Hydra passes the end of its input on to the first node, and dies if that has finished.
+            endless_input=ranks is not None,
+            kill_only=launch.aborts_slowly,
+        )
+
+    def _monitor(self, ranks: RankFiles) -> list[str]:
+        """The monitor with its options, which monitor.c describes."""
+        test, context = self._test, self._context
+        if not context.monitor:
+            return []
+        words = [context.monitor.program, f"-w{self._patience:g}"]
+        words += ["-e"] * bool(test.expected_output)
+        if self._keep_children:
+            Path(context.supervisor.lease).touch()
+            words += ["-k", context.supervisor.lease]
+        if ranks.watched:
+            mpi = context.manifest.mpis.get(test.mpi or "")
+            words += ["-m", context.monitor.hooks]
+            words += ["-x"] * bool(ranks.count > 1 and mpi and mpi.flavor == "openmpi")
+        return words
