@@ -47,3 +47,31 @@ def test_an_axis_of_the_same_name_is_refused_by_each_command(project):
     for command in (["build", "--preset", "p1"], ["options", "--preset", "p1"], ["check"]):
         said = project.run(*command, status=2).stderr
         assert "build.recipe:4:" in said and "both have an axis `n`" in said
+
+
+def test_ninja_keeps_to_across_and_a_package_follows_the_variables(project):
+    project.recipe("""
+        option file { type = "path", default = "main.c" }
+        preset one { env = { CODE = "0" } }
+        package dep { folder = "dep" }
+        executable app { sources = [file], uses = [dep], test runs }
+    """)
+    project.write(
+        "dep/build.recipe",
+        """
+        project dep
+        program sh
+        command made { run = [sh, "-c", "echo int code = $CODE\\\\; > c.c"], outputs = ["c.c"] }
+        library dep { sources = [made] }
+        """,
+    )
+    project.write("sub/other.c", "extern int code;\nint main(void) { return code; }\n")
+    flags = ["test", "--preset", "one", "--across", "file=other.c"]
+    project.run(*flags, cwd=project.root / "sub")
+    recipe = project.root / "build.recipe"
+    recipe.write_text(recipe.read_text().replace('"0"', '"3"'))
+    project.launch("ninja", "-C", "build/presets/one+file=other.c")
+    assert (
+        "exit code 3"
+        in project.run(*flags, "--no-build", cwd=project.root / "sub", status=1).stdout
+    )

@@ -57,6 +57,7 @@ class Generator:
     def _generate_package(
         self, folder: BuildFolder, invocation: Invocation, choose: Choose
     ) -> tuple[Planning, Generation]:
+        invocation = invocation._replace(preset_env=self.invocation.preset_env)
         inner = Generator(folder, invocation, self.messages, self.stages.lookups)
         with folder.locked():
             generation = inner.generate(choose)

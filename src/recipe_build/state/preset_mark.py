@@ -22,7 +22,10 @@ class PresetChoice(NamedTuple):
     def flags(self) -> list[str]:
         given = [("--preset", name) for name in self.patterns]
         given += [("--across", text) for text in self.across]
-        return [word for f, v in given for word in ([f"{f}={v}"] if v[0] == "-" else [f, v])]
+        words = []
+        for flag, value in given:
+            words += [f"{flag}={value}"] if value.startswith("-") else [flag, value]
+        return words
 
 
 def save(choice: PresetChoice, build_dir: str) -> None:
