@@ -51,7 +51,8 @@ def test_a_pybind11_module_is_tested_on_two_ranks_and_installed(project, tmp_pat
         library sums { linkage = "module", sources = ["sums.cpp"], uses = [core, python, pybind11] }
         install bindings { files = [sums], to = "lib/python/site-packages" }
         test ranks {
-          run = [python.path, path("ranks.py"), sums]
+          run = [python.path, path("ranks.py")]
+          env = { PYTHONPATH = path(sums).dir }
           procs = 2
           pass_regex = "sum 3"
         }
@@ -77,9 +78,7 @@ def test_a_pybind11_module_is_tested_on_two_ranks_and_installed(project, tmp_pat
     script = project.write(
         "ranks.py",
         """
-        import os, sys
         from mpi4py import MPI
-        sys.path += map(os.path.dirname, sys.argv[1:])
         import sums
         print("sum", sums.total(MPI.COMM_WORLD.py2f(), MPI.COMM_WORLD.rank + 1))
         """,
