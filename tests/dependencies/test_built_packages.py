@@ -108,8 +108,9 @@ def test_an_edit_rebuilds_just_what_it_reaches(project, built_by):
     project.write("dep/two.c", "int two(void) { return 3; }\n")
     project.launch("ninja", "-C", "build")
     assert project.output_of("app") == "7 3 5\n"
-    affected = project.run("test", "--list", "--affected-by", "dep/two.c").stdout
-    assert "app" in affected
+    project.write("dep/new.c", "")
+    for file in ("dep/two.c", "dep/new.c"):
+        assert list(project.results("--list", "--affected-by", file)) == ["app"]
 
     project.write("dep/two.c", "not C")
     project.run("test", status=1)
@@ -314,6 +315,86 @@ def test_a_new_output_of_a_program_regenerates_a_package(project):
         project.write("dep/level", level)
         project.run("build")
         assert project.output_of("app") == f"1 2 {level}\n"
+
+
+def test_an_optional_package_is_found_only_if_it_can_be_built(project):
+    project.write("dep/build.recipe", 'project dep\nlibrary dep { skip = "not here" }')
+    project.recipe('package dep { folder = "dep", required = false }\nprint(dep.found)')
+    assert project.run("generate").stdout == "false\n"
+
+
+def test_whole_archives_and_circles_reach_the_outer_link(project):
+    project.write("dep/a.c", "int b(void);\nint a(void) { return b(); }\n")
+    project.write("dep/b.c", "int c(void);\nint b(void) { return c(); }\n")
+    project.write("dep/c.c", "int c(void) { return 0; }\n")
+    start = '__attribute__((constructor)) static void start(void) { puts("started"); }\n'
+    project.write("dep/start.c", "#include <stdio.h>\n" + start)
+    project.write(
+        "dep/build.recipe",
+        """
+        project dep
+        library start { sources = ["start.c"], whole_archive = true }
+        library dep { sources = ["a.c", "c.c"], uses = ["other", start] }
+        library other { sources = ["b.c"], uses = [dep] }
+    """,
+    )
+    project.write("main.c", "int a(void);\nint main(void) { return a(); }\n")
+    project.recipe("""
+        package dep { folder = "dep" }
+        executable app { sources = ["main.c"], uses = [dep] }
+    """)
+    project.run("build")
+    assert project.output_of("app") == "started\n"
+
+
+def test_fetch_content_gets_the_projects_own_copy(project):
+    write_dependency(project, "recipe")
+    project.write(
+        "mid/CMakeLists.txt",
+        """
+        cmake_minimum_required(VERSION 3.16)
+        project(mid C)
+        include(FetchContent)
+        FetchContent_Declare(dep URL ${PROJECT_SOURCE_DIR}/absent.tar)
+        FetchContent_MakeAvailable(dep)
+        add_library(mid INTERFACE)
+        target_link_libraries(mid INTERFACE dep)
+    """,
+    )
+    project.write("main.c", USER)
+    project.recipe("""
+        package dep { folder = "dep" }
+        package mid { folder = "mid" }
+        executable app { sources = ["main.c"], uses = [mid] }
+    """)
+    project.run("build")
+    assert project.output_of("app") == "1 2 1\n"
+
+
+@pytest.mark.parametrize("built_by", TOOLS)
+def test_the_gpu_architecture_is_passed_down(project, built_by):
+    project.write(
+        "dep/arch.cu",
+        """
+        #if defined __CUDA_ARCH__ && __CUDA_ARCH__ != 860
+        #error
+        #endif
+        __global__ void kernel() {}
+        extern "C" int start() { kernel<<<1, 1>>>(); return 0; }
+    """,
+    )
+    if built_by == "recipe":
+        project.write("dep/build.recipe", 'project dep\nlibrary dep { sources = ["arch.cu"] }')
+    else:
+        text = "cmake_minimum_required(VERSION 3.20)\nproject(dep CUDA)\nadd_library(dep arch.cu)"
+        project.write("dep/CMakeLists.txt", text)
+    project.write("main.c", "int start(void);\nint main(void) { return start(); }\n")
+    project.recipe("""
+        device cuda { arch = ["sm_86"] }
+        package dep { folder = "dep" }
+        executable app { sources = ["main.c"], uses = [dep] }
+    """)
+    project.run("build", "app", env={"CMAKE": tool("cmake")})
 
 
 def test_an_installed_copy_can_be_preferred_or_demanded(project, tmp_path):

@@ -101,7 +101,8 @@ class Lookups:
         lookups, own = self.counterpart(spec) or (self, spec)
         if lookups is not self:
             return lookups.is_sure_to_be_built(own)
-        return self.is_built(spec) and not isinstance(self.builder.sources(spec), Missing)
+        is_meant = self.is_required(spec) and self.is_built(spec)
+        return is_meant and not isinstance(self.builder.sources(spec), Missing)
 
     def choose(self, compiler: CompilerChoice | None, mpi: str | Path) -> None:
         """Apply the built-in settings."""

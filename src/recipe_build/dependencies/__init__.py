@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable
 
 from recipe_build.base.diagnostics import Note, RecipeError, shown_path
-from recipe_build.configure.lookups import Lookups
+from recipe_build.configure.lookups import GPU_KINDS, Lookups
 from recipe_build.dependencies import downloads
 from recipe_build.dependencies.cmake import configure_with_cmake
 from recipe_build.dependencies.recipes import Generate, generate_recipe
@@ -78,7 +78,7 @@ class Dependencies:
         project = self._lookups.project
         for request, profile, earlier in self._done:
             later = [option.spec for name, option in project.options.items() if name not in earlier]
-            missed = [spec for spec in later if _asked_for_as(spec) in request.asked]
+            missed = [spec for spec in later if _would_take(request, spec)]
             for late in [*missed, *[project.profile] * (project.profile is not profile)]:
                 raise RecipeError(
                     f"this {late.keyword} comes too late for the package `{request.spec}`",
@@ -88,10 +88,13 @@ class Dependencies:
                 )
 
 
-def _asked_for_as(spec: specs.Spec) -> str | None:
+def _would_take(request: BuildRequest, spec: specs.Spec) -> bool:
     if isinstance(spec, specs.Device):
-        return spec.kind
-    return "mpi" if is_mpi(spec) else spec.name.lower() if isinstance(spec, specs.Package) else None
+        return spec.kind in GPU_KINDS and spec.kind in request.asked
+    if not isinstance(spec, specs.Package):
+        return False
+    names = {spec.name.lower(), spec.package_name.lower(), *["mpi"] * is_mpi(spec)}
+    return bool(names & request.asked or (spec.has_sources and names & request.asked_if_built))
 
 
 def _folder_name(name: str) -> str:

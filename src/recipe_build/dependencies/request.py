@@ -28,6 +28,7 @@ class BuildRequest:
     ninja: str
     # These are filled in while it is configured.
     asked: set[str] = attrs.Factory(set)  # Packages, in lower case, and kinds of devices.
+    asked_if_built: set[str] = attrs.Factory(set)  # Packages that it would else find by itself.
     unbuildable: list[RecipeError] = attrs.Factory(list)
 
     @property

@@ -12,6 +12,7 @@ from recipe_build.model import specs
 from recipe_build.plan.planning import Planning
 from recipe_build.run.choosing.named_files import named_files
 from recipe_build.run.choosing.selection import with_followers
+from recipe_build.state.layout import PACKAGE_STAMP
 from recipe_build.state.manifest import Test
 
 
@@ -58,6 +59,9 @@ def affected_tests(
         graph.add_reads(first, files)
         for output in others:
             graph.add_reads(output, [first])
+    for subbuild in plan.subbuilds.values():  # Even a file that it has never read may count now.
+        inside = [each for each in changed if is_within(each, real(subbuild.source_dir))]
+        graph.add_reads(real(f"{subbuild.build_dir}/{PACKAGE_STAMP}"), inside)
     names = set()
     for test in tests:
         own = named_files(test, plan.project.root)

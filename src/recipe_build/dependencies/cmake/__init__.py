@@ -43,7 +43,9 @@ def configure_with_cmake(request: BuildRequest) -> Package | Missing:
             break
     folder.watch()
     _refuse_lacking(spec, folder)
-    request.asked.update(folder.record.asked, map(str.lower, folder.answer("languages")))
+    request.asked_if_built.update(folder.record.asked)
+    request.asked.update({"mpi"} & request.asked_if_built)
+    request.asked.update(map(str.lower, folder.answer("languages")))
     needs = [each.subbuild for each in used.values() if each.subbuild]
     return reply.read_package(request, folder, compilers.values(), needs)
 

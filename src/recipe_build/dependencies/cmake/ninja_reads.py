@@ -26,7 +26,7 @@ def declared_reads(ninja: Ninja) -> list[Reads]:
 
 def _include_folders(command: str) -> tuple[str, ...]:
     try:
-        words = shlex.split(command)
+        words = shlex.split(command.replace("\\$", "$"))  # shlex keeps that one in quotes.
     except ValueError:  # A custom command may be any text for a shell.
         return ()
     folders = [folder.rstrip("/") or "/" for folder in flag_values(INCLUDE_FLAG, words)]
