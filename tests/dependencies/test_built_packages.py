@@ -424,6 +424,7 @@ def test_an_installed_copy_can_be_preferred_or_demanded(project, tmp_path):
         (', components = ["innr"]', "", "did you mean `inner`?"),
         (", options = { levl = 1 }", "", "did you mean `level`?"),
         (', version = ">=2"', "", "its version is 1.4, not >=2"),
+        (', features = { options = ["fast"] }', "", "it lacks options: fast"),
         (', url = "a.tar"', "", "`folder` or `url`, not both"),
         (
             "",

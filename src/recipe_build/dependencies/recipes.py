@@ -21,6 +21,7 @@ from recipe_build.model import specs
 from recipe_build.model.project import Project
 from recipe_build.model.toolsets import is_mpi
 from recipe_build.model.values import Value, text_of
+from recipe_build.plan.install.exports import features_of
 from recipe_build.plan.model import Target
 from recipe_build.plan.planning import Planning
 from recipe_build.state import choices, layout
@@ -67,7 +68,7 @@ def generate_recipe(request: BuildRequest, generate: Generate) -> Package | Miss
         f"built from {shown_path(request.source_dir)}",
         project.header.version,
         request.source_dir,
-        _features(planning),
+        _features(spec, planning),
         {
             each.language: {"id": each.id, "version": each.version, "path": each.path}
             for each in planning.lookups.compilers_found()
@@ -146,21 +147,11 @@ def _exports(spec: specs.Package, project: Project) -> list[specs.Export]:
     return [each for each in exports if each.name.lower() == spec.package_name.lower()] or exports
 
 
-def _features(planning: Planning) -> dict[str, Sequence[str]]:
-    """As an export would have them."""
-    project = planning.project
-    used = dict.fromkeys(layer for each in planning.plan.targets.values() for layer in each.layers)
-    devices = [each for each in used if isinstance(each, specs.Device)]
-    found = map(planning.lookups.device, devices)
-    features: dict[str, Sequence[str]] = {
-        "devices": [device.name for device in devices],
-        "arch": list(dict.fromkeys(arch for device in found for arch in device.arch)),
-        "options": [name for name, option in project.options.items() if option.value is True],
-        "tpls": [each.name for each in used if isinstance(each, specs.Package)],
-    }
-    for export in project.named(specs.Export).values():
-        features |= {key.lower(): values for key, values in export.features.items()}
-    return features
+def _features(spec: specs.Package, planning: Planning) -> dict[str, Sequence[str]]:
+    """As its export would have them."""
+    layers = [layer for each in planning.plan.targets.values() for layer in each.layers]
+    exports = _exports(spec, planning.project)
+    return features_of(planning, layers, {k: v for e in exports for k, v in e.features.items()})
 
 
 def _subbuild(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 
 from attrs import evolve
@@ -264,22 +264,27 @@ class ExportBuilder:
             self._compilers.setdefault(compiler.language, compiler)
 
     def _features(self, listed: Sequence[specs.Spec]) -> dict[str, Sequence[str]]:
-        """The recipe's own, and for each usual key that it leaves out, what the build shows."""
-        lookups = self._planning.lookups
         layers = [layer for target in self.targets for layer in target.layers]
-        used = dict.fromkeys([*self._graph.needs_first(listed, *ALL_USES), *layers])
-        devices = [each for each in used if isinstance(each, specs.Device)]
-        found = [lookups.device(device) for device in devices]
-        options = self._planning.project.options
-        usual = {
-            "devices": [device.name for device in devices],
-            "arch": list(dict.fromkeys(arch for device in found for arch in device.arch)),
-            "options": [name for name, option in options.items() if option.value is True],
-            "tpls": [each.name for each in used if isinstance(each, specs.Package)],
-        }
-        stated = self._export.features
-        keys = {key.lower() for key in stated}
-        return {**{key: each for key, each in usual.items() if key not in keys}, **stated}
+        used = [*self._graph.needs_first(listed, *ALL_USES), *layers]
+        return features_of(self._planning, used, self._export.features)
+
+
+def features_of(
+    planning: Planning, used: Iterable[object], stated: Mapping[str, Sequence[str]]
+) -> dict[str, Sequence[str]]:
+    """The recipe's own, and for each usual key that it leaves out, what the build shows."""
+    used = dict.fromkeys(used)
+    devices = [each for each in used if isinstance(each, specs.Device)]
+    found = [planning.lookups.device(device) for device in devices]
+    options = planning.project.options
+    usual = {
+        "devices": [device.name for device in devices],
+        "arch": list(dict.fromkeys(arch for device in found for arch in device.arch)),
+        "options": [name for name, option in options.items() if option.value is True],
+        "tpls": [each.name for each in used if isinstance(each, specs.Package)],
+    }
+    keys = {key.lower() for key in stated}
+    return {**{key: each for key, each in usual.items() if key not in keys}, **stated}
 
 
 def _linkable(used: Sequence[specs.Spec]) -> list[specs.Spec]:
