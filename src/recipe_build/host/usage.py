@@ -1,7 +1,7 @@
 """Turning other tools' flags into a `Usage`, and adding several up."""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 
 from recipe_build.host.libraries import (
     beyond_system,
@@ -44,21 +44,6 @@ def usage_from_flags(machine: Machine, compiling: Iterable[str], linking: Iterab
         cxx_std=standards.get("cxx"),
         openmp=openmp,
     )
-
-
-def link_order(roots: Sequence[str], needs: Callable[[str], Sequence[str]]) -> list[str]:
-    """The roots and all that they need, each before what it needs, and else as they are listed."""
-    seen, finished = set(), []
-
-    def visit(names: Sequence[str]) -> None:
-        for name in reversed(names):
-            if name not in seen:
-                seen.add(name)
-                visit(needs(name))
-                finished.append(name)
-
-    visit(roots)
-    return finished[::-1]
 
 
 def newest_standard(years: Iterable[int | None]) -> int | None:

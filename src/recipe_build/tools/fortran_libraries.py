@@ -7,13 +7,12 @@ from __future__ import annotations
 
 import functools
 import os
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterable
+from typing import NamedTuple
 
+from recipe_build.base.walks import users_first
 from recipe_build.state import layout
 from recipe_build.tools.fortran_records import INDEX, Index, TargetPlan, load, plan_path, unpack
-
-_Node = TypeVar("_Node", bound=Hashable)
 
 
 class Provider(NamedTuple):
@@ -65,18 +64,3 @@ def plan_of(number: int) -> TargetPlan:
 @functools.cache
 def index_of(folder: str) -> Index:
     return load(Index, f"{folder}/{INDEX}")
-
-
-def users_first(roots: Sequence[_Node], uses: Callable[[_Node], Sequence[_Node]]) -> list[_Node]:
-    """The order of a link, for a graph that is read only as far as the walk goes."""
-    finished: list[_Node] = []
-    entered: set[_Node] = set()
-    pending = [(root, False) for root in roots]
-    while pending:
-        node, is_finished = pending.pop()
-        if is_finished:
-            finished.append(node)
-        elif node not in entered:
-            entered.add(node)
-            pending += [(node, True), *((used, False) for used in uses(node))]
-    return finished[::-1]

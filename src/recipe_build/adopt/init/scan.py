@@ -11,6 +11,7 @@ from functools import cached_property
 from recipe_build.adopt.init.bundled import bundles
 from recipe_build.adopt.init.known_dependencies import needs_of_code, needs_of_header
 from recipe_build.adopt.init.preprocessor import defined_macros, preprocessed, without_comments
+from recipe_build.base.walks import reachable
 from recipe_build.plan.compiling.sources import LANGUAGE_OF
 
 _LARGEST_READ = 2_000_000
@@ -82,13 +83,7 @@ class File:
 
 
 def with_headers(files: Collection[File]) -> list[File]:
-    found = dict.fromkeys(files)
-    pending = list(files)
-    while pending:
-        new = [header for header in pending.pop().headers if header not in found]
-        found |= dict.fromkeys(new)
-        pending += new
-    return list(found)
+    return reachable(files, lambda file: file.headers)
 
 
 def scan(root: str, project: str) -> list[File]:

@@ -7,12 +7,13 @@ from typing import Any
 
 from attrs import define, evolve
 
+from recipe_build.base.walks import users_first
 from recipe_build.host.devices import find_device
 from recipe_build.host.libraries import beyond_system, library_folders
 from recipe_build.host.machine import Machine
 from recipe_build.host.model import DeviceRequest, Missing, Package, PackageRequest, Usage
 from recipe_build.host.packages.search import Search, Tier, read
-from recipe_build.host.usage import link_order, merged, usage_from_flags
+from recipe_build.host.usage import merged, usage_from_flags
 from recipe_build.state.manifest import Mpi
 
 FORMAT = 1
@@ -121,7 +122,7 @@ class _Components:
             own = self.document["components"][reference[1:]] if reference[0] == ":" else {}
             return [item for field in fields for item in own.get(field, ())]
 
-        return link_order(roots, needs)
+        return users_first(roots, needs)
 
     def _own(self, reference: str) -> Usage:
         package, _, name = reference.partition(":")

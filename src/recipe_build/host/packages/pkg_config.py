@@ -8,11 +8,12 @@ from collections.abc import Callable, Sequence
 from attrs import evolve
 
 from recipe_build.base.programs import Completed
+from recipe_build.base.walks import users_first
 from recipe_build.host.libraries import find_library, library_folders, linked_files, prefix_of
 from recipe_build.host.machine import Machine
 from recipe_build.host.model import Package
 from recipe_build.host.packages.search import Search, Tier, read
-from recipe_build.host.usage import link_order, merged, usage_from_flags
+from recipe_build.host.usage import merged, usage_from_flags
 
 _Ask = Callable[[Sequence[str], Sequence[str]], Completed]
 
@@ -178,7 +179,7 @@ def _closure(
         places = ([f"{folder}/{name}.pc" for folder in folders] for name in names)
         return [path for paths in places if (path := next(filter(os.path.exists, paths), None))]
 
-    return link_order(files, required_by)
+    return users_first(files, required_by)
 
 
 def _as_written(

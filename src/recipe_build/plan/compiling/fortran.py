@@ -15,6 +15,7 @@ from collections.abc import Mapping
 from attrs import evolve
 
 from recipe_build.base.files import is_within
+from recipe_build.base.walks import users_first
 from recipe_build.graph.project_graph import ALL_USES, Relation
 from recipe_build.model import specs
 from recipe_build.model.values import Path
@@ -30,7 +31,6 @@ from recipe_build.plan.model import (
 from recipe_build.plan.planning import Planning
 from recipe_build.state import layout
 from recipe_build.tools import tool_command
-from recipe_build.tools.fortran_libraries import users_first
 from recipe_build.tools.fortran_records import (
     DYNDEP,
     INDEX,

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from recipe_build.base.diagnostics import RecipeError, counted, nearest, warn
+from recipe_build.base.walks import reachable
 from recipe_build.state.manifest import Test
 
 _MOST_LISTED = 12
@@ -86,13 +87,7 @@ def with_followers(names: Iterable[str], tests: Sequence[Test]) -> set[str]:
     for test in tests:
         for name in (*test.after, *test.follows):
             followers.setdefault(name, []).append(test.name)
-    found = set(names)
-    pending = list(found)
-    while pending:
-        fresh = set(followers.get(pending.pop(), ())) - found
-        found |= fresh
-        pending += fresh
-    return found
+    return set(reachable(names, lambda name: followers.get(name, ())))
 
 
 def exact_pattern(name: str) -> str:

@@ -17,6 +17,7 @@ from recipe_build.adopt.importer.reading.compile_groups import (
 from recipe_build.adopt.importer.reading.file_api import CMakeModel, target_name
 from recipe_build.adopt.importer.reading.trace import is_conditional, possible_values
 from recipe_build.adopt.quoting import quoted
+from recipe_build.base.walks import reachable
 
 _AUTOMATIC = re.compile(r"-Wl,-rpath.*|-shared|-fPI[CE]|-pie|-Wl,--enable-new-dtags|-L.*/stubs")
 _FOR_COMPILING = re.compile(r"-(D|I|U|W|O|g|std=|pedantic|-generate-code|-offload-arch).*")
@@ -120,13 +121,8 @@ class Links:
 
     def _closure(self, name: str, which: str) -> list[str]:
         if (name, which) not in self._reach:
-            found = dict.fromkeys(self._direct(name, which) if name in self._needs else ())
-            pending = list(found)
-            while pending:
-                more = [each for each in self._direct(pending.pop(), which) if each not in found]
-                found |= dict.fromkeys(more)
-                pending += more
-            self._reach[name, which] = list(found)
+            direct = self._direct(name, which) if name in self._needs else []
+            self._reach[name, which] = reachable(direct, lambda each: self._direct(each, which))
         return self._reach[name, which]
 
     def _add(self, name: str, need: _Need, public: bool = False) -> None:
