@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Sequence
 
 from recipe_build.base.diagnostics import RecipeError, shown_path
+from recipe_build.base.files import text_or_empty
 from recipe_build.base.programs import run_program
 
 _ENTRY = re.compile(r'^(?!//|#)"?([^:"\n]+)"?:[A-Z]+=(.*)$', re.MULTILINE)
@@ -20,7 +21,7 @@ class CMakeFolder:
             raise _not_a_build_folder(given, marker)
         while not os.path.isfile(f"{self.top}/CMakeCache.txt") and self.top != "/":
             self.top = os.path.dirname(self.top)
-        self.cache = dict(_ENTRY.findall(text_of(f"{self.top}/CMakeCache.txt")))
+        self.cache = dict(_ENTRY.findall(text_or_empty(f"{self.top}/CMakeCache.txt")))
         if not self.cache:  # CTestTestfile.cmake can be written by hand.
             self.top = self.path
         several = self.cache.get("CMAKE_CONFIGURATION_TYPES", "").split(";")
@@ -43,15 +44,6 @@ class CMakeFolder:
                 "\n  ".join([f"{program} failed on {shown_path(self.path)}:", *said[-20:]])
             )
         return done.stdout
-
-
-def text_of(path: str) -> str:
-    """A file's text, whatever its bytes; empty if it can't be read."""
-    try:
-        with open(path, encoding="utf-8", errors="surrogateescape") as file:
-            return file.read()
-    except OSError:
-        return ""
 
 
 def is_true(value: str) -> bool:

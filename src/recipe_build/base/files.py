@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import contextlib
+import fcntl
 import os
 import stat
 import sys
@@ -53,11 +54,28 @@ def read_bytes(path: str, limit: int | None = None, wait: bool = True) -> bytes:
     return data
 
 
+def text_or_empty(path: str) -> str:
+    """A file's text, whatever its bytes; empty if it can't be read."""
+    with (
+        contextlib.suppress(OSError),
+        open(path, encoding="utf-8", errors="surrogateescape") as file,
+    ):
+        return file.read()
+    return ""
+
+
+def first_bytes(path: str, count: int) -> bytes:
+    """Empty if the file can't be read."""
+    with contextlib.suppress(OSError), open(path, "rb") as file:
+        return file.read(count)
+    return b""
+
+
 def _open_plain_file(path: str, flags: int) -> int:
     mode = os.stat(path).st_mode
     if not stat.S_ISREG(mode) and not stat.S_ISDIR(mode):
         raise OSError(0, "it is a pipe, socket or device, not a file")
-    return os.open(path, flags | getattr(os, "O_NONBLOCK", 0))
+    return os.open(path, flags | os.O_NONBLOCK)
 
 
 def write_atomically(path: str, content: str | bytes | Iterable[str], sync: bool = False) -> None:
@@ -159,8 +177,6 @@ def locked(
 
     An `inherited` lock is also held by each program that is started meanwhile, until that ends.
     """
-    import fcntl  # Commands that take no lock also run where there is none.
-
     mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
     while True:
         if not os.path.isdir(folder := os.path.dirname(path)):

@@ -68,14 +68,10 @@ def _recipes_below(top: str) -> Iterator[str]:
         folders[:] = sorted(
             name
             for name in folders
-            if not name.startswith(".") and not _is_build_folder(os.path.join(folder, name))
+            if not name.startswith(".") and not layout.is_build_folder(os.path.join(folder, name))
         )
         paths = (os.path.join(folder, name) for name in sorted(names) if name.endswith(".recipe"))
         yield from filter(os.path.isfile, paths)
-
-
-def _is_build_folder(folder: str) -> bool:
-    return any(os.path.exists(f"{folder}/{mark}") for mark in (layout.PRIVATE, "CMakeCache.txt"))
 
 
 def _format(path: str, options: argparse.Namespace) -> bool:

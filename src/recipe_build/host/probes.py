@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
+from recipe_build.base.files import text_or_empty
 from recipe_build.host.compilers import find_compiler
 from recipe_build.host.devices import find_device
 from recipe_build.host.libraries import linked_files
@@ -168,11 +169,7 @@ def _commands(
 
 
 def _watch_headers_read(machine: Machine, depfile: str) -> None:
-    if not os.path.exists(depfile):
-        return
-    with open(depfile, encoding="utf-8", errors="surrogateescape") as file:
-        words = re.findall(r"(?:\\[ #]|\S)+", file.read())
-    for word in words:
+    for word in re.findall(r"(?:\\[ #]|\S)+", text_or_empty(depfile)):
         if os.path.isabs(word) and not word.endswith(":"):
             machine.inputs.watch(re.sub(r"\\([ #])", r"\1", word).replace("$$", "$"))
 

@@ -1,5 +1,7 @@
 """Where each thing lies in a build folder. Paths are relative to it, as Ninja spells them."""
 
+import os
+
 DEFAULT_FOLDER = "build"  # In the project.
 
 # What users and their tools read.
@@ -62,6 +64,11 @@ SHARED_FOLDERS = (PROGRAMS, LIBRARIES)
 OWN_FILES = (NINJA_FILE, MANIFEST, COMPILE_DATABASE, INSTALL_MANIFEST, NINJA_LOG, NINJA_DEPS)
 _COMPILED = (f"{PROGRAMS}/", f"{LIBRARIES}/", f"{OBJECTS}/", MPI_CHECK)
 _BUILT = (*_COMPILED, f"{GENERATED}/")
+
+
+def is_build_folder(folder: str) -> bool:
+    """Of recipe's, or of CMake's."""
+    return any(os.path.exists(f"{folder}/{mark}") for mark in (PRIVATE, "CMakeCache.txt"))
 
 
 def is_built(path: str) -> bool:

@@ -7,9 +7,9 @@ import sys
 import tempfile
 from collections.abc import Iterator
 
-from recipe_build.adopt.cmake_folder import CMakeFolder, text_of
+from recipe_build.adopt.cmake_folder import CMakeFolder
 from recipe_build.base.diagnostics import RecipeError
-from recipe_build.base.files import write_atomically
+from recipe_build.base.files import text_or_empty, write_atomically
 
 _BEFORE, _AFTER = "CTEST_CUSTOM_PRE_TEST", "CTEST_CUSTOM_POST_TEST"
 _SCRIPT = f"""
@@ -29,12 +29,12 @@ def hooks_run(folder: CMakeFolder) -> Iterator[None]:
 
 def _commands(folder: CMakeFolder) -> dict[str, str]:
     custom = f"{folder.path}/CTestCustom.cmake"
-    if not text_of(custom):
+    if not text_or_empty(custom):
         return {}
     with tempfile.TemporaryDirectory(prefix="recipe-") as scratch:
         write_atomically(f"{scratch}/ask.cmake", _SCRIPT)
         folder.run("cmake", [f"-DCUSTOM={custom}", "-P", "ask.cmake"], scratch)
-        return {name: text_of(f"{scratch}/{name}") for name in (_BEFORE, _AFTER)}
+        return {name: text_or_empty(f"{scratch}/{name}") for name in (_BEFORE, _AFTER)}
 
 
 def _run(name: str, commands: str, cwd: str) -> None:

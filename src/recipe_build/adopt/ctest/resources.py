@@ -5,8 +5,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from recipe_build.adopt.cmake_folder import text_of
 from recipe_build.adopt.ctest.listing import ListedTest
+from recipe_build.base.files import text_or_empty
 
 Resources = Mapping[str, Mapping[str, int]]  # By type, the slots of each id.
 GROUP_COUNT = "CTEST_RESOURCE_GROUP_COUNT"
@@ -20,14 +20,16 @@ class _Requirement(NamedTuple):
 
 def setting(folder: str, name: str) -> str | None:
     """A variable that CMake handed on to ctest."""
-    found = re.search(rf'(?m)^set\({name} "(.*)"\)$', text_of(f"{folder}/CTestTestfile.cmake"))
+    found = re.search(
+        rf'(?m)^set\({name} "(.*)"\)$', text_or_empty(f"{folder}/CTestTestfile.cmake")
+    )
     return found[1] if found else None
 
 
 def read_resources(path: str) -> Resources | None:
     """None if the file is missing, or is no specification."""
     try:
-        document = json.loads(text_of(path))
+        document = json.loads(text_or_empty(path))
         found = {
             type: {str(each["id"]): int(each.get("slots", 1)) for each in entries}
             for machine in document["local"]

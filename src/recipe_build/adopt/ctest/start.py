@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from recipe_build.adopt.ctest.command import Command, bad_modifications
 from recipe_build.adopt.ctest.listing import NOT_IN_THIS_CONFIGURATION, ListedTest
 from recipe_build.base.diagnostics import shown_path
+from recipe_build.base.files import first_bytes
 
 
 def why_not_started(test: ListedTest, command: Command) -> str | None:
@@ -39,9 +40,7 @@ def _why_not_executable(program: str, folder: str) -> str | None:
         return f"cannot start: {shown_path(program)}: No such file or directory"
     if os.path.isdir(program) or not os.access(program, os.X_OK):
         return f"cannot start: {shown_path(program)}: Permission denied"
-    if os.access(program, os.R_OK):
-        with open(program, "rb") as file:
-            line = re.match(rb"#![ \t]*([^ \t\n\0]+)", file.read(256))
-        if line and not os.access(os.path.join(folder, os.fsdecode(line[1])), os.X_OK):
-            return f"cannot start: {shown_path(program)}: its `#!` line names no program"
+    line = re.match(rb"#![ \t]*([^ \t\n\0]+)", first_bytes(program, 256))
+    if line and not os.access(os.path.join(folder, os.fsdecode(line[1])), os.X_OK):
+        return f"cannot start: {shown_path(program)}: its `#!` line names no program"
     return None

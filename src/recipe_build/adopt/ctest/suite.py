@@ -6,14 +6,14 @@ import re
 from collections.abc import Sequence
 
 from recipe_build.adopt.axes import infer_axes, phrases_of
-from recipe_build.adopt.cmake_folder import CMakeFolder, text_of
+from recipe_build.adopt.cmake_folder import CMakeFolder
 from recipe_build.adopt.ctest import resources, start
 from recipe_build.adopt.ctest.command import Command, command_of
 from recipe_build.adopt.ctest.hooks import hooks_run
 from recipe_build.adopt.ctest.listing import Fixtures, ListedTest, list_tests
 from recipe_build.adopt.ctest.verdict import has_match, verdict_of
 from recipe_build.base.diagnostics import counted, shown_path, warn
-from recipe_build.base.files import is_within
+from recipe_build.base.files import is_within, text_or_empty
 from recipe_build.run.judging.verdict import Outcome, Verdict
 from recipe_build.run.launching import hardware
 from recipe_build.run.launching.mpiexec import identify
@@ -176,7 +176,7 @@ def _mpi(launcher: str) -> Mpi:
 
 def _default_timeout(build_dir: str) -> float:
     """`include(CTest)` sets one. Without it there is none."""
-    found = re.search(r"(?m)^TimeOut: *(\d+)", text_of(f"{build_dir}/DartConfiguration.tcl"))
+    found = re.search(r"(?m)^TimeOut: *(\d+)", text_or_empty(f"{build_dir}/DartConfiguration.tcl"))
     return float(found[1]) if found else 0.0
 
 

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Collection
 
-from recipe_build.adopt.cmake_folder import text_of
+from recipe_build.base.files import text_or_empty
 
 _SHELF = re.compile(  # A folder that holds only copies.
     r"(?i)(third|3rd)[_-]?party|extern(als?)?|vendor(ed)?|contrib|sub(project|module)s|_?deps|tpls?"
@@ -21,7 +21,9 @@ _SUBMODULE = re.compile(r"(?m)^\s*path\s*=\s*(.*\S)")
 
 def bundles(root: str, sources: Collection[str], project: str) -> dict[str, str]:
     """For each source that is in a copy, the copy's folder. All paths are relative to `root`."""
-    submodules = set(map(os.path.normpath, _SUBMODULE.findall(text_of(f"{root}/.gitmodules"))))
+    submodules = set(
+        map(os.path.normpath, _SUBMODULE.findall(text_or_empty(f"{root}/.gitmodules")))
+    )
     by_folder: dict[str, list[str]] = {}
     for path in sources:
         folder = path

@@ -1,6 +1,5 @@
 """Asking a compiler what it really runs, whatever stands before it."""
 
-import contextlib
 import hashlib
 import os
 import re
@@ -11,6 +10,7 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
+from recipe_build.base.files import first_bytes
 from recipe_build.base.inputs import stamp
 from recipe_build.base.variables import SEARCH_PATHS
 from recipe_build.host.compilers.identity import Identity
@@ -96,13 +96,7 @@ def _watch_wrappers(machine: Machine, identity: Identity, compilers: Sequence[st
 
 
 def _is_binary(path: str) -> bool:
-    return _start_of(path).startswith(b"\x7fELF")
-
-
-def _start_of(path: str) -> bytes:
-    with contextlib.suppress(OSError), open(path, "rb") as file:
-        return file.read(1 << 16)
-    return b""
+    return first_bytes(path, 4) == b"\x7fELF"
 
 
 def _file_identity(path: str) -> str:
@@ -110,4 +104,5 @@ def _file_identity(path: str) -> str:
     real = os.path.realpath(path)
     status = os.stat(real)
     # Some installers give all files one date. The start holds a build id, or a whole script.
-    return f"{real} {status.st_size} {int(status.st_mtime)} {zlib.crc32(_start_of(real)):x}"
+    checksum = zlib.crc32(first_bytes(real, 1 << 16))
+    return f"{real} {status.st_size} {int(status.st_mtime)} {checksum:x}"

@@ -8,6 +8,7 @@ from typing import Any, Literal, TypeVar
 from attrs import Factory, define, evolve, frozen
 
 from recipe_build.base.diagnostics import nearest
+from recipe_build.base.files import text_or_empty
 from recipe_build.base.versions import satisfies
 from recipe_build.host.machine import Machine
 from recipe_build.host.model import Missing, Package, PackageRequest
@@ -118,8 +119,4 @@ class Search:
 def read(machine: Machine, path: str) -> str:
     """The text of a watched file; empty if it can't be read."""
     machine.inputs.watch(path)
-    try:
-        with open(path, encoding="utf-8", errors="surrogateescape") as file:
-            return file.read()
-    except OSError:
-        return ""
+    return text_or_empty(path)

@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.base.files import is_within
 from recipe_build.language.frames import Session
+from recipe_build.state import layout
 
 # A folder with this in it is a build folder, of this project or of another.
-BUILD_FOLDER_MARK = ".recipe"
 
 
 def matching_files(session: Session, pattern: str, folder: str) -> list[str]:
@@ -79,10 +79,7 @@ def _is_sought(session: Session, entry: os.DirEntry[str]) -> bool:
 
 
 def _is_build_folder(session: Session, folder: str) -> bool:
-    marks = (BUILD_FOLDER_MARK, "CMakeCache.txt")
-    return folder == session.request.build_dir or any(
-        os.path.exists(f"{folder}/{mark}") for mark in marks
-    )
+    return folder == session.request.build_dir or layout.is_build_folder(folder)
 
 
 def _entries(session: Session, folder: str) -> list[os.DirEntry[str]]:

@@ -16,7 +16,6 @@ _LARGEST_READ = 128 << 20  # A larger file counts by its date and size.
 _SAMPLE_SIZE = 2000
 # They change by themselves, and a test that is given a folder must not depend on its own logs.
 _BOOKKEEPING = frozenset((".git", "__pycache__", "CMakeFiles", "Testing", "recipe-ctest"))
-_BUILD_FOLDER_MARKS = (layout.PRIVATE, "CMakeCache.txt")
 
 
 def digest_of(facts: object) -> str:
@@ -72,8 +71,7 @@ class Contents:
 
     def _counts(self, parent: str, name: str) -> bool:
         path = os.path.join(parent, name)
-        is_build_folder = any(os.path.exists(f"{path}/{mark}") for mark in _BUILD_FOLDER_MARKS)
-        return not (name in _BOOKKEEPING or path in self._unread or is_build_folder)
+        return not (name in _BOOKKEEPING or path in self._unread or layout.is_build_folder(path))
 
     def _read(self, path: str) -> str:
         try:

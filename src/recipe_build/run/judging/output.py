@@ -10,6 +10,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from recipe_build.base.diagnostics import shown_path
+from recipe_build.base.files import first_bytes
 from recipe_build.base.watchdog import watchdog
 from recipe_build.run.judging.numbers import lines_agree
 
@@ -48,9 +49,7 @@ def matches(regex: re.Pattern[str], path: str) -> Iterator[re.Match[str]]:
 
 
 def first_line(path: str) -> str:
-    with contextlib.suppress(OSError), open(path, "rb") as file:
-        return file.read(4096).decode(errors="replace").strip().partition("\n")[0][:200]
-    return ""
+    return first_bytes(path, 4096).decode(errors="replace").strip().partition("\n")[0][:200]
 
 
 def last_line(path: str) -> str:

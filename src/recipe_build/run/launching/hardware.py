@@ -1,6 +1,5 @@
 """The cores and devices that this process may use."""
 
-import contextlib
 import glob
 import math
 import os
@@ -8,6 +7,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 
+from recipe_build.base.files import text_or_empty
 from recipe_build.base.programs import run_program
 
 VISIBLE_DEVICES = {"cuda": "CUDA_VISIBLE_DEVICES", "hip": "HIP_VISIBLE_DEVICES"}
@@ -57,7 +57,7 @@ def has_sycl_device(compiler: str | None) -> bool:
 
 
 def _cpu_quotas(root: str) -> Iterator[float]:
-    for line in _text(os.path.join(root, "proc/self/cgroup")).splitlines():
+    for line in text_or_empty(os.path.join(root, "proc/self/cgroup")).splitlines():
         controllers, _, group = line.partition(":")[2].partition(":")
         if controllers and "cpu" not in controllers.split(","):
             continue
@@ -65,7 +65,7 @@ def _cpu_quotas(root: str) -> Iterator[float]:
         for depth in range(len(parts) + 1):  # The limit of any ancestor holds too.
             folder = os.path.join(root, "sys/fs/cgroup", controllers, *parts[:depth])
             names = ["cpu.cfs_quota_us", "cpu.cfs_period_us"] if controllers else ["cpu.max"]
-            words = " ".join(_text(os.path.join(folder, name)) for name in names).split()
+            words = " ".join(text_or_empty(os.path.join(folder, name)) for name in names).split()
             if len(words) == 2 and all(word.isdecimal() and int(word) for word in words):
                 yield int(words[0]) / int(words[1])
 
@@ -86,7 +86,7 @@ def _amd_gpus(root: str) -> list[str]:
         return []
     count = 0
     nodes = os.path.join(glob.escape(root), "sys/class/kfd/kfd/topology/nodes/*/properties")
-    for text in map(_text, glob.glob(nodes)):
+    for text in map(text_or_empty, glob.glob(nodes)):
         minor = re.search(r"^drm_render_minor (\d+)", text, re.MULTILINE)
         if minor and re.search(r"^simd_count [1-9]", text, re.MULTILINE):
             # A container lists all of the host's GPUs, and has the files of only its own.
@@ -108,12 +108,6 @@ def _visible(chosen: str | None, devices: list[str], uuids: Sequence[str] | None
             break
         visible.append(entry)
     return visible
-
-
-def _text(path: str) -> str:
-    with contextlib.suppress(OSError), open(path, errors="replace") as file:
-        return file.read()
-    return ""
 
 
 def output_of(command: list[str], env: Mapping[str, str] | None = None) -> str | None:

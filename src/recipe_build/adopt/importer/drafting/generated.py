@@ -5,7 +5,6 @@ import re
 import shutil
 from collections.abc import Iterator, Sequence
 
-from recipe_build.adopt.cmake_folder import text_of
 from recipe_build.adopt.importer.draft import Draft, RecipeDraft, Setting, file_of, named
 from recipe_build.adopt.importer.ordered_sets import unique
 from recipe_build.adopt.importer.reading.custom_commands import custom_command
@@ -13,7 +12,7 @@ from recipe_build.adopt.importer.reading.file_api import CMakeModel
 from recipe_build.adopt.importer.reading.templates import values_of
 from recipe_build.adopt.importer.reading.trace import Call
 from recipe_build.adopt.quoting import free_name, literal, quoted
-from recipe_build.base.files import is_within
+from recipe_build.base.files import is_within, text_or_empty
 from recipe_build.plan.compiling.sources import LANGUAGE_OF
 from recipe_build.state import layout
 
@@ -45,7 +44,7 @@ class Generated:
             for path in unique(
                 [*_files_in(recipe.source_dir), *self._built, *self._templates.values()]
             )
-            for included, macro in _MENTION.findall(text_of(path))
+            for included, macro in _MENTION.findall(text_or_empty(path))
         }
         groups = [g for target in model.targets.values() for g in target.get("compileGroups", ())]
         folders = {each["path"] for group in groups for each in group.get("includes", ())}
@@ -81,7 +80,7 @@ class Generated:
             output = f"{output}/{os.path.basename(template)}" if os.path.isdir(output) else output
             if self._recipe.is_source(template) and not self._recipe.is_source(output):
                 self._templates[output] = template
-                if "COPYONLY" in words or text_of(template) == text_of(output):
+                if "COPYONLY" in words or text_or_empty(template) == text_or_empty(output):
                     self.copies[output] = template
         elif call.command == "file" and words[0] == "COPY" and "DESTINATION" in words[:-1]:
             end = words.index("DESTINATION")
@@ -115,9 +114,9 @@ class Generated:
         return recipe.targets.setdefault(name, Draft(kind, name))
 
     def _configured(self, path: str) -> None:
-        recipe, output, text = self._recipe, self._output_name(path), text_of(path)
+        recipe, output, text = self._recipe, self._output_name(path), text_or_empty(path)
         template = self._templates.get(path)
-        values = values_of(text_of(template), text) if template else None
+        values = values_of(text_or_empty(template), text) if template else None
         if template and values is not None:
             draft = self._declare("configure", [path])
             draft.set("input", recipe.file(template))

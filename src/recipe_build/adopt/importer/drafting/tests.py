@@ -5,7 +5,6 @@ import re
 import shutil
 from collections.abc import Mapping
 
-from recipe_build.adopt.cmake_folder import text_of
 from recipe_build.adopt.ctest.command import Command, command_of
 from recipe_build.adopt.ctest.listing import Fixtures, ListedTest, list_tests
 from recipe_build.adopt.ctest.patterns import python_pattern
@@ -15,7 +14,7 @@ from recipe_build.adopt.importer.drafting.generated import Generated, need_progr
 from recipe_build.adopt.importer.ordered_sets import unique
 from recipe_build.adopt.importer.reading.file_api import CMakeModel
 from recipe_build.adopt.quoting import literal, quoted
-from recipe_build.base.files import is_within
+from recipe_build.base.files import is_within, text_or_empty
 
 _LOST = [*NOT_HONOURED, "TIMEOUT_AFTER_MATCH", "RESOURCE_GROUPS", "GENERATED_RESOURCE_SPEC_FILE"]
 _LOST += ("SKIP_REGULAR_EXPRESSION", "REQUIRED_FILES")
@@ -157,7 +156,7 @@ class _Tests:
         copies = {c: o for c, o in self._generated.copies.items() if c not in command.words}
         data = {name: recipe.file(path) for name, path in _copied_to(test.folder, copies).items()}
         scripts = [self._generated.copies.get(word, word) for word in command.words[:2]]
-        text = "".join(text_of(path) for path in scripts if recipe.is_source(path))
+        text = "".join(text_or_empty(path) for path in scripts if recipe.is_source(path))
         libraries: dict[str, str] = {}
         for path, owner in self._executables.items():
             name = os.path.basename(path)

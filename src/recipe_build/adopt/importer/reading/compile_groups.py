@@ -5,10 +5,9 @@ import shlex
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from recipe_build.adopt.cmake_folder import text_of
 from recipe_build.adopt.importer.reading.file_api import CMakeModel, Json
 from recipe_build.adopt.importer.reading.properties import Properties
-from recipe_build.base.files import is_within
+from recipe_build.base.files import is_within, text_or_empty
 
 PAIR = "\0"  # Joins a flag and its value, which must stay together.
 LANGUAGES = {"C": "c", "CXX": "cxx", "CUDA": "cuda", "HIP": "hip", "Fortran": "fortran", "ASM": "c"}
@@ -77,7 +76,7 @@ def groups_of(model: CMakeModel, properties: Properties, name: str) -> list[Grou
 def _real_sources(path: str) -> list[str]:
     """CMake compiles files of its own for precompiled headers and unity builds."""
     if "/Unity/unity_" in path:
-        return re.findall(r'(?m)^#include "(.*)"$', text_of(path))
+        return re.findall(r'(?m)^#include "(.*)"$', text_or_empty(path))
     return [] if "/cmake_pch." in path else [path]
 
 

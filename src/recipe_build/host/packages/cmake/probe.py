@@ -11,6 +11,7 @@ from typing import Any
 
 from attrs import evolve
 
+from recipe_build.base.files import first_bytes
 from recipe_build.base.variables import ALL_FLAGS
 from recipe_build.host.compilers import find_compiler
 from recipe_build.host.libraries import prefix_of
@@ -173,12 +174,8 @@ def usage_of_probes(machine: Machine, targets: list[Any]) -> Usage:
 
 def _has_cxx_archive(usage: Usage) -> bool:
     """Whether a static library's index has C++ names, so that a C program needs that runtime."""
-    for path in usage.link_inputs:
-        if path.endswith(".a") and os.access(path, os.R_OK):
-            with open(path, "rb") as file:
-                if b"\0_Z" in file.read(1 << 20):
-                    return True
-    return False
+    archives = (path for path in usage.link_inputs if path.endswith(".a"))
+    return any(b"\0_Z" in first_bytes(path, 1 << 20) for path in archives)
 
 
 def features_in(answers: dict[str, str]) -> dict[str, tuple[str, ...]]:
