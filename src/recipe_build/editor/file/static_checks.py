@@ -8,8 +8,8 @@ from recipe_build.base.diagnostics import Diagnostic, Note, RecipeError, unknown
 from recipe_build.editor.file.index import Index, Owner, Scope, literal_text
 from recipe_build.language import schema
 from recipe_build.language.declarations import Declaration
-from recipe_build.language.expressions.calls import conversion_error, match_arguments
-from recipe_build.language.expressions.functions import FUNCTIONS, REQUIRED
+from recipe_build.language.expressions.calls import conversion_error, plan_call, refuse_call
+from recipe_build.language.expressions.functions import FUNCTIONS
 from recipe_build.language.statements.assignment import attribute_type
 from recipe_build.language.statements.declaring import misplaced
 from recipe_build.model.attribute_types import BadItem, Mismatch
@@ -93,17 +93,10 @@ def _constant(node: tree.Expression) -> Value:
 
 
 def _check_function_call(call: tree.Call, scope: Scope) -> None:
-    name, span = call.name.text, call.name.span
-    function = FUNCTIONS.get(name)
-    if function is None:
-        if name in schema.STATEMENTS or _is_template(name, scope):
-            advice = "call it as a statement of its own"
-            raise RecipeError(f"`{name}` gives no value", span, help=advice)
-        raise unknown_name(f"unknown function `{name}`", name, FUNCTIONS, span)
-    if not (function.repeats and call.arguments and not any(a.name for a in call.arguments)):
-        names = [p.name for p in function.parameters]
-        optional = [p.name for p in function.parameters if p.default is not REQUIRED]
-        match_arguments(call, names, optional, function.signature(name))
+    name = call.name.text
+    if name not in FUNCTIONS:
+        refuse_call(call, _is_template(name, scope))
+    plan_call(call, FUNCTIONS[name])
 
 
 def _is_template(name: str, scope: Scope | None) -> bool:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from typing import NoReturn
 
 from recipe_build.base.diagnostics import RecipeError, counted, unknown_name
 from recipe_build.language import schema
@@ -16,7 +17,7 @@ from recipe_build.syntax import tree
 def compile_function_call(node: tree.Call, values: Sequence[Evaluate]) -> Evaluate:
     name, function = node.name.text, FUNCTIONS.get(node.name.text)
     if function is None:
-        return lambda frame: _refuse_call(node, frame)
+        return lambda frame: refuse_call(node, type(frame.names.get(name)) is Template)
     plan: list[tuple[int, Type]] | None = None
     defaults = [parameter.default for parameter in function.parameters]
     defaults *= max(1, len(values)) if function.repeats else 1
@@ -24,7 +25,7 @@ def compile_function_call(node: tree.Call, values: Sequence[Evaluate]) -> Evalua
     def call(frame: Frame) -> Value:
         nonlocal plan
         if plan is None:  # A call that is never reached is no mistake.
-            plan = _plan(node, function)
+            plan = plan_call(node, function)
         given = [value(frame) for value in values]
         budget = frame.session.budget
         for value in given:
@@ -54,7 +55,7 @@ def compile_function_call(node: tree.Call, values: Sequence[Evaluate]) -> Evalua
     return call
 
 
-def _plan(node: tree.Call, function: Function) -> list[tuple[int, Type]]:
+def plan_call(node: tree.Call, function: Function) -> list[tuple[int, Type]]:
     """For each argument as written, its place in the Python call and its type."""
     parameters = function.parameters
     if function.repeats and node.arguments and not any(each.name for each in node.arguments):
@@ -65,9 +66,9 @@ def _plan(node: tree.Call, function: Function) -> list[tuple[int, Type]]:
     return [(place, parameters[place].type) for place in map(names.index, matched)]
 
 
-def _refuse_call(node: tree.Call, frame: Frame) -> None:
+def refuse_call(node: tree.Call, is_template: bool) -> NoReturn:
     name, span = node.name.text, node.name.span
-    if name in schema.STATEMENTS or type(frame.names.get(name)) is Template:
+    if name in schema.STATEMENTS or is_template:
         raise RecipeError(
             f"`{name}` gives no value", span, help="call it as a statement of its own"
         )
