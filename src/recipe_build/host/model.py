@@ -102,18 +102,16 @@ class ModuleFormat:
 class Compiler(Protocol):
     """One compiler for one language."""
 
-    @property
-    def language(self) -> str: ...
-    @property
-    def id(self) -> str: ...
-    @property
-    def version(self) -> str: ...
-    @property
-    def path(self) -> str: ...
-
-    @property
-    def fingerprint(self) -> str:
-        """Changes with the programs behind it, which must rebuild what it built."""
+    language: str
+    id: str
+    version: str
+    path: str
+    fingerprint: str  # Changes with the programs behind it, which must rebuild what it built.
+    # As `NAME=value`, those such as `CPATH` that are set, and change what a compile gives.
+    compile_variables: Sequence[str]
+    link_variables: Sequence[str]
+    caching: Caching
+    module_format: ModuleFormat
 
     def compile_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
         """The command up to its files, with the `*FLAGS` variables.
@@ -130,23 +128,11 @@ class Compiler(Protocol):
     def assembler_flags(self, depfile: str) -> list[str]:
         """Flags that make the assembler list what it reads, if there are any."""
 
-    @property
-    def module_format(self) -> ModuleFormat: ...
-
     def editor_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
         """Like `compile_command`, in flags that clangd reads."""
 
     def link_command(self, settings: LinkSettings) -> list[str]:
         """The command up to `-o OUTPUT INPUTS LIBRARIES`, with `LDFLAGS`. Takes gcc's flags."""
-
-    @property
-    def compile_variables(self) -> Sequence[str]:
-        """As `NAME=value`, those such as `CPATH` that are set, and change what a compile gives."""
-
-    @property
-    def link_variables(self) -> Sequence[str]: ...
-    @property
-    def caching(self) -> Caching: ...
 
     def must_link(self, separable: bool) -> bool:
         """Whether only this compiler can link its objects, because they hold device code."""

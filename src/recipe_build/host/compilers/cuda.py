@@ -192,15 +192,8 @@ class NvccWrapper(GccLike):
 
 class ClangCuda(OffloadClang):
     def __init__(self, machine: Machine, identity: Identity, toolkit: Toolkit) -> None:
-        super().__init__(machine, "cuda", identity)
-        self.toolkit = toolkit
+        super().__init__(machine, "cuda", identity, toolkit)
         self.fingerprint += f" {toolkit.version}"
-
-    def must_link(self, separable: bool) -> bool:
-        return separable
-
-    def runtime_libraries(self, linker: Compiler, settings: LinkSettings) -> list[str]:
-        return list(self.toolkit.link)
 
     def _language(self, settings: CompileSettings, force_language: bool) -> list[str]:
         return [

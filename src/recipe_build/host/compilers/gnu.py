@@ -12,7 +12,7 @@ from recipe_build.base.variables import (
     READ_BY_COMPILES,
     READ_BY_LINKS,
 )
-from recipe_build.host.compilers.identity import Identity, split_variable
+from recipe_build.host.compilers.identity import Identity, Toolkit, split_variable
 from recipe_build.host.compilers.toolchain import trace_toolchain
 from recipe_build.host.libraries import library_flags
 from recipe_build.host.machine import Machine
@@ -208,6 +208,18 @@ class OffloadClang(Clang):
     """A clang for a device. Its coverage counters wouldn't link with those of the host's gcc."""
 
     profiles: ClassVar = {**Gcc.profiles, "coverage": Gcc.profiles["debug"]}
+
+    def __init__(
+        self, machine: Machine, language: str, identity: Identity, toolkit: Toolkit
+    ) -> None:
+        super().__init__(machine, language, identity)
+        self.toolkit = toolkit
+
+    def must_link(self, separable: bool) -> bool:
+        return separable
+
+    def runtime_libraries(self, linker: Compiler, settings: LinkSettings) -> list[str]:
+        return list(self.toolkit.link)
 
 
 class IntelLlvm(Clang):

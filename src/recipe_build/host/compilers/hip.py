@@ -12,7 +12,7 @@ from recipe_build.host.compilers.gnu import OffloadClang
 from recipe_build.host.compilers.identity import Command, Identity, Toolkit, Unusable, identify
 from recipe_build.host.libraries import beyond_system, library_flags, library_folders
 from recipe_build.host.machine import Machine
-from recipe_build.host.model import Compiler, CompileSettings, FindCompiler, LinkSettings, Missing
+from recipe_build.host.model import CompileSettings, FindCompiler, LinkSettings, Missing
 
 # Without an architecture hipcc asks the machine for its GPUs, even to link or preprocess.
 _ANY_ARCH = "--offload-arch=gfx90a"
@@ -22,8 +22,7 @@ class Hipcc(OffloadClang):
     platform_define = "__HIP_PLATFORM_AMD__"
 
     def __init__(self, machine: Machine, identity: Identity, toolkit: Toolkit) -> None:
-        super().__init__(machine, "hip", identity)
-        self.toolkit = toolkit
+        super().__init__(machine, "hip", identity, toolkit)
         self.fingerprint += f" {toolkit.version}"
 
     def editor_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
@@ -36,12 +35,6 @@ class Hipcc(OffloadClang):
             f"-D{self.platform_define}",
             *self._flags(evolve(settings, arch=()), force_language),
         ]
-
-    def must_link(self, separable: bool) -> bool:
-        return separable
-
-    def runtime_libraries(self, linker: Compiler, settings: LinkSettings) -> list[str]:
-        return list(self.toolkit.link)
 
     def _language(self, settings: CompileSettings, force_language: bool) -> list[str]:
         flags = ["-x", "hip", *(f"--offload-arch={arch}" for arch in settings.arch)]

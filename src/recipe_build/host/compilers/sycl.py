@@ -9,15 +9,14 @@ from recipe_build.host.compilers.gnu import IntelLlvm, OffloadClang
 from recipe_build.host.compilers.identity import Identity, Toolkit, Unusable, complaint
 from recipe_build.host.libraries import beyond_system, library_flags
 from recipe_build.host.machine import Machine
-from recipe_build.host.model import Compiler, CompileSettings, LinkSettings
+from recipe_build.host.model import CompileSettings, LinkSettings
 
 
 class Dpcpp(OffloadClang):
     draft_standards: ClassVar = IntelLlvm.draft_standards
 
     def __init__(self, machine: Machine, identity: Identity, toolkit: Toolkit) -> None:
-        super().__init__(machine, "sycl", identity)
-        self.toolkit = toolkit
+        super().__init__(machine, "sycl", identity, toolkit)
         if identity.id == "intel-llvm":
             self.openmp_flag = IntelLlvm.openmp_flag
 
@@ -30,9 +29,6 @@ class Dpcpp(OffloadClang):
 
     def must_link(self, separable: bool) -> bool:
         return True
-
-    def runtime_libraries(self, linker: Compiler, settings: LinkSettings) -> list[str]:
-        return list(self.toolkit.link)
 
     def _language(self, settings: CompileSettings, force_language: bool) -> list[str]:
         return [*_offload(settings), *super()._language(settings, force_language)]
