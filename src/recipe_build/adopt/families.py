@@ -5,6 +5,8 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from recipe_build.base.walks import leaders
+
 Words = tuple[str, ...]
 Halves = Mapping[Words, tuple[Words, Words]]
 
@@ -139,19 +141,12 @@ def _dense_blocks(halves: Halves) -> list[list[Words]]:
         if len(kept) == len(halves):
             break
         halves = kept
-    leaders: dict[Words, Words] = {}
     firsts: dict[Words, Words] = {}
-
-    def leader(left: Words) -> Words:
-        while (above := leaders.setdefault(left, left)) != left:
-            leaders[left] = left = leaders[above]
-        return left
-
-    for left, right in halves.values():
-        leaders[leader(left)] = leader(firsts.setdefault(right, left))
+    links = [(left, firsts.setdefault(right, left)) for left, right in halves.values()]
+    leader = leaders(lefts, links)
     blocks: dict[Words, list[Words]] = {}
     for row, (left, _) in halves.items():
-        blocks.setdefault(leader(left), []).append(row)
+        blocks.setdefault(leader[left], []).append(row)
 
     # In a triangle of numbers, such as ranks and ranks per node, a corner is alone in its line.
     shapes = {_without_numbers(row): block for block in blocks.values() for row in block}

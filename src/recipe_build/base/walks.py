@@ -1,5 +1,6 @@
 """Walks of a graph that is read only as far as they go, or where networkx is too slow to load."""
 
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import TypeVar
 
@@ -15,6 +16,19 @@ def reachable(roots: Iterable[_Node], following: Callable[[_Node], Iterable[_Nod
         found |= dict.fromkeys(new)
         pending += new
     return list(found)
+
+
+def leaders(nodes: Iterable[_Node], links: Iterable[tuple[_Node, _Node]]) -> dict[_Node, _Node]:
+    """For each node, the first of those that it is linked with, directly or not."""
+    neighbours: defaultdict[_Node, list[_Node]] = defaultdict(list)
+    for one, other in links:
+        neighbours[one].append(other)
+        neighbours[other].append(one)
+    found: dict[_Node, _Node] = {}
+    for node in nodes:
+        if node not in found:
+            found |= dict.fromkeys(reachable([node], neighbours.__getitem__), node)
+    return found
 
 
 def users_first(roots: Sequence[_Node], uses: Callable[[_Node], Sequence[_Node]]) -> list[_Node]:

@@ -8,6 +8,7 @@ import random
 from collections import Counter
 from collections.abc import Sequence
 
+from recipe_build.base.walks import leaders
 from recipe_build.state.manifest import Test
 
 _MOST_COVERS_TRIED = 200
@@ -16,21 +17,11 @@ _PAIRS_TO_VISIT = 100_000  # Shared among the tries, so a large matrix gets few.
 
 def shard(tests: Sequence[Test], index: int, count: int) -> list[Test]:
     """Part `index` (from 1) of `count`. `tests` holds its own prerequisites; chains stay whole."""
-    leaders = {test.name: test.name for test in tests}
-
-    def leader(name: str) -> str:
-        while leaders[name] != name:
-            leaders[name] = leaders[leaders[name]]
-            name = leaders[name]
-        return name
-
-    for test in tests:
-        for earlier in (*test.after, *test.cleanup):
-            first, second = sorted([leader(test.name), leader(earlier)])
-            leaders[second] = first
+    links = ((test.name, other) for test in tests for other in (*test.after, *test.cleanup))
+    leader = leaders(sorted(test.name for test in tests), links)
     weights: Counter[str] = Counter()
     for test in tests:
-        weights[leader(test.name)] += test.ranks or 1
+        weights[leader[test.name]] += test.ranks or 1
     loads = [(0, number) for number in range(1, min(count, len(weights)) + 1)]
     mine = set()
     for name in sorted(weights, key=lambda name: (-weights[name], name)):
@@ -38,7 +29,7 @@ def shard(tests: Sequence[Test], index: int, count: int) -> list[Test]:
         heapq.heapreplace(loads, (load + weights[name], number))
         if number == index:
             mine.add(name)
-    return [test for test in tests if leader(test.name) in mine]
+    return [test for test in tests if leader[test.name] in mine]
 
 
 def pairwise(tests: Sequence[Test]) -> list[Test]:
