@@ -80,7 +80,7 @@ def _rebuild(folder: Workspace, outputs: Sequence[str]) -> Iterator[str]:
 def _in_plain_words(cause: str, changed: Mapping[str, str]) -> str:
     if file := changed.get(cause.removeprefix("command line changed for ")):
         return f"{file} has changed"
-    """An object's name holds a hash of its command, so a new command shows as a missing object."""
+    # An object's name holds a hash of its command, so a new command shows as a missing object.
     new = re.fullmatch(
         r"(?:deps for '|output )obj/\w+/(.*)\.o(?:' are missing| doesn't exist)", cause
     )

@@ -128,8 +128,7 @@ def main(arguments: list[str] | None = None) -> ExitCode:
     if arguments is None:
         _restart_with_utf8()
         warnings.simplefilter("ignore", FutureWarning)  # `re` gives them for users' patterns.
-    if not (sys.stdin and sys.stdout and sys.stderr):
-        _fill_closed_streams()
+    _fill_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

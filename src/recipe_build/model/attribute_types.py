@@ -33,7 +33,7 @@ from recipe_build.model.values import (
 )
 
 ONLY_IN_ARGUMENTS = "a built file's path can stand in arguments, flags, `env` and `values`"
-_DEFINE = r"[^\W\d](?:[\w$]|[^\0-\xff])*(\([^)]*\))?(=|\Z)"
+_DEFINE = re.compile(r"[^\W\d](?:[\w$]|[^\0-\xff])*(\([^)]*\))?(=|\Z)")
 
 # A value in its stored form. Which form that is, the attribute's field or the parameter says.
 Converted: TypeAlias = Any
@@ -102,8 +102,7 @@ def _define(value: Value, folder: str) -> str:
     text = _text(value, folder)
     if text.startswith("-D"):
         raise RecipeError("a define is written without `-D`", help=f'write "{text[2:]}"')
-    is_plain = text.isascii() and text.partition("=")[0].isidentifier()
-    if not is_plain and not re.match(_DEFINE, text):
+    if not _DEFINE.match(text):
         raise RecipeError(f'"{text}" is not a define', help='write "NAME" or "NAME=value"')
     return text
 

@@ -22,12 +22,8 @@ class Loader:
         self._trees: dict[str, tree.Block] = {}
         self._changed = False
 
-    def read(self, path: str) -> str:
-        """An editor overrides this to give unsaved text."""
-        return read_text(path, limits.FILE_BYTES, wait=False)
-
     def __call__(self, path: str) -> tree.Block:
-        text = self.read(path)
+        text = read_text(path, limits.FILE_BYTES, wait=False)
         block = self._trees.get(path) or self._thawed(path)
         if block is None or block.span.source.text != text:
             from recipe_build.syntax.parser import parse  # Not needed if all trees are kept.

@@ -74,9 +74,7 @@ def _job() -> str | None:
 
 def _in_job() -> bool:
     """A container inside a job has its variables, but not its programs."""
-    if not _job():
-        return False
-    return bool(shutil.which("srun"))
+    return bool(_job() and shutil.which("srun"))
 
 
 def _slurm(manifest: Manifest, settings: site.Slurm, options: argparse.Namespace) -> Place:

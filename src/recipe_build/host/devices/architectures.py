@@ -1,12 +1,12 @@
 """Which GPUs to compile for: as asked, or else a default that is stated."""
 
-import contextlib
 import glob
 import os
 import re
 from collections.abc import Sequence
 
 from recipe_build.base.diagnostics import RecipeError
+from recipe_build.base.files import text_or_empty
 from recipe_build.host.compilers.cuda import ClangCuda, Nvcc
 from recipe_build.host.compilers.hip import Hipcc
 from recipe_build.host.machine import Machine
@@ -116,10 +116,9 @@ def _check_amd(machine: Machine, compiler: Hipcc, arch: Sequence[str]) -> None:
 def _amd_gpus(machine: Machine) -> list[str]:
     found = []
     for path in sorted(glob.glob(f"{_AMD_NODES}/*/properties")):
-        with contextlib.suppress(OSError), open(path) as file:
-            if match := re.search(r"^gfx_target_version ([1-9]\d*)", file.read(), re.MULTILINE):
-                number = int(match[1])  # 90010 is gfx90a.
-                found.append(f"gfx{number // 10000}{number // 100 % 100:x}{number % 100:x}")
+        if match := re.search(r"(?m)^gfx_target_version ([1-9]\d*)", text_or_empty(path)):
+            number = int(match[1])  # 90010 is gfx90a.
+            found.append(f"gfx{number // 10000}{number // 100 % 100:x}{number % 100:x}")
     if not found:
         machine.inputs.kind("/dev/kfd")
     return list(dict.fromkeys(found))

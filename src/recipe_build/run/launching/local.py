@@ -36,7 +36,7 @@ class LocalLauncher:
         self, manifest: Manifest, state_dir: str, cores: int | None, hosts: Sequence[Host] = ()
     ) -> None:
         self._manifest = manifest
-        self._state_dir = state_dir
+        self._cache = mpi_check.CheckCache(state_dir)
         self._cores = cores
         self._hosts = hosts
         self._usual_gpu = "cuda"
@@ -150,10 +150,6 @@ class LocalLauncher:
                     self._cache.put(question, paths, output[:1000])
             self._owners[question] = identify(output)
         return self._owners[question]
-
-    @functools.cached_property
-    def _cache(self) -> mpi_check.CheckCache:
-        return mpi_check.CheckCache(self._state_dir)
 
     @functools.cached_property
     def _has_opencl(self) -> bool:
