@@ -139,7 +139,7 @@ def _output(frame: Frame, *given: Value) -> Value:
 def _refusing_targets(plain: t.Type) -> t.Type:
     """As text, a target would be its name, and so stand for whatever file has that name."""
 
-    def checked(value: Value, folder: str) -> Value:
+    def checked(value: Value, folder: str) -> t.Converted:
         for item in value if type(value) is list else [value]:
             is_target = type(item) is Declaration and item.kind in TARGET_KINDS
             if is_target or (type(item) is TargetName and item.output is None):
