@@ -239,3 +239,8 @@ def test_the_largest_settings_of_a_test_are_no_trouble(project):
     results = project.results(status=1)
     assert [test["status"] for test in results.values()] == ["passed", "skipped", "failed"]
     assert "takes more than 5 s" in results["slow"]["reason"]
+
+
+def test_a_program_that_prints_without_end_is_refused(project):
+    project.recipe('print(output("yes"))')
+    assert "2:7: error: a program prints too much" in project.run("generate", status=2).stderr

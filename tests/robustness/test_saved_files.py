@@ -99,7 +99,7 @@ def test_site_and_host_files(tmp_path, save):
     path.write_bytes(save('launcher = "slurm"\n[slurm]\n\tpartition\t= "débogage"\n'))
     assert site.load({"RECIPE_SITE": str(path)}).slurm.partition == "débogage"
     path.write_bytes(save("a:2\n\n# spare\n\tb\tslots=4\n"))
-    assert hostfile.read_hosts(str(path)) == [("a", 2, None), ("b", 4, None)]
+    assert hostfile.read_hosts(str(path)) == [hostfile.Host("a", 2), hostfile.Host("b", 4)]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from recipe_build.base.diagnostics import RecipeError
 
 FILE_BYTES = 4_000_000
 RESULT_BYTES = 500_000_000
+OUTPUT_BYTES = 100_000_000
 NESTING = 100
 CHAIN = 10_000
 CALL_DEPTH = 64

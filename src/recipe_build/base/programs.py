@@ -3,8 +3,13 @@
 import os
 import signal
 import subprocess
+import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
+
+from recipe_build.base import limits
+
+_LOOK_SECONDS = 0.1
 
 
 class Completed(NamedTuple):
@@ -45,10 +50,25 @@ def run_program(
         return Completed(None, "", f"cannot run {command[0]}: {error.strerror}")
     with process:
         try:
-            stdout, stderr = process.communicate(stdin, timeout)
+            stdout, stderr = (
+                process.communicate(stdin, timeout) if stdin else _read(process, timeout)
+            )
         except BaseException as error:
             (os.kill if timeout is None else os.killpg)(process.pid, signal.SIGKILL)
             if isinstance(error, subprocess.TimeoutExpired):
                 return Completed(-signal.SIGKILL, "", f"no answer within {timeout:g} s", True)
             raise
     return Completed(process.returncode, stdout, stderr)
+
+
+def _read(process: "subprocess.Popen[str]", timeout: float | None) -> tuple[str, str]:
+    """Like `communicate`, but one that prints without end is stopped before memory runs out."""
+    deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
+    while True:
+        try:
+            return process.communicate(None, min(_LOOK_SECONDS, deadline - time.monotonic()))
+        except subprocess.TimeoutExpired as late:
+            if len(late.stdout or b"") + len(late.stderr or b"") > limits.OUTPUT_BYTES:
+                raise limits.LimitError("a program prints too much", limits.OUTPUT_BYTES) from None
+            if time.monotonic() >= deadline:
+                raise
