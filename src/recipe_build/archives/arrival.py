@@ -57,6 +57,7 @@ def _moved(test: Test, relocated: Callable[[str], str], unpacked: Callable[[str]
         env={name: relocated(value) for name, value in test.env.items()},
         preset_env={name: relocated(value) for name, value in test.preset_env.items()},
         cwd=test.cwd and relocated(test.cwd),
+        stdin=test.stdin and unpacked(test.stdin),
         data={name: unpacked(path) for name, path in test.data.items()},
         expected_output=test.expected_output and unpacked(test.expected_output),
     )

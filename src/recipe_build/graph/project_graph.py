@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import functools
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
@@ -21,7 +22,7 @@ class Relation(enum.IntEnum):
     USES = enum.auto()  # In `uses`, and not passed on.
     PASSES_ON = enum.auto()  # In the `uses` of a `public` block or of a device.
     HOLDS = enum.auto()  # Among the `sources`.
-    AFTER = enum.auto()  # A test that must pass first.
+    AFTER = enum.auto()  # A test that must end first.
     READS = enum.auto()  # A file, of a test or of the command that makes another file.
 
 
@@ -58,12 +59,21 @@ class ProjectGraph:
                     self.edges.add_edge(user, need, relation=relation, position=position)
                     pending.append(need)
 
+    @functools.cached_property
+    def _cleaned_up_by(self) -> dict[str, list[Spec]]:
+        owners: dict[str, list[Spec]] = {}
+        for test in self.project.tests.values():
+            for name in test.block.cleanup:
+                owners.setdefault(name, []).append(test)
+        return owners
+
     def _written_edges(self, user: Spec) -> Iterator[tuple[Relation, Iterable[Spec | None]]]:
         def found(items: Iterable[object]) -> list[Spec | None]:
             return [self.project.find(i) for i in items if isinstance(i, Declared | TargetName)]
 
         if isinstance(user, specs.Test):
-            yield Relation.AFTER, map(self.project.tests.get, user.block.after)
+            owners = self._cleaned_up_by.get(user.name, ())
+            yield Relation.AFTER, [*map(self.project.tests.get, user.block.after), *owners]
             return
         runs = [user.program] if isinstance(user, specs.Command) and not user.origin.unsure else []
         yield Relation.NEEDS, found([*(each.reference for each in user.mentions), *runs])

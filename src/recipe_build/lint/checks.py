@@ -10,6 +10,7 @@ from recipe_build.base import limits
 from recipe_build.base.diagnostics import Note, RecipeError, unknown_name
 from recipe_build.graph.project_graph import ProjectGraph, Relation
 from recipe_build.language import schema
+from recipe_build.lint.combinations import check_combinations
 from recipe_build.lint.duplicate_tests import warn_of_duplicates
 from recipe_build.model import specs
 from recipe_build.model.log import Mistakes
@@ -34,7 +35,7 @@ def check_project(project: Project) -> ProjectGraph:
             if mistakes.enough_after(error):
                 break
     if not project.log.errors:
-        waiting = [test for test in project.tests.values() if test.block.after]
+        waiting = [t for t in project.tests.values() if t.block.after or t.block.cleanup]
         graph.add(spec for spec in project.all_specs() if not isinstance(spec, specs.Test))
         graph.add(waiting)
         _refuse_circle(project, graph.circle(waiting, Relation.AFTER))
@@ -154,15 +155,18 @@ class _Checker:
 
     def test(self, test: specs.Test) -> None:
         block, origin = test.block, test.origin
-        for name in block.after:
-            if name not in self.project.tests and self.all_named:
-                span = origin.span_of("after", name)
-                message = f"no test is named `{name}`"
-                raise origin.locate(unknown_name(message, name, self.project.tests, span))
+        for key, names in (("after", block.after), ("cleanup", block.cleanup)):
+            for name in names:
+                if name not in self.project.tests and self.all_named:
+                    span, message = origin.span_of(key, name), f"no test is named `{name}`"
+                    raise origin.locate(unknown_name(message, name, self.project.tests, span))
         if block.tolerance is not None and not block.expected_output:
             self.idle(test, "tolerance", "expected_output")
         if block.mpi_args and not block.procs:
             self.idle(test, "mpi_args", "procs")
+        if not block.launch and not block.procs:
+            self.idle(test, "launch", "procs")
+        check_combinations(test)
         if block.data and block.cwd:
             advice = "`data` is copied into the fresh folder that `cwd` replaces"
             raise test.error("a test can't have both `data` and `cwd`", "cwd", help=advice)

@@ -32,6 +32,7 @@ def _behaviour(block: specs.TestBlock) -> object:
         frozenset(block.env.items()),
         (block.procs, block.mpi_args, block.threads, block.gpus),
         (block.cwd, block.data, block.after),
+        (block.stdin, block.scratch, block.launch),
     )
 
 

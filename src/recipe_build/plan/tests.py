@@ -14,6 +14,7 @@ from recipe_build.model.log import Mistakes
 from recipe_build.model.origin import Place
 from recipe_build.model.toolsets import UNDECLARED_MPI
 from recipe_build.model.values import Path, Spliced, TargetName, anchored
+from recipe_build.plan.cleanups import awaited_by_cleanups
 from recipe_build.plan.file_names import checked_name
 from recipe_build.plan.mpi_check import add_mpi_check
 from recipe_build.plan.planner import Planner
@@ -22,7 +23,7 @@ from recipe_build.state import manifest
 from recipe_build.state.manifest import Entry
 
 # What the manifest has a field for is passed on as it is, and then made text where it names files.
-_COPIED = set(manifest.Test._fields) - {"data", "cwd", "expected_output"}
+_COPIED = set(manifest.Test._fields) - {"stdin", "data", "cwd", "expected_output"}
 _GPUS = frozenset(("cuda", "hip", "hip-nvidia"))
 
 
@@ -34,6 +35,7 @@ class Tests:
         self._bases: dict[object, Entry] = {}
         self._copied: dict[specs.TestBlock, Entry] = {}
         self._mpi = self._plan.project.named(specs.Package).get("mpi") or UNDECLARED_MPI
+        self._awaited = awaited_by_cleanups(self._plan.project.tests.values())
 
     def entries(self) -> list[Entry]:
         """Mistakes go to the project's log."""
@@ -53,6 +55,7 @@ class Tests:
         if axes:
             entry["axes"] = {**entry.get("axes", {}), **axes}
         entry |= self._as_stated(test)
+        _add(entry, "follows", self._awaited.get(test.name, ()))
         if not all(isinstance(value, str) for value in block.env.values()):
             entry["env"] = self._environment(entry, test)
         if block.mpi_args:
@@ -72,8 +75,10 @@ class Tests:
             entry["ranks"], entry["ppn"] = block.procs.ranks, block.procs.ppn
             if "disabled" not in entry:
                 self._add_launcher(entry, test)
-        elif "disabled" not in entry and self._starts_mpi_program(entry):
-            entry["lone_rank"] = True
+        else:
+            entry.pop("launch", None)
+            if "disabled" not in entry and self._starts_mpi_program(entry):
+                entry["lone_rank"] = True
         if "disabled" not in entry:
             self._add_files(entry, test)
         return entry
@@ -156,6 +161,8 @@ class Tests:
         if block.expected_output:
             place = test.at("expected_output")
             entry["expected_output"] = self._one_file(block.expected_output, place)
+        if block.stdin:
+            entry["stdin"] = self._one_file(block.stdin, test.at("stdin"))
         if isinstance(block.cwd, Path):
             entry["cwd"] = block.cwd.absolute
             _add(entry, "inputs", [block.cwd.absolute])

@@ -1,5 +1,6 @@
 """The event loop: start what the scheduler picks, wait, retry, and collect the results."""
 
+import copy
 import heapq
 import itertools
 import time
@@ -12,6 +13,7 @@ from recipe_build.run.executing.run_context import RunContext
 from recipe_build.run.judging import verdict
 from recipe_build.run.packing.pool import Demand, Pool, Seat
 from recipe_build.run.packing.scheduler import Job, Scheduler
+from recipe_build.run.packing.turns import owed_cleanups, taking_turns
 from recipe_build.run.results import Observer, Result
 from recipe_build.run.settings import Settings
 from recipe_build.state.manifest import DEFAULT_TIMEOUT, Test
@@ -55,7 +57,17 @@ class Runner:
         return Result(test, "skipped", fitted) if isinstance(fitted, str) else fitted
 
     def round(self, tests: Sequence[Test], observer: Observer | None, suffix: str) -> _Results:
-        return _Round(self, tests, observer, suffix).run()
+        self.context.scratch_in_use.clear()
+        results = _Round(self, tests, observer, suffix).run()
+        if self.failed_fast and (owed := owed_cleanups(results)):
+            results |= _Round(self._unhurried(), owed, observer, suffix).run()
+        return results
+
+    def _unhurried(self) -> "Runner":
+        """One that goes on after `--fail-fast` has stopped this one."""
+        runner = copy.copy(self)
+        runner.settings, runner.failed_fast = evolve(self.settings, fail_fast=False), False
+        return runner
 
     def trial(self, test: Test) -> Result:
         context = evolve(self.context, judge=verdict.judge)
@@ -103,7 +115,7 @@ class _Round:
             for name, test in self._tests.items()
             if isinstance(plan := runner.plan(test), Demand)
         ]
-        self._scheduler = Scheduler(runner.pool, jobs)
+        self._scheduler = Scheduler(runner.pool, taking_turns(jobs, self._tests))
 
     def run(self) -> _Results:
         for test in self._tests.values():

@@ -18,6 +18,7 @@ SHARED_LIBRARY = re.compile(r"\.so(\.[^/]*)?$")  # Tells one among a test's `inp
 DEFAULT_TIMEOUT = 600  # Seconds, for a test that has none.
 _BATCH = 500
 _LINE_START = b'\n{"name":'
+_TIES_TO_OTHERS = re.compile(rb'"(after|cleanup|follows|scratch)":')
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
@@ -67,11 +68,14 @@ class Test(NamedTuple):
     after: Sequence[str] = ()
     locks: Sequence[str] = ()
     exclusive: bool = False
+    stdin: str | None = None
+    scratch: str | None = None
+    cleanup: Sequence[str] = ()  # Each of them also `follows` this test.
+    launch: bool = True
+    follows: Sequence[str] = ()  # If they are in the run, they end first, with any verdict.
     profile: str | None = None  # Its target's profile, where that isn't the manifest's.
     sanitizers: Sequence[str] = ()  # The built-in `ubsan` and `tsan`, whose reports fail it.
     # For what a CTest suite can say, and a recipe can't.
-    follows: Sequence[str] = ()  # If they are in the run, they end first, with any verdict.
-    cleanup: Sequence[str] = ()  # Tests that are selected along with it.
     cores: int = 1  # The least that it costs on one machine.
     may_skip: bool = False  # Tests that come `after` it also run if it skips itself.
     # In a run over several presets or CMake folders. `name` is then "NAME [PRESET]".
@@ -121,7 +125,7 @@ def _narrowed(data: bytes, wanted: Callable[[str], object]) -> bytes:
         end = data.find(b"\n", start + 1)
         lines.append(data[start:end].rstrip(b","))
     kept = b",".join(lines)
-    whole = not kept or b'"after":' in kept or not data.endswith(b"\n]}\n")
+    whole = not kept or _TIES_TO_OTHERS.search(kept) or not data.endswith(b"\n]}\n")
     return data if whole else data[: data.index(b"\n")] + kept + b"]}"
 
 

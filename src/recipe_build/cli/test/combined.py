@@ -156,6 +156,7 @@ def _in_member(test: Test, member: Member, manifest: Manifest) -> Test:
         profile=test.profile or manifest.profile,
         after=[*map(member.qualified, test.after)],
         follows=[*map(member.qualified, test.follows)],
+        scratch=test.scratch and member.qualified(test.scratch),
         cleanup=[*map(member.qualified, test.cleanup)],
         locks=[*test.locks, f"{test.name} in {test.cwd}"] if shares_folder else test.locks,
     )

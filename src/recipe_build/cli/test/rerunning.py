@@ -14,6 +14,7 @@ from recipe_build.cli.test.selecting import choose, matching, subset
 from recipe_build.cli.test.suite import Suite
 from recipe_build.run.choosing.fingerprints import Fingerprints
 from recipe_build.run.choosing.history import History
+from recipe_build.run.choosing.scratch import with_scratch_sharers
 from recipe_build.run.choosing.selection import NoMatch, with_followers, with_prerequisites
 from recipe_build.state.manifest import Manifest, Test
 
@@ -54,7 +55,7 @@ def _failed(manifest: Manifest, history: History, options: argparse.Namespace) -
 
     candidates = with_prerequisites(tests, manifest.tests)
     failed = [t for t in candidates if (history.failed(t.name) or history.missed(t)) and belongs(t)]
-    return with_prerequisites(failed, manifest.tests)
+    return with_prerequisites(with_scratch_sharers(failed, usual), manifest.tests)
 
 
 def only_changed(
@@ -67,7 +68,7 @@ def only_changed(
         return test.name in stale or history.passed_with(test.name) != now[test.name]
 
     changed = [test for test in tests if test.broken or (not test.disabled and has_changed(test))]
-    return with_prerequisites(changed, tests)
+    return with_prerequisites(with_scratch_sharers(changed, tests), tests)
 
 
 def fingerprints(manifest: Manifest, history: History, options: argparse.Namespace) -> Fingerprints:

@@ -6,6 +6,7 @@ import argparse
 from collections.abc import Mapping, Sequence
 
 from recipe_build.base.diagnostics import RecipeError
+from recipe_build.run.choosing.scratch import with_scratch_sharers
 from recipe_build.run.choosing.selection import Criteria, NoMatch, select, with_prerequisites
 from recipe_build.state.manifest import Manifest, Test
 
@@ -22,7 +23,7 @@ def matching(
     criteria = Criteria(options.filter, options.exclude, where, options.label, everything)
     tests = select(manifest.tests, criteria)
     if options.affected_by:
-        tests = [test for test in tests if test.name in options.affected]
+        tests = with_scratch_sharers([t for t in tests if t.name in options.affected], tests)
         if not tests:
             raise NoMatch("no selected test depends on these files")
     return tests
@@ -52,7 +53,7 @@ def subset(tests: list[Test], manifest: Manifest, options: argparse.Namespace) -
     from recipe_build.run.choosing import subsets  # A plain listing is quicker without it.
 
     if options.pairwise:
-        tests = subsets.pairwise(tests)
+        tests = with_scratch_sharers(subsets.pairwise(tests), tests)
     tests = with_prerequisites(tests, manifest.tests)
     return subsets.shard(tests, *options.shard) if options.shard else tests
 

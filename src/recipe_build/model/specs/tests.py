@@ -37,6 +37,9 @@ class TestBlock(AttributeGroup):
     procs: Annotated[
         ProcMap | None, A(t.PROCS, 'MPI ranks: 4, "4:2" or an item of `proc_map`', "no launcher")
     ] = None
+    launch: Annotated[
+        bool, A(t.BOOLEAN, "If false, its script starts the ranks, with the `mpiexec` on its PATH")
+    ] = True
     mpi_args: Annotated[_Words, A(t.ARGUMENTS, "Extra arguments for the launcher")] = ()
     threads: Annotated[
         int | None, A(t.whole_number(1), "Threads per rank; sets OMP_NUM_THREADS")
@@ -63,15 +66,23 @@ class TestBlock(AttributeGroup):
         float | None, A(t.NOT_NEGATIVE, "Relative tolerance for numbers in `expected_output`")
     ] = None
     framework: Annotated[
-        str | None, A(t.one_of("gtest", "catch2"), "Collect and merge each rank's report")
+        str | None,
+        A(t.one_of("gtest", "catch2", "doctest"), "Collect and merge each rank's report"),
     ] = None
     data: Annotated[
         Sequence[tuple[str | None, File]],  # Each with its new name, if it gets one.
         A(t.DATA, "Files copied into its working folder; a record's keys are new names"),
     ] = ()
     cwd: Annotated[File | None, A(t.FILE, "A folder to run in", "a fresh one")] = None
+    scratch: Annotated[
+        str | None, A(t.LINE, "Tests with the same name here take turns in one working folder")
+    ] = None
+    stdin: Annotated[File | None, A(t.FILE, "A file for its input; rank 0's under MPI")] = None
     after: Annotated[
         _Texts, A(t.TEXTS, "Tests that must pass first, and are selected with it")
+    ] = ()
+    cleanup: Annotated[
+        _Texts, A(t.TEXTS, "Tests that are selected with it, and run after it whatever its verdict")
     ] = ()
     locks: Annotated[_Texts, A(t.TEXTS, "Tests that share one of these names never overlap")] = ()
     exclusive: Annotated[bool, A(t.BOOLEAN, "Run it alone")] = False

@@ -17,6 +17,7 @@ from recipe_build.run.choosing.contents import MISSING, Contents, digest_of
 from recipe_build.run.choosing.history import History
 from recipe_build.run.choosing.loaded_libraries import LoadedLibraries
 from recipe_build.run.choosing.named_files import named_files
+from recipe_build.run.choosing.scratch import previous_in_scratch
 from recipe_build.state.manifest import SHARED_LIBRARY, Manifest, Test
 
 # They say when a test runs and how it is reported. Every other field may decide its result.
@@ -38,6 +39,7 @@ class Fingerprints:
     ) -> None:
         self._manifest = manifest
         self._tests = {test.name: test for test in manifest.tests}
+        self._previous = previous_in_scratch(manifest.tests)
         self._contents = Contents(history.digests, manifest.build_dir)
         self._loaded = LoadedLibraries(history.folder, self._contents)
         self._libraries: dict[tuple[str, str], str] = {}  # By search path and program.
@@ -64,7 +66,7 @@ class Fingerprints:
                 [os.environ.get(name) for name in _VARIABLE.findall(texts)],
                 [self._content(path, path in declared) for path in paths[test.name]],
                 [self._libraries.get((search_path, path)) for path in paths[test.name]],
-                [found.get(name) for name in (*test.after, *test.follows)],
+                [found.get(name) for name in self._earlier(test)],
             ]
             found[test.name] = digest_of(facts)
         return found
@@ -75,15 +77,15 @@ class Fingerprints:
         self._content.cache_clear()
         return self.of(tests)
 
+    def _earlier(self, test: Test) -> list[str]:
+        return [*test.after, *test.follows, *filter(None, [self._previous.get(test.name)])]
+
     def _with_predecessors(self, tests: Sequence[Test]) -> list[Test]:
         earlier: dict[str, list[str]] = {}
         pending = [test.name for test in tests]
         while pending:
             if (name := pending.pop()) not in earlier:
-                test = self._tests[name]
-                earlier[name] = [
-                    each for each in (*test.after, *test.follows) if each in self._tests
-                ]
+                earlier[name] = [n for n in self._earlier(self._tests[name]) if n in self._tests]
                 pending += earlier[name]
         try:
             return [self._tests[n] for n in graphlib.TopologicalSorter(earlier).static_order()]

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from recipe_build.base.walks import leaders
+from recipe_build.run.choosing.scratch import previous_in_scratch
 from recipe_build.state.manifest import Test
 
 _MOST_COVERS_TRIED = 200
@@ -17,7 +18,8 @@ _PAIRS_TO_VISIT = 100_000  # Shared among the tries, so a large matrix gets few.
 
 def shard(tests: Sequence[Test], index: int, count: int) -> list[Test]:
     """Part `index` (from 1) of `count`. `tests` holds its own prerequisites; chains stay whole."""
-    links = ((test.name, other) for test in tests for other in (*test.after, *test.cleanup))
+    links = [(test.name, other) for test in tests for other in (*test.after, *test.cleanup)]
+    links += previous_in_scratch(tests).items()
     leader = leaders(sorted(test.name for test in tests), links)
     weights: Counter[str] = Counter()
     for test in tests:

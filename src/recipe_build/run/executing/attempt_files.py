@@ -19,6 +19,9 @@ class AttemptFiles:
         name = folders.file_name(test.name)
         self.log = f"{context.folder}/logs/{name}{suffix}.log"
         self.work = test.cwd or f"{context.folder}/work/{name}"
+        if test.scratch:
+            self.work = f"{context.folder}/scratch/{folders.file_name(test.scratch)}"
+        self._scratch_in_use = context.scratch_in_use
         self.parts = f"{context.folder}/ranks/{name}"  # Files that end up in the log or result.
         self.temporary = f"{context.supervisor.temporary_root}/{serial}"
         self.remote = remote
@@ -33,7 +36,12 @@ class AttemptFiles:
         os.mkdir(self.temporary)
         if self.has_parts:
             folders.make_empty(self.parts)
-        if not self._test.cwd:
+        if self._test.scratch:
+            if self.work not in self._scratch_in_use:
+                folders.remove(self.work)
+            self._scratch_in_use.add(self.work)
+            os.makedirs(self.work, exist_ok=True)
+        elif not self._test.cwd:
             folders.make_empty(self.work)
         elif self._test.data:
             raise ValueError("`data` is copied only to a test's own folder, and this has `cwd`")

@@ -60,6 +60,7 @@ def copy_data(data: Mapping[str, str], folder: str, build_dir: str) -> None:
             raise ValueError(f"the data name `{name}` leads out of the working folder")
         os.makedirs(os.path.dirname(destination), exist_ok=True)
         if _is_program(source, build_dir):
+            remove(destination)  # Another test may have put it in a scratch folder.
             os.symlink(source, destination)  # A copy would not find its shared libraries.
         else:
             _copy(source, destination, avoid=os.path.realpath(os.path.dirname(folder)))

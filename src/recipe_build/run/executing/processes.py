@@ -81,14 +81,17 @@ class Supervisor:
         *,
         endless_input: bool,
         kill_only: bool,
+        stdin: str | None = None,
     ) -> tuple[int, list[Stream]]:
         """Start a process in a session of its own, so that Ctrl-C reaches only the runner.
 
         Its stdout is copied to the first file of `outputs` and its stderr to the last, and it has
-        nothing to read. If `kill_only`, it is never sent SIGTERM.
+        nothing to read but the file `stdin`. If `kill_only`, it is never sent SIGTERM.
         """
         streams, ends = [], [self._silence if endless_input else self._null]
         with contextlib.ExitStack() as stack, cleanup.passing_on(tag):
+            if stdin:
+                ends[0] = stack.enter_context(open(stdin, "rb")).fileno()
             for path in dict.fromkeys(outputs):
                 stream, writer = self.capture.open(path)
                 streams.append(stream)

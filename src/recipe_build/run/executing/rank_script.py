@@ -71,6 +71,7 @@ def write_start_script(
     lines = [
         "rank=$1",
         f"cd {shlex.quote(cwd)} || exit",
+        *([f'[ "$rank" != 0 ] || exec <{shlex.quote(test.stdin)}'] if test.stdin else []),
         *(f"unset {name}" for name in launch.not_for_ranks),
         *_exports_by_node(launch.rank_env, test.ppn or test.ranks or 1),
         *_exports(plain | {RANK: RANK_MARK}),

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from recipe_build.run.ctest_rules import CTestRules
 from recipe_build.run.executing.monitor import Monitor
@@ -23,3 +23,4 @@ class RunContext:
     monitor: Monitor | None
     ctest: CTestRules | None
     wrap: Sequence[str] = ()
+    scratch_in_use: set[str] = Factory(set)  # The shared folders that this round has emptied.

@@ -1,10 +1,13 @@
 """Put a test's command and variables together, and start it."""
 
+import os
+import stat
 from collections.abc import Sequence
 from pathlib import Path
 
 from attrs import frozen
 
+from recipe_build.base.diagnostics import shown_path
 from recipe_build.run.executing import environment
 from recipe_build.run.executing.attempt_files import AttemptFiles
 from recipe_build.run.executing.capture import Stream
@@ -31,6 +34,8 @@ class Starter:
         test, context = self._test, self._context
         if not test.command:
             raise ValueError("it has no command")
+        if test.stdin and stat.S_ISDIR(os.stat(test.stdin).st_mode):
+            raise ValueError(f"its `stdin`, {shown_path(test.stdin)}, is a folder")
         command = [*prefix, *context.wrap, *test.command]
         seen_by_ranks = context.folder if self._files.remote else context.supervisor.temporary_root
         own = env = environment.variables(test, context.manifest, seen_by_ranks)
@@ -65,6 +70,7 @@ class Starter:
             # Hydra passes the end of its input on to the first node, and dies if that has finished.
             endless_input=ranks is not None,
             kill_only=launch.aborts_slowly,
+            stdin=None if ranks else test.stdin,
         )
 
     def _monitor(self, ranks: RankFiles) -> list[str]:
