@@ -1,0 +1,18 @@
+"""A group is a function of the command's options. Its name selects it."""
+
+from groups import clean_builds, everyday, generating, scaling, several_builds
+
+GROUPS = {
+    group.__name__: group
+    for group in [
+        generating.generate,
+        everyday.listing,
+        everyday.running,
+        everyday.idle,
+        everyday.idle_wide,
+        scaling.scale,
+        clean_builds.examples,
+        several_builds.presets,
+        everyday.editor,
+    ]
+}
