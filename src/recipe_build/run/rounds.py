@@ -13,6 +13,7 @@ from recipe_build.run.executing.run_context import RunContext
 from recipe_build.run.judging import verdict
 from recipe_build.run.packing.pool import Demand, Pool, Seat
 from recipe_build.run.packing.scheduler import Job, Scheduler
+from recipe_build.run.packing.threads import with_pinning
 from recipe_build.run.packing.turns import owed_cleanups, taking_turns
 from recipe_build.run.results import Observer, Result
 from recipe_build.run.settings import Settings
@@ -53,7 +54,7 @@ class Runner:
         if test.name in self.settings.unbuilt:
             return Result(test, "not_run", "not built", unbuilt=True)
         demand = self.context.launcher.demand(test)
-        fitted = demand if isinstance(demand, str) else self.pool.fit(demand)
+        fitted = demand if isinstance(demand, str) else self.pool.fit(with_pinning(demand, test))
         return Result(test, "skipped", fitted) if isinstance(fitted, str) else fitted
 
     def round(self, tests: Sequence[Test], observer: Observer | None, suffix: str) -> _Results:

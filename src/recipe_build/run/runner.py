@@ -13,6 +13,7 @@ from recipe_build.run.executing.processes import Supervisor
 from recipe_build.run.executing.run_context import RunContext
 from recipe_build.run.launching.launcher import Launcher
 from recipe_build.run.packing.pool import Demand, Pool
+from recipe_build.run.packing.threads import Pinning, pinning
 from recipe_build.run.results import Observer, Run
 from recipe_build.run.rounds import Runner
 from recipe_build.run.settings import Settings
@@ -38,7 +39,7 @@ def run_tests(
     shared = os.path.join(settings.folder, "ranks")
     with launcher.open(possible) as nodes, Supervisor(shared) as supervisor:
         monitor = None
-        if any(test.ranks or test.lone_rank for test in possible) or (nodes and nodes[0].remote):
+        if any(map(_needs_monitor, possible)) or (nodes and nodes[0].remote):
             monitor = build_monitor(manifest, shared, supervisor.temporary_root)
         context = RunContext(
             manifest,
@@ -73,6 +74,10 @@ def exit_status(run: Run) -> ExitCode:
     # With no result at all, a flag such as --changed has saved all the work.
     all_skipped = run.results and all(result.status == "skipped" for result in run.results)
     return ExitCode.NO_TESTS if all_skipped else ExitCode.OK
+
+
+def _needs_monitor(test: Test) -> bool:
+    return bool(test.ranks or test.lone_rank) or pinning(test) is Pinning.WITHIN_MASK
 
 
 def _in_preset(test: Test, of: Test) -> Test:

@@ -81,7 +81,7 @@ class Attempt:
                 self._context, self.test, self._files, self._patience, self._keep_children
             )
             self.started = time.monotonic()
-            self.pid, self._streams = starter.spawn(self._launch, prefix, self._tag)
+            self.pid, self._streams = starter.spawn(self._launch, self.seats, prefix, self._tag)
         except (OSError, ValueError) as error:
             reason = f"cannot start: {error}"
             if isinstance(error, OSError) and error.filename:

@@ -76,6 +76,7 @@ def write_start_script(
         *_exports_by_node(launch.rank_env, test.ppn or test.ranks or 1),
         *_exports(plain | {RANK: RANK_MARK}),
         *(["export _RECIPE_MPI_PARENT=$PPID"] if test.lone_rank else []),
+        *_additions(launch),
         _PRELOAD_HOOKS,
         f"exec {' '.join(map(_quoted, words))}\n",
     ]
@@ -113,6 +114,16 @@ def _write(folder: str, name: str, text: str) -> str:
     with open(path, "wb") as file:
         file.write(os.fsencode(text))
     return path
+
+
+def _additions(launch: Launch) -> list[str]:
+    """These come last, since the launcher's own flags can set variables too."""
+    lines = [
+        f'[ -n "${{{n}+set}}" ] || export {n}={_quoted(v)}' for n, v in launch.defaults.items()
+    ]
+    if launch.preload:
+        lines.append(f'export LD_PRELOAD="${{LD_PRELOAD:+$LD_PRELOAD:}}"{_quoted(launch.preload)}')
+    return lines
 
 
 def _exports_by_node(envs: Sequence[Mapping[str, str]], ppn: int) -> list[str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from attrs import frozen
 
 from recipe_build.base.diagnostics import shown_path
-from recipe_build.run.executing import environment
+from recipe_build.run.executing import crowding, environment
 from recipe_build.run.executing.attempt_files import AttemptFiles
 from recipe_build.run.executing.capture import Stream
 from recipe_build.run.executing.rank_script import RANK_MARK, write_rank_script, write_start_script
@@ -16,6 +16,7 @@ from recipe_build.run.executing.run_context import RunContext
 from recipe_build.run.judging import frameworks
 from recipe_build.run.judging.ranks import RankFiles
 from recipe_build.run.launching.launcher import Launch
+from recipe_build.run.packing.pool import Seat
 from recipe_build.state.manifest import Test
 
 
@@ -28,7 +29,7 @@ class Starter:
     _keep_children: bool
 
     def spawn(
-        self, launch: Launch, prefix: Sequence[str], tag: str
+        self, launch: Launch, seats: Sequence[Seat], prefix: Sequence[str], tag: str
     ) -> tuple[int, Sequence[Stream]]:
         """Gives its first process, and its output."""
         test, context = self._test, self._context
@@ -36,7 +37,9 @@ class Starter:
             raise ValueError("it has no command")
         if test.stdin and stat.S_ISDIR(os.stat(test.stdin).st_mode):
             raise ValueError(f"its `stdin`, {shown_path(test.stdin)}, is a folder")
-        command = [*prefix, *context.wrap, *test.command]
+        launch = crowding.without_spinning(launch, test, seats, context)
+        pin = [] if launch.picks_cpus else crowding.own_cpus(test, seats, context.monitor)
+        command = [*pin, *prefix, *context.wrap, *test.command]
         seen_by_ranks = context.folder if self._files.remote else context.supervisor.temporary_root
         own = env = environment.variables(test, context.manifest, seen_by_ranks)
         if test.framework:
@@ -54,6 +57,7 @@ class Starter:
             outputs = [ranks.launcher_stdout, ranks.launcher_output]
         inherited = context.inherited if launch.inherited is None else launch.inherited
         env = {
+            **({} if ranks else launch.defaults),
             **environment.in_preset(test, inherited),
             "PWD": self._files.work,
             **launch.env,

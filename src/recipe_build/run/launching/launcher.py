@@ -33,6 +33,9 @@ class Launch:
     # After a rank fails it takes seconds to end the job, and SIGTERM would crash it meanwhile.
     # Such a launcher is killed outright, so all that it starts must be on this machine.
     aborts_slowly: bool = False
+    defaults: Mapping[str, str] = Factory(dict)  # For the ranks, where nothing else sets them.
+    preload: str | None = None  # One more library for the ranks' LD_PRELOAD.
+    picks_cpus: bool = False  # The launcher does, so the seats only count them.
 
 
 class Launcher(Protocol):

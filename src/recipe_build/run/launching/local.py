@@ -49,7 +49,9 @@ class LocalLauncher:
         gpus = {kind: hardware.gpus(kind, os.environ) for kind in sorted(kinds)}
         self._usual_gpu = next((kind for kind in gpus if gpus[kind]), "cuda")
         usable = hardware.usable_cores()
-        nodes = [Node("localhost", usable if self._hosts else self._cores or usable, gpus)]
+        nodes = [
+            Node("localhost", usable if self._hosts else self._cores or usable, gpus, cpus=usable)
+        ]
         for host in self._hosts:  # What a line leaves out is taken to be as on this machine.
             stated = {kind: [str(n) for n in range(host.gpus or 0)] for kind in gpus}
             its_gpus = gpus if host.gpus is None else stated

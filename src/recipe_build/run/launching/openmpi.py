@@ -73,7 +73,6 @@ class OpenMpi4(PlacingMpiexec):
             "OMPI_MCA_pml": "ob1",
             "OMPI_MCA_btl": "^openib,ofi,uct,usnic,ugni,portals4",
             "OMPI_MCA_osc": self._ONE_SIDED,
-            "OMPI_MCA_mpi_yield_when_idle": "1",
             "UCX_NET_DEVICES": "lo",
         }
         quick = unless_set(_NO_DEVICE_SURVEY)

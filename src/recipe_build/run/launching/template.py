@@ -102,4 +102,5 @@ class TemplateLauncher:
             [self._program, *(site.fill(word, values) for word in words), *test.mpi_args],
             rank_env=list(map(gpu_variables, seats)) if self._places else (),
             nodes="real" if len(seats) > 1 else None,
+            picks_cpus=not self._places,
         )

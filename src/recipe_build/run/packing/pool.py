@@ -19,6 +19,7 @@ class Node:
     cores: int
     gpus: Mapping[str, Sequence[str]] = Factory(dict)  # `cuda` or `hip` -> each one's name.
     remote: bool = False  # Reached through a launcher.
+    cpus: int | None = None  # What it really has, if `cores` is only how many to fill.
 
 
 @frozen(cache_hash=True)
@@ -37,6 +38,7 @@ class Demand:
     gpus: tuple[GpuDemand, ...] = ()
     remote: bool = False
     exclusive: bool = False
+    pinned: bool = False  # It must know which of the cores are its own.
 
 
 @frozen
@@ -45,6 +47,9 @@ class Seat:
 
     node: Node
     gpus: Mapping[str, Sequence[str]]
+    cores: int = 1
+    slots: Sequence[int] = ()  # For a pinned test, which ones, counted from 0.
+    alone: bool = False  # No other test runs on the node meanwhile.
 
 
 class _GpuState:
@@ -68,8 +73,10 @@ _gpu_state = functools.cache(_GpuState)  # One object for each, which makes it a
 class _FreeNode:
     """What is left of a node."""
 
-    def __init__(self, node: Node) -> None:
+    def __init__(self, node: Node, order: int) -> None:
         self.node = node
+        self.order = order
+        self.pinned: set[int] = set()  # The slots that are taken.
         self.cores = node.cores
         self.shares = {kind: dict.fromkeys(names, WHOLE_GPU) for kind, names in node.gpus.items()}
         self.note_shares()
@@ -86,7 +93,7 @@ class Pool:
 
     def __init__(self, nodes: Sequence[Node], budget: int | None = None) -> None:
         self._nodes = nodes
-        self._free = {(node.name, node.remote): _FreeNode(node) for node in nodes}
+        self._free = {(n.name, n.remote): _FreeNode(n, order) for order, n in enumerate(nodes)}
         cores = sum(node.cores for node in nodes)
         self.budget = self.idle = min(budget or cores, cores)
         self._by_cores: dict[int, dict[_GpuState, dict[_FreeNode, None]]] = {}
@@ -126,15 +133,19 @@ class Pool:
         return None
 
     def take(self, demand: Demand, nodes: Sequence[Node]) -> list[Seat]:
-        seats = []
-        for node in nodes:
-            gpus = {}
+        """The seats are in the order of the pool's nodes, as launchers number their ranks."""
+        seats, takes_all = [], self.cost(demand) == self.budget
+        chosen = [self._free[node.name, node.remote] for node in nodes]
+        for free in sorted(chosen, key=lambda free: free.order):
+            node, gpus = free.node, {}
             for need in demand.gpus:
-                left = self._free[node.name, node.remote].shares[need.kind]
+                left = free.shares[need.kind]
                 # The fullest that has room, which keeps whole devices for tests that need them.
                 roomy = sorted((n for n in left if left[n] >= need.share), key=left.__getitem__)
                 gpus[need.kind] = roomy[: need.devices]
-            seats.append(Seat(node, gpus))
+            slots = [n for n in range(node.cores * demand.pinned) if n not in free.pinned]
+            alone = takes_all or demand.cores == node.cores
+            seats.append(Seat(node, gpus, demand.cores, slots[: demand.cores], alone))
         self._change(demand, seats, -1)
         return seats
 
@@ -153,6 +164,7 @@ class Pool:
             free = self._free[seat.node.name, seat.node.remote]
             self._unfile(free)
             free.cores += sign * demand.cores
+            free.pinned.symmetric_difference_update(seat.slots)
             for need in demand.gpus:
                 for name in seat.gpus[need.kind]:
                     free.shares[need.kind][name] += sign * need.share

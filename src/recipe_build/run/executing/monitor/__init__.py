@@ -21,6 +21,7 @@ _SOURCES = Path(__file__).parent
 # The project's own comes last: it may be a wrapper that links MPI into everything.
 _COMPILERS = ("gcc", "clang", "cc")
 _FLAGS = {"monitor": [], "mpi_hooks": ["-shared", "-fPIC", "-ldl"]}
+_FLAGS |= {"pin": [], "yield_hook": ["-shared", "-fPIC", "-ldl"]}
 
 
 @frozen
@@ -28,6 +29,15 @@ class Monitor:
     program: str
     hooks: str
     local_hooks: str  # The same, by a path that LD_PRELOAD can hold, on this machine only.
+
+    @property
+    def pin(self) -> str:
+        return os.path.join(os.path.dirname(self.program), "pin")
+
+    def yield_hook(self, remote: bool) -> str:
+        return os.path.join(
+            os.path.dirname(self.hooks if remote else self.local_hooks), "yield_hook"
+        )
 
 
 def build_monitor(manifest: Manifest, parent: str, temporary_root: str) -> Monitor | None:
@@ -38,7 +48,8 @@ def build_monitor(manifest: Manifest, parent: str, temporary_root: str) -> Monit
     folder = packed if os.path.isdir(packed) else os.path.join(parent, name)
     monitor = Monitor(f"{folder}/monitor", f"{folder}/mpi_hooks", f"{temporary_root}/mpi_hooks")
     os.symlink(monitor.hooks, monitor.local_hooks)
-    if os.path.exists(monitor.program) and os.path.exists(monitor.hooks):
+    os.symlink(monitor.yield_hook(remote=True), monitor.yield_hook(remote=False))
+    if all(os.path.exists(f"{folder}/{name}") for name in _FLAGS):
         return monitor
     problem = "found no C compiler"
     own = manifest.compilers.get("c", {}).get("path", "")
