@@ -72,6 +72,8 @@ def _finished(result: Result) -> dict[str, object]:
         "rerun": result.rerun,
         "unbuilt": result.unbuilt,
     }
+    if result.no_launcher:
+        fields["no_launcher"] = True
     if result.log_excerpt:
         fields["log_excerpt"] = result.log_excerpt
     if result.sources is not None:

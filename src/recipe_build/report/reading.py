@@ -40,6 +40,7 @@ class _Entry:
     reason: str | None = None
     status: Status | None = None  # A listing has none, nor any field below.
     unbuilt: bool | None = None
+    no_launcher: bool = False
     seconds: float = 0.0
     started: float = 0.0
     log: str | None = None
@@ -248,6 +249,7 @@ def _result(entry: _Entry, path: str) -> Result:
         entry.gpus,
         entry.rerun,
         unbuilt=unbuilt if entry.unbuilt is None else entry.unbuilt,
+        no_launcher=entry.no_launcher,
         log_excerpt=entry.log_excerpt,
         sources=[Source(path, entry.status, ran)] if entry.sources is None else entry.sources,
     )

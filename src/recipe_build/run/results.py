@@ -62,6 +62,7 @@ class Result:
     log_excerpt: str | None = None  # For reports on machines that don't have the log.
     # Only if it was read from files. Empty for a test that they merely list.
     sources: Sequence[Source] | None = None
+    no_launcher: bool = False  # Whether it was skipped for want of an MPI launcher.
 
     @property
     def failed(self) -> bool:
@@ -87,6 +88,14 @@ class Run:
     interrupted: bool = False
     lost: str | None = None  # How the run lost its nodes, if it did.
     require_all: bool = False  # For merged results: each test must have run somewhere.
+    gpu_wait: float = 0.0  # Seconds in which cores were idle while tests waited for whole GPUs.
+
+    @property
+    def lacks_launcher(self) -> bool:
+        """Whether no MPI test ran for that reason, so that a pass would say nothing of MPI."""
+        parallel = [result for result in self.results if result.test.ranks]
+        owed = any(result.no_launcher and not result.test.allow_failure for result in parallel)
+        return owed and all(result.status == "skipped" for result in parallel)
 
     def is_missing(self, result: Result) -> bool:
         return self.require_all and not any(source.ran for source in result.sources or ())

@@ -11,6 +11,8 @@ from attrs import evolve
 from recipe_build.run.executing.attempt import INTERRUPTED, Attempt
 from recipe_build.run.executing.run_context import RunContext
 from recipe_build.run.judging import verdict
+from recipe_build.run.launching import gpu_sharing
+from recipe_build.run.launching.launcher import NoLauncher
 from recipe_build.run.packing.pool import Demand, Pool, Seat
 from recipe_build.run.packing.scheduler import Job, Scheduler
 from recipe_build.run.packing.threads import with_pinning
@@ -34,6 +36,7 @@ class Runner:
         self.serials = itertools.count()
         self.failed_fast = False
         self.loss: str | None = None
+        self.gpu_wait = 0.0
         self._plans: dict[str, Demand | Result] = {}
 
     @property
@@ -55,7 +58,9 @@ class Runner:
             return Result(test, "not_run", "not built", unbuilt=True)
         demand = self.context.launcher.demand(test)
         fitted = demand if isinstance(demand, str) else self.pool.fit(with_pinning(demand, test))
-        return Result(test, "skipped", fitted) if isinstance(fitted, str) else fitted
+        if isinstance(fitted, str):
+            return Result(test, "skipped", str(fitted), no_launcher=isinstance(fitted, NoLauncher))
+        return gpu_sharing.shared(fitted, self.settings.tests_per_gpu)
 
     def round(self, tests: Sequence[Test], observer: Observer | None, suffix: str) -> _Results:
         self.context.scratch_in_use.clear()
@@ -97,6 +102,7 @@ class _Round:
         self._awaited = self._prerequisites.union(*(test.follows for test in tests))
         self._results: _Results = {}
         self._failures: dict[str, list[Result]] = {}
+        self._unshared: set[str] = set()  # Those that failed on a shared GPU.
         self._running: dict[int, Attempt] = {}
         self._ending: list[Attempt] = []  # Their children may still be writing.
         self._logging: list[tuple[Attempt, Result, Iterator[bool]]] = []  # Ended, with a long log.
@@ -131,8 +137,11 @@ class _Round:
             self._write_logs()
         reason = INTERRUPTED if self._supervisor.interrupted else "stopped by --fail-fast"
         for name, test in self._tests.items():
-            if name not in self._results:
+            if name in self._failures and name not in self._results:  # It was to run again.
+                self._record(self._failures[name][-1])
+            elif name not in self._results:
                 self._results[name] = Result(test, "not_run", self._runner.loss or reason)
+        self._runner.gpu_wait += self._scheduler.gpu_wait
         return self._results
 
     def _start_more(self) -> bool:
@@ -223,9 +232,16 @@ class _Round:
         self._runner.loss = self._runner.loss or attempt.loss
         earlier = self._failures.get(test.name, [])
         retries = test.retries if self._settings.retries is None else self._settings.retries
-        if result.failed and len(earlier) < retries and not self._runner.stopping and attempt.pid:
+        shared = attempt.seats[0].shares_gpus
+        may_retry = shared or len(earlier) < retries + (test.name in self._unshared)
+        if result.failed and may_retry and not self._runner.stopping and attempt.pid:
+            if shared:
+                self._unshared.add(test.name)
+                self._scheduler.requeue(test.name, gpu_sharing.unshared)
+                result = evolve(result, reason=f"{result.reason}, on a shared GPU")
             self._failures[test.name] = [*earlier, result]
-            self._start(test, attempt.seats)
+            if not shared:
+                self._start(test, attempt.seats)
             return
         if earlier and result.status == "passed":
             reason = f"passed on attempt {len(earlier) + 1}; before that: {earlier[-1].reason}"

@@ -11,6 +11,7 @@ from recipe_build.base.exit_codes import ExitCode
 from recipe_build.run.executing.monitor import build_monitor
 from recipe_build.run.executing.processes import Supervisor
 from recipe_build.run.executing.run_context import RunContext
+from recipe_build.run.launching.gpu_sharing import with_ctest_gpus
 from recipe_build.run.launching.launcher import Launcher
 from recipe_build.run.packing.pool import Demand, Pool
 from recipe_build.run.packing.threads import Pinning, pinning
@@ -34,6 +35,8 @@ def run_tests(
     started_at, origin = time.time(), time.monotonic()
     for name in ("logs", "work", "ranks"):
         os.makedirs(os.path.join(settings.folder, name), exist_ok=True)
+    if settings.ctest and settings.tests_per_gpu > 1:
+        tests = with_ctest_gpus(tests)
     possible = [test for test in tests if not test.disabled and test.name not in settings.unbuilt]
     rounds = []
     shared = os.path.join(settings.folder, "ranks")
@@ -63,7 +66,8 @@ def run_tests(
                 rounds.append(runner.round(tests, observer, f"@{number}" * (number > 1)))
     results = [found[test.name] for test in tests for found in rounds]
     seconds = time.monotonic() - origin
-    return Run(manifest.project, results, seconds, started_at, supervisor.interrupted, runner.loss)
+    run = Run(manifest.project, results, seconds, started_at, supervisor.interrupted, runner.loss)
+    return evolve(run, gpu_wait=runner.gpu_wait if settings.tests_per_gpu == 1 else 0.0)
 
 
 def exit_status(run: Run) -> ExitCode:
@@ -73,7 +77,9 @@ def exit_status(run: Run) -> ExitCode:
         return ExitCode.FAILED
     # With no result at all, a flag such as --changed has saved all the work.
     all_skipped = run.results and all(result.status == "skipped" for result in run.results)
-    return ExitCode.NO_TESTS if all_skipped else ExitCode.OK
+    if all_skipped:
+        return ExitCode.NO_TESTS
+    return ExitCode.FAILED if run.lacks_launcher else ExitCode.OK
 
 
 def _needs_monitor(test: Test) -> bool:

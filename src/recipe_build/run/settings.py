@@ -25,3 +25,4 @@ class Settings:
     seconds: Mapping[str, float] = Factory(dict)  # How long tests took before.
     unbuilt: Collection[str] = ()  # Tests whose build failed.
     at_once: int | None = None  # The most tests that may be running.
+    tests_per_gpu: int = 1  # Of those that ask for whole ones.

@@ -4,11 +4,13 @@ import os
 import subprocess
 
 import pytest
-from run.harness import log_of, shell, statuses
+from run.harness import HERE, log_of, shell, statuses
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.run.launching import hardware
 from recipe_build.run.launching.hostfile import Host, read_hosts
+from recipe_build.run.launching.launcher import gpu_variables
+from recipe_build.run.packing.pool import Node, Seat
 
 TWO_GPUS = "GPU 0: NVIDIA H100 (UUID: GPU-aa11)\nGPU 1: NVIDIA H100 (UUID: GPU-bb22)"
 
@@ -71,7 +73,9 @@ def test_visible_amd_gpus(project):
     for name in ("kfd", "dri/renderD128", "dri/renderD129", "dri/renderD130"):
         project.write(f"dev/{name}", "")
     assert hardware.gpus("hip", {}, root) == ["0", "1", "2"]
-    assert hardware.gpus("hip", {"ROCR_VISIBLE_DEVICES": "1,2"}, root) == ["0", "1"]
+    assert hardware.gpus("hip", {"ROCR_VISIBLE_DEVICES": "1,2"}, root) == ["1", "2"]
+    both = {"ROCR_VISIBLE_DEVICES": "2,0", "HIP_VISIBLE_DEVICES": "1"}
+    assert hardware.gpus("hip", both, root) == ["0"]
     assert hardware.gpus("hip", {"HIP_VISIBLE_DEVICES": ""}, root) == []
 
 
@@ -119,3 +123,37 @@ def test_host_files(tmp_path):
     path.write_text("a\nb slot=2\n")
     with pytest.raises(RecipeError, match=r"hosts:2:3: error: `slot=2` is not a setting"):
         read_hosts(str(path))
+
+
+def test_whole_gpus_count_beside_mig_instances(nvidia_smi):
+    instances = "  MIG 1g.10gb Device 0: (UUID: MIG-a)\n  MIG 1g.10gb Device 1: (UUID: MIG-b)"
+    nvidia_smi(TWO_GPUS.replace("\n", f"\n{instances}\n"))
+    assert hardware.gpus("cuda", {}) == ["GPU-bb22", "MIG-a", "MIG-b"]
+    assert hardware.gpus("cuda", {"CUDA_VISIBLE_DEVICES": "MIG-b"}) == ["MIG-b"]
+
+
+def test_an_amd_test_is_confined_below_hip_and_openmp_alike():
+    seat = Seat(Node("node", 1), {"hip": ["5", "2"]})
+    assert gpu_variables(seat) == {
+        "ROCR_VISIBLE_DEVICES": "5,2",
+        "HIP_VISIBLE_DEVICES": "0,1",
+        "GPU_DEVICE_ORDINAL": "0,1",
+    }
+    assert gpu_variables(seat, own=["HIP_VISIBLE_DEVICES"]) == {}
+
+
+def test_sycl_tests_are_confined_to_intel_gpus(suite, temporary):
+    loader = f"{temporary}/libze_loader.so.1"
+    subprocess.run(["gcc", "-shared", "-fPIC", HERE / "level_zero.c", "-o", loader], check=True)
+    suite.env |= {"LD_LIBRARY_PATH": temporary, "CUDA_VISIBLE_DEVICES": ""}
+    say = 'echo "${ZE_AFFINITY_MASK-all}"'
+    suite.declare(
+        *(shell(name, say, devices=["sycl"]) for name in "ab"),
+        shell("cpu", say, devices=["sycl"], env={"ONEAPI_DEVICE_SELECTOR": "opencl:cpu"}),
+        shell("three", say, gpus=3, after=["a", "b"]),
+    )
+    said = {name: log_of(result).strip() for name, result in suite.results("-j4").items()}
+    assert said == {"a": "0", "b": "1", "cpu": "all", "three": "0,1,2"}
+    results = suite.results("-j4", env={"ZE_AFFINITY_MASK": "2.0,2.1"})
+    assert [results[name]["gpus"] for name in "ab"] == [["2.0"], ["2.1"]]
+    assert results["three"]["reason"] == "needs 3 Intel GPUs; only 2 found"

@@ -14,7 +14,7 @@ import pytest
 from run.harness import HERE, compiled, log_of, shell, statuses, wait_until
 
 from recipe_build.run.launching.namespaces import SUBNET, WITH_HOST_NAME, WITH_NETWORK
-from support import mpi_program, tool
+from support import Project, mpi_program, tool
 
 # These would hide GPUs from a test's own hwloc, and stop an MPICH that has the ch3 device.
 HARMFUL = ["^HWLOC_(COMPONENTS|PLUGINS_PATH)=", "^MPIR_CVAR_.*NETWORK_IFACE="]
@@ -55,6 +55,19 @@ def test_the_other_librarys_launcher_stops_the_run_and_both_are_named(mpi):
     error = mpi.run("test", status=2).stderr
     assert "MPICH" in error and "Open MPI" in error and mpi_program("mpiexec", other) in error
     assert not (mpi.root / "ran").exists()
+
+
+@pytest.mark.parametrize("mpi", ["mpich"], indirect=True)
+def test_a_run_that_could_start_no_mpi_test_is_no_success(mpi):
+    mpi.mpis["mpi"] = mpi.mpis["mpi"]._replace(launcher=[])
+    mpi.declare(mpi.test("pair", 2), shell("serial", "true"))
+    done = mpi.run("test", "--json", status=1)
+    assert "no MPI test ran, for lack of a launcher" in done.stderr
+    assert [test["status"] for test in json.loads(done.stdout)["tests"]] == ["skipped", "passed"]
+    merged = Project(mpi.root).run("report", mpi.write("run.json", done.stdout), status=1)
+    assert "no MPI test ran" in merged.stdout
+    mpi.run("test", "--filter", "pair", status=4)
+    mpi.run("test", "--filter", "serial")
 
 
 def test_the_launcher_is_checked_once(mpi):

@@ -83,6 +83,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     value("--timeout", "S", "seconds for each test, in place of its own; 0 for none", _seconds)
     value("--retries", "N", "tries after a failure; a pass on one is flaky", _count)
     value("--repeat", "N", "run the selection N times", positive_integer)
+    value(
+        "--share-gpus", "N", "up to N tests on a GPU that each would take whole", positive_integer
+    )
     switch("--fail-fast", "start no test after the first failure")
     switch("--no-build", "run what is built already")
     switch("--no-skips", "count a skipped test as a failure")

@@ -27,6 +27,14 @@ _FLAGS_OF = {"local": ["hostfile"], "slurm": ALLOCATION_FLAGS, "template": ["hos
 class Place(NamedTuple):
     launcher: Launcher
     at_once: int | None = None  # The most tests that may be running.
+    tests_per_gpu: int = 1
+
+
+def _tests_per_gpu(options: argparse.Namespace) -> int:
+    count: int = options.share_gpus or site.load(os.environ).share_gpus
+    if count > site.MOST_ON_A_GPU:
+        raise RecipeError(f"--share-gpus takes at most {site.MOST_ON_A_GPU}, not {count}")
+    return count
 
 
 def launcher_name(options: argparse.Namespace) -> str:
@@ -35,6 +43,10 @@ def launcher_name(options: argparse.Namespace) -> str:
 
 def choose_place(manifest: Manifest, state_dir: str, options: argparse.Namespace) -> Place:
     """Starts nothing, so that a mistake is reported before the build and not after it."""
+    return _place(manifest, state_dir, options)._replace(tests_per_gpu=_tests_per_gpu(options))
+
+
+def _place(manifest: Manifest, state_dir: str, options: argparse.Namespace) -> Place:
     settings = site.load(os.environ)
     name = _name(options, settings)
     given = _given(options)

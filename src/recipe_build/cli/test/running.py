@@ -81,6 +81,7 @@ def build_and_run(suite: Suite, options: argparse.Namespace, ctest: CTestRules |
             seconds=dict.fromkeys(inputs, 0.0) if in_order else history.seconds(),
             unbuilt=unbuilt,
             at_once=place.at_once,
+            tests_per_gpu=place.tests_per_gpu,
         )
         counted = [each for each in suite.builds_of(manifest, tests) if each.profile == "coverage"]
         for each in counted:

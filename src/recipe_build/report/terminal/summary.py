@@ -33,6 +33,7 @@ from recipe_build.run.results import Result, Run
 _FAILURES_WITH_LOGS = 10
 _MOST_FAILURES = 50
 _MOST_REASONS = 10
+_LONG_WAIT_SECONDS = 3
 _MISSING = evolve(SKIPPED, name="ran nowhere", colour="red")
 
 
@@ -64,6 +65,11 @@ def print_summary(
     if missing:
         text = f"--require-all: {counted(len(missing), 'test')} ran nowhere"
         closing.append(console.paint(text, "bold", "red"))
+    if run.lacks_launcher:
+        closing.append(console.paint("no MPI test ran, for lack of a launcher", "bold", "red"))
+    if run.gpu_wait >= max(_LONG_WAIT_SECONDS, run.seconds / 4):
+        waited = f"tests waited {duration(run.gpu_wait)} for a GPU while cores were idle"
+        closing.append(f"{waited}; `--share-gpus 4` would let four share each")
     if run.interrupted:
         closing.append(console.paint("interrupted", "bold", "yellow"))
     sections.append([*closing, f"{console.counts(counts)} in {duration(run.seconds)}"])

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Sequence
 from pathlib import Path
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipe_build.base.diagnostics import shown_path
 from recipe_build.run.executing import crowding, environment
@@ -15,6 +15,7 @@ from recipe_build.run.executing.rank_script import RANK_MARK, write_rank_script,
 from recipe_build.run.executing.run_context import RunContext
 from recipe_build.run.judging import frameworks
 from recipe_build.run.judging.ranks import RankFiles
+from recipe_build.run.launching import gpu_sharing
 from recipe_build.run.launching.launcher import Launch
 from recipe_build.run.packing.pool import Seat
 from recipe_build.state.manifest import Test
@@ -38,6 +39,8 @@ class Starter:
         if test.stdin and stat.S_ISDIR(os.stat(test.stdin).st_mode):
             raise ValueError(f"its `stdin`, {shown_path(test.stdin)}, is a folder")
         launch = crowding.without_spinning(launch, test, seats, context)
+        if seats[0].shares_gpus:
+            launch = evolve(launch, defaults={**gpu_sharing.SETTINGS, **launch.defaults})
         pin = [] if launch.picks_cpus else crowding.own_cpus(test, seats, context.monitor)
         command = [*pin, *prefix, *context.wrap, *test.command]
         seen_by_ranks = context.folder if self._files.remote else context.supervisor.temporary_root

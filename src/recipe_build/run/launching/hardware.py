@@ -1,6 +1,7 @@
 """The cores and devices that this process may use."""
 
 import glob
+import itertools
 import math
 import os
 import re
@@ -10,9 +11,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from recipe_build.base.files import text_or_empty
 from recipe_build.base.programs import run_program
 
-VISIBLE_DEVICES = {"cuda": "CUDA_VISIBLE_DEVICES", "hip": "HIP_VISIBLE_DEVICES"}
+# ROCm's runtime is below both HIP and OpenMP offload.
+VISIBLE_DEVICES = {
+    "cuda": "CUDA_VISIBLE_DEVICES",
+    "hip": "ROCR_VISIBLE_DEVICES",
+    "intel": "ZE_AFFINITY_MASK",
+}
 
-# Runs in a process of its own, because a broken driver can crash or hang its caller.
+# These run in processes of their own, because a broken driver can hang its caller.
 _COUNT_OPENCL_DEVICES = """
 import ctypes as c
 cl = c.CDLL("libOpenCL.so.1")
@@ -24,6 +30,17 @@ for platform in platforms[: found.value]:
     total += count.value
 print("devices", total)
 """
+_COUNT_INTEL_GPUS = """
+import ctypes as c
+ze = c.CDLL("libze_loader.so.1")
+drivers, found, total = (c.c_void_p * 64)(), c.c_uint(64), 0
+if not (ze.zeInit(1) or ze.zeDriverGet(c.byref(found), drivers)):  # 1 is for GPUs only.
+    for driver in drivers[: found.value]:
+        count = c.c_uint()
+        ze.zeDeviceGet(c.c_void_p(driver), c.byref(count), None)
+        total += count.value
+print("devices", total)
+"""
 
 
 def usable_cores(root: str = "/") -> int:
@@ -32,19 +49,23 @@ def usable_cores(root: str = "/") -> int:
 
 
 def gpus(kind: str, environment: Mapping[str, str], root: str = "/") -> list[str]:
-    """The `cuda` or `hip` (AMD) GPUs, each as its visible-devices variable would name it."""
+    """The `cuda`, `hip` (AMD) or `intel` GPUs, each as its variable would name it."""
     if kind == "cuda":
         chosen = environment.get("CUDA_VISIBLE_DEVICES")
         return [] if chosen == "" else _visible(chosen, *_nvidia_gpus(root))
+    if kind == "intel":  # Level Zero applies the mask itself, and knows whether tiles are devices.
+        count = _count_devices(_COUNT_INTEL_GPUS, environment)
+        mask = re.findall(r"[0-9.]+", environment.get("ZE_AFFINITY_MASK", ""))
+        return (mask or [str(index) for index in range(count)]) if count else []
     # The ROCm runtime's variable applies first, and HIP numbers what is left from 0.
-    count = len(_visible(environment.get("ROCR_VISIBLE_DEVICES"), _amd_gpus(root), None))
+    left = _visible(environment.get("ROCR_VISIBLE_DEVICES"), _amd_gpus(root), None)
     chosen = environment.get("HIP_VISIBLE_DEVICES", environment.get("CUDA_VISIBLE_DEVICES"))
-    return _visible(chosen, [str(index) for index in range(count)], None)
+    numbered = {str(index): name for index, name in enumerate(left)}
+    return [numbered.get(entry, entry) for entry in _visible(chosen, list(numbered), None)]
 
 
 def has_opencl_device() -> bool:
-    output = output_of([sys.executable, "-I", "-S", "-c", _COUNT_OPENCL_DEVICES])
-    return bool(output and re.search(r"^devices [1-9]", output, re.MULTILINE))
+    return _count_devices(_COUNT_OPENCL_DEVICES, os.environ) > 0
 
 
 def has_sycl_device(compiler: str | None) -> bool:
@@ -54,6 +75,12 @@ def has_sycl_device(compiler: str | None) -> bool:
         if (output := output_of([program])) is not None:
             return bool(re.search(r"^\[", output, re.MULTILINE))
     return True
+
+
+def _count_devices(program: str, environment: Mapping[str, str]) -> int:
+    output = output_of([sys.executable, "-I", "-S", "-c", program], environment)
+    found = re.search(r"^devices (\d+)", output or "", re.MULTILINE)
+    return int(found[1]) if found else 0
 
 
 def _cpu_quotas(root: str) -> Iterator[float]:
@@ -78,7 +105,12 @@ def _nvidia_gpus(root: str) -> tuple[list[str], list[str] | None]:
         return [str(index) for index in range(len(files))], None
     uuids = re.findall(r"UUID: ([^)\s]+)", listing)
     instances = [uuid for uuid in uuids if uuid.startswith("MIG-")]
-    return instances or re.findall(r"^GPU (\d+):", listing, re.MULTILINE), uuids
+    if not instances:
+        return re.findall(r"^GPU (\d+):", listing, re.MULTILINE), uuids
+    # Beside MIG, CUDA's numbers aren't those of the listing. A GPU's instances follow it there.
+    pairs = itertools.pairwise([*uuids, ""])
+    whole = [uuid for uuid, following in pairs if not {uuid, following}.intersection(instances)]
+    return whole + instances, uuids
 
 
 def _amd_gpus(root: str) -> list[str]:

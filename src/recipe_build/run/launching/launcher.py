@@ -1,20 +1,28 @@
 """What the runner asks of a place where tests run: this machine, some hosts, or a cluster."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+import os
+import re
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Protocol
 
 from attrs import Factory, frozen
 
 from recipe_build.base.proc_maps import node_count
+from recipe_build.run.launching import hardware
 from recipe_build.run.launching.hardware import VISIBLE_DEVICES
 from recipe_build.run.packing.pool import WHOLE_GPU, Demand, GpuDemand, Node, Seat
+from recipe_build.run.packing.threads import setting
 from recipe_build.run.results import NodeKind, Result
 from recipe_build.state.manifest import Test
 
 Trial = Callable[[Test], Result]  # Runs one test through the launcher, outside the reports.
 _GPU_KINDS = {"cuda": "cuda", "hip-nvidia": "cuda", "hip": "hip"}
+
+
+class NoLauncher(str):
+    """Why a test is skipped, if that is only for want of a way to start its ranks."""
 
 
 @frozen
@@ -69,15 +77,43 @@ def gpu_kinds(test: Test) -> list[str]:
     return sorted(kinds) if test.gpus else []
 
 
-def gpu_variables(seat: Seat) -> dict[str, str]:
-    """What tells a process which GPUs of its node it was given."""
-    return {VISIBLE_DEVICES[kind]: ",".join(names) for kind, names in seat.gpus.items()}
+def may_use_sycl_gpu(test: Test) -> bool:
+    """SYCL takes a GPU where there is one, unless it is told to use something else."""
+    selector = setting(test, "ONEAPI_DEVICE_SELECTOR") if "sycl" in test.devices else "none"
+    return re.fullmatch(r"|(\*|level_zero|opencl):gpu|(\*|level_zero):\*", selector) is not None
+
+
+def gpu_variables(seat: Seat, own: Collection[str] = ()) -> dict[str, str]:
+    """What tells a process which GPUs of its node it was given, unless its `own` variables do."""
+    variables: dict[str, str] = {}
+    for kind, names in seat.gpus.items():
+        its = {VISIBLE_DEVICES[kind]: ",".join(names)}
+        if kind == "hip":  # These count within what ROCm's own variable leaves.
+            numbers = ",".join(map(str, range(len(names))))
+            its |= {"HIP_VISIBLE_DEVICES": numbers, "GPU_DEVICE_ORDINAL": numbers}
+        variables |= its if its.keys().isdisjoint(own) else {}
+    return variables
+
+
+def gpus_here(tests: Sequence[Test]) -> dict[str, list[str]]:
+    """This machine's GPUs, of each kind that one of the tests could use."""
+    kinds = {kind for t in tests if t.gpus for kind in gpu_kinds(t) or VISIBLE_DEVICES}
+    kinds |= {"intel" for test in tests if may_use_sycl_gpu(test)}
+    return {kind: hardware.gpus(kind, os.environ) for kind in sorted(kinds)}
+
+
+def usual_kind(test: Test, gpus: Mapping[str, Sequence[str]]) -> str:
+    """The kind of these GPUs that a test gets if it names none."""
+    kinds = list(gpus) if test.gpus else ["intel"]
+    return next((kind for kind in kinds if gpus.get(kind)), "cuda")
 
 
 def demand_of(test: Test, remote: bool, usual_gpu: str) -> Demand:
     """A test's demand on real nodes if `remote`, or else with all its ranks on this machine."""
     layout = ranks_by_node(test) if remote else [test.ranks or 1]
     gpus: tuple[GpuDemand, ...] = ()
+    if usual_gpu == "intel" and not test.gpus and may_use_sycl_gpu(test):
+        gpus = (GpuDemand("intel", 1, WHOLE_GPU),)
     if test.gpus:
         devices = math.ceil(test.gpus / len(layout))
         share = max(1, int(min(test.gpus, 1) * WHOLE_GPU))

@@ -16,11 +16,13 @@ from recipe_build.run.launching.hostfile import Host
 from recipe_build.run.launching.hydra import Hydra, IntelHydra
 from recipe_build.run.launching.launcher import (
     Launch,
+    NoLauncher,
     Trial,
     demand_of,
-    gpu_kinds,
     gpu_variables,
+    gpus_here,
     ranks_by_node,
+    usual_kind,
 )
 from recipe_build.run.launching.mpiexec import Mpiexec, MpiIdentity, PlacingMpiexec, identify
 from recipe_build.run.launching.openmpi import OpenMpi4, OpenMpi5
@@ -39,15 +41,13 @@ class LocalLauncher:
         self._cache = mpi_check.CheckCache(state_dir)
         self._cores = cores
         self._hosts = hosts
-        self._usual_gpu = "cuda"
+        self._gpus: dict[str, list[str]] = {}
         self._owners: dict[str, MpiIdentity] = {}
         self._cannot_simulate: set[str] = set()
 
     @contextlib.contextmanager
     def open(self, tests: Sequence[Test]) -> Iterator[Sequence[Node]]:
-        kinds = {k for t in tests if t.gpus for k in gpu_kinds(t) or hardware.VISIBLE_DEVICES}
-        gpus = {kind: hardware.gpus(kind, os.environ) for kind in sorted(kinds)}
-        self._usual_gpu = next((kind for kind in gpus if gpus[kind]), "cuda")
+        self._gpus = gpus = gpus_here(tests)
         usable = hardware.usable_cores()
         nodes = [
             Node("localhost", usable if self._hosts else self._cores or usable, gpus, cpus=usable)
@@ -66,22 +66,22 @@ class LocalLauncher:
 
     def demand(self, test: Test) -> Demand | str:
         if test.ranks and not self._launcher(test.mpi):
-            return "needs an MPI launcher; none found (set MPIEXEC)"
+            return NoLauncher("needs an MPI launcher; none found (set MPIEXEC)")
         if "opencl" in test.devices and not self._has_opencl:
             return "needs an OpenCL device; none found"
         if "sycl" in test.devices and not self._has_sycl:
             return "needs a SYCL device; none found"
-        return demand_of(test, bool(self._hosts and test.ranks), self._usual_gpu)
+        return demand_of(test, bool(self._hosts and test.ranks), usual_kind(test, self._gpus))
 
     def launch(self, test: Test, seats: Sequence[Seat], temporary: str) -> Launch:
         if not test.ranks:
-            return Launch(env={"TMPDIR": temporary, **gpu_variables(seats[0])})
+            return Launch(env={"TMPDIR": temporary, **gpu_variables(seats[0], test.env)})
         if self._hosts:
             launch = self._on_hosts(test, seats)
         else:
             launch = self._here(test, temporary)
             launch = evolve(launch, env={**launch.env, "TMPDIR": temporary})
-        gpus = list(map(gpu_variables, seats))
+        gpus = [gpu_variables(seat, test.env) for seat in seats]
         return evolve(launch, prefix=[*launch.prefix, *test.mpi_args], rank_env=gpus)
 
     def _on_hosts(self, test: Test, seats: Sequence[Seat]) -> Launch:

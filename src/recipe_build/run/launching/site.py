@@ -20,6 +20,7 @@ from recipe_build.base.diagnostics import (
 
 LAUNCHERS = ("local", "slurm", "template")
 PLACEHOLDERS = ("ranks", "ppn", "nodes", "threads", "cores", "gpus", "hosts", "hostfile")
+MOST_ON_A_GPU = 1000
 SITE_FILE = "/etc/recipe/site.toml"
 TIME = re.compile(r"([0-9]+-)?[0-9]+(:[0-9]+){0,2}|UNLIMITED|INFINITE")
 TIME_FORMS = "MINUTES, HOURS:MINUTES:SECONDS or DAYS-HOURS"
@@ -72,6 +73,7 @@ class Site:
     slurm: Slurm = Slurm()
     template: Template = Template()
     presets: Mapping[str, Preset] = Factory(dict)
+    share_gpus: int = 1
 
 
 @frozen
@@ -98,9 +100,9 @@ def _as_typed(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) else str(value)
 
 
-def _number_from(least: int) -> _SettingType:
+def _number_from(least: int, most: int = 100_000) -> _SettingType:
     return _SettingType(
-        f"a whole number from {least} to 100000", lambda n: type(n) is int and least <= n <= 100_000
+        f"a whole number from {least} to {most}", lambda n: type(n) is int and least <= n <= most
     )
 
 
@@ -115,9 +117,10 @@ _WORDS = _SettingType(
 )
 _TYPES = {
     "launcher": _one_of(*LAUNCHERS),
-    "gpu_kind": _one_of("cuda", "hip"),
+    "gpu_kind": _one_of("cuda", "hip", "intel"),
     "time": _SettingType(TIME_FORMS, lambda value: TIME.fullmatch(str(value))),
     "gpus_per_node": _number_from(0),
+    "share_gpus": _number_from(1, MOST_ON_A_GPU),
     **dict.fromkeys(["partition", "account", "mpi"], _NAME),
     **dict.fromkeys(["nodes", "cores_per_node", "max_steps"], _number_from(1)),
     **dict.fromkeys(["args", "salloc_args", "srun_args", "command", "gpu_args"], _WORDS),
@@ -128,6 +131,7 @@ _PRESET_TYPES = {
     "env": _SettingType("a table of variables", lambda value: _is_table(value, False)),
     "modules": _SettingType("a list of names", _WORDS.accepts),
 }
+_AT_THE_TOP = ("launcher", "share_gpus")
 _TABLES = {table.__name__.lower(): list(fields_dict(table)) for table in (Local, Slurm, Template)}
 
 
@@ -161,8 +165,8 @@ class _SiteFile:
 
     def laid_over(self, site: Site) -> Site:
         for key, value in self._parse().items():
-            if key == "launcher":
-                site = evolve(site, launcher=self._checked(None, key, value))
+            if key in _AT_THE_TOP:
+                site = evolve(site, **{key: self._checked(None, key, value)})
             elif key == "presets" and isinstance(value, dict):
                 presets = {name: self._preset(name, table) for name, table in value.items()}
                 site = evolve(site, presets={**site.presets, **presets})
@@ -246,7 +250,7 @@ class _SiteFile:
         message = f"unknown setting `{key}`" + (f" in [{table}]" if table else "")
         span = self._find(table, key)
         homes = [f"[{name}]" for name, keys in _TABLES.items() if key in keys]
-        if key == "launcher":
+        if key in _AT_THE_TOP:
             return RecipeError(message, span, help="it goes at the top, before any table")
         if homes:
             return RecipeError(message, span, help=f"it belongs under {' or '.join(homes)}")

@@ -79,7 +79,10 @@ class TemplateLauncher:
         if self._places:
             return demand
         # The launcher hands out the GPUs, and only whole ones.
-        return evolve(demand, gpus=tuple(evolve(need, share=WHOLE_GPU) for need in demand.gpus))
+        return evolve(
+            demand,
+            gpus=tuple(evolve(need, share=WHOLE_GPU, divisible=False) for need in demand.gpus),
+        )
 
     def launch(self, test: Test, seats: Sequence[Seat], temporary: str) -> Launch:
         layout, threads = ranks_by_node(test), test.threads or 1
@@ -100,7 +103,7 @@ class TemplateLauncher:
         words = [*self._template.command[1:], *(self._template.gpu_args if test.gpus else ())]
         return Launch(
             [self._program, *(site.fill(word, values) for word in words), *test.mpi_args],
-            rank_env=list(map(gpu_variables, seats)) if self._places else (),
+            rank_env=[gpu_variables(seat, test.env) for seat in seats] if self._places else (),
             nodes="real" if len(seats) > 1 else None,
             picks_cpus=not self._places,
         )

@@ -9,17 +9,18 @@ from attrs import Factory, evolve, frozen
 
 from recipe_build.base.diagnostics import counted
 
-WHOLE_GPU = 1000  # Shares are whole numbers, so that they add up exactly.
-_VENDORS = {"cuda": "CUDA", "hip": "AMD"}
+WHOLE_GPU = 1_000_000  # Shares are whole numbers, so that they add up exactly.
+_VENDORS = {"cuda": "CUDA", "hip": "AMD", "intel": "Intel"}
 
 
 @frozen
 class Node:
     name: str
     cores: int
-    gpus: Mapping[str, Sequence[str]] = Factory(dict)  # `cuda` or `hip` -> each one's name.
+    gpus: Mapping[str, Sequence[str]] = Factory(dict)  # Their kind -> each one's name.
     remote: bool = False  # Reached through a launcher.
     cpus: int | None = None  # What it really has, if `cores` is only how many to fill.
+    network_places: int | None = None  # How many tests may use its network at once.
 
 
 @frozen(cache_hash=True)
@@ -27,6 +28,7 @@ class GpuDemand:
     kind: str
     devices: int
     share: int  # Of each device.
+    divisible: bool = True  # Not if the launcher hands the devices out.
 
 
 @frozen(cache_hash=True)
@@ -39,6 +41,8 @@ class Demand:
     remote: bool = False
     exclusive: bool = False
     pinned: bool = False  # It must know which of the cores are its own.
+    shares_gpus: bool = False  # It asked for whole ones, and gets a share of each.
+    network: bool = False  # It takes one of each node's `network_places`.
 
 
 @frozen
@@ -50,16 +54,22 @@ class Seat:
     cores: int = 1
     slots: Sequence[int] = ()  # For a pinned test, which ones, counted from 0.
     alone: bool = False  # No other test runs on the node meanwhile.
+    shares_gpus: bool = False
 
 
-class _GpuState:
+class _NodeState:
     """Nodes with the same state, and as many free cores, are interchangeable."""
 
-    def __init__(self, remote: bool, shares: tuple[tuple[str, tuple[int, ...]], ...]) -> None:
+    def __init__(
+        self, remote: bool, network: bool, shares: tuple[tuple[str, tuple[int, ...]], ...]
+    ) -> None:
         self.remote = remote
+        self._network = network  # Whether it has a place left.
         self._shares = dict(shares)  # For each kind of GPU, what is left of each, most first.
 
-    def has_room(self, needs: Sequence[GpuDemand]) -> bool:
+    def has_room(self, needs: Sequence[GpuDemand], network: bool) -> bool:
+        if network and not self._network:
+            return False
         for need in needs:
             left = self._shares.get(need.kind, ())
             if len(left) < need.devices or left[need.devices - 1] < need.share:
@@ -67,7 +77,7 @@ class _GpuState:
         return True
 
 
-_gpu_state = functools.cache(_GpuState)  # One object for each, which makes it a cheap key.
+_node_state = functools.cache(_NodeState)  # One object for each, which makes it a cheap key.
 
 
 class _FreeNode:
@@ -77,15 +87,17 @@ class _FreeNode:
         self.node = node
         self.order = order
         self.pinned: set[int] = set()  # The slots that are taken.
+        self.on_network = 0
         self.cores = node.cores
         self.shares = {kind: dict.fromkeys(names, WHOLE_GPU) for kind, names in node.gpus.items()}
-        self.note_shares()
+        self.note_state()
 
-    def note_shares(self) -> None:
+    def note_state(self) -> None:
         shares = [
             (k, tuple(sorted(left.values(), reverse=True))) for k, left in self.shares.items()
         ]
-        self.state = _gpu_state(self.node.remote, tuple(shares))
+        network = self.on_network != self.node.network_places
+        self.state = _node_state(self.node.remote, network, tuple(shares))
 
 
 class Pool:
@@ -96,10 +108,10 @@ class Pool:
         self._free = {(n.name, n.remote): _FreeNode(n, order) for order, n in enumerate(nodes)}
         cores = sum(node.cores for node in nodes)
         self.budget = self.idle = min(budget or cores, cores)
-        self._by_cores: dict[int, dict[_GpuState, dict[_FreeNode, None]]] = {}
+        self._by_cores: dict[int, dict[_NodeState, dict[_FreeNode, None]]] = {}
         self._levels: list[int] = []  # Its keys, sorted.
         # For what was sought in vain, at most how many nodes have that much free.
-        self._shortages: dict[tuple[int, tuple[GpuDemand, ...], bool], int] = {}
+        self._shortages: dict[tuple[int, tuple[GpuDemand, ...], bool, bool], int] = {}
         self._fitted: dict[Demand, Demand | str] = {}
         for free in self._free.values():
             self._file(free)
@@ -117,19 +129,17 @@ class Pool:
     def find(self, demand: Demand) -> list[Node] | None:
         """Nodes that have room for a fitted demand now."""
         nodes, cores, gpus, remote = demand.nodes, demand.cores, demand.gpus, demand.remote
-        if (
-            self._shortages.get((cores, gpus, remote), nodes) < nodes
-            or self.cost(demand) > self.idle
-        ):
+        sought = (cores, gpus, demand.network, remote)
+        if self._shortages.get(sought, nodes) < nodes or self.cost(demand) > self.idle:
             return None
         found: list[Node] = []
         for free_cores in self._levels[bisect.bisect_left(self._levels, cores) :]:
             for state, alike in self._by_cores[free_cores].items():
-                if state.remote == remote and (not gpus or state.has_room(gpus)):
+                if state.remote == remote and state.has_room(gpus, demand.network):
                     found += [free.node for free in itertools.islice(alike, nodes - len(found))]
                     if len(found) == nodes:
                         return found
-        self._shortages[cores, gpus, remote] = len(found)
+        self._shortages[sought] = len(found)
         return None
 
     def take(self, demand: Demand, nodes: Sequence[Node]) -> list[Seat]:
@@ -145,7 +155,9 @@ class Pool:
                 gpus[need.kind] = roomy[: need.devices]
             slots = [n for n in range(node.cores * demand.pinned) if n not in free.pinned]
             alone = takes_all or demand.cores == node.cores
-            seats.append(Seat(node, gpus, demand.cores, slots[: demand.cores], alone))
+            seats.append(
+                Seat(node, gpus, demand.cores, slots[: demand.cores], alone, demand.shares_gpus)
+            )
         self._change(demand, seats, -1)
         return seats
 
@@ -153,9 +165,9 @@ class Pool:
         self._change(demand, seats, +1)
         freed = [self._free[seat.node.name, seat.node.remote] for seat in seats]
         for key in self._shortages:
-            cores, gpus, _ = key
+            cores, gpus, network, _ = key
             for free in freed:
-                if free.cores >= cores and (not gpus or free.state.has_room(gpus)):
+                if free.cores >= cores and free.state.has_room(gpus, network):
                     self._shortages[key] += 1
 
     def _change(self, demand: Demand, seats: Sequence[Seat], sign: int) -> None:
@@ -168,8 +180,9 @@ class Pool:
             for need in demand.gpus:
                 for name in seat.gpus[need.kind]:
                     free.shares[need.kind][name] += sign * need.share
-            if demand.gpus:
-                free.note_shares()
+            free.on_network -= sign * demand.network
+            if demand.gpus or demand.network:
+                free.note_state()
             self._file(free)
 
     def _file(self, free: _FreeNode) -> None:
@@ -195,7 +208,7 @@ class Pool:
             nodes = [node for node in nodes if len(node.gpus.get(need.kind, ())) >= need.devices]
             if len(nodes) < demand.nodes:
                 vendor = _VENDORS[need.kind]
-                article = "an" if vendor == "AMD" else "a"
+                article = "an" if vendor[0] in "AI" else "a"
                 gpus = f"{need.devices} {vendor} GPUs"
                 wanted = gpus if need.devices > 1 else f"{article} {vendor} GPU"
                 if nodes:

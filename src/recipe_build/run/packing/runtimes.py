@@ -9,18 +9,28 @@ from recipe_build.run.choosing.loaded_libraries import ask_loader
 from recipe_build.state.manifest import Test
 
 OPENMP = rb"lib(gomp|omp|iomp5|nvomp|craymp)\.so"
+GPUS = {
+    "cuda": rb"lib(cuda|cudart)\.so",
+    "hip": rb"lib(amdhip64|hsa-runtime64)\.so",
+    "intel": rb"lib(sycl|ze_loader)\.so",
+}
 
 
 def loads(test: Test, libraries: bytes) -> bool:
-    """`libraries` is a pattern for their names. A script loads none."""
+    """`libraries` is a pattern for their names. Any program in its command counts."""
     search_path = test.preset_env.get("LD_LIBRARY_PATH", os.environ.get("LD_LIBRARY_PATH", ""))
-    for program in test.command[:1]:
+    for program in filter(_is_program, test.command):
         loaded = _loaded_by(program, search_path)
         # A runtime that is linked statically, as CUDA's is, still names the library that it opens.
         own = [program, *{*loaded}.intersection(test.inputs)]
         by_name = re.search(libraries, os.fsencode(" ".join(loaded)))
-        return bool(by_name) or any(_mentions(path, libraries) for path in own)
+        if by_name or any(_mentions(path, libraries) for path in own):
+            return True
     return False
+
+
+def _is_program(word: str) -> bool:
+    return os.path.isabs(word) and os.path.isfile(word) and os.access(word, os.X_OK)
 
 
 @functools.cache

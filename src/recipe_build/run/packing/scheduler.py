@@ -8,13 +8,13 @@ import bisect
 import graphlib
 import heapq
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from attrs import Factory, evolve, frozen
 
 from recipe_build.base.diagnostics import RecipeError
-from recipe_build.run.packing.pool import Demand, Pool, Seat
+from recipe_build.run.packing.pool import WHOLE_GPU, Demand, Pool, Seat
 
 
 @frozen
@@ -60,9 +60,14 @@ class Scheduler:
         self._parked: dict[str, list[_QueuedJob]] = {}  # By the lock that they wait for.
         self._running: dict[str, list[Seat]] = {}
         self._ends: list[tuple[float, str]] = []  # A heap, latest first; holds stale entries.
+        self.gpu_wait = 0.0  # For how long cores were idle while a job waited for a whole GPU.
+        self._gpu_wait_since: float | None = None
 
     def start(self, now: float) -> Iterator[tuple[str, list[Seat]]]:
         """Each job that should start now, with its seats, which it keeps until `finish`."""
+        if self._gpu_wait_since is not None:
+            self.gpu_wait += now - self._gpu_wait_since
+            self._gpu_wait_since = None
         while True:
             self._stirred = False
             yield from self._sweep(now)
@@ -85,6 +90,8 @@ class Scheduler:
                     continue
                 if demand.gpus and self._pool.find(evolve(demand, gpus=())):
                     longest_on_gpus = self._busy_until() - now
+                    if demand.gpus[0].share == WHOLE_GPU and demand.gpus[0].divisible:
+                        self._gpu_wait_since = now
                 else:
                     longest = self._busy_until() - now
                 continue
@@ -103,16 +110,20 @@ class Scheduler:
 
     def finish(self, name: str, passed: bool) -> list[tuple[str, str]]:
         """Free a job's seats. Returns each job that now can't run, with the one that it needed."""
-        job = self._entries[name].job
-        self._pool.give_back(job.demand, self._running.pop(name))
-        self._stirred = True
-        self._held.difference_update(job.locks)
-        self._wake(job.locks)
+        self._vacate(name)
         if passed:
             for follower in self._followers.get(name, ()):
                 self._release(follower)
             return []
         return self.abandon_followers(name)
+
+    def requeue(self, name: str, changed: Callable[[Demand], Demand]) -> None:
+        """Free a job's seats, and have it start again on others."""
+        self._vacate(name)
+        entry = self._entries[name]
+        job = evolve(entry.job, demand=changed(entry.job.demand))
+        self._entries[name] = entry._replace(job=job)
+        self._enqueue(self._entries[name])
 
     def abandon_followers(self, name: str) -> list[tuple[str, str]]:
         """Give up all that come after `name`, which need not be one of the jobs."""
@@ -127,6 +138,13 @@ class Scheduler:
                     lost.append((follower, needed))
                     pending.append(follower)
         return lost
+
+    def _vacate(self, name: str) -> None:
+        job = self._entries[name].job
+        self._pool.give_back(job.demand, self._running.pop(name))
+        self._stirred = True
+        self._held.difference_update(job.locks)
+        self._wake(job.locks)
 
     def _release(self, name: str) -> None:
         if name in self._unmet:

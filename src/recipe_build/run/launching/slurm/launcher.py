@@ -11,7 +11,13 @@ from attrs import evolve
 
 from recipe_build.base.diagnostics import Note, RecipeError, counted
 from recipe_build.run.launching import mpi_check
-from recipe_build.run.launching.launcher import Launch, Trial, demand_of, ranks_by_node
+from recipe_build.run.launching.launcher import (
+    Launch,
+    Trial,
+    demand_of,
+    may_use_sycl_gpu,
+    ranks_by_node,
+)
 from recipe_build.run.launching.mpiexec import MpiIdentity
 from recipe_build.run.launching.site import Slurm, where_to_set
 from recipe_build.run.launching.slurm import allocation, commands, queries, sizing
@@ -104,7 +110,7 @@ class SlurmLauncher:
         else:
             prefix += ["--mpi=none"]
         return Launch(
-            prefix + self._steps.on_node(seats, sum(layout)),
+            prefix + self._steps.on_node(seats, sum(layout), test.env),
             # In a step, Open MPI refuses to start a job of its own.
             not_for_ranks=["SLURM_STEP_ID"] if test.lone_rank else [],
             nodes="real" if len(seats) > 1 else None,
@@ -150,7 +156,7 @@ class SlurmLauncher:
 
     def _survey(self, tests: Sequence[Test]) -> list[Node]:
         steps, place = self._steps, f"job {self._job}"
-        with_gpus = any(test.gpus for test in tests)
+        with_gpus = any(test.gpus or may_use_sycl_gpu(test) for test in tests)
         nodes = steps.survey(list(steps.gpus), self._manifest.build_dir, with_gpus)
         kinds = Counter(kind for node in nodes for kind, names in node.gpus.items() if names)
         self._usual_gpu = max(kinds, key=kinds.__getitem__, default=self._usual_gpu)

@@ -8,7 +8,7 @@ import os
 import re
 import shlex
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.run.launching.launcher import gpu_variables
@@ -19,9 +19,11 @@ from recipe_build.run.packing.pool import Node, Seat
 _SURVEY = (
     'seen=; [ -d "$1" ] && seen=folder; [ -e /dev/kfd ] && seen="$seen amd"; '
     '[ -e /dev/nvidiactl ] && seen="$seen nvidia"; '
+    'grep -qs 0x8086 /sys/class/drm/renderD*/device/vendor && seen="$seen intel"; '
     'echo "recipe-node|$SLURMD_NODENAME|$SLURM_CPUS_ON_NODE|$seen'
-    '|$CUDA_VISIBLE_DEVICES|$ROCR_VISIBLE_DEVICES"'
+    '|$CUDA_VISIBLE_DEVICES|$ROCR_VISIBLE_DEVICES|$ZE_AFFINITY_MASK"'
 )
+_DRIVERS = {"nvidia": "cuda", "amd": "hip", "intel": "intel"}  # In the survey's order.
 _START_SECONDS = 600  # The first step on a node waits for the site's prolog.
 _ENDINGS = {
     "CANCELLED": "was cancelled",
@@ -69,17 +71,18 @@ class Steps:
                 return self.survey(names, folder, with_gpus=False)
             if "lacks support for cpu binding" in reply.output:  # It would say so in every log.
                 self._binding = []
-            for row in re.findall(r"recipe-node\|(.*)\|(\d+)\|(.*)\|(.*)\|(.*)", reply.output):
-                name, cores, seen, cuda, rocr = row
+            for row in re.findall(r"recipe-node\|(.*)\|(\d+)" + r"\|(.*)" * 4, reply.output):
+                name, cores, seen, *lists = row
+                visible = dict(zip(_DRIVERS.values(), lists, strict=True))
                 if "folder" not in seen:
                     raise RecipeError(
                         f"the node {name} cannot see the build folder {shown_path(folder)}",
                         help="use -B to build on a file system that the nodes share",
                     )
-                kind = self._settings.gpu_kind or _gpu_kind(seen, cuda, rocr)
+                kind = self._settings.gpu_kind or _gpu_kind(seen, visible)
                 devices = [str(n) for n in range(stated or 0 if unmanaged else gpus)]
-                if gpus and cuda and kind == "cuda":  # HIP numbers those that ROCm lets it see.
-                    devices = cuda.split(",")
+                if gpus and visible[kind]:
+                    devices = visible[kind].split(",")
                 most = min(int(cores), self._settings.cores_per_node or int(cores))
                 nodes[name] = Node(name, most, {kind: devices[:stated]}, remote=True)
             if silent := [name for name in group if name not in nodes]:
@@ -107,13 +110,13 @@ class Steps:
         label = f"{re.sub(r'[^A-Za-z0-9_.+-]', '_', name)[:80]}@{self._token}"
         return self._srun(dict(zip(names, layout, strict=True)), label, with_gpus)
 
-    def on_node(self, seats: Sequence[Seat], ranks: int) -> list[str]:
+    def on_node(self, seats: Sequence[Seat], ranks: int, own: Collection[str] = ()) -> list[str]:
         """A prefix for each rank, which gives it its node's GPUs and temporary folder."""
         self._count += 1
         lines = [f"export TMPDIR={self._temporary}/{self._count}", '(umask 77; mkdir -p "$TMPDIR")']
         for seat in seats if self.even_gpus or len(seats) == 1 else ():
             here = f'[ "$SLURMD_NODENAME" = {shlex.quote(seat.node.name)} ]'
-            for name, devices in gpu_variables(seat).items():
+            for name, devices in gpu_variables(seat, own).items():
                 lines += [f"{here} && export {name}={shlex.quote(devices)}"]
         if ranks == 1:
             lines += ['"$@"', "status=$?", 'rm -rf "$TMPDIR"', "exit $status"]
@@ -186,8 +189,8 @@ class Steps:
         ]
 
 
-def _gpu_kind(seen: str, cuda: str, rocr: str) -> str:
+def _gpu_kind(seen: str, visible: Mapping[str, str]) -> str:
     """Unless gres.conf says which it has, Slurm sets the variables of every vendor."""
-    if "nvidia" in seen:
-        return "cuda"
-    return "hip" if "amd" in seen or (rocr and not cuda) else "cuda"
+    by_driver = [kind for driver, kind in _DRIVERS.items() if driver in seen]
+    named = [kind for kind in visible if visible[kind]]
+    return [*(kind for kind in by_driver if kind in named or not named), *named, "cuda"][0]
