@@ -9,8 +9,8 @@
 
 (defconst recipe--kinds '(
     "command" "configure" "defaults" "device" "executable" "export" "install" "job" "library"
-    "option" "package" "pipeline" "preset" "probe" "profile" "program" "project" "public" "source"
-    "test"))
+    "metric" "option" "package" "pipeline" "preset" "probe" "profile" "program" "project" "public"
+    "source" "test"))
 (defconst recipe--functions '(
     "error" "exists" "getenv" "glob" "has_flag" "has_function" "has_header" "include" "int" "join"
     "len" "lower" "matches" "output" "path" "print" "proc_map" "provides" "range" "read" "replace"

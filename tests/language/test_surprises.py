@@ -76,7 +76,7 @@ def test_a_setting_that_lacks_its_partner_is_reported_unless_others_may_need_it(
         }
     """)
     assert [(w.span.line, w.message) for w in result.project.log.warnings] == [
-        (3, "`tolerance` does nothing without `expected_output`"),
+        (3, "`tolerance` does nothing without `expected_output`, `expected_files` or `agree`"),
         (4, "`mpi_args` does nothing without `procs`"),
     ]
 

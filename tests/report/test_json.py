@@ -52,7 +52,7 @@ def test_a_run_has_every_field_of_its_results(sample):
     case |= {"failed_ranks": [2], "message": "no"}
     run = sample.run([sample.result("t", "failed", cases=[Case(**case)], **found)])
     test = {"name": "t", "status": "failed", "allow_failure": False, "cases": [case]}
-    test["unbuilt"] = False
+    test |= {"unbuilt": False, "metrics": {}}
     assert json.loads(as_json.results(run)) == {
         "version": 1,
         "project": "demo",

@@ -7,7 +7,8 @@ import pytest
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.cli.main import main
-from recipe_build.run.judging import output
+from recipe_build.run.comparing.difference import Product, first_difference
+from recipe_build.run.comparing.lines import Rules
 from recipe_build.run.launching import hostfile, site
 from recipe_build.tools import configure
 from support import MAIN, Project
@@ -119,13 +120,17 @@ def test_templates(project, save):
     assert result.read_text().splitlines() == ["// café", "#define A\té", "#define B 0"]
 
 
+def difference(expected, printed):
+    return first_difference(str(expected), "expected", Product([str(printed)]), Rules())
+
+
 @each_way
 def test_expected_output(project, save):
     expected = project.root / "expected"
     expected.write_bytes(save("größe\n2\n"))
     printed = [str(project.write(name, f"größe\n{name}\n")) for name in "23"]
-    assert output.first_difference(str(expected), printed[:1], None) is None
-    assert "expected:2" in output.first_difference(str(expected), printed[1:], None)
+    assert difference(expected, printed[0]) is None
+    assert "expected:2" in difference(expected, printed[1]).reason
 
 
 @pytest.mark.parametrize("encoding", ENCODINGS)
@@ -133,7 +138,7 @@ def test_expected_output_in_another_encoding(project, encoding):
     expected = project.root / "expected"
     expected.write_bytes("größe\n".encode(encoding))
     printed = project.write("printed", "größe\n")
-    assert ENCODINGS[encoding] in output.first_difference(str(expected), [str(printed)], None)
+    assert ENCODINGS[encoding] in difference(expected, printed).reason
 
 
 def test_any_script_in_an_ascii_locale(tmp_path):

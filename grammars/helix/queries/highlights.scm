@@ -26,8 +26,8 @@
 (declaration kind: (identifier) @keyword.storage.type
   (#any-of? @keyword.storage.type
     "command" "configure" "defaults" "device" "executable" "export" "install" "job" "library"
-    "option" "package" "pipeline" "preset" "probe" "profile" "program" "project" "public" "source"
-    "test"))
+    "metric" "option" "package" "pipeline" "preset" "probe" "profile" "program" "project" "public"
+    "source" "test"))
 
 (assignment key: (identifier) @variable.other.member)
 (entry key: (identifier) @variable.other.member)

@@ -26,8 +26,8 @@
 (declaration kind: (identifier) @keyword.type
   (#any-of? @keyword.type
     "command" "configure" "defaults" "device" "executable" "export" "install" "job" "library"
-    "option" "package" "pipeline" "preset" "probe" "profile" "program" "project" "public" "source"
-    "test"))
+    "metric" "option" "package" "pipeline" "preset" "probe" "profile" "program" "project" "public"
+    "source" "test"))
 
 (assignment key: (identifier) @property)
 (entry key: (identifier) @variable.member)

@@ -4,7 +4,7 @@ if exists('b:current_syntax')
   finish
 endif
 
-let s:kinds = 'command|configure|defaults|device|executable|export|install|job|library|option|package|pipeline|preset|probe|profile|program|project|public|source|test'
+let s:kinds = 'command|configure|defaults|device|executable|export|install|job|library|metric|option|package|pipeline|preset|probe|profile|program|project|public|source|test'
 let s:functions = 'error|exists|getenv|glob|has_flag|has_function|has_header|include|int|join|len|lower|matches|output|path|print|proc_map|provides|range|read|replace|split|target|trim|upper|version_in|warning'
 let s:predefined = 'asan|compiler|coverage|debug|devices|here|host|install_libdir|install_prefix|presets|profile|project|release|relwithdebinfo|self|tsan|ubsan'
 let s:reserved = 'and|as|else|false|fn|for|if|import|in|let|none|not|or|template|true'

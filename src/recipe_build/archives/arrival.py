@@ -60,6 +60,8 @@ def _moved(test: Test, relocated: Callable[[str], str], unpacked: Callable[[str]
         stdin=test.stdin and unpacked(test.stdin),
         data={name: unpacked(path) for name, path in test.data.items()},
         expected_output=test.expected_output and unpacked(test.expected_output),
+        other_outputs=[*map(unpacked, test.other_outputs)],
+        expected_files={name: unpacked(path) for name, path in test.expected_files.items()},
     )
 
 

@@ -77,7 +77,7 @@ def _files(manifest: Manifest) -> list[str]:
         built += test.builds
         named = [*named_files(test, manifest.source_dir), *filter(None, [test.cwd])]
         files += [path for path in named if _is_own(path, manifest) or path == test.stdin]
-        files += [*test.data.values(), *filter(None, [test.expected_output])]
+        files += [*test.data.values(), *test.references]
     return [*(os.path.join(manifest.build_dir, output) for output in built), *files]
 
 

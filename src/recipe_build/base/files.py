@@ -78,7 +78,9 @@ def _open_plain_file(path: str, flags: int) -> int:
     return os.open(path, flags | os.O_NONBLOCK)
 
 
-def write_atomically(path: str, content: str | bytes | Iterable[str], sync: bool = False) -> None:
+def write_atomically(
+    path: str, content: str | bytes | Iterable[str | bytes], sync: bool = False
+) -> None:
     """Replace a file in one step, keeping its mode. `sync` also makes it survive a power cut."""
     pieces = [content] if isinstance(content, str | bytes) else content
     temporary = f"{path}.{os.getpid()}.tmp"

@@ -43,7 +43,7 @@ def run(options: argparse.Namespace) -> ExitCode:
             if test.mpi:
                 start = plan.mpis[test.mpi].launcher or ["mpiexec"]
                 launcher = [*start, "-n", str(test.ranks), *test.mpi_args]
-            lines = describe_test(project.tests[name].origin, test, launcher)
+            lines = describe_test(project.tests[name], test, launcher)
             accounts.append([*lines, *_rebuild(folder, test.builds)])
     if not accounts:
         advice = "`recipe targets` and `recipe test --list` list them"

@@ -21,6 +21,7 @@ from recipe_build.report import as_json
 from recipe_build.report.grid_choice import check_axes
 from recipe_build.report.merging import merged
 from recipe_build.report.reading import ResultFile, read_results
+from recipe_build.report.shown_values import check_metric
 from recipe_build.report.terminal.summary import print_summary
 from recipe_build.report.text import one_line
 from recipe_build.run.runner import exit_status
@@ -57,6 +58,7 @@ def run(options: argparse.Namespace) -> ExitCode:
         sys.stdout.write(as_json.listing([]) if options.json else "")
         return ExitCode.NO_TESTS
     check_axes(options.grid, (result.test for result in whole.results))
+    check_metric(options.show, (name for result in whole.results for name in result.metrics))
     for file in files:
         if trouble := file.run.lost or (file.run.interrupted and "the run was interrupted"):
             warn(f"{file.path}: {one_line(trouble)}")
@@ -64,7 +66,7 @@ def run(options: argparse.Namespace) -> ExitCode:
         write_reports(whole, options)
     finally:
         stream = sys.stderr if options.json else sys.stdout
-        print_summary(whole, stream, options.verbose, options.grid)
+        print_summary(whole, stream, options.verbose, options.grid, options.show)
     return exit_status(whole)
 
 

@@ -16,4 +16,4 @@ def write_reports(run: Run, options: argparse.Namespace) -> None:
     if options.junit:
         write_junit(run, options.junit)
     if options.html:
-        write_html(run, options.html, options.grid)
+        write_html(run, options.html, options.grid, options.show)

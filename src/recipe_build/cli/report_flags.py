@@ -21,6 +21,7 @@ def add_report_arguments(parser: argparse.ArgumentParser, verbose: str) -> None:
         type=_layout,
         help="the grid's axes; AXIS+AXIS nests two on one side",
     )
+    add("--show", metavar="METRIC", help="put its values, or `seconds`, in the grid's cells")
 
 
 def remove_old_reports(options: argparse.Namespace) -> None:

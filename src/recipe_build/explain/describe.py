@@ -121,7 +121,8 @@ def _way_to_the_cause(planning: Planning, target: Target) -> Iterator[str]:
         yield f"  by `skip` at {last.origin.span_of('skip')}"
 
 
-def describe_test(origin: Origin, test: Test, launcher: Sequence[str]) -> Iterator[str]:
+def describe_test(spec: specs.Test, test: Test, launcher: Sequence[str]) -> Iterator[str]:
+    origin = spec.origin
     yield from _heading(origin, test.axes)
     if test.target:
         yield f"  runs: {test.target}"
@@ -138,13 +139,19 @@ def describe_test(origin: Origin, test: Test, launcher: Sequence[str]) -> Iterat
         yield f"    $ {' '.join([*variables, shlex.join([*launcher, *test.command])])}"
         if test.ranks:
             yield "    (a run adds the options that place the ranks where it runs)"
-    rows = []
+    rows = list(_settings(origin))
+    for metric in spec.block.metrics:
+        rows += [(f"metric {metric}: {text}", at) for text, at in _settings(metric.origin)]
+    if rows:
+        yield ""
+        yield from _columns(rows)
+
+
+def _settings(origin: Origin) -> Iterator[tuple[str, str]]:
+    """Each with its place."""
     for key in origin.stated:
         for node, value in reversed(list(origin.assignments(key))):
             if key == "data" and value:  # It is stored as pairs of a new name and a file.
                 value = dict(value) if value[0][0] else [file for _, file in value]
             setting = f"{key} {'+=' if node.extends else '='} {text_of([value])[1:-1]}"
-            rows.append((setting, str(node.span).rpartition(":")[0]))
-    if rows:
-        yield ""
-        yield from _columns(rows)
+            yield setting, str(node.span).rpartition(":")[0]

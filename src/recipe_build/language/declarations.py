@@ -17,7 +17,7 @@ class Declaration(Origin):
     Later stages get a spec in its place (`freezing.py`), and see it only as that spec's origin.
     """
 
-    __slots__ = ("attributes", "complete", "cost", "parent", "public", "source_blocks")
+    __slots__ = ("attributes", "complete", "cost", "metrics", "parent", "public", "source_blocks")
     cost: int  # Of `defaults` only: the steps that starting from it takes.
 
     def __init__(
@@ -35,6 +35,7 @@ class Declaration(Origin):
         self.parent = parent
         self.public: Declaration | None = None
         self.source_blocks: tuple[Declaration, ...] = ()
+        self.metrics: tuple[Declaration, ...] = ()
         self.complete = False
 
     @property
@@ -44,6 +45,7 @@ class Declaration(Origin):
     def start_from(self, defaults: Declaration) -> None:
         self.attributes = dict(defaults.attributes)
         self.history = defaults.history
+        self.metrics = defaults.metrics
         self.unsure = self.unsure or defaults.unsure
         if defaults.public:
             self.public = Declaration("public", self.name, defaults.public.node, self.folder)

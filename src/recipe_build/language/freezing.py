@@ -7,6 +7,8 @@ import keyword
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
+import attrs
+
 from recipe_build.language import schema
 from recipe_build.language.declarations import Declaration
 from recipe_build.model import specs
@@ -27,6 +29,9 @@ def frozen_as(kind: type[_Spec], declaration: Declaration) -> _Spec:
     mentions = list(_mentions(declaration))
     if issubclass(kind, specs.Test):
         fields["parent"] = declaration.parent
+        if declaration.metrics:
+            metrics = tuple(frozen_as(specs.Metric, each) for each in declaration.metrics)
+            fields["block"] = attrs.evolve(fields.get("block", specs.TestBlock()), metrics=metrics)
     elif declaration.public or declaration.source_blocks:
         public = declaration.public and frozen_as(specs.Public, declaration.public)
         sources = tuple(frozen_as(specs.Source, each) for each in declaration.source_blocks)

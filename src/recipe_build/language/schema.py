@@ -144,6 +144,12 @@ KINDS: Mapping[str, Kind] = {
         inside=("", *_COMPILED),
         defaults="test",
     ),
+    "metric": Kind(
+        "A number that a test prints or writes, to check, to show and to compare with a baseline",
+        specs.Metric,
+        binds=False,
+        inside=("test", "defaults"),
+    ),
     "install": Kind(
         "Files for `recipe install`",
         specs.Install,

@@ -11,6 +11,7 @@ from recipe_build.base.diagnostics import Note, RecipeError, unknown_name
 from recipe_build.graph.project_graph import ProjectGraph, Relation
 from recipe_build.language import schema
 from recipe_build.lint.combinations import check_combinations
+from recipe_build.lint.comparisons import check_comparisons
 from recipe_build.lint.duplicate_tests import warn_of_duplicates
 from recipe_build.model import specs
 from recipe_build.model.log import Mistakes
@@ -160,8 +161,7 @@ class _Checker:
                 if name not in self.project.tests and self.all_named:
                     span, message = origin.span_of(key, name), f"no test is named `{name}`"
                     raise origin.locate(unknown_name(message, name, self.project.tests, span))
-        if block.tolerance is not None and not block.expected_output:
-            self.idle(test, "tolerance", "expected_output")
+        check_comparisons(self.project, test)
         if block.mpi_args and not block.procs:
             self.idle(test, "mpi_args", "procs")
         if not block.launch and not block.procs:

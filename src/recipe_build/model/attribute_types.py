@@ -134,6 +134,14 @@ def _regex(value: Value, folder: str) -> str:
     return compiled_regex(_text(value, folder)).pattern
 
 
+def _regex_with_one_group(value: Value, folder: str) -> str:
+    regex = compiled_regex(_text(value, folder))
+    if regex.groups != 1:
+        advice = r"put the number in brackets, as in 'time = (\S+)'; `(?:…)` makes no group"
+        raise RecipeError(f"this needs one group, and has {regex.groups}", help=advice)
+    return regex.pattern
+
+
 def compiled_regex(text: str) -> re.Pattern[str]:
     if len(text) > limits.REGEX_LENGTH:
         raise limits.LimitError("this regular expression is too long", limits.REGEX_LENGTH)
@@ -377,15 +385,19 @@ LIBRARIES = Type("a list of libraries", _list_of(_library), True)
 FILE = Type("a path", _file, holds_paths=True)
 SOURCE_FOLDER = FILE._replace(convert=_source_folder)
 FILES = Type("a list of paths", _list_of(_file), True, holds_paths=True)
+FILE_OR_FILES = Type("a path or a list of paths", _list_of(_file, single=True), True, (), True)
+FILES_BY_NAME = Type("a record of paths", _record_of(_file), True, holds_paths=True)
 HINTS = FILES._replace(convert=_hints)
 DATA = Type("a list or record of paths", _data, True, holds_paths=True)
 USES = Type("a list of targets, packages and devices", _list_of(_used), True)
 REGEXES = Type("a regular expression or a list of them", _list_of(_regex, single=True), True)
+ONE_GROUP = Type("a regular expression with one group", _regex_with_one_group)
 REQUIREMENT = Type("a version requirement", _requirement)
 PROCS = Type("a process map", _procs)
 REASON = Type("a reason", _skip)
 SWITCH = Type("one of auto, on, off", _switch, choices=("auto", "on", "off"))
 SECONDS = number("a number of seconds above 0", lambda value: 0 < value < 1e9)
+NUMBER = number("a number", lambda value: True)
 NOT_NEGATIVE = number("a number from 0", lambda value: value >= 0)
 ENVIRONMENT = Type("a record of strings", _environment, True)
 PLAIN_ENVIRONMENT = ENVIRONMENT._replace(convert=_plain_environment)

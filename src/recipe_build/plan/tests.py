@@ -15,6 +15,7 @@ from recipe_build.model.origin import Place
 from recipe_build.model.toolsets import UNDECLARED_MPI
 from recipe_build.model.values import Path, Spliced, TargetName, anchored
 from recipe_build.plan.cleanups import awaited_by_cleanups
+from recipe_build.plan.comparisons import Comparisons
 from recipe_build.plan.file_names import checked_name
 from recipe_build.plan.mpi_check import add_mpi_check
 from recipe_build.plan.planner import Planner
@@ -23,7 +24,8 @@ from recipe_build.state import manifest
 from recipe_build.state.manifest import Entry
 
 # What the manifest has a field for is passed on as it is, and then made text where it names files.
-_COPIED = set(manifest.Test._fields) - {"stdin", "data", "cwd", "expected_output"}
+_NAMING_FILES = {"stdin", "data", "cwd", "expected_output", "expected_files"}
+_COPIED = set(manifest.Test._fields) - _NAMING_FILES
 _GPUS = frozenset(("cuda", "hip", "hip-nvidia"))
 
 
@@ -34,6 +36,7 @@ class Tests:
         self._plan = planner.planning.plan
         self._bases: dict[object, Entry] = {}
         self._copied: dict[specs.TestBlock, Entry] = {}
+        self._comparisons = Comparisons(self._plan.project, self._one_file)
         self._mpi = self._plan.project.named(specs.Package).get("mpi") or UNDECLARED_MPI
         self._awaited = awaited_by_cleanups(self._plan.project.tests.values())
 
@@ -81,6 +84,7 @@ class Tests:
                 entry["lone_rank"] = True
         if "disabled" not in entry:
             self._add_files(entry, test)
+        self._comparisons.add_to(entry, test)
         return entry
 
     def _as_stated(self, test: specs.Test) -> Entry:
@@ -158,9 +162,6 @@ class Tests:
 
     def _add_files(self, entry: Entry, test: specs.Test) -> None:
         block = test.block
-        if block.expected_output:
-            place = test.at("expected_output")
-            entry["expected_output"] = self._one_file(block.expected_output, place)
         if block.stdin:
             entry["stdin"] = self._one_file(block.stdin, test.at("stdin"))
         if isinstance(block.cwd, Path):

@@ -71,9 +71,18 @@ def _finished(result: Result) -> dict[str, object]:
         "cases": [{name: getattr(case, name) for name in _CASE_FIELDS} for case in result.cases],
         "rerun": result.rerun,
         "unbuilt": result.unbuilt,
+        "metrics": {n: {"value": m.value, "unit": m.unit} for n, m in result.metrics.items()},
     }
     if result.no_launcher:
         fields["no_launcher"] = True
+    if better := {name: each.better for name, each in result.metrics.items() if each.better}:
+        fields["better"] = better
+    if result.baseline:
+        fields["baseline"] = result.baseline
+    if result.compared is not None:
+        fields["compared"] = result.compared
+    if result.updated:
+        fields["updated"] = result.updated
     if result.log_excerpt:
         fields["log_excerpt"] = result.log_excerpt
     if result.sources is not None:

@@ -16,6 +16,7 @@ from recipe_build.report.result_kinds import (
     findings,
     headline,
     kind_of,
+    shortfall,
     whereabouts,
 )
 from recipe_build.report.text import clipped, harmless, one_line
@@ -47,6 +48,7 @@ def _suites(run: Run, budget: int) -> Element:
         group = one_line(result.test.target or "tests").replace(".", "_")
         seconds = f"{result.seconds:.3f}"
         case = Element("testcase", name=name, classname=f"{project}.{group}", time=seconds)
+        _add_properties(case, result)
         _add_verdict(case, result, room, run.is_missing(result))
         if output := logs.excerpt(result, size):
             SubElement(case, "system-out").text = output
@@ -69,6 +71,19 @@ def _suites(run: Run, budget: int) -> Element:
     return root
 
 
+def _add_properties(case: Element, result: Result) -> None:
+    values: dict[str, object] = {}
+    for name, each in result.metrics.items():
+        values[f"metric.{name}"] = each.value
+        values[f"unit.{name}"] = each.unit
+        values[f"baseline.{name}"] = result.baseline.get(name)
+    values["compared"] = None if result.compared is None else str(result.compared).lower()
+    if given := {name: value for name, value in values.items() if value is not None}:
+        properties = SubElement(case, "properties")
+        for name, value in given.items():
+            SubElement(properties, "property", name=one_line(name), value=one_line(str(value)))
+
+
 def _add_verdict(case: Element, result: Result, room: int, is_missing: bool) -> None:
     kind = kind_of(result)
     if kind is PASSED and not is_missing:
@@ -79,8 +94,9 @@ def _add_verdict(case: Element, result: Result, room: int, is_missing: bool) -> 
     elif kind is UNBUILT:
         verdict = SubElement(case, "error", type="not_built", message=message)
     elif is_missing:
-        message = f"ran nowhere: {message}"
-        verdict = SubElement(case, "error", type="ran_nowhere", message=message)
+        lack = shortfall([result])
+        message = f"{lack}: {message}"
+        verdict = SubElement(case, "error", type=lack.replace(" ", "_"), message=message)
     elif kind is FLAKY:
         verdict = SubElement(case, "flakyFailure", type="flaky", message=message)
     else:

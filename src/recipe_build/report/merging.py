@@ -3,6 +3,7 @@
 Merging is associative, and never hides what made one of its parts fail.
 """
 
+import statistics
 from collections.abc import Iterator, Sequence
 
 from attrs import evolve
@@ -11,7 +12,7 @@ from recipe_build.base.diagnostics import RecipeError
 from recipe_build.report import result_kinds as kinds
 from recipe_build.report.reading import ResultFile
 from recipe_build.report.text import one_line
-from recipe_build.run.results import Result, Run
+from recipe_build.run.results import Measurement, Result, Run
 
 # Here a test that was not run is one that may fail: a required one comes before all of these.
 _WORST_FIRST = (
@@ -45,7 +46,21 @@ def _worst(results: Sequence[Result]) -> Result:
         return not result.falls_short, _WORST_FIRST.index(kinds.kind_of(result)), not result.sources
 
     sources = [source for result in results for source in result.sources or ()]
-    return evolve(min(results, key=mildness), sources=sources)
+    worst = min(results, key=lambda result: (*mildness(result), result.compared is False))
+    compared = any(result.compared for result in results) or worst.compared
+    return evolve(worst, sources=sources, compared=compared, metrics=_medians(worst, results))
+
+
+def _medians(worst: Result, results: Sequence[Result]) -> dict[str, Measurement]:
+    """Over the repeats in its own file. Other files may be from other machines."""
+    files = [source.file for source in worst.sources or ()]
+    repeats = [r for r in results if [source.file for source in r.sources or ()] == files]
+    medians = {}
+    for name, own in worst.metrics.items():
+        measured = (r.metrics[name].value for r in repeats if name in r.metrics)
+        values = [value for value in measured if value is not None]
+        medians[name] = evolve(own, value=statistics.median(values)) if values else own
+    return medians
 
 
 def _still_absent(wholes: Sequence[Result], present: set[str | None]) -> Iterator[Result]:

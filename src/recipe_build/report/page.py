@@ -7,6 +7,8 @@ import json
 from importlib import resources
 from string import Template
 
+import attrs
+
 from recipe_build.base.files import write_output
 from recipe_build.report import logs
 from recipe_build.report.common_factors import explanations
@@ -18,18 +20,21 @@ from recipe_build.report.result_kinds import (
     headline,
     kind_of,
     node_notes,
+    shortfall,
     whereabouts,
 )
 from recipe_build.report.text import clipped, harmless, one_line
 from recipe_build.run.results import Result, Run
 
 _OUTPUT_BUDGET = 4_000_000
-_SCRIPTS = ("shared.js", "grid.js", "timeline.js", "details.js", "page.js")
+_SCRIPTS = ("shared.js", "grid.js", "series.js", "plot.js", "timeline.js", "details.js", "page.js")
 
 
-def write_html(run: Run, path: str, layout: Layout | None = None) -> None:
+def write_html(
+    run: Run, path: str, layout: Layout | None = None, metric: str | None = None
+) -> None:
     script = "\n".join(['"use strict";', *map(_asset, _SCRIPTS)])
-    data = json.dumps(_data(run, layout), separators=(",", ":"))
+    data = json.dumps(_data(run, layout) | {"shown": metric}, separators=(",", ":"))
     page = Template(_asset("page.html")).substitute(
         title=html.escape(one_line(run.project) or "Tests"),
         style=_asset("page.css"),
@@ -46,6 +51,7 @@ def _asset(name: str) -> str:
 
 def _data(run: Run, layout: Layout | None) -> dict[str, object]:
     common = explanations(run.results)
+    missing = [result for result in run.results if run.is_missing(result)]
     index = {id(result): number for number, result in enumerate(run.results)}
     sizes = logs.excerpt_sizes(run.results, _OUTPUT_BUDGET)
     room = _OUTPUT_BUDGET // max(1, sum(result.failed for result in run.results))
@@ -55,7 +61,7 @@ def _data(run: Run, layout: Layout | None) -> dict[str, object]:
         "interrupted": run.interrupted,
         "outcomes": [{"name": kind.name, "mark": kind.mark} for kind in BY_URGENCY],
         "lost": one_line(run.lost or ""),
-        "missing": sum(map(run.is_missing, run.results)),
+        "missing": f"{len(missing)} {shortfall(missing)}" if missing else None,
         "fallsShort": any(result.falls_short for result in run.results),
         "merged": any(result.sources is not None for result in run.results),
         "common": list(map(str, common)),
@@ -95,6 +101,14 @@ def _test(result: Result, log_size: int, room: int) -> dict[str, object]:
         "gpus": list(result.gpus),
         "logPath": result.log,
         "log": logs.excerpt(result, log_size),
+        "metrics": [
+            (name, attrs.asdict(each) | {"baseline": result.baseline.get(name)})
+            for name, each in result.metrics.items()
+        ],
+        "lacking": [name for name, value in result.baseline.items() if value is None],
+        "partner": result.partner and one_line(result.partner.name),
+        "alone": result.compared is False and not result.failed,
+        "updated": result.updated,
         "rerun": harmless(result.rerun or ""),
     }
     return {

@@ -1,13 +1,14 @@
 """Reading back what `--json` printed: a run, a listing or a merged report, of any release."""
 
 import json
+import sys
 from collections.abc import Callable, Sequence
 from typing import NewType, cast, get_args, get_origin
 
 import attrs
 import cattrs
 from attrs import Factory, frozen
-from cattrs.cols import list_structure_factory
+from cattrs.cols import list_structure_factory, mapping_structure_factory
 from cattrs.gen import make_dict_structure_fn
 
 from recipe_build.base import limits
@@ -15,13 +16,20 @@ from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.files import read_bytes
 from recipe_build.report.as_json import VERSION
 from recipe_build.report.text import in_words, one_line
-from recipe_build.run.results import Case, NodeKind, Result, Run, Source, Status
+from recipe_build.run.results import Case, Measurement, NodeKind, Result, Run, Source, Status
 from recipe_build.state.manifest import Test
 
 _OPENING = '{"version":'
 _MOST_SECONDS = 1e11  # Any date up to this can be printed.
 _EXPECTED = "give files that `recipe test --json` or `recipe report --json` printed"
 _Variables = NewType("_Variables", dict[str, str])
+_Number = NewType("_Number", float)
+
+
+@frozen
+class _Metric:
+    value: _Number | None
+    unit: str | None = None
 
 
 @frozen
@@ -55,6 +63,11 @@ class _Entry:
     cases: list[Case] = Factory(list)
     rerun: str | None = None
     sources: list[Source] | None = None
+    metrics: dict[str, _Metric] = Factory(dict)
+    better: _Variables = Factory(lambda: _Variables({}))
+    baseline: dict[str, _Number | None] = Factory(dict)
+    compared: bool | None = None
+    updated: list[str] = Factory(list)
 
 
 @frozen
@@ -189,6 +202,13 @@ def _converter() -> cattrs.Converter:
         _is_list,
         lambda wanted: checked("a list", of_type(list), list_structure_factory(wanted, converter)),
     )
+    converter.register_structure_hook(_Number, checked("a number", _is_number))
+    converter.register_structure_hook_factory(
+        _is_object,
+        lambda wanted: checked(
+            "an object", of_type(dict), mapping_structure_factory(wanted, converter)
+        ),
+    )
     converter.register_structure_hook_factory(
         attrs.has,
         lambda wanted: checked(
@@ -202,9 +222,16 @@ def _is_list(annotation: object) -> bool:
     return get_origin(annotation) in (list, Sequence)
 
 
+def _is_object(annotation: object) -> bool:
+    return get_origin(annotation) is dict
+
+
+def _is_number(value: object) -> bool:
+    return type(value) in (int, float) and abs(cast(float, value)) <= sys.float_info.max
+
+
 def _is_seconds(value: object) -> bool:
-    is_number = isinstance(value, int | float) and not isinstance(value, bool)
-    return is_number and 0 <= cast(float, value) < _MOST_SECONDS
+    return _is_number(value) and 0 <= cast(float, value) < _MOST_SECONDS
 
 
 def _is_variables(value: object) -> bool:
@@ -252,4 +279,11 @@ def _result(entry: _Entry, path: str) -> Result:
         no_launcher=entry.no_launcher,
         log_excerpt=entry.log_excerpt,
         sources=[Source(path, entry.status, ran)] if entry.sources is None else entry.sources,
+        metrics={
+            name: Measurement(each.value, each.unit, entry.better.get(name))
+            for name, each in entry.metrics.items()
+        },
+        baseline=entry.baseline,
+        compared=entry.compared,
+        updated=entry.updated,
     )

@@ -101,6 +101,12 @@ def whereabouts(result: Result) -> str:
     return clipped(one_line("; ".join(parts)), 500)
 
 
+def shortfall(missing: Sequence[Result]) -> str:
+    """What `--require-all` holds against these."""
+    texts = {"compared nowhere" if r.compared is False else "ran nowhere" for r in missing}
+    return " or ".join(sorted(texts, reverse=True))
+
+
 def node_notes(results: Sequence[Result]) -> list[str]:
     """What readers must know before they trust a pass on several nodes."""
     counts = Counter(result.nodes for result in results if result.status != "not_run")

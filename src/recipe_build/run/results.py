@@ -1,6 +1,6 @@
 """What a run found out: all that the reports need."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, Protocol
 
 from attrs import Factory, frozen
@@ -41,6 +41,29 @@ class Source:
 
 
 @frozen
+class Measurement:
+    """What a test gave for one of its metrics."""
+
+    value: float | None  # None if it gave no finite number.
+    unit: str | None = None
+    better: str | None = None
+
+    def __str__(self) -> str:
+        number = f"{self.value:.6g}" if isinstance(self.value, float) else str(self.value)
+        return f"{number} {self.unit}" if self.unit else number
+
+
+@frozen
+class Offer:
+    """Under `--update`: what a test made, and the reference that it may replace."""
+
+    reference: str
+    copy: str
+    file: str | None  # Its name in the working folder, unless it is stdout.
+    differs: bool
+
+
+@frozen
 class Result:
     test: Test
     status: Status
@@ -63,6 +86,18 @@ class Result:
     # Only if it was read from files. Empty for a test that they merely list.
     sources: Sequence[Source] | None = None
     no_launcher: bool = False  # Whether it was skipped for want of an MPI launcher.
+    metrics: Mapping[str, Measurement] = Factory(dict)
+    baseline: Mapping[str, float | None] = Factory(dict)  # By metric. None where that lacks it.
+    compared: bool | None = None  # Under `agree`, if it took part: whether another did too.
+    partner: Test | None = None  # The first of its group, which it was compared with.
+    copies: Sequence[str] = ()  # Of what `agree` compares.
+    offers: Sequence[Offer] = ()  # Until the run has ended.
+    updated: Sequence[str] = ()  # The references that `--update` wrote for it.
+
+    @property
+    def awaits_update(self) -> bool:
+        """It counts as passed for now, and fails if its references can't be written."""
+        return not self.failed and any(offer.differs for offer in self.offers)
 
     @property
     def failed(self) -> bool:
@@ -98,7 +133,8 @@ class Run:
         return owed and all(result.status == "skipped" for result in parallel)
 
     def is_missing(self, result: Result) -> bool:
-        return self.require_all and not any(source.ran for source in result.sources or ())
+        ran = any(source.ran for source in result.sources or ())
+        return self.require_all and (not ran or result.compared is False)
 
 
 class Observer(Protocol):

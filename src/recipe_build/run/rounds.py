@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 
 from attrs import evolve
 
+from recipe_build.run.comparing.referee import Referee
 from recipe_build.run.executing.attempt import INTERRUPTED, Attempt
 from recipe_build.run.executing.run_context import RunContext
 from recipe_build.run.judging import verdict
@@ -101,6 +102,7 @@ class _Round:
         self._prerequisites = {name for test in tests for name in test.after}
         self._awaited = self._prerequisites.union(*(test.follows for test in tests))
         self._results: _Results = {}
+        self._referee = Referee(tests, settings.baseline)
         self._failures: dict[str, list[Result]] = {}
         self._unshared: set[str] = set()  # Those that failed on a shared GPU.
         self._running: dict[int, Attempt] = {}
@@ -135,6 +137,8 @@ class _Round:
                 self._wait()
                 self._finish_ended()
             self._write_logs()
+        for result in self._referee.remaining():
+            self._announce(result)
         reason = INTERRUPTED if self._supervisor.interrupted else "stopped by --fail-fast"
         for name, test in self._tests.items():
             if name in self._failures and name not in self._results:  # It was to run again.
@@ -263,11 +267,15 @@ class _Round:
             )
 
     def _record(self, result: Result) -> None:
+        for settled in self._referee.settled(result):
+            self._announce(settled)
+
+    def _announce(self, result: Result) -> None:
         settings = self._settings
-        if result.status == "skipped" and settings.no_skips:
+        if (result.status == "skipped" or result.compared is False) and settings.no_skips:
             result = evolve(result, status="failed", reason=f"{result.reason} (--no-skips)")
         if settings.rerun and (result.failed or result.status == "flaky"):
-            result = evolve(result, rerun=settings.rerun(result.test))
+            result = evolve(result, rerun=settings.rerun(result.test, result.partner))
         if settings.fail_fast and result.fails_the_run:
             self._runner.failed_fast = True
         self._results[result.test.name] = result

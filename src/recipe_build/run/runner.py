@@ -60,7 +60,7 @@ def run_tests(
             # A preset's MPI may work only with its variables, as when it comes from a module.
             users = {test.mpi: test for test in runnable}
             launcher.check(runnable, lambda t: runner.trial(_in_preset(t, users.get(t.mpi, t))))
-        runner.context = evolve(context, wrap=settings.wrap)
+        runner.context = evolve(context, wrap=settings.wrap, update=settings.update)
         for number in range(1, settings.repeat + 1):
             if number == 1 or not runner.stopping:
                 rounds.append(runner.round(tests, observer, f"@{number}" * (number > 1)))

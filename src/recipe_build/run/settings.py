@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 
 from attrs import Factory, frozen
 
+from recipe_build.run.comparing.baseline import Baseline
 from recipe_build.run.ctest_rules import CTestRules
 from recipe_build.run.judging import verdict
 from recipe_build.state.manifest import Test
@@ -19,9 +20,11 @@ class Settings:
     fail_fast: bool = False
     no_skips: bool = False
     wrap: Sequence[str] = ()
+    update: bool = False
+    baseline: Baseline | None = None
     judge: verdict.Judge = verdict.judge
     ctest: CTestRules | None = None
-    rerun: Callable[[Test], str] | None = None
+    rerun: Callable[[Test, Test | None], str] | None = None  # Given a test, and its partner.
     seconds: Mapping[str, float] = Factory(dict)  # How long tests took before.
     unbuilt: Collection[str] = ()  # Tests whose build failed.
     at_once: int | None = None  # The most tests that may be running.

@@ -8,7 +8,7 @@ from __future__ import annotations
 import itertools
 import json
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from recipe_build.base.diagnostics import RecipeError, shown_path
@@ -16,6 +16,7 @@ from recipe_build.base.diagnostics import RecipeError, shown_path
 VERSION = 1
 SHARED_LIBRARY = re.compile(r"\.so(\.[^/]*)?$")  # Tells one among a test's `inputs`.
 DEFAULT_TIMEOUT = 600  # Seconds, for a test that has none.
+DEFAULT_MAX_REGRESSION = 0.1
 _BATCH = 500
 _LINE_START = b'\n{"name":'
 _TIES_TO_OTHERS = re.compile(rb'"(after|cleanup|follows|scratch)":')
@@ -31,6 +32,19 @@ class Mpi(NamedTuple):
     # A program linked with the library, and an output for Ninja. Each rank prints the line
     # `recipe-mpi-check RANK SIZE RANKS_ON_ITS_NODE`.
     check: str | None = None
+
+
+class Metric(NamedTuple):
+    """The attributes of a `metric`."""
+
+    regex: str
+    file: str | None = None
+    unit: str | None = None
+    expect: float | None = None
+    tolerance: float | None = None
+    abs_tolerance: float | None = None
+    better: str | None = None
+    max_regression: float = DEFAULT_MAX_REGRESSION
 
 
 class Test(NamedTuple):
@@ -60,8 +74,17 @@ class Test(NamedTuple):
     exit_code: int = 0
     pass_regex: Sequence[str] = ()
     fail_regex: Sequence[str] = ()
-    expected_output: str | None = None
+    expected_output: str | None = None  # The first, if there are several.
+    other_outputs: Sequence[str] = ()  # The rest.
+    expected_files: Mapping[str, str] = {}
     tolerance: float | None = None
+    abs_tolerance: float | None = None
+    keep_lines: Sequence[str] = ()
+    ignore_lines: Sequence[str] = ()
+    agree: Sequence[str] = ()
+    agree_group: str | None = None  # The same for all tests that must agree with each other.
+    agree_files: Sequence[str] = ()
+    metrics: Mapping[str, Mapping[str, Any]] = {}  # By name, the fields of each `Metric`.
     framework: str | None = None
     data: Mapping[str, str] = {}  # Relative name in the working folder -> file or folder to copy.
     cwd: str | None = None
@@ -89,6 +112,28 @@ class Test(NamedTuple):
     def own_name(self) -> str:
         """Its name in the recipe."""
         return self.name.removesuffix(f" [{self.preset}]") if self.preset else self.name
+
+    @property
+    def compares_stdout(self) -> bool:
+        """If so, its stderr is kept apart."""
+        return bool(self.expected_output or (self.agree and not self.agree_files))
+
+    @property
+    def references(self) -> list[str]:
+        outputs = [self.expected_output, *self.other_outputs] if self.expected_output else []
+        return [*outputs, *self.expected_files.values()]
+
+    @property
+    def measures_speed(self) -> bool:
+        return any(fields.get("better") for fields in self.metrics.values())
+
+    def each_metric(self) -> dict[str, Metric]:
+        return {name: Metric(**fields) for name, fields in self.metrics.items()}
+
+
+def group_within(group: str, axes: Mapping[str, str], agree: Collection[str]) -> str:
+    """The `agree_group` of those in `group` that differ in no other of these axes than `agree`."""
+    return group + "".join(f" {axis}={axes[axis]!r}" for axis in sorted(axes) if axis not in agree)
 
 
 class Manifest(NamedTuple):

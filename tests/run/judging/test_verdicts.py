@@ -8,7 +8,6 @@ import pytest
 from run.harness import compiled, log_of, shell, statuses
 
 from recipe_build.run.judging import output
-from recipe_build.run.judging.numbers import lines_agree
 from support import CONDA
 
 
@@ -31,7 +30,7 @@ def test_all_conditions_must_hold(suite):
         "no-file": (
             "true",
             {"expected_output": expected + "2"},
-            "cannot read expected2: No such file or directory",
+            "there is no expected2; --update writes it",
         ),
         "no-program": (
             "",
@@ -46,59 +45,6 @@ def test_all_conditions_must_hold(suite):
     assert {name: r["reason"] for name, r in results.items()} == {n: c[2] for n, c in cases.items()}
     assert results["skip"]["status"] == "skipped"
     assert log_of(results["stdout"]) == "one\nnoise\n"
-
-
-@pytest.mark.parametrize(
-    ("expected", "printed", "tolerance", "difference"),
-    [
-        (b"\xef\xbb\xbfa\r\nb", b"a\nb\n", None, None),
-        (b"a\n\n", b"a", None, None),
-        (b"x = 1.000 1.0D+02\n", b"x =  1.0004 100\n", 1e-3, None),
-        (b"a\nx = 1.0\n", b"a\nx = 1.1\n", 1e-3, "want:2: expected `x = 1.0`, got `x = 1.1`"),
-        (b"x = 1.0\n", b"x = nan\n", 1e-3, "want:1: expected"),
-        (b"x = 1.0\n", b"x = 1.00\n", None, "want:1: expected"),
-        (b"a\nb\n", b"a\n", None, "output ends before want:2, which has `b`"),
-        (b"a\n", b"a\n\nb\n", None, "output goes on after the end of want, with `b`"),
-        ("a\n".encode("utf-16"), b"a\n", None, "want is UTF-16"),
-    ],
-)
-def test_expected_output(tmp_path, monkeypatch, expected, printed, tolerance, difference):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "want").write_bytes(expected)
-    (tmp_path / "got").write_bytes(printed)
-    found = output.first_difference("want", ["got"], tolerance)
-    assert found is None if difference is None else difference in found
-
-
-@pytest.mark.parametrize(
-    ("wanted", "got", "agree"),
-    [
-        ("0.1000+101", "0.1000+106", False),
-        ("0.1000-101", "0.1000-102", False),
-        ("0.1000+101", "1.01E+100", True),
-        ("0.9999E+99", "0.1000+100", True),
-        ("-.1000-100", "-1.0d-101", True),
-        ("100.0+102", "1.0Q+104", True),
-        ("1.0Q+100", "1.0Q+101", False),
-        ("1.0E+4000", "1.0E+4001", False),
-        ("1.0E-4000", "2.0E-4000", False),
-        ("1.0E-4000", "1.01e-4000", True),
-        ("0X1.8P+100", "0X1.8P+101", False),
-        ("0X1.8P+1", "3.", True),
-        ("1.000-100.000", "1.000-101.000", True),  # Fields that touch.
-        ("0.999E+000.500E+01", "0.100E+010.501E+01", True),
-        ("0.000-123", "0.000-999", False),
-        ("+Infinity -0.0", "Inf 0.0", True),
-        ("Infinity", "-Infinity", False),
-        ("Infinity", "1E+4000", False),
-        ("info 1", "infinityo 1", False),
-        ("1.0", "NaN", False),
-        ("1.0", "*****", False),
-        ("(1.0,-2.0)", "( 1.01, -2.01)", True),
-    ],
-)
-def test_numbers_are_read_as_fortran_writes_them(wanted, got, agree):
-    assert lines_agree(wanted.encode(), got.encode(), 0.05) == agree
 
 
 @pytest.mark.parametrize("filler", [b"x", b"a line\n"])

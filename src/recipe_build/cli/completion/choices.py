@@ -118,6 +118,8 @@ def _values(action: argparse.Action, word: str, given: Given) -> Choices:
             return _axes(_all_axes(names, given), word)
         case "--grid":
             return _grid(_all_axes(names, given), word)
+        case "--show":
+            return _plain(["seconds", *(name for test in names.tests() for name in test.metrics)])
         case "--preset":
             presets = _plain(names.presets())
             return presets | {"all": "every preset"} if presets else {}

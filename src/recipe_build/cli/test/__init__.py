@@ -89,6 +89,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     switch("--fail-fast", "start no test after the first failure")
     switch("--no-build", "run what is built already")
     switch("--no-skips", "count a skipped test as a failure")
+    switch("--update", "rewrite the references of tests that fail only by differing from them")
+    value("--baseline", "FILE", "fail a test whose speed is worse than in this --json result")
     group.add_argument(
         "--launcher",
         choices=["local", "slurm", "template"],

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.cli.test.suite import Folder, NameTest, Suite
 from recipe_build.state import layout
-from recipe_build.state.manifest import Manifest, Test
+from recipe_build.state.manifest import Manifest, Test, group_within
 
 
 class Member(NamedTuple):
@@ -142,6 +142,15 @@ def in_turn(tests: Sequence[Test]) -> list[Test]:
     return [test._replace(follows=[*test.follows, *waits.get(test.name, ())]) for test in tests]
 
 
+def _group_in_member(test: Test, member: Member) -> str | None:
+    """`preset` stands for all axes of the presets. Two presets may have the same axes."""
+    if not test.agree_group or "preset" in test.agree:
+        return test.agree_group
+    if member.axes.keys().isdisjoint(test.agree):
+        return member.qualified(test.agree_group)
+    return group_within(test.agree_group, member.axes, test.agree)
+
+
 def _in_member(test: Test, member: Member, manifest: Manifest) -> Test:
     # The same test in a folder of its own choice would meet itself there, from another preset.
     shares_folder = test.cwd and not test.cwd.startswith(f"{member.build_dir}/")
@@ -158,5 +167,6 @@ def _in_member(test: Test, member: Member, manifest: Manifest) -> Test:
         follows=[*map(member.qualified, test.follows)],
         scratch=test.scratch and member.qualified(test.scratch),
         cleanup=[*map(member.qualified, test.cleanup)],
+        agree_group=_group_in_member(test, member),
         locks=[*test.locks, f"{test.name} in {test.cwd}"] if shares_folder else test.locks,
     )

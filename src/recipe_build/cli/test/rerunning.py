@@ -10,8 +10,9 @@ from collections.abc import Collection, Mapping, Sequence
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.cli.test.launching import launcher_name
-from recipe_build.cli.test.selecting import choose, matching, subset
+from recipe_build.cli.test.selecting import asked_for, choose, matching, subset, with_partners
 from recipe_build.cli.test.suite import Suite
+from recipe_build.run.choosing import passes
 from recipe_build.run.choosing.fingerprints import Fingerprints
 from recipe_build.run.choosing.history import History
 from recipe_build.run.choosing.scratch import with_scratch_sharers
@@ -27,6 +28,7 @@ def listed_tests(suite: Suite, manifest: Manifest, options: argparse.Namespace) 
         return tests
     stale = suite.unbuilt([output for test in tests for output in test.builds])
     unbuilt = {test.name for test in tests if not stale.isdisjoint(test.builds)}
+    unbuilt |= timed_anew(tests, options)
     return only_changed(tests, history, fingerprints(manifest, history, options).of(tests), unbuilt)
 
 
@@ -55,7 +57,10 @@ def _failed(manifest: Manifest, history: History, options: argparse.Namespace) -
 
     candidates = with_prerequisites(tests, manifest.tests)
     failed = [t for t in candidates if (history.failed(t.name) or history.missed(t)) and belongs(t)]
-    return with_prerequisites(with_scratch_sharers(failed, usual), manifest.tests)
+    failed = with_prerequisites(with_scratch_sharers(failed, usual), manifest.tests)
+    known = asked_for(manifest, options, everything=True)
+    known = [test for test in known if test.by_default or named or history.status(test)]
+    return with_partners(failed, known, manifest.tests, history.should_pass)
 
 
 def only_changed(
@@ -63,12 +68,19 @@ def only_changed(
 ) -> list[Test]:
     """A disabled test has no inputs to change."""
     stale = with_followers(unbuilt, tests)
+    now = passes.required(now, tests, history)
 
     def has_changed(test: Test) -> bool:
         return test.name in stale or history.passed_with(test.name) != now[test.name]
 
     changed = [test for test in tests if test.broken or (not test.disabled and has_changed(test))]
-    return with_prerequisites(with_scratch_sharers(changed, tests), tests)
+    changed = with_prerequisites(with_scratch_sharers(changed, tests), tests)
+    return with_partners(changed, tests, tests, history.should_pass)
+
+
+def timed_anew(tests: Sequence[Test], options: argparse.Namespace) -> set[str]:
+    """An earlier pass says nothing about this `--baseline`, so `--changed` keeps these."""
+    return {test.name for test in tests if options.baseline is not None and test.measures_speed}
 
 
 def fingerprints(manifest: Manifest, history: History, options: argparse.Namespace) -> Fingerprints:

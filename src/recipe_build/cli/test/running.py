@@ -17,13 +17,22 @@ from recipe_build.base.diagnostics import RecipeError, warn
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.report_files import write_reports
 from recipe_build.cli.report_flags import check_report_paths
+from recipe_build.cli.test import numerical
 from recipe_build.cli.test.launching import ALLOCATION_FLAGS, choose_place
-from recipe_build.cli.test.rerunning import fingerprints, only_changed, tests_to_build, wrapper
+from recipe_build.cli.test.rerunning import (
+    fingerprints,
+    only_changed,
+    tests_to_build,
+    timed_anew,
+    wrapper,
+)
 from recipe_build.cli.test.suite import Suite
 from recipe_build.report import coverage
 from recipe_build.report.grid_choice import check_axes
+from recipe_build.report.shown_values import check_metric
 from recipe_build.report.terminal.progress import progress
 from recipe_build.report.terminal.summary import print_summary
+from recipe_build.run.choosing import passes
 from recipe_build.run.choosing.checkpoints import Checkpoints
 from recipe_build.run.choosing.history import History
 from recipe_build.run.choosing.selection import exact_pattern
@@ -38,6 +47,7 @@ from recipe_build.state.manifest import Manifest, Test
 def build_and_run(suite: Suite, options: argparse.Namespace, ctest: CTestRules | None) -> ExitCode:
     wrap = wrapper(options.wrap)
     check_report_paths(options)
+    numerical.check_update(options)
     stream = sys.stderr if options.json else sys.stdout
     # Each shard has a folder and a lock of its own, so that shards can run at once.
     part = ["shard-{}-of-{}".format(*options.shard)] if options.shard else []
@@ -47,8 +57,10 @@ def build_and_run(suite: Suite, options: argparse.Namespace, ctest: CTestRules |
             manifest, history = suite.manifest(), History(suite.private_dir)
             absent = suite.absent
             check_axes(options.grid, manifest.tests)
+            check_metric(options.show, (name for test in manifest.tests for name in test.metrics))
             has_tests = manifest.tests or not absent
             tests = tests_to_build(manifest, history, options) if has_tests else []
+            baseline = numerical.read_baseline(options, manifest, tests)
             place = choose_place(manifest, suite.private_dir, options)
             try:
                 unbuilt = build_tests(suite, manifest, tests, options)
@@ -61,7 +73,7 @@ def build_and_run(suite: Suite, options: argparse.Namespace, ctest: CTestRules |
         digests = fingerprints(manifest, history, options)
         inputs = digests.of(tests)
         if options.changed:
-            tests = only_changed(tests, history, inputs, unbuilt)
+            tests = only_changed(tests, history, inputs, unbuilt | timed_anew(tests, options))
         if not tests and has_tests and not any(e.broken or options.no_skips for e in absent):
             return _nothing_to_run(manifest, absent, options, stream)
         # As under a plain ctest, where one test may read what another left. Equals go in order.
@@ -75,6 +87,8 @@ def build_and_run(suite: Suite, options: argparse.Namespace, ctest: CTestRules |
             fail_fast=options.fail_fast,
             no_skips=options.no_skips,
             wrap=wrap,
+            update=options.update,
+            baseline=baseline,
             judge=ctest.judge if ctest else verdict.judge,
             ctest=ctest,
             rerun=_rerun_command(suite, options),
@@ -98,11 +112,13 @@ def build_and_run(suite: Suite, options: argparse.Namespace, ctest: CTestRules |
             saving = Checkpoints(observer, functools.partial(remember, inputs))
             entries = [*suite.in_turn(tests), *absent]
             run = run_tests(manifest, entries, place.launcher, settings, saving)
+        if options.update:
+            run = numerical.updated(run, suite, manifest)
         if run.lost:
             warn(f"{run.lost}; `recipe test --failed` takes up the tests that were not run")
         remember(digests.after_run(tests), run.results)
         with contextlib.ExitStack() as last:
-            last.callback(print_summary, run, stream, options.verbose, options.grid)
+            last.callback(print_summary, run, stream, options.verbose, options.grid, options.show)
             write_reports(run, options)
             for each in () if run.interrupted else counted:
                 coverage.write_coverage(each, stream)
@@ -118,8 +134,10 @@ def _remember(
 ) -> None:
     inherited = dict(os.environ)
     partial = {r.test.name for r in results if frameworks.is_filtered(r.test, inherited)}
+    partial |= {result.test.name for result in results if result.compared is False}
+    results = [result for result in results if not result.awaits_update]
     try:
-        history.save(results, inputs, names, options.shard, partial)
+        history.save(results, passes.earned(inputs, results), names, options.shard, partial)
     except RecipeError as error:  # A full disk must not cost the results too.
         warn(error.diagnostics[0].message)
 
@@ -166,15 +184,19 @@ def _nothing_to_run(
     return ExitCode.OK
 
 
-def _rerun_command(suite: Suite, options: argparse.Namespace) -> Callable[[Test], str]:
+def _rerun_command(suite: Suite, options: argparse.Namespace) -> Callable[[Test, Test | None], str]:
     flags: list[str] = []
     for name in ("launcher", "hostfile", "wrap", "timeout", *ALLOCATION_FLAGS):
         if (value := getattr(options, name)) is not None:
             flags += [f"--{name}", f"{value:g}" if isinstance(value, float) else str(value)]
     flags += ["--no-skips"] * options.no_skips
 
-    def command(test: Test) -> str:
-        by_name = [] if test.whole_preset else ["--filter", exact_pattern(test.own_name)]
-        return shlex.join(["recipe", "test", *suite.arguments_for(test), *flags, *by_name])
+    def command(test: Test, partner: Test | None) -> str:
+        first = partner or test
+        builds = numerical.naming_both(suite.arguments_for(first), suite.arguments_for(test))
+        names = dict.fromkeys([] if test.whole_preset else [first.own_name, test.own_name])
+        by_name = [word for name in names for word in ("--filter", exact_pattern(name))]
+        own = [*flags, *numerical.baseline_flags(options, test)]
+        return shlex.join(["recipe", "test", *builds, *own, *by_name])
 
     return command

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from recipe_build.base.diagnostics import RecipeError
+from recipe_build.run.choosing.partners import needs_no_device, partners
 from recipe_build.run.choosing.scratch import with_scratch_sharers
 from recipe_build.run.choosing.selection import Criteria, NoMatch, select, with_prerequisites
 from recipe_build.state.manifest import Manifest, Test
@@ -13,15 +14,39 @@ from recipe_build.state.manifest import Manifest, Test
 
 def choose(manifest: Manifest, options: argparse.Namespace) -> list[Test]:
     """The part of the selection that depends on neither the machine nor earlier runs."""
-    return subset(matching(manifest, options), manifest, options)
+    tests = subset(matching(manifest, options), manifest, options)
+    if options.affected_by or options.pairwise:
+        return with_partners(tests, asked_for(manifest, options), manifest.tests)
+    return tests
+
+
+def with_partners(
+    chosen: list[Test],
+    candidates: Sequence[Test],
+    tests: Sequence[Test],
+    should_pass: Callable[[Test], bool] = needs_no_device,
+) -> list[Test]:
+    """`chosen`, and what those with `agree` need to be compared, in the order of `tests`."""
+    if not (added := partners(chosen, candidates, should_pass)):
+        return chosen
+    needed = with_prerequisites(with_scratch_sharers(added, candidates), tests)
+    names = {test.name for test in (*chosen, *needed)}
+    return [test for test in tests if test.name in names]
+
+
+def asked_for(
+    manifest: Manifest, options: argparse.Namespace, everything: bool = False
+) -> list[Test]:
+    """By name, axis and label."""
+    where = [_condition(text) for text in options.where]
+    criteria = Criteria(options.filter, options.exclude, where, options.label, everything)
+    return select(manifest.tests, criteria)
 
 
 def matching(
     manifest: Manifest, options: argparse.Namespace, everything: bool = False
 ) -> list[Test]:
-    where = [_condition(text) for text in options.where]
-    criteria = Criteria(options.filter, options.exclude, where, options.label, everything)
-    tests = select(manifest.tests, criteria)
+    tests = asked_for(manifest, options, everything)
     if options.affected_by:
         tests = with_scratch_sharers([t for t in tests if t.name in options.affected], tests)
         if not tests:

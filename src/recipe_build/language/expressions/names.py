@@ -35,7 +35,7 @@ def compile_name(node: tree.Name) -> Evaluate:
         if "self" in frame.names or "self" in frame.session.globals:
             return read(frame)
         owner = frame.owner
-        if owner and owner.kind in ("public", "source"):
+        if owner and owner.kind in ("public", "source", "metric"):
             owner = owner.parent
         if not owner or owner.kind == "defaults":
             raise RecipeError("`self` means nothing outside a declaration", node.span)

@@ -110,7 +110,8 @@ def _replace_or_extend(
     else:
         attributes[key] = value
         defaults = frame.defaults.get(schema.KINDS[owner.kind].defaults or "")
-        if defaults and type(old) is list and old and value and defaults.attributes.get(key) is old:
+        adds_up = type(old) is list and key != "expected_output"  # Those are alternatives.
+        if defaults and adds_up and old and value and defaults.attributes.get(key) is old:
             frame.session.evaluation.discarded_defaults[node.key.span] = defaults
 
 

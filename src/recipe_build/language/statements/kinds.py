@@ -20,7 +20,7 @@ def begin(node: tree.Declare, name: str, frame: Frame) -> Declaration:
     declaration = Declaration(kind, name, node, frame.folder, frame.axes, frame.trace, frame.owner)
     if frame.defaults and (defaults := frame.defaults.get(schema.KINDS[kind].defaults or "")):
         declaration.start_from(defaults)
-        frame.session.budget.left -= defaults.cost
+        frame.session.budget.left -= defaults.cost + 4 * len(defaults.metrics)
         if frame.owner and frame.owner.kind == "executable":
             declaration.attributes.pop("run", None)
     return declaration
@@ -155,6 +155,29 @@ def _end_part(part: Declaration, frame: Frame) -> None:
         frame.session.budget.spend(10 + sum(map(len, lists)) // 128)
 
 
+def _begin_metric(node: tree.Declare, name: str, frame: Frame) -> Declaration:
+    owner = frame.owner
+    assert owner and node.name
+    if owner.kind == "defaults" and owner.name != "test":
+        raise RecipeError(f"`metric` can't stand in `defaults {owner.name}`", node.kind.span)
+    if name == "seconds":
+        advice = "that is the time that any test takes; pick another name"
+        raise RecipeError("a metric can't be called `seconds`", node.name.span, help=advice)
+    return begin(node, name, frame)
+
+
+def _end_metric(metric: Declaration, frame: Frame) -> None:
+    """It replaces one of the same name from the defaults."""
+    owner = frame.owner
+    assert owner
+    owner.unsure = owner.unsure or metric.unsure
+    for other in owner.metrics:
+        if other.name == metric.name and other.parent is owner:
+            _refuse_twin("metric", other, metric)
+    owner.metrics = (*(other for other in owner.metrics if other.name != metric.name), metric)
+    frame.session.budget.spend(len(owner.metrics) // 8)
+
+
 def _end_setting(declaration: Declaration, frame: Frame) -> Value:
     """Options, devices, packages and programs share the names that `-D` takes."""
     session, name = frame.session, declaration.name
@@ -227,11 +250,13 @@ BEGINNINGS = {
     "profile": _begin_profile,
     "defaults": _begin_defaults,
     "public": _begin_public,
+    "metric": _begin_metric,
 }
 ENDINGS = {
     "defaults": _end_defaults,
     "preset": _end_preset,
     "public": _end_part,
     "source": _end_part,
+    "metric": _end_metric,
     **dict.fromkeys(("option", "device", "package", "program"), _end_setting),
 }

@@ -5,6 +5,7 @@ Validation, the reference and the editors all read these fields, through `langua
 
 from recipe_build.model.specs.base import Argument, File, Items, Mention, Reference, Spec
 from recipe_build.model.specs.jobs import Job, Pipeline
+from recipe_build.model.specs.metrics import Metric
 from recipe_build.model.specs.outside import (
     DEVICE_KINDS,
     Device,
@@ -54,6 +55,7 @@ __all__ = [
     "Library",
     "LinkAttributes",
     "Mention",
+    "Metric",
     "Option",
     "Outside",
     "Package",

@@ -1,6 +1,6 @@
 """A project's tests."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Annotated
 
@@ -16,6 +16,7 @@ from recipe_build.model.specs.base import (
     Skip,
     Spec,
 )
+from recipe_build.model.specs.metrics import Metric
 from recipe_build.model.specs.targets import program_of
 from recipe_build.model.values import Declared, ProcMap, Spliced
 from recipe_build.state.manifest import DEFAULT_TIMEOUT
@@ -61,10 +62,27 @@ class TestBlock(AttributeGroup):
     ] = 0
     pass_regex: Annotated[_Texts, A(t.REGEXES, "Must be found in the output")] = ()
     fail_regex: Annotated[_Texts, A(t.REGEXES, "Must not be found in the output")] = ()
-    expected_output: Annotated[File | None, A(t.FILE, "A file that stdout must equal")] = None
+    expected_output: Annotated[
+        Sequence[File], A(t.FILE_OR_FILES, "A file that stdout must equal; of several, any one")
+    ] = ()
+    expected_files: Annotated[
+        Mapping[str, File], A(t.FILES_BY_NAME, "Files that it writes, each with its reference")
+    ] = MappingProxyType({})
+    agree: Annotated[
+        _Texts, A(t.TEXTS, "Axes across which this statement's tests must give the same stdout")
+    ] = ()
+    agree_files: Annotated[
+        _Texts, A(t.TEXTS, "Files that it writes, for `agree` to compare in place of stdout")
+    ] = ()
     tolerance: Annotated[
-        float | None, A(t.NOT_NEGATIVE, "Relative tolerance for numbers in `expected_output`")
+        float | None, A(t.NOT_NEGATIVE, "Relative tolerance for the numbers that are compared")
     ] = None
+    abs_tolerance: Annotated[
+        float | None, A(t.NOT_NEGATIVE, "Numbers within this of each other agree too")
+    ] = None
+    keep_lines: Annotated[_Texts, A(t.REGEXES, "Compare only the lines with a match")] = ()
+    ignore_lines: Annotated[_Texts, A(t.REGEXES, "Compare no line with a match")] = ()
+    metrics: Sequence[Metric] = ()
     framework: Annotated[
         str | None,
         A(t.one_of("gtest", "catch2", "doctest"), "Collect and merge each rank's report"),

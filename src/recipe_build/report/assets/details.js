@@ -15,6 +15,9 @@ function showDetails(test) {
   const facts = [
     ["Outcome", test.seconds ? `${test.outcome} (${duration(test.seconds)})` : test.outcome],
     ["Results", test.whereabouts],
+    ...[...test.metrics].map(([name, metric]) => [name, describeMetric(metric, test.lacking?.includes(name))]),
+    ["Compared with", test.partner],
+    ["Updated", test.updated?.join(", ")],
     ["Preset", test.preset],
     ["Axes", [...test.axes].map((pair) => pair.join("=")).join(", ")],
     ["Target", test.target],
@@ -35,6 +38,13 @@ function showDetails(test) {
     test.rerun && commandToCopy(test.rerun),
   ));
   dialog.showModal();
+}
+
+function describeMetric({ value, unit, baseline }, isLacking) {
+  const withUnit = (amount) => [amount, unit].filter((part) => part !== null).join(" ");
+  if (value === null) return "no value";
+  if (baseline === null) return withUnit(value) + (isLacking ? " (not in the baseline)" : "");
+  return `${withUnit(value)} (baseline ${withUnit(baseline)})`;
 }
 
 function commandToCopy(text) {

@@ -14,12 +14,24 @@ class Grid {
     this.matches = () => true;
     this.chosen = family.layout ?? this.firstChoice(family.presetAxes);
     this.fixed = Object.entries(family.fixed).map((pair) => pair.join("="));
+    this.metrics = METRICS.filter((metric) => this.tests.some((test) => measured(test, metric) !== null));
+    this.metric = this.metrics.includes(run.shown) ? run.shown : null;
     this.title = element("h2");
     this.body = element("div", { class: "scroll", onkeydown: (event) => this.move(event) });
     this.controls = element("div", { class: "controls" });
-    const heading = element("div", { class: "bar" }, this.title, this.axes.length > 1 && this.controls);
+    const heading = element("div", { class: "bar" }, this.title,
+      element("div", { class: "controls" }, this.axes.length > 1 && this.controls, this.valueMenu()));
     this.node = element("section", { class: "grid" }, heading, this.body);
     this.draw();
+  }
+
+  valueMenu() {
+    if (this.metrics.length < 2 && !this.metric) return null;
+    const choices = [[NO_VALUE, null], ...this.metrics.map((metric) => [metric, metric])];
+    return menu("Values", choices, this.metric, (metric) => {
+      this.metric = metric;
+      this.draw();
+    }).node;
   }
 
   // Presets run down. A large matrix shows the axes that explain the failures, else the first two.
@@ -130,17 +142,24 @@ class Grid {
 
   fill(cell, tests) {
     const single = (test) => {
-      const text = this.inner.map((axis) => valueOf(test, axis) ?? "").join(" ").trim();
+      const place = this.inner.map((axis) => valueOf(test, axis) ?? "").join(" ").trim();
+      const text = [place, this.range([test])].filter(Boolean).join(": ");
       return this.button([test], text, `${test.name}: ${test.outcome}`, () => showDetails(test));
     };
     const place = this.chosen.flat().map((axis, n) => [axis, cell.key[n]]).filter(([, value]) => value !== null);
     const several = ([outcome, count]) => {
       const members = tests.filter((test) => test.outcome === outcome);
       const label = `${place.map((pair) => pair.join("=")).join(" ")}: ${count} ${outcome}`;
-      return this.button(members, counted(count, "test"), label, () => this.narrow(place, outcome));
+      return this.button(members, [counted(count, "test"), this.range(members)].filter(Boolean).join(": "), label, () => this.narrow(place, outcome));
     };
     const isFew = tests.length <= (cell.tests.length <= MOST_MARKS ? MOST_MARKS : 1);
     cell.node.replaceChildren(...(isFew ? tests.map(single) : countOutcomes(tests).map(several)));
+  }
+
+  // Of the metric that is shown, if any is.
+  range(tests) {
+    const values = tests.map((test) => measured(test, this.metric)).filter((value) => value !== null).sort((a, b) => a - b);
+    return values.length ? [...new Set([values[0], values.at(-1)].map((value) => number(value)))].join(" to ") : "";
   }
 
   button(tests, text, label, onclick) {

@@ -17,7 +17,7 @@ function drawHeading() {
     [failed, "failed", `${failed} failed`],
     [counts.has("not built"), "not built", `${counts.get("not built")} not built`],
     [run.interrupted, "flaky", "interrupted"],
-    [run.missing, "failed", `${run.missing} ran nowhere`],
+    [run.missing, "failed", run.missing],
     [run.fallsShort, "failed", `${counts.get("not run")} not run`],
     [run.lost, "failed", "nodes lost"],
     [passed, "passed", `${passed} passed`],
@@ -25,12 +25,15 @@ function drawHeading() {
   ].find(([applies]) => applies);
   byId("verdict").dataset.outcome = outcome;
   byId("verdict").textContent = text;
+  const remarks = [["alone", "passed alone"], ["updated", "with an updated reference"], ["lacking", "not in the baseline"]];
   byId("about").textContent = [
     `${counted(run.tests.length, "test")} in ${duration(run.seconds)}`,
     run.interrupted && "interrupted",
     run.lost,
     run.startedAt && new Date(run.startedAt * 1000).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" }),
     ...run.notes,
+    ...remarks.map(([key, text]) => [run.tests.filter((test) => test[key]).length, text])
+      .map(([count, text]) => count && `${counted(count, "test")} ${text}`),
   ].filter(Boolean).join(" · ");
   for (const [name, count] of counts) {
     const part = byId("proportions").appendChild(element("span", { "data-outcome": name }));
@@ -146,5 +149,7 @@ drawHeading();
 drawFilters();
 const grids = run.families.map((family) => new Grid(family, narrow));
 byId("grids").append(...grids.map((grid) => grid.node));
-const views = [...grids, drawTimeline()];
+const plots = METRICS.length > 1 || run.shown ? [new Plot()].filter((plot) => plot.metrics.length) : [];
+byId("grids").after(...plots.map((plot) => plot.node));
+const views = [...grids, ...plots, drawTimeline()];
 applyFilters();

@@ -4,6 +4,7 @@ const run = JSON.parse(byId("run").textContent);
 const outcomes = new Map(run.outcomes.map((kind, urgency) => [kind.name, { ...kind, urgency }]));
 for (const test of run.tests) {
   test.axes = new Map(test.axes);
+  test.metrics = new Map(test.metrics);
   test.urgency = outcomes.get(test.outcome).urgency;
 }
 
@@ -56,6 +57,20 @@ function groupBy(items, keyOf) {
 function countOutcomes(tests) {
   const groups = groupBy(tests, (test) => test.outcome);
   return [...outcomes.keys()].filter((name) => groups.has(name)).map((name) => [name, groups.get(name).length]);
+}
+
+// Each metric's name, and `seconds`, which every test that ran has.
+const METRICS = [...new Set(run.tests.flatMap((test) => [...test.metrics.keys()])), "seconds"];
+
+function measured(test, metric) {
+  if (metric === "seconds") return test.seconds || null;
+  return test.metrics.get(metric)?.value ?? null;
+}
+
+function number(value, digits = 6) {
+  const rounded = Number(value.toPrecision(digits));
+  const size = Math.abs(rounded);
+  return size && (size >= 1e7 || size < 1e-4) ? rounded.toExponential() : String(rounded);
 }
 
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;

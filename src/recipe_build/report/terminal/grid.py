@@ -9,6 +9,7 @@ from recipe_build.base.diagnostics import counted
 from recipe_build.report.families import Family, families
 from recipe_build.report.grid_choice import PRESET, TEST, Layout
 from recipe_build.report.result_kinds import BY_URGENCY, kind_of
+from recipe_build.report.shown_values import SECONDS, has_run, measured, metric_title
 from recipe_build.report.terminal.console import Console
 from recipe_build.report.terminal.pivot import Axes, Pivot
 from recipe_build.report.terminal.styled import Styled, flowed, shortened
@@ -23,18 +24,26 @@ _MOST_AXES_A_SIDE = 3
 
 
 def grid_lines(
-    results: Sequence[Result], console: Console, blamed: Sequence[str], chosen: Layout | None
+    results: Sequence[Result],
+    console: Console,
+    blamed: Sequence[str],
+    chosen: Layout | None,
+    metric: str | None = None,
 ) -> list[str]:
     """Grids and their legend. The `blamed` axes, which explain the failures, are never folded."""
-    shown = families(results, chosen)[:_MOST_GRIDS]
+    shown = (
+        families(results, chosen)[:_MOST_GRIDS]
+        if metric is None
+        else _measured(results, chosen, metric)
+    )
     if not shown:
         return []
     lines = []
     for family in shown:
-        grid = _Grid(family, console, blamed)
+        grid = _Grid(family, console, blamed, metric)
         lines += [*(grid.as_chosen(family.layout) if family.layout else grid.fitted()), ""]
     placed = {id(result) for family in shown for result in family.results}
-    if others := [kind_of(result) for result in results if id(result) not in placed]:
+    if others := [result for result in results if id(result) not in placed]:
         lines += [f"{counted(len(others), 'other test')}  {cell(others, console).text}", ""]
     present = set(map(kind_of, results))
     legend = [
@@ -45,8 +54,21 @@ def grid_lines(
     return lines + flowed(legend, console.width, GAP) if len(legend) > 1 else lines[:-1]
 
 
+def _measured(results: Sequence[Result], chosen: Layout | None, metric: str) -> list[Family]:
+    """Those with values. Tests that are in none are one more, by their names."""
+    fitting = [r for r in results if metric == SECONDS or metric in r.metrics or not has_run(r)]
+    found = families(fitting, chosen)
+    placed = {id(result) for family in found for result in family.results}
+    rest = [r for r in fitting if id(r) not in placed and measured(r, metric) is not None]
+    found.append(Family(rest, [TEST], {}, (), Layout((TEST,), ())))
+    return [f for f in found if any(measured(r, metric) is not None for r in f.results)]
+
+
 class _Grid:
-    def __init__(self, family: Family, console: Console, blamed: Sequence[str]) -> None:
+    def __init__(
+        self, family: Family, console: Console, blamed: Sequence[str], metric: str | None
+    ) -> None:
+        self._metric = metric
         self._family = family
         self._console = console
         self._width = console.width
@@ -58,7 +80,7 @@ class _Grid:
     def as_chosen(self, layout: Layout) -> list[str]:
         """Every row and column, however many lines that takes."""
         cells, columns = self._pivot.cells(layout), self._pivot.keys(layout.columns)
-        bands = Table(layout, self._console).bands(cells, columns, self._width)
+        bands = Table(layout, self._console, self._metric).bands(cells, columns, self._width)
         lines = [line.text for band in bands for line in [Styled(), *band]]
         return [*self._caption(layout), *lines[1:]]
 
@@ -111,6 +133,8 @@ class _Grid:
     def _caption(self, layout: Layout) -> list[str]:
         console, family = self._console, self._family
         title = console.label((" × " if console.unicode else " x ").join(layout.axes))
+        if self._metric is not None:
+            title = f"{console.label(metric_title(family.results, self._metric))} by {title}"
         title = shortened(title, self._width)
         notes = [counted(len(family.results), "test")]
         notes += sorted(map("=".join, family.fixed.items()), key=len)
@@ -138,15 +162,19 @@ class _Grid:
     def _table(self, layout: Layout) -> list[Styled]:
         """At most so many rows, among them those with failures."""
         cells = self._pivot.cells(layout)
-        kinds = {row: [kind for each in cells[row].values() for kind in each] for row in cells}
-        urgent = sorted(cells, key=lambda row: min(map(BY_URGENCY.index, set(kinds[row]))))
+        results = {
+            row: [result for each in cells[row].values() for result in each] for row in cells
+        }
+        urgent = sorted(
+            cells, key=lambda row: min(map(BY_URGENCY.index, set(map(kind_of, results[row]))))
+        )
         hidden = urgent[_MOST_ROWS:]
         for row in hidden:
             del cells[row]
-        table = Table(layout, self._console)
+        table = Table(layout, self._console, self._metric)
         lines = table.lines(cells, self._pivot.keys(layout.columns))
         if hidden:
             more = table.label(counted(len(hidden), "more row"), "dim")
-            rest = cell([kind for row in hidden for kind in kinds[row]], self._console)
+            rest = cell([result for row in hidden for result in results[row]], self._console)
             lines += map(Styled, flowed([more, rest], self._width, GAP))
         return lines

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 
 from recipe_build.report.families import Family
 from recipe_build.report.grid_choice import Layout, value_of
-from recipe_build.report.result_kinds import ResultKind, kind_of
+from recipe_build.run.results import Result
 
 Axes = tuple[str, ...]
 Key = tuple[str | None, ...]  # A value for each axis of one side; None for tests that lack it.
-Cells = dict[Key, dict[Key, list[ResultKind]]]  # By row, then column.
+Cells = dict[Key, dict[Key, list[Result]]]  # By row, then column.
 
 
 class Pivot:
@@ -18,7 +18,7 @@ class Pivot:
     def __init__(self, family: Family) -> None:
         tests = [result for result in family.results if not result.test.whole_preset]
         self._wholes = [result for result in family.results if result.test.whole_preset]
-        self._kinds = list(map(kind_of, tests))
+        self._tests = tests
         self._values = {a: [value_of(result.test, a) for result in tests] for a in family.axes}
         self._places = {
             axis: {value: n for n, value in enumerate([*family.values(axis), None])}
@@ -45,18 +45,18 @@ class Pivot:
     def cells(self, layout: Layout) -> Cells:
         cells: Cells = {row: defaultdict(list) for row in self.keys(layout.rows)}
         self.keys(layout.columns)
-        for row, column, kind in zip(*map(self._project, layout), self._kinds, strict=True):
-            cells[row][column].append(kind)
+        for row, column, test in zip(*map(self._project, layout), self._tests, strict=True):
+            cells[row][column].append(test)
         spans = (self._whole_keys[axes] for axes in layout)
         for whole, rows, columns in zip(self._wholes, *spans, strict=True):
             for row in rows:
                 for column in columns:
-                    cells[row][column].append(kind_of(whole))
+                    cells[row][column].append(whole)
         return cells
 
     def _project(self, axes: Axes) -> Iterator[Key]:
         if not axes:
-            return iter([()] * len(self._kinds))
+            return iter([()] * len(self._tests))
         return zip(*(self._values[axis] for axis in axes), strict=True)
 
 

@@ -57,5 +57,6 @@ class Lines:
             one_line(result.test.name),
             paint(f"({duration(result.seconds)})", "dim") if ran else "",
             headline(result),
+            "if its reference can be updated" * result.awaits_update,
         ]
         return " ".join(filter(None, parts))

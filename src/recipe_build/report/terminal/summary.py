@@ -22,11 +22,13 @@ from recipe_build.report.result_kinds import (
     headline,
     kind_of,
     node_notes,
+    shortfall,
     whereabouts,
 )
 from recipe_build.report.terminal.console import Console
 from recipe_build.report.terminal.grid import grid_lines
 from recipe_build.report.terminal.styled import Styled, flowed
+from recipe_build.report.terminal.values import baseline_lines, update_lines
 from recipe_build.report.text import duration, one_line
 from recipe_build.run.results import Result, Run
 
@@ -35,10 +37,16 @@ _MOST_FAILURES = 50
 _MOST_REASONS = 10
 _LONG_WAIT_SECONDS = 3
 _MISSING = evolve(SKIPPED, name="ran nowhere", colour="red")
+_NEVER_COMPARED = evolve(_MISSING, name="compared nowhere")
+_ALONE = evolve(FLAKY, name="passed alone")
 
 
 def print_summary(
-    run: Run, stream: TextIO, verbose: bool = False, layout: Layout | None = None
+    run: Run,
+    stream: TextIO,
+    verbose: bool = False,
+    layout: Layout | None = None,
+    metric: str | None = None,
 ) -> None:
     """What matters most comes last, where it stays on the screen."""
     console = Console(stream)
@@ -57,13 +65,18 @@ def print_summary(
             )
         ]
     )
-    sections.append(_by_reason(_MISSING, missing, console, verbose=True))
+    for kind, is_alone in ((_MISSING, False), (_NEVER_COMPARED, True)):
+        of_kind = [result for result in missing if (result.compared is False) == is_alone]
+        sections.append(_by_reason(kind, of_kind, console, verbose=True))
+    alone = [result for result in others if result.compared is False and not result.failed]
+    sections.append(_by_reason(_ALONE, alone, console, verbose))
+    sections += [update_lines(run.results, console), baseline_lines(run.results, console)]
     blamed = [axis for factors in common for axis in factors.axes]
-    sections.append(grid_lines(run.results, console, blamed, layout))
+    sections.append(grid_lines(run.results, console, blamed, layout, metric))
     closing = node_notes(run.results)
     closing += [console.paint(str(factors), "bold", "red") for factors in common]
     if missing:
-        text = f"--require-all: {counted(len(missing), 'test')} ran nowhere"
+        text = f"--require-all: {counted(len(missing), 'test')} {shortfall(missing)}"
         closing.append(console.paint(text, "bold", "red"))
     if run.lacks_launcher:
         closing.append(console.paint("no MPI test ran, for lack of a launcher", "bold", "red"))

@@ -9,10 +9,12 @@ from itertools import groupby
 from rich.cells import cell_len
 
 from recipe_build.report.grid_choice import Layout
-from recipe_build.report.result_kinds import BY_URGENCY, ResultKind
+from recipe_build.report.result_kinds import BY_URGENCY, kind_of
 from recipe_build.report.terminal.console import Console
 from recipe_build.report.terminal.pivot import Cells, Key
 from recipe_build.report.terminal.styled import Styled, shortened, side_by_side
+from recipe_build.report.terminal.values import value_cell
+from recipe_build.run.results import Result
 
 GAP = 3
 _MOST_MARKS = 4  # A cell with more tests gives counts.
@@ -21,7 +23,8 @@ _NO_VALUE = "(none)"
 
 
 class Table:
-    def __init__(self, layout: Layout, console: Console) -> None:
+    def __init__(self, layout: Layout, console: Console, metric: str | None = None) -> None:
+        self._metric = metric
         self._layout = layout
         self._console = console
         self._widest_label = min(_WIDEST_LABEL, console.width // 2)
@@ -90,7 +93,7 @@ class Table:
         if depth == levels:
             beside_names = [Styled()] if self._layout.rows else []
             filled = (row.get(columns[0], []) for row in cells.values())
-            return beside_names + [cell(kinds, self._console) for kinds in filled]
+            return beside_names + [cell(each, self._console, self._metric) for each in filled]
         blocks = [
             [self.label(value), *self._block(cells, list(members), depth + 1)]
             for value, members in groupby(columns, key=lambda column: column[depth])
@@ -101,7 +104,10 @@ class Table:
         return side_by_side(blocks, 2 if is_crowded or levels == 1 else 1)
 
 
-def cell(kinds: Sequence[ResultKind], console: Console) -> Styled:
+def cell(results: Sequence[Result], console: Console, metric: str | None = None) -> Styled:
+    if metric is not None:
+        return value_cell(results, metric, console)
+    kinds = list(map(kind_of, results))
     if len(kinds) <= _MOST_MARKS:
         return Styled("".join(map(console.mark, kinds)), len(kinds))
     counts = Counter(kinds)

@@ -21,7 +21,10 @@ from recipe_build.run.choosing.scratch import previous_in_scratch
 from recipe_build.state.manifest import SHARED_LIBRARY, Manifest, Test
 
 # They say when a test runs and how it is reported. Every other field may decide its result.
-_INERT = ("name", "axes", "labels", "by_default", "allow_failure", "retries", "locks", "exclusive")
+_INERT = (
+    *("name", "axes", "labels", "by_default", "allow_failure", "retries", "locks", "exclusive"),
+    "agree_group",
+)
 _settings_of = operator.attrgetter(*(field for field in Test._fields if field not in _INERT))
 # Inherited variables that steer the loader, runtimes, MPI libraries, sanitizers and frameworks.
 _STEERING = re.compile(

@@ -9,6 +9,7 @@ from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
 from recipe_build.base import files
+from recipe_build.run.choosing.partners import needs_no_device
 from recipe_build.run.choosing.selection import Shard
 from recipe_build.run.results import Result
 from recipe_build.state.manifest import Test
@@ -48,6 +49,14 @@ class History:
     def missed(self, test: Test) -> bool:
         """Whether it was left unrun because its whole preset failed to generate."""
         return test.by_default and test.preset is not None and self.failed(test.preset)
+
+    def status(self, test: Test) -> str | None:
+        return self.records[test.name].status if test.name in self.records else None
+
+    def should_pass(self, test: Test) -> bool:
+        """By how it ended last time, or else by whether it can run on any machine."""
+        status = self.status(test)
+        return needs_no_device(test) if status is None else status in ("passed", "flaky")
 
     def passed_with(self, name: str) -> str | None:
         return self.records[name].passed_with if name in self.records else None

@@ -6,7 +6,7 @@ from recipe_build.state.manifest import Test
 
 def named_files(test: Test, project_dir: str) -> list[str]:
     """Absolute paths, which needn't exist. Much of what might be a path is not one."""
-    paths = [*test.inputs, *test.data.values(), *filter(None, [test.expected_output])]
+    paths = [*test.inputs, *test.data.values(), *test.references]
     paths += [test.stdin] if test.stdin else []
     for text in (*test.command, *test.env.values(), *test.mpi_args):
         if test.cwd or "/" in text:  # A fresh working folder holds only its `data`.

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from recipe_build.base.walks import leaders
+from recipe_build.run.choosing.partners import links_in_groups
 from recipe_build.run.choosing.scratch import previous_in_scratch
 from recipe_build.state.manifest import Test
 
@@ -20,6 +21,7 @@ def shard(tests: Sequence[Test], index: int, count: int) -> list[Test]:
     """Part `index` (from 1) of `count`. `tests` holds its own prerequisites; chains stay whole."""
     links = [(test.name, other) for test in tests for other in (*test.after, *test.cleanup)]
     links += previous_in_scratch(tests).items()
+    links += links_in_groups(tests)
     leader = leaders(sorted(test.name for test in tests), links)
     weights: Counter[str] = Counter()
     for test in tests:

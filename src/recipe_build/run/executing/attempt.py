@@ -9,6 +9,7 @@ import time
 from collections.abc import Iterator, Sequence
 
 from recipe_build.base.diagnostics import shown_path
+from recipe_build.run.comparing.checks import Checks, has_checks
 from recipe_build.run.executing import folders, stacks
 from recipe_build.run.executing.attempt_files import AttemptFiles
 from recipe_build.run.executing.capture import Stream
@@ -56,9 +57,10 @@ class Attempt:
         self._keep_children = keep_children
         self._files = AttemptFiles(context, test, serial, suffix, seats[0].node.remote)
         self._ranks = self._files.ranks
-        judged = context.ctest or test.pass_regex or test.fail_regex or test.expected_output
+        judged = context.ctest or test.pass_regex or test.fail_regex or has_checks(test)
         self._patience = _LATE_JUDGED_OUTPUT_SECONDS if judged else _LATE_OUTPUT_SECONDS
         self._streams: Sequence[Stream] = ()
+        self._checks: Checks | None = None
         self._stopper: threading.Thread | None = None
         self._timed_out = False
         self._awaits_match = bool(context.ctest and context.ctest.awaits_match(test))
@@ -74,6 +76,9 @@ class Attempt:
             return Result(self.test, prefix.status, prefix.reason)
         try:
             self._files.make_folders()
+            if has_checks(self.test):
+                files, update = self._files, self._context.update
+                self._checks = Checks(self.test, files.work, files.copies, update)
             self._launch = self._context.launcher.launch(
                 self.test, self.seats, self._files.temporary
             )
@@ -154,7 +159,7 @@ class Attempt:
         verdict = self._verdict(outcome, code, interrupted)
         if not self._keep_children:
             folders.remove(self._files.temporary)
-        return Result(
+        result = Result(
             test,
             verdict.status,
             verdict.reason,
@@ -169,6 +174,7 @@ class Attempt:
             log_notes=self._notes,
             gpus=[name for seat in self.seats for names in seat.gpus.values() for name in names],
         )
+        return self._checks.applied(result, outcome) if self._checks else result
 
     def complete_log(self, first_ranks: Sequence[int]) -> Iterator[bool]:
         return self._files.complete_log(first_ranks, self._notes)

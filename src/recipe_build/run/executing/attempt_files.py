@@ -23,11 +23,12 @@ class AttemptFiles:
             self.work = f"{context.folder}/scratch/{folders.file_name(test.scratch)}"
         self._scratch_in_use = context.scratch_in_use
         self.parts = f"{context.folder}/ranks/{name}"  # Files that end up in the log or result.
+        self.copies = f"{context.folder}/compared/{name}{suffix}"
         self.temporary = f"{context.supervisor.temporary_root}/{serial}"
         self.remote = remote
         watched = bool((test.ranks or test.lone_rank) and context.monitor and not context.ctest)
         self.ranks = RankFiles(self.parts, test, watched) if test.ranks or self.remote else None
-        self.errors = f"{self.parts}/err" if test.expected_output and not self.ranks else None
+        self.errors = f"{self.parts}/err" if test.compares_stdout and not self.ranks else None
         # For the processes that no monitor starts: a lone rank, or those that a launcher spawns.
         self.events = f"{self.parts}/{OTHER_EVENTS}" if watched and not self.remote else None
         self.has_parts = bool(self.ranks or self.errors or self.events or test.framework)

@@ -91,7 +91,7 @@ def write_rank_script(
     `monitor` is that program with its options, or is empty.
     """
     start = '/bin/sh "$folder/start.sh" "$rank" </dev/null'
-    errors = '2>>"$files.err"' if test.expected_output else "2>&1"
+    errors = '2>>"$files.err"' if test.compares_stdout else "2>&1"
     text = (
         f"rank={_FIRST_SET if test.ranks else 0}\n"
         f'folder={shlex.quote(folder)}\nfiles="$folder/$rank"\n'

@@ -23,4 +23,5 @@ class RunContext:
     monitor: Monitor | None
     ctest: CTestRules | None
     wrap: Sequence[str] = ()
+    update: bool = False  # Whether a test that differs from a reference is to replace it.
     scratch_in_use: set[str] = Factory(set)  # The shared folders that this round has emptied.

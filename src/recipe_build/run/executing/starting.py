@@ -86,7 +86,7 @@ class Starter:
         if not context.monitor:
             return []
         words = [context.monitor.program, f"-w{self._patience:g}"]
-        words += ["-e"] * bool(test.expected_output)
+        words += ["-e"] * test.compares_stdout
         if self._keep_children:
             Path(context.supervisor.lease).touch()
             words += ["-k", context.supervisor.lease]

@@ -1,18 +1,17 @@
-"""Search a test's output, and compare it with a file, in bounded memory."""
+"""Search a test's output in bounded memory, and quote from it."""
 
 from __future__ import annotations
 
-import codecs
 import contextlib
 import itertools
 import os
 import re
+from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 
-from recipe_build.base.diagnostics import shown_path
+from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.base.files import first_bytes
 from recipe_build.base.watchdog import watchdog
-from recipe_build.run.judging.numbers import lines_agree
 
 REGEX_SECONDS = 5  # For one pattern on one window.
 _WINDOW = 2 << 20
@@ -22,6 +21,20 @@ _WIDEST_QUOTE = 70
 
 class SlowRegexError(Exception):
     """A regular expression backtracks without end on this output."""
+
+
+READING_ERRORS = (re.error, SlowRegexError, OSError, RecipeError)
+
+
+def trouble(error: Exception) -> str:
+    """One of `READING_ERRORS`, as the reason for a failure."""
+    if isinstance(error, re.error):
+        return f"`{error.pattern!s}` is not a regular expression: {error}"
+    if isinstance(error, OSError):
+        return f"cannot read {shown_path(str(error.filename))}: {error.strerror}"
+    if isinstance(error, RecipeError):
+        return error.diagnostics[0].message
+    return f"`{error}` takes more than {REGEX_SECONDS} s on this output; simplify it"
 
 
 def search(patterns: Sequence[str], paths: Iterable[str]) -> dict[str, str]:
@@ -39,6 +52,14 @@ def search(patterns: Sequence[str], paths: Iterable[str]) -> dict[str, str]:
         if not pending:
             break
     return found
+
+
+def last_match(pattern: str, path: str) -> re.Match[str] | None:
+    regex, last = re.compile(pattern, re.MULTILINE), None
+    for text in _windows(path):
+        with watchdog(last_match, REGEX_SECONDS, SlowRegexError(pattern)):
+            last = next(iter(deque(regex.finditer(text), maxlen=1)), last)
+    return last
 
 
 def matches(regex: re.Pattern[str], path: str) -> Iterator[re.Match[str]]:
@@ -59,41 +80,6 @@ def last_line(path: str) -> str:
     return ""
 
 
-def first_difference(expected: str, paths: Iterable[str], tolerance: float | None) -> str | None:
-    """Where the output in `paths` first differs from the file `expected`."""
-    name = shown_path(expected)
-    with open(expected, "rb") as file:
-        start = file.read(4)
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return f"{name} is UTF-16; save it as UTF-8"
-    number = 1
-    printed = itertools.chain.from_iterable(map(_lines, paths))
-    for wanted, got in itertools.zip_longest(_lines(expected), printed):
-        if wanted != got and not _agree(wanted, got, tolerance):
-            if wanted is None:
-                return f"output goes on after the end of {name}, with {_excerpt(got, 0)}"
-            if got is None:
-                return f"output ends before {name}:{number}, which has {_excerpt(wanted, 0)}"
-            pairs = enumerate(itertools.zip_longest(wanted, got))
-            column = next(index for index, (a, b) in pairs if a != b)
-            return (
-                f"output differs from {name}:{number}: "
-                f"expected {_excerpt(wanted, column)}, got {_excerpt(got, column)}"
-                + _encoding_note(wanted, got)
-            )
-        number += (wanted or b"").endswith(b"\n")
-    return None
-
-
-def _encoding_note(wanted: bytes, got: bytes) -> str:
-    """The lines may look alike, and differ only in how the file was saved."""
-    if b"\0" in wanted and b"\0" not in got:
-        return "; the file may be UTF-16"
-    if wanted.decode(errors="ignore").encode() != wanted:
-        return "; the file is not UTF-8, and may be Latin-1"
-    return ""
-
-
 def _windows(path: str) -> Iterator[str]:
     """Overlapping parts of a file, cut at the ends of lines where it has any."""
     with open(path, "rb") as file:
@@ -111,25 +97,7 @@ def _text(data: bytes) -> str:
     return data.replace(b"\r\n", b"\n").decode(errors="replace")
 
 
-def _lines(path: str) -> Iterator[bytes]:
-    """Lines that end in a bare newline. A very long one comes in pieces, of which the last does."""
-    with open(path, "rb") as file:
-        if file.read(3) != codecs.BOM_UTF8:
-            file.seek(0)
-        while line := file.readline(_WINDOW):
-            if line.endswith(b"\r\n"):
-                yield line[:-2] + b"\n"
-            else:
-                yield line if line.endswith(b"\n") or file.peek(1) else line + b"\n"
-
-
-def _agree(wanted: bytes | None, got: bytes | None, tolerance: float | None) -> bool:
-    if wanted is None or got is None:
-        return not (wanted or got or b"").strip()  # Blank lines at the end.
-    return tolerance is not None and lines_agree(wanted, got, tolerance)
-
-
-def _excerpt(line: bytes, column: int) -> str:
+def excerpt(line: bytes, column: int) -> str:
     start = max(0, column - _WIDEST_QUOTE // 2) if len(line) > _WIDEST_QUOTE else 0
     text = line[start : start + 4 * _WIDEST_QUOTE].decode(errors="replace").rstrip("\n")
     return _quote("..." * bool(start) + text)

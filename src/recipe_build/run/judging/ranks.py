@@ -36,10 +36,10 @@ class RankFiles:
         self.watched = watched  # Whether their use of MPI is noted.
         self.launcher_output = os.path.join(folder, "launcher")
         # What spawned processes print comes with the launcher's own output.
-        self.launcher_stdout = self.launcher_output + ".out" * bool(test.expected_output)
+        self.launcher_stdout = self.launcher_output + ".out" * test.compares_stdout
         self._folder = folder
         self._tagged = bool(test.ranks)
-        self._streams = ("out", "err") if test.expected_output else ("out",)
+        self._streams = ("out", "err") if test.compares_stdout else ("out",)
 
     def outputs(
         self,

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 import signal
 from collections.abc import Callable, Sequence
 
 from attrs import Factory, evolve, frozen
 
-from recipe_build.base.diagnostics import counted, shown_path
+from recipe_build.base.diagnostics import counted
 from recipe_build.run.judging import output, sanitizers
 from recipe_build.run.results import Case, Named, Status, named_ranks
 from recipe_build.state.manifest import Test
@@ -23,7 +22,7 @@ class Outcome:
 
     exit_code: int  # Of the rank that failed first, or else of the process. Negative for a signal.
     outputs: Sequence[str]
-    stdouts: Sequence[str]  # Free of stderr only if the test has `expected_output`.
+    stdouts: Sequence[str]  # Free of stderr only if the test compares it.
     exit_ranks: Sequence[int] = ()  # The ranks that ended with `exit_code`, unless that is 0.
     failed_ranks: Sequence[int] = ()  # Those, and then any others that failed by themselves.
     aborted: bool = False  # Whether `exit_ranks` called MPI_Abort.
@@ -68,7 +67,7 @@ def _by_attributes(test: Test, outcome: Outcome) -> Verdict:
     if code == SKIP_CODE and not as_expected:
         # The ranks that didn't skip may have found a fault.
         only_refusals = Test(test.name, fail_regex=test.fail_regex)
-        if reason := _wrong_output(only_refusals, outcome.outputs_of_passing_ranks, ()):
+        if reason := _wrong_output(only_refusals, outcome.outputs_of_passing_ranks):
             return Verdict("failed", reason)
         said = output.last_line(outcome.outputs[0]) if outcome.outputs else ""
         return Verdict("skipped", f"exit code {SKIP_CODE}" + (f": {said}" if said else ""))
@@ -77,7 +76,7 @@ def _by_attributes(test: Test, outcome: Outcome) -> Verdict:
         return failed_exit(outcome, wanted)
     if all_skipped and test.exit_code == 0:
         return Verdict("skipped", "all of its cases were skipped" if cases else "it has no cases")
-    reason = _wrong_output(test, outcome.outputs, outcome.stdouts)
+    reason = _wrong_output(test, outcome.outputs)
     return Verdict("failed" if reason else "passed", reason)
 
 
@@ -116,18 +115,14 @@ def _failed_cases(failed: Sequence[Case], outcome: Outcome) -> Verdict:
     return Verdict("failed", reason, ranks, Named(ranks, failed[0]))
 
 
-def _wrong_output(test: Test, outputs: Sequence[str], stdouts: Sequence[str]) -> str | None:
+def _wrong_output(test: Test, outputs: Sequence[str]) -> str | None:
     try:
-        return _mismatch(test, outputs, stdouts)
-    except re.error as error:
-        return f"`{error.pattern!s}` is not a regular expression: {error}"
-    except output.SlowRegexError as error:
-        return f"`{error}` takes more than {output.REGEX_SECONDS} s on this output; simplify it"
-    except OSError as error:
-        return f"cannot read {shown_path(str(error.filename))}: {error.strerror}"
+        return _mismatch(test, outputs)
+    except output.READING_ERRORS as error:
+        return output.trouble(error)
 
 
-def _mismatch(test: Test, outputs: Sequence[str], stdouts: Sequence[str]) -> str | None:
+def _mismatch(test: Test, outputs: Sequence[str]) -> str | None:
     if test.pass_regex or test.fail_regex:
         found = output.search([*test.fail_regex, *test.pass_regex], outputs)
         for pattern in test.fail_regex:
@@ -136,6 +131,4 @@ def _mismatch(test: Test, outputs: Sequence[str], stdouts: Sequence[str]) -> str
         for pattern in test.pass_regex:
             if pattern not in found:
                 return f"output does not match pass_regex `{pattern}`"
-    if test.expected_output:
-        return output.first_difference(test.expected_output, stdouts, test.tolerance)
     return None

@@ -68,7 +68,7 @@ def _declaration(document: Document, node: tree.Declare) -> list[str]:
         return [*paragraphs, help, _code(f"{option.type}: {shown_value(option.value)}")]
     if declared:
         return paragraphs + _listing(declared, own)
-    listed = kind in schema.KINDS and kind not in ("project", "defaults", "source")
+    listed = kind in schema.KINDS and kind not in ("project", "defaults", "source", "metric")
     return [*paragraphs, "Nothing is declared here with the present options." if listed else ""]
 
 

@@ -1,0 +1,1 @@
+"""Judging tests by their numbers: against references, each other, and an earlier run."""
