@@ -217,3 +217,27 @@ def test_check(project):
     assert "run `recipe ci gitlab -o .gitlab-ci.yml`" in done.stderr
     assert file.read_bytes() == before
     assert "own sources" in project.run("ci", "gitlab", "-o", "build.recipe", status=2).stderr
+
+
+def test_a_job_with_more_needs_than_gitlab_allows_waits_for_the_stage(project, written):
+    jobs = """
+        job many { shards = 50, script = ["recipe test"] }
+        job one { script = ["true"] }
+        job fits { needs = ["many"], script = ["true"] }
+        job last { needs = ["many", "one"], script = ["true"], MORE }
+    """
+    project.recipe(jobs.replace("MORE", 'stage = "deploy"'))
+    pipeline = written("gitlab")
+    assert pipeline["fits"]["needs"] == ["many"]
+    assert (pipeline["last"].get("needs"), pipeline["last"]["dependencies"]) == (
+        None,
+        ["many", "one"],
+    )
+    assert "so it waits for all earlier stages" in project.run("ci", "gitlab").stderr
+    project.recipe(jobs.replace("MORE", ""))
+    error = project.run("ci", "gitlab", status=2).stderr
+    assert "build.recipe:5:" in error and "needs 51 jobs and shards, and GitLab allows 50" in error
+    project.recipe(jobs.replace("MORE", 'extra = { gitlab = { needs = ["many", "one"] } }'))
+    assert written("gitlab")["last"]["needs"] == ["many", "one"]
+    project.recipe('job a { script = ["true"], tags = ["t{n}" for n in range(50)] }')
+    assert "at most 49 tags" in project.run("ci", "gitlab", status=2).stderr

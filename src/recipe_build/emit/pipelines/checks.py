@@ -107,13 +107,8 @@ def _own_mistakes(job: Job, pipeline: Pipeline, included: Included) -> Iterator[
                 yield error(f"`{key}` can't hold empty text or a control character", key, text)
 
 
-def _stage_of(job: Job) -> str | None:
-    """None if a template may set it."""
-    return job.stage if job.stage is not None or job.extends else "test"
-
-
 def _stage_mistakes(job: Job, pipeline: Pipeline, stages: list[str]) -> Iterator[RecipeError]:
-    stage, origin = _stage_of(job), job.origin
+    stage, origin = job.known_stage, job.origin
     if stage is None:
         return
     if stage not in stages:
@@ -127,7 +122,7 @@ def _stage_mistakes(job: Job, pipeline: Pipeline, stages: list[str]) -> Iterator
             yield origin.locate(unknown_name(message, stage, stages, span, known))
         return
     for need in (pipeline.jobs[name] for name in job.needs or () if name in pipeline.jobs):
-        if (later := _stage_of(need)) in stages[stages.index(stage) + 1 :]:
+        if (later := need.known_stage) in stages[stages.index(stage) + 1 :]:
             message = f"`{job.name}` is in stage `{stage}`, and can't need a job of a later one"
             note = Note(f"`{need.name}` is in `{later}`", need.origin.span_of("stage"))
             yield origin.locate(RecipeError(message, notes=[note]), "needs", need.name)

@@ -38,6 +38,11 @@ class Job(specs.Job):
         """A merged report is wanted most when a job has failed."""
         return ends_in_report(self.script) if self.always is None else self.always
 
+    @property
+    def known_stage(self) -> str | None:
+        """None if a template may set it."""
+        return self.stage if self.stage is not None or self.extends else "test"
+
     def parallel_script(self) -> list[str]:
         """The script of one of its shards."""
         if self.shards == 1:
