@@ -28,7 +28,8 @@ def private_user_folders(tmp_path_factory):
         patch.setenv("XDG_CONFIG_HOME", str(tmp_path_factory.mktemp("config")))
         patch.setenv("CCACHE_DIR", os.environ["XDG_CACHE_HOME"] + "/ccache")
         patch.setenv("RECIPE_SITE", "")
-        patch.delenv("SLURM_JOB_ID", raising=False)
+        for name in ["SLURM_JOB_ID", "PBS_JOBID", "FLUX_URI"]:
+            patch.delenv(name, raising=False)
         patch.setenv("UCX_NET_DEVICES", "lo")
         for name in ["CC", "CXX", "FC", "CFLAGS", "CXXFLAGS", "LDFLAGS", "MPICC", "MPIEXEC"]:
             patch.delenv(name, raising=False)

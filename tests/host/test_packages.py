@@ -105,6 +105,18 @@ def test_mpi_serves_every_language_without_its_own_build_flags(find, build, flav
     assert not any(word in str(found.usage) for word in ["-O2", "-flto", "relro", "prefix-map"])
 
 
+def test_a_launcher_of_no_library_is_taken_if_the_librarys_own_is_missing(find, tmp_path):
+    folder = tmp_path / "mpi/bin"
+    folder.mkdir(parents=True)
+    (tmp_path / "mpi/include").mkdir()
+    (tmp_path / "mpi/include/mpi.h").write_text('#define I_MPI_VERSION "2021.9"\n')
+    scripts = {"mpicc": f"gcc -I{tmp_path}/mpi/include -lmpi", "mpirun": "mpiexec version 1.8.0"}
+    for name, text in scripts.items():
+        (folder / name).write_text(f"#!/bin/sh\necho {text}\n")
+        (folder / name).chmod(0o755)
+    assert find("mpi", {"MPICC": f"{folder}/mpicc"}).mpi.launcher == (f"{folder}/mpirun",)
+
+
 def test_launcher_follows_the_wrapper_when_the_plain_names_disagree(find, tmp_path):
     folder = tmp_path / "bin"
     folder.mkdir()

@@ -50,6 +50,9 @@ class Runner:
             self._plans[test.name] = self._plan(test)
         return self._plans[test.name]
 
+    def forget_plans(self) -> None:
+        self._plans.clear()
+
     def _plan(self, test: Test) -> Demand | Result:
         if test.broken:
             return Result(test, "not_run", test.disabled, unbuilt=True)

@@ -61,6 +61,7 @@ def run_tests(
             users = {test.mpi: test for test in runnable}
             launcher.check(runnable, lambda t: runner.trial(_in_preset(t, users.get(t.mpi, t))))
         runner.context = evolve(context, wrap=settings.wrap, update=settings.update)
+        runner.forget_plans()  # The check may have shown that tests need more.
         for number in range(1, settings.repeat + 1):
             if number == 1 or not runner.stopping:
                 rounds.append(runner.round(tests, observer, f"@{number}" * (number > 1)))

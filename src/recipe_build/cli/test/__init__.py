@@ -93,8 +93,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     value("--baseline", "FILE", "fail a test whose speed is worse than in this --json result")
     group.add_argument(
         "--launcher",
-        choices=["local", "slurm", "template"],
-        help="where to run (default: as site.toml says, or slurm inside a job, or local)",
+        choices=["local", "slurm", "pals", "flux", "template"],
+        help="where to run (default: as site.toml says, or the batch job's own, or local)",
     )
     value("--hostfile", "FILE", "real nodes for MPI tests, one a line")
     value("--wrap", "CMD", "a prefix for each rank, such as 'valgrind --error-exitcode=1'")

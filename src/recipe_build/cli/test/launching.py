@@ -11,7 +11,7 @@ from typing import NamedTuple
 from attrs import evolve
 
 from recipe_build.base.diagnostics import RecipeError, warn
-from recipe_build.run.launching import site
+from recipe_build.run.launching import flux, pals, site
 from recipe_build.run.launching.hostfile import Host, read_hosts
 from recipe_build.run.launching.launcher import Launcher
 from recipe_build.run.launching.local import LocalLauncher
@@ -22,6 +22,8 @@ from recipe_build.state.manifest import Manifest
 
 ALLOCATION_FLAGS = ("partition", "account", "time", "nodes")
 _FLAGS_OF = {"local": ["hostfile"], "slurm": ALLOCATION_FLAGS, "template": ["hostfile", "nodes"]}
+_FLAGS_OF |= {"pals": ["hostfile", "nodes"], "flux": ["nodes"]}
+_MOST_LAUNCHES = 256  # Each is a process on this node.
 
 
 class Place(NamedTuple):
@@ -37,8 +39,8 @@ def _tests_per_gpu(options: argparse.Namespace) -> int:
     return count
 
 
-def launcher_name(options: argparse.Namespace) -> str:
-    return _name(options, site.load(os.environ))
+def launcher_name(manifest: Manifest, options: argparse.Namespace) -> str:
+    return _name(manifest, options, site.load(os.environ))
 
 
 def choose_place(manifest: Manifest, state_dir: str, options: argparse.Namespace) -> Place:
@@ -48,7 +50,7 @@ def choose_place(manifest: Manifest, state_dir: str, options: argparse.Namespace
 
 def _place(manifest: Manifest, state_dir: str, options: argparse.Namespace) -> Place:
     settings = site.load(os.environ)
-    name = _name(options, settings)
+    name = _name(manifest, options, settings)
     given = _given(options)
     for flag in given:
         if flag not in _FLAGS_OF[name]:
@@ -56,6 +58,11 @@ def _place(manifest: Manifest, state_dir: str, options: argparse.Namespace) -> P
     if name == "slurm":
         return _slurm(manifest, settings.slurm, options)
     hosts: Sequence[Host] = read_hosts(options.hostfile) if "hostfile" in given else []
+    if name == "flux":
+        return Place(flux.FluxLauncher(manifest, settings.flux, options.nodes), _MOST_LAUNCHES)
+    if name == "pals":
+        launcher = pals.PalsLauncher(manifest, settings.pals, hosts, options.nodes)
+        return Place(launcher, _MOST_LAUNCHES)
     if name == "template":
         template = evolve(settings.template, nodes=options.nodes or settings.template.nodes)
         return Place(TemplateLauncher(manifest, template, hosts[: options.nodes]))
@@ -71,13 +78,22 @@ def _given(options: argparse.Namespace) -> list[str]:
     return [flag for flag in flags if getattr(options, flag) is not None]
 
 
-def _name(options: argparse.Namespace, settings: site.Site) -> str:
+def _name(manifest: Manifest, options: argparse.Namespace, settings: site.Site) -> str:
     if options.launcher:
         return str(options.launcher)
     # A CTest suite's commands start their own ranks, and so belong where they were typed.
-    usual = "local" if options.ctest else settings.launcher or ("slurm" if _in_job() else "local")
+    usual = "local" if options.ctest else settings.launcher or _around_us(manifest)
     given = set(_given(options))
     return next((n for n in (usual, "local", "slurm") if given.issubset(_FLAGS_OF[n])), usual)
+
+
+def _around_us(manifest: Manifest) -> str:
+    """Flux comes first, since it may itself run in a job of another batch system."""
+    if flux.in_allocation():
+        return "flux"
+    if pals.in_pbs_job() and pals.starts_all_ranks(manifest):
+        return "pals"
+    return "slurm" if _in_job() else "local"
 
 
 def _job() -> str | None:

@@ -2,11 +2,13 @@
 
 import os
 import re
+from collections.abc import Mapping, Sequence
 
 from attrs import evolve, frozen
 
 from recipe_build.base import files
 from recipe_build.base.diagnostics import RecipeError, Source, Span, shown_path
+from recipe_build.run.packing.pool import Node
 
 _FORM = "a line is `NAME`, `NAME:CORES` or `NAME slots=CORES`, and may end in `gpus=COUNT`"
 
@@ -16,6 +18,12 @@ class Host:
     name: str
     cores: int | None = None
     gpus: int | None = None
+
+    def as_node(self, cores: int, gpus: Mapping[str, Sequence[str]]) -> Node:
+        """With these cores and GPUs, where its line leaves them out."""
+        stated = {kind: [str(n) for n in range(self.gpus or 0)] for kind in gpus}
+        its_gpus = gpus if self.gpus is None else stated
+        return Node(self.name, self.cores or cores, its_gpus, remote=True)
 
 
 def read_hosts(path: str) -> list[Host]:

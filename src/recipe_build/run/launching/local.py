@@ -26,11 +26,17 @@ from recipe_build.run.launching.launcher import (
 )
 from recipe_build.run.launching.mpiexec import Mpiexec, MpiIdentity, PlacingMpiexec, identify
 from recipe_build.run.launching.openmpi import OpenMpi4, OpenMpi5
+from recipe_build.run.launching.pals import Pals, in_pbs_job
 from recipe_build.run.packing.pool import Demand, Node, Seat
 from recipe_build.state.manifest import Manifest, Test
 
 _ONE_NODE, _TWO_NODES = "one node", "two nodes"  # What a launcher has been seen to start.
 _FAMILIES: dict[str, type[Mpiexec]] = {"mpich": Hydra, "intel": IntelHydra, "openmpi": OpenMpi5}
+_FAMILIES["pals"] = Pals
+
+
+def _in_batch_job() -> bool:
+    return in_pbs_job() or "SLURM_JOB_ID" in os.environ
 
 
 class LocalLauncher:
@@ -52,11 +58,7 @@ class LocalLauncher:
         nodes = [
             Node("localhost", usable if self._hosts else self._cores or usable, gpus, cpus=usable)
         ]
-        for host in self._hosts:  # What a line leaves out is taken to be as on this machine.
-            stated = {kind: [str(n) for n in range(host.gpus or 0)] for kind in gpus}
-            its_gpus = gpus if host.gpus is None else stated
-            nodes.append(Node(host.name, host.cores or usable, its_gpus, remote=True))
-        yield nodes
+        yield [*nodes, *(host.as_node(usable, gpus) for host in self._hosts)]
 
     def check(self, tests: Sequence[Test], trial: Trial) -> None:
         for key, several_nodes in mpi_check.libraries(tests).items():
@@ -67,6 +69,8 @@ class LocalLauncher:
     def demand(self, test: Test) -> Demand | str:
         if test.ranks and not self._launcher(test.mpi):
             return NoLauncher("needs an MPI launcher; none found (set MPIEXEC)")
+        if test.ranks and self._owner(test.mpi).flavor == "pals" and not _in_batch_job():
+            return NoLauncher("needs a batch job, since PALS's mpiexec works only inside one")
         if "opencl" in test.devices and not self._has_opencl:
             return "needs an OpenCL device; none found"
         if "sycl" in test.devices and not self._has_sycl:

@@ -72,7 +72,7 @@ def refusal(mpi: Mpi, launcher: str, owner: MpiIdentity | None, seen: CheckResul
     """The error for a launcher that didn't make one job of two ranks."""
     library = MpiIdentity(mpi.flavor, mpi.version)
     separate = seen.separate_jobs
-    whose = f" belongs to {owner}" if owner and owner.flavor != "unknown" else ""
+    whose = f" belongs to {owner}" if owner and owner.flavor not in ("unknown", "pals") else ""
     if separate or (whose and owner and mpi.flavor not in ("unknown", owner.flavor)):
         what = "two separate jobs of one rank" if separate else f"a failure: {seen.failure}"
         return RecipeError(

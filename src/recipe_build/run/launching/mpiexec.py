@@ -12,14 +12,14 @@ from attrs import frozen
 
 from recipe_build.run.launching.launcher import Launch
 
-_LIBRARY_NAMES = {"mpich": "MPICH", "intel": "Intel MPI", "openmpi": "Open MPI"}
+_LIBRARY_NAMES = {"mpich": "MPICH", "intel": "Intel MPI", "openmpi": "Open MPI", "pals": "PALS"}
 
 
 @frozen
 class MpiIdentity:
     """Whose launcher it is."""
 
-    flavor: str  # As in `Mpi.flavor`.
+    flavor: str  # As in `Mpi.flavor`, or `pals`, which serves several.
     version: str | None = None
 
     def __str__(self) -> str:
@@ -33,6 +33,7 @@ def identify(version_output: str) -> MpiIdentity:
         ("intel", r"Intel\(R\) MPI.*?Version (\S+)"),
         ("mpich", r"HYDRA.*?Version:\s*(\S+)"),
         ("openmpi", r"\((?:OpenRTE|Open MPI|IBM Spectrum MPI)\) (\S+)"),
+        ("pals", r"^mpi(?:exec|run) version (\d\S*)"),
     ]:
         if match := re.search(pattern, version_output, re.DOTALL):
             return MpiIdentity(flavor, match[1])

@@ -18,12 +18,13 @@ from recipe_build.base.diagnostics import (
     unknown_name,
 )
 
-LAUNCHERS = ("local", "slurm", "template")
+LAUNCHERS = ("local", "slurm", "pals", "flux", "template")
 PLACEHOLDERS = ("ranks", "ppn", "nodes", "threads", "cores", "gpus", "hosts", "hostfile")
 MOST_ON_A_GPU = 1000
 SITE_FILE = "/etc/recipe/site.toml"
 TIME = re.compile(r"([0-9]+-)?[0-9]+(:[0-9]+){0,2}|UNLIMITED|INFINITE")
 TIME_FORMS = "MINUTES, HOURS:MINUTES:SECONDS or DAYS-HOURS"
+_ON_SLINGSHOT = 3  # Launches that can use a node's network cards at once.
 _PLACEHOLDER = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
 
 
@@ -44,7 +45,20 @@ class Slurm:
     mpi: str | None = None
     salloc_args: Sequence[str] = ()
     srun_args: Sequence[str] = ()
-    max_steps: int = 256  # Each is an srun process, with its threads and ports.
+    max_steps: int = 100  # Each is an srun process, and more can overload the controller.
+    network_tests_per_node: int = _ON_SLINGSHOT
+
+
+@frozen
+class Pals:
+    args: Sequence[str] = ()
+    cores_per_node: int | None = None
+    network_tests_per_node: int = _ON_SLINGSHOT
+
+
+@frozen
+class Flux:
+    args: Sequence[str] = ()
 
 
 @frozen
@@ -74,6 +88,8 @@ class Site:
     template: Template = Template()
     presets: Mapping[str, Preset] = Factory(dict)
     share_gpus: int = 1
+    pals: Pals = Pals()
+    flux: Flux = Flux()
 
 
 @frozen
@@ -123,6 +139,7 @@ _TYPES = {
     "share_gpus": _number_from(1, MOST_ON_A_GPU),
     **dict.fromkeys(["partition", "account", "mpi"], _NAME),
     **dict.fromkeys(["nodes", "cores_per_node", "max_steps"], _number_from(1)),
+    "network_tests_per_node": _number_from(1),
     **dict.fromkeys(["args", "salloc_args", "srun_args", "command", "gpu_args"], _WORDS),
 }
 _PRESET_TYPES = {
@@ -132,7 +149,10 @@ _PRESET_TYPES = {
     "modules": _SettingType("a list of names", _WORDS.accepts),
 }
 _AT_THE_TOP = ("launcher", "share_gpus")
-_TABLES = {table.__name__.lower(): list(fields_dict(table)) for table in (Local, Slurm, Template)}
+_TABLES = {
+    table.__name__.lower(): list(fields_dict(table))
+    for table in (Local, Slurm, Pals, Flux, Template)
+}
 
 
 def user_file(environment: Mapping[str, str]) -> str:
@@ -153,6 +173,11 @@ def load(environment: Mapping[str, str]) -> Site:
 def fill(word: str, values: Mapping[str, object]) -> str:
     """A word of a template, with its placeholders replaced."""
     return _PLACEHOLDER.sub(lambda m: str(values[m[1]]) if m[1] else m[0][0], word)
+
+
+def verbatim(word: str) -> str:
+    """As a word of a template that has no placeholder."""
+    return word.replace("{", "{{").replace("}", "}}")
 
 
 def placeholders(words: Sequence[str]) -> set[str]:

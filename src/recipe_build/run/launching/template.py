@@ -1,10 +1,11 @@
-"""A launcher whose command line is a site's template: flux run, jsrun, aprun and their like."""
+"""A launcher whose command line is a site's template: jsrun, aprun and their like."""
 
 import contextlib
+import functools
 import os
 import shlex
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve
 
@@ -17,6 +18,7 @@ from recipe_build.run.launching.launcher import (
     demand_of,
     gpu_variables,
     ranks_by_node,
+    usual_kind,
 )
 from recipe_build.run.packing.pool import WHOLE_GPU, Demand, Node, Seat
 from recipe_build.state.manifest import Manifest, Test
@@ -25,7 +27,14 @@ from recipe_build.state.manifest import Manifest, Test
 class TemplateLauncher:
     """If the template names hosts, the runner picks nodes and GPUs. Otherwise it only counts."""
 
-    def __init__(self, manifest: Manifest, template: site.Template, hosts: Sequence[Host]) -> None:
+    def __init__(
+        self,
+        manifest: Manifest,
+        template: site.Template,
+        hosts: Sequence[Host],
+        table: str = "template",
+    ) -> None:
+        """`table` is the part of the site's settings that the words come from."""
         where = site.where_to_set(os.environ)
         if not template.command:
             raise RecipeError(f"the template launcher needs `command` under [template], in {where}")
@@ -43,7 +52,9 @@ class TemplateLauncher:
         if self._places and not hosts:
             raise RecipeError("the launcher template names hosts, so it needs --hostfile FILE")
         self._hosts = hosts or [Host(f"node{n}") for n in range(template.nodes or 1)]
-        self._most_cores = 0
+        self._nodes: Sequence[Node] = ()
+        key = "command" if table == "template" else "args"
+        self._hint = f"correct `{key}` under [{table}], in {where}"
 
     @contextlib.contextmanager
     def open(self, tests: Sequence[Test]) -> Iterator[Sequence[Node]]:
@@ -53,17 +64,16 @@ class TemplateLauncher:
             gpus = range(template.gpus_per_node if host.gpus is None else host.gpus)
             devices = {template.gpu_kind: list(map(str, gpus))}
             nodes.append(Node(host.name, host.cores or usual, devices, remote=True))
-        self._most_cores = max(node.cores for node in nodes)
+        self._nodes = nodes
         yield nodes
 
     def check(self, tests: Sequence[Test], trial: Trial) -> None:
-        command = shlex.join(self._template.command)
+        command, hint = shlex.join(self._template.command), self._hint
         parallel = [test for test in tests if (test.ranks or 0) > 1]
         for key, several_nodes in mpi_check.libraries(parallel).items():
             if not (program := mpi_check.program_of(self._manifest, key)):
                 continue
             seen = mpi_check.start_two_ranks(trial, key, program, apart=several_nodes)
-            hint = f"correct `command` under [template], in {site.where_to_set(os.environ)}"
             if seen.separate_jobs:
                 raise RecipeError(f"`{command}` starts jobs of one rank, not one of two", help=hint)
             if not seen.one_job:
@@ -73,7 +83,7 @@ class TemplateLauncher:
                 raise RecipeError(f"`{command}` put ranks meant for two nodes on one", help=hint)
 
     def demand(self, test: Test) -> Demand | str:
-        demand = demand_of(test, True, self._template.gpu_kind)
+        demand = demand_of(test, True, usual_kind(test, self._gpus))
         if demand.cores > self._most_cores:
             return f"needs {demand.cores} cores on a node; the nodes have {self._most_cores}"
         if self._places:
@@ -102,8 +112,25 @@ class TemplateLauncher:
                 file.writelines(f"{name}\n" * n for name, n in zip(names, layout, strict=True))
         words = [*self._template.command[1:], *(self._template.gpu_args if test.gpus else ())]
         return Launch(
-            [self._program, *(site.fill(word, values) for word in words), *test.mpi_args],
+            [
+                self._program,
+                *(site.fill(word, values) for word in words),
+                *self._more_words(test),
+                *test.mpi_args,
+            ],
             rank_env=[gpu_variables(seat, test.env) for seat in seats] if self._places else (),
             nodes="real" if len(seats) > 1 else None,
             picks_cpus=not self._places,
         )
+
+    def _more_words(self, test: Test) -> list[str]:
+        return []
+
+    @functools.cached_property
+    def _most_cores(self) -> int:
+        return max(node.cores for node in self._nodes)
+
+    @functools.cached_property
+    def _gpus(self) -> Mapping[str, Sequence[str]]:
+        """Those of some node, for each kind that any has."""
+        return {kind: names for node in self._nodes for kind, names in node.gpus.items() if names}

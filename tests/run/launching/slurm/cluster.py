@@ -62,6 +62,9 @@ def program(name):
 
 
 class Cluster:
+    def __init__(self, configuration=CONFIGURATION):
+        self._configuration = configuration
+
     def __enter__(self):
         assert os.getuid() == 0, (
             f"the Slurm tests need root, not {pwd.getpwuid(os.getuid()).pw_name}: Slurm calls "
@@ -139,7 +142,7 @@ class Cluster:
     def _start(self):
         folder, host = self.folder, socket.gethostname().partition(".")[0]
         folder.chmod(0o755)
-        (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder, host=host))
+        (folder / "slurm.conf").write_text(self._configuration.format(folder=folder, host=host))
         (folder / "hosts").write_text(f"127.0.0.1 localhost {socket.gethostname()} {host} n1 n2\n")
         self.ask(program("mount"), "--bind", folder / "hosts", "/etc/hosts")  # Only in here.
         (folder / "gres.conf").write_text(GPUS)

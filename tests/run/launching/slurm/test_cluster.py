@@ -5,10 +5,9 @@ import re
 import signal
 from collections import Counter
 
-import psutil
 import pytest
 from run.endings import check_endings
-from run.harness import MpiSuite, compiled, log_of, shell, statuses, wait_until
+from run.harness import compiled, log_of, shell, statuses, wait_until
 from run.launching.slurm.cluster import Cluster
 
 from support import MPIS, Project, mpi_environment
@@ -23,37 +22,6 @@ HANG = 'touch "$SUITE/on-$SLURMD_NODENAME"; [ -e "$SUITE/go" ] || exec sleep 100
 def cluster():
     with Cluster() as started:
         yield started
-
-
-class ClusterSuite(MpiSuite):
-    within = ()  # A command that makes a job, and runs the rest in it.
-
-    def command(self, *arguments):
-        return self.cluster.inside(*self.within, *super().command(*arguments))
-
-    def send(self, started, number):
-        """Signal the runner itself, and not the nsenter that started it."""
-        psutil.Process(started.pid).children()[0].send_signal(number)
-
-    def wait_for(self, *names):
-        wait_until(lambda: all((self.root / name).exists() for name in names))
-
-    def survivors(self):
-        """Processes of the suite's runs. Their variables may stay on Slurm's own."""
-        return [command for command in self.leftovers() if isinstance(command, list) and command]
-
-
-@pytest.fixture
-def suite(cluster, tmp_path, programs, site_file):
-    suite = ClusterSuite(tmp_path / "a $uite's: 100% home", cluster.folder / tmp_path.name[-9:])
-    suite.temporary.mkdir(exist_ok=True)
-    suite.cluster = cluster
-    suite.env |= cluster.env | {"RECIPE_SITE": str(site_file)}
-    yield suite.use("mpich", programs)
-    try:
-        wait_until(lambda: not cluster.jobs())  # No run may leave its allocation behind.
-    finally:
-        cluster.ask("scancel", "--user=root")
 
 
 def places(result):

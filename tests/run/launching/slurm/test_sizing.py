@@ -31,7 +31,8 @@ def test_a_job_is_told_from_the_others_of_its_array():
         "     Nodes=b CPU_IDs=0 Mem=0 GRES=\n"
         "   TresPerNode=gres/gpu:h100:2\n"
     )
-    assert queries.parse_job(text, "7") == queries.JobNodes({"a1": 2, "a2": 2, "b": 0})
+    gpus, cpus = {"a1": 2, "a2": 2, "b": 0}, {"a1": 4, "a2": 4, "b": 1}
+    assert queries.parse_job(text, "7") == queries.JobNodes(gpus, cpus=cpus)
 
 
 def test_steps_keep_only_the_variables_that_name_the_cluster():

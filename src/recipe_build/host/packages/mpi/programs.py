@@ -115,15 +115,19 @@ def find_launcher(search: Search, header: Header, compiler: str | None) -> tuple
         if not (search.request.flavor and _is_of_another(machine, program, header)):
             return (program, *words[1:])
     says = _LAUNCHER_SAYS.get(header.flavor)
+    ownerless = []  # The runner checks one like any other.
     for path in _launchers(machine, header, compiler):
         if says is None:
             return (path,)
         done = machine.run([path, "--version"], timeout=60)
         # One that can't answer here, say for want of a library path, may still work in a job.
         beside_library = not done.ok and os.path.dirname(path) == f"{header.prefix}/bin"
-        if re.search(says, done.stdout + done.stderr) or beside_library:
+        is_pals = header.flavor == "mpich" and re.match(r"mpi\w+ version \d", done.stdout)
+        if re.search(says, done.stdout + done.stderr) or beside_library or is_pals:
             return (path,)
-    return ()
+        if done.ok and not re.search("|".join(_LAUNCHER_SAYS.values()), done.stdout + done.stderr):
+            ownerless.append(path)
+    return tuple(ownerless[:1])
 
 
 def _is_of_another(machine: Machine, launcher: str, header: Header) -> bool:

@@ -80,6 +80,8 @@ class SlurmLauncher:
 
     def demand(self, test: Test) -> Demand | str:
         demand = demand_of(test, True, self._usual_gpu)
+        if self._nodes and self._steps.slingshot.is_used_by(test, demand.nodes):
+            demand = evolve(demand, network=True)
         if self._checking:  # Its two ranks may have to share the job's one core.
             return demand
         if absent := [self._absent[kind] for kind in test.devices if kind in self._absent]:
@@ -103,7 +105,7 @@ class SlurmLauncher:
         if _shape(demand_of(test, True, self._usual_gpu)) in self._misfits:
             seats = self._tight_fit(test) or seats
         with_gpus = bool(test.gpus) or not _DEVICE_CHECKS.keys().isdisjoint(test.devices)
-        prefix = self._steps.prefix(test.name, seats, layout, with_gpus)
+        prefix = self._steps.prefix(test, seats, layout, with_gpus)
         if test.ranks:
             prefix += [f"--mpi={self._plugins[test.mpi]}"] if test.mpi in self._plugins else []
             prefix += ["--overcommit"] * (layout[0] > seats[0].node.cores) + list(test.mpi_args)
@@ -131,12 +133,24 @@ class SlurmLauncher:
     def _request(self, tests: Sequence[Test]) -> list[str] | None:
         """Arguments for salloc, or None if the partition can hold none of the tests."""
         settings = self._settings
-        partition = queries.partition(settings.partition or os.environ.get("SALLOC_PARTITION"))
+        named = settings.partition or os.environ.get("SALLOC_PARTITION")
+        partition = queries.partition(named)
         place, most = f"the partition {partition.name}", partition.most_nodes
         if settings.nodes and settings.nodes > most:
             raise RecipeError(f"{settings.nodes} nodes were asked for, and {place} allows {most}")
         managed = not settings.gpus_per_node or queries.counts_gpus()
         machines = [_limited(machine, settings, managed) for machine in partition.machines]
+        flags = {"partition": named, "account": settings.account, "time": settings.time}
+        offered = place
+
+        def words(request: sizing.Request) -> list[str]:
+            return [
+                f"--job-name=recipe-{self._manifest.project}",
+                *request.arguments(managed),
+                *(f"--{name}={value}" for name, value in flags.items() if value),
+                *settings.salloc_args,
+            ]
+
         if settings.nodes:
             self._rule_out(tests, machines, most, place)
             place, most = "the node count that was given", settings.nodes
@@ -144,15 +158,13 @@ class SlurmLauncher:
         if not demands:
             return None
         request = sizing.request(demands, machines, settings.nodes, self._budget)
+        if cores := sizing.most_granted(request, lambda less: queries.would_accept(words(less))):
+            machines = [evolve(machine, cores=min(machine.cores, cores)) for machine in machines]
+            if not (demands := self._rule_out(tests, machines, most, offered)):
+                return None
+            request = sizing.request(demands, machines, settings.nodes, self._budget)
         print(f"asking Slurm for {request} in the partition {partition.name}", file=sys.stderr)
-        flags = {"account": settings.account, "time": settings.time}
-        return [
-            f"--job-name=recipe-{self._manifest.project}",
-            *([f"--partition={partition.name}"] if settings.partition else []),
-            *request.arguments(managed),
-            *(f"--{name}={value}" for name, value in flags.items() if value),
-            *settings.salloc_args,
-        ]
+        return words(request)
 
     def _survey(self, tests: Sequence[Test]) -> list[Node]:
         steps, place = self._steps, f"job {self._job}"
@@ -197,7 +209,7 @@ class SlurmLauncher:
             self._plugins[key] = plugin
             if not (program := mpi_check.program_of(self._manifest, key)):
                 return
-            seen = mpi_check.start_two_ranks(trial, key, program, apart=several_nodes)
+            seen = self._start_two_ranks(trial, key, program, several_nodes)
             if seen.one_job or self._steps.lost:
                 return
             notes.append(Note(f"--mpi={plugin} {_what_happened(seen)}"))
@@ -208,6 +220,22 @@ class SlurmLauncher:
             help=f"the library usually needs --mpi={likely[0]}; `mpi` under [slurm] names a "
             f"plug-in, and [template] can use the library's mpiexec, in {where_to_set(os.environ)}",
         )
+
+    def _start_two_ranks(
+        self, trial: Trial, key: str, program: str, several_nodes: bool
+    ) -> mpi_check.CheckResult:
+        """On Slingshot, some libraries need a VNI even on one node. The others do without."""
+        start = functools.partial(mpi_check.start_two_ranks, trial, key, program)
+        slingshot = self._steps.slingshot
+        slingshot.needing_one_node_vni.discard(key)
+        seen = start(apart=several_nodes)
+        if not slingshot.grants_one_node_vni or (several_nodes and not seen.one_job):
+            return seen
+        seen = start(apart=False) if several_nodes else seen
+        if seen.failure:
+            slingshot.needing_one_node_vni.add(key)
+            return start(apart=False)
+        return seen
 
 
 def _shape(demand: Demand) -> tuple[int, ...]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from attrs import frozen
+from attrs import Factory, frozen
 
 from recipe_build.base.diagnostics import RecipeError, unknown_name
 from recipe_build.run.launching.slurm import commands
@@ -39,6 +39,8 @@ class JobState:
 class JobNodes:
     gpus: Mapping[str, int]  # For each node, in Slurm's order.
     gpus_in_total: bool = False  # Whether they were asked for with --gpus, and not for each node.
+    cpus: Mapping[str, int] = Factory(dict)  # Slurm's count, with every thread of a core.
+    threads_per_core: int | None = None  # How many of those the job may use, if it is limited.
 
 
 def partition(name: str | None) -> Partition:
@@ -69,6 +71,30 @@ def counts_gpus() -> bool:
     return bool(gpu_count(commands.answer("sinfo", "--all", "--noheader", "-o", "%G")))
 
 
+def configuration() -> dict[str, str]:
+    """Empty if the site keeps it from its users."""
+    listing = commands.ask("scontrol", "show", "config").output
+    return dict(re.findall(r"^(\w+) += (.*)", listing, re.MULTILINE))
+
+
+def would_accept(request: Sequence[str]) -> bool:
+    """Whether Slurm could ever give this allocation. It submits nothing."""
+    return not commands.ask("srun", "--test-only", *request, "true").failure
+
+
+def task_places(nodes: JobNodes) -> dict[str, int]:
+    """How many tasks fit on each node, in a job that may use only some threads of each core."""
+    if not nodes.threads_per_core:
+        return {}
+    listing = commands.answer("sinfo", "--all", "--noheader", "--Node", "-o", "%N|%Z")
+    threads = {name: int(count) for name, count in re.findall(r"(\S+)\|([1-9]\d*)", listing)}
+    return {
+        name: min(cpus, max(1, cpus * nodes.threads_per_core // threads[name]))
+        for name, cpus in nodes.cpus.items()
+        if name in threads
+    }
+
+
 def job_state(job: str) -> JobState | None:
     """None if the controller doesn't answer."""
     reply = commands.ask("squeue", "--noheader", "--states=all", "-j", job, "-o", "%A|%T|%r")
@@ -95,7 +121,14 @@ def parse_job(text: str, job: str) -> JobNodes:
     most = gpu_count(re.sub(r"gres[:/]", "", asked[1]).replace("=", ":")) if asked else 0
     for nodes, gres in re.findall(r"^ +Nodes=(\S+) .*\bGRES=(\S*)", record, re.MULTILINE):
         gpus.update(dict.fromkeys(host_names(nodes), min(gpu_count(gres), most or 1 << 20)))
-    return JobNodes(gpus, bool(re.search(r"^ +TresPerJob=\S*gpu", record, re.MULTILINE)))
+    cpus = {
+        name: len(_numbers(ids))
+        for nodes, ids in re.findall(r"^ +Nodes=(\S+) CPU_IDs=([\d,-]+)", record, re.MULTILINE)
+        for name in host_names(nodes)
+    }
+    threads = re.search(r"\bReqB:S:C:T=\S*:([1-9]\d*)\s", record)
+    in_total = bool(re.search(r"^ +TresPerJob=\S*gpu", record, re.MULTILINE))
+    return JobNodes(gpus, in_total, cpus, int(threads[1]) if threads else None)
 
 
 def steps(job: str) -> dict[str, str]:

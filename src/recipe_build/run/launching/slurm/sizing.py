@@ -1,9 +1,10 @@
 """Which tests a set of nodes can hold, and how much of a partition to ask for. Runs nothing."""
 
+import bisect
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipe_build.base.diagnostics import counted
 from recipe_build.run.launching.slurm.queries import Machine
@@ -78,6 +79,18 @@ def request(
     )
     more_gpus = min(math.ceil(all_gpus / nodes), more_cores, *(m.gpus for m in able))
     return Request(nodes, max(cores, more_cores), max(gpus, more_gpus))
+
+
+def most_granted(request: Request, accepts: Callable[[Request], bool]) -> int | None:
+    """How many cores of a node a job can have, if that is what is wrong with the request.
+
+    Reserved cores, limits of a partition, rules for a core's threads and a site's own plug-ins all
+    take some away, so Slurm is asked.
+    """
+    if request.cores <= 1 or accepts(request) or not accepts(evolve(request, cores=1)):
+        return None
+    more = range(2, request.cores + 1)
+    return 1 + bisect.bisect(more, False, key=lambda n: not accepts(evolve(request, cores=n)))
 
 
 def _gpus(demand: Demand) -> int:

@@ -14,7 +14,9 @@ from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.run.launching.launcher import gpu_variables
 from recipe_build.run.launching.site import Slurm
 from recipe_build.run.launching.slurm import commands, queries
+from recipe_build.run.launching.slurm.slingshot import Slingshot
 from recipe_build.run.packing.pool import Node, Seat
+from recipe_build.state.manifest import Test
 
 _SURVEY = (
     'seen=; [ -d "$1" ] && seen=folder; [ -e /dev/kfd ] && seen="$seen amd"; '
@@ -45,6 +47,8 @@ class Steps:
         self.gpus_across_nodes = 1 if self._refuses_gres else min(counts)
         self.gpus_refused = False
         self.lost: str | None = None
+        self.slingshot = Slingshot(queries.configuration(), settings)
+        self._task_places = queries.task_places(nodes)
         self._settings = settings
         self._order = {name: index for index, name in enumerate(self.gpus)}
         self._token = f"recipe-{os.urandom(4).hex()}"
@@ -83,8 +87,14 @@ class Steps:
                 devices = [str(n) for n in range(stated or 0 if unmanaged else gpus)]
                 if gpus and visible[kind]:
                     devices = visible[kind].split(",")
-                most = min(int(cores), self._settings.cores_per_node or int(cores))
-                nodes[name] = Node(name, most, {kind: devices[:stated]}, remote=True)
+                limits = [int(cores), self._settings.cores_per_node, self._task_places.get(name)]
+                nodes[name] = Node(
+                    name,
+                    min(filter(None, limits)),
+                    {kind: devices[:stated]},
+                    remote=True,
+                    network_places=self._settings.network_tests_per_node,
+                )
             if silent := [name for name in group if name not in nodes]:
                 why = reply.failure or f"{silent[0]} gave no answer"
                 raise RecipeError(f"cannot start a step in job {self.job}: {why}")
@@ -99,16 +109,19 @@ class Steps:
     ) -> commands.Reply:
         """Run a command once on each of some nodes."""
         srun = self._srun(dict.fromkeys(names, 1), self._token, with_gpus)
+        srun += self.slingshot.without_network
         return commands.ask(*srun, "--mpi=none", "--chdir=/", *command, seconds=seconds)
 
     def prefix(
-        self, name: str, seats: Sequence[Seat], layout: Sequence[int], with_gpus: bool
+        self, test: Test, seats: Sequence[Seat], layout: Sequence[int], with_gpus: bool
     ) -> list[str]:
         """An srun command, to which flags can be added and then `on_node`."""
         names = sorted((seat.node.name for seat in seats), key=self._order.__getitem__)
         self._used.update(names)
-        label = f"{re.sub(r'[^A-Za-z0-9_.+-]', '_', name)[:80]}@{self._token}"
-        return self._srun(dict(zip(names, layout, strict=True)), label, with_gpus)
+        label = f"{re.sub(r'[^A-Za-z0-9_.+-]', '_', test.name)[:80]}@{self._token}"
+        srun, *flags = self._srun(dict(zip(names, layout, strict=True)), label, with_gpus)
+        network = self.slingshot.flags(test, len(layout), layout[0] * (test.threads or 1))
+        return [srun, *network, *flags]
 
     def on_node(self, seats: Sequence[Seat], ranks: int, own: Collection[str] = ()) -> list[str]:
         """A prefix for each rank, which gives it its node's GPUs and temporary folder."""
