@@ -3,6 +3,7 @@ from attrs import evolve
 from playwright.sync_api import expect, sync_playwright
 
 from recipe_build.report.page import write_html
+from recipe_build.run.results import Measurement
 from support import tool
 
 expect.set_options(timeout=60_000)
@@ -165,3 +166,48 @@ def test_a_page_is_not_green_when_a_required_test_was_not_run(show, sample):
 
 def test_a_run_without_tests_is_a_page(show):
     expect(show([]).locator("#verdict")).to_have_text("none passed")
+
+
+@pytest.fixture
+def sweep(sample):
+    """The CPU scales ideally, and `<b>` not at all. Each cell ran twice."""
+
+    def measured(result, noise):
+        device, ranks = result.test.axes.values()
+        rate = noise + (100 * int(ranks) if device == "cpu" else 50)
+        metrics = {"error": Measurement(-1e-9), "rate": Measurement(rate, "z/s", "higher")}
+        return evolve(result, metrics=metrics, seconds=1.0, baseline={"rate": 90})
+
+    cells = sample.matrix(device=["cpu", "<b>"], ranks=[4, 1, 2])
+    return [measured(result, noise) for result in cells for noise in (-5, 5)]
+
+
+def test_a_sweep_over_ranks_is_a_scaling_curve_with_its_ideal_line(show, sweep):
+    page = show(sweep)
+
+    def heights(selector):
+        lines = page.locator(f".plot {selector}").all()
+        return [[float(p.split(",")[1]) for p in n.get_attribute("points").split()] for n in lines]
+
+    expect(page.locator(".plot h2")).to_have_text("rate against ranks higher is better")
+    expect(page.locator(".legend")).to_contain_text("● device=cpu● device=<b>- - ideal○ baseline")
+    (scaling, flat), ideal = heights("polyline:not(.ideal)"), heights(".ideal")
+    assert scaling == pytest.approx(ideal[0])
+    assert flat == [ideal[1][0]] * 3 != ideal[1]
+    page.get_by_label("device", exact=True).select_option("cpu")
+    expect(page.locator(".point title")).to_have_text(
+        ["cpu_1: 100 z/s", "cpu_2: 200 z/s", "cpu_4: 400 z/s"]
+    )
+    page.locator(".point").last.click()
+    expect(page.locator("#details")).to_contain_text("395 z/s (baseline 90 z/s)")
+
+
+def test_any_metric_goes_against_any_axis_and_into_the_grid(show, sweep):
+    page = show(sweep)
+    page.get_by_label("Against", exact=True).select_option("device")
+    page.get_by_label("Metric", exact=True).select_option("error")
+    expect(page.locator(".plot h2")).to_have_text("error against device")
+    expect(page.locator(".point")).to_have_count(6)
+    expect(page.locator(".plot polyline")).to_have_count(0)
+    page.get_by_label("Values").select_option("rate")
+    expect(page.locator("td").first).to_have_text("✓95✓105")

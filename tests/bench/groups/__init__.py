@@ -1,6 +1,6 @@
 """A group is a function of the command's options. Its name selects it."""
 
-from groups import clean_builds, everyday, generating, scaling, several_builds
+from groups import clean_builds, comparing, everyday, generating, scaling, several_builds
 
 GROUPS = {
     group.__name__: group
@@ -14,5 +14,6 @@ GROUPS = {
         clean_builds.examples,
         several_builds.presets,
         everyday.editor,
+        comparing.numbers,
     ]
 }
