@@ -14,11 +14,13 @@ from typing import TYPE_CHECKING, TextIO
 from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.base.files import is_within
 from recipe_build.base.inputs import Stamp, stamp
+from recipe_build.base.spans import TimeSpan
 from recipe_build.state import layout, location
 from recipe_build.state.choices import Choices, Invocation
 from recipe_build.state.folder import BuildFolder
 from recipe_build.state.ninja_runner import Ninja
 from recipe_build.state.staleness import Generation
+from recipe_build.state.turns import Turns
 
 if TYPE_CHECKING:
     from recipe_build.generate.generation import Generator
@@ -35,6 +37,8 @@ class Workspace(BuildFolder):
         self.messages: TextIO = sys.stderr  # Where `print` in a recipe goes.
         self.generated = False  # Whether this command wrote the build files.
         self.shown_warnings: set[str] = set()  # Presets share it, since most are the same in all.
+        self.turns: Turns | None = None  # Set in a process that builds while tests run.
+        self.steps: list[TimeSpan] | None = None  # Given a list, a build adds its commands.
         self._choices = Choices()
         self._generation: Generation | None = None
         self._seen: Stamp | None = None  # Of the generation's record, when it was last right.
@@ -121,7 +125,9 @@ class Workspace(BuildFolder):
     def ninja(self) -> Ninja:
         """Hold the lock to use it."""
         assert self._choices.ninja
-        return Ninja(self._choices.ninja, self.build_dir, self.invocation.environment)
+        ninja = Ninja(self._choices.ninja, self.build_dir, self.invocation.environment)
+        ninja.steps = self.steps
+        return ninja
 
     def refuse_unbuildable(self) -> None:
         assert self._generation
@@ -148,7 +154,7 @@ class Workspace(BuildFolder):
                 if self.ninja().pending(outputs) == []:
                     return True  # Another shard's tests are running, and need not end first.
                 held.enter_context(self.unused())
-            if self.ninja().run(outputs, flags, to_stderr):
+            if self.ninja().run(outputs, flags, to_stderr, self.turns):
                 return True
             if self.ninja().lacks_a_source():  # Ninja can't say which line of the recipe names it.
                 held.close()

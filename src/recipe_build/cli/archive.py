@@ -12,8 +12,8 @@ from recipe_build.base.diagnostics import RecipeError, counted, warn
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, positive_integer
 from recipe_build.cli.test import add_selection_arguments, project_suite
+from recipe_build.cli.test.building import build_tests
 from recipe_build.cli.test.rerunning import fingerprints, only_changed, tests_to_build
-from recipe_build.cli.test.running import build_tests
 from recipe_build.run.choosing.history import History
 from recipe_build.run.choosing.selection import NoMatch
 

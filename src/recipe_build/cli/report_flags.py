@@ -9,12 +9,17 @@ from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.report.grid_choice import Layout
 
 
-def add_report_arguments(parser: argparse.ArgumentParser, verbose: str) -> None:
+def add_report_arguments(
+    parser: argparse.ArgumentParser, verbose: str, trace: bool = False
+) -> None:
     add = parser.add_argument_group("reports").add_argument
     add("-v", "--verbose", action="store_true", help=verbose)
     add("--json", action="store_true", help="print one JSON document; all else goes to stderr")
     add("--junit", metavar="FILE", help="write a JUnit report")
     add("--html", metavar="FILE", help="write a self-contained page")
+    parser.set_defaults(trace=None)
+    if trace:
+        add("--trace", metavar="FILE", help="write a timeline of the build and tests, for Perfetto")
     add(
         "--grid",
         metavar="ROWS,COLUMNS",
@@ -26,14 +31,14 @@ def add_report_arguments(parser: argparse.ArgumentParser, verbose: str) -> None:
 
 def remove_old_reports(options: argparse.Namespace) -> None:
     """However this command ends, an earlier one's report must not pass for its own."""
-    for report in (options.junit, options.html):
+    for report in (options.junit, options.html, options.trace):
         if report and os.path.isfile(report) and not os.path.islink(report):
             os.unlink(report)
 
 
 def check_report_paths(options: argparse.Namespace) -> None:
     """Refuse now what would fail after the tests have taken their time."""
-    for path in (options.junit, options.html):
+    for path in (options.junit, options.html, options.trace):
         if path is None or (os.access(path, os.W_OK) and not os.path.isdir(path)):
             continue
         folder = os.path.dirname(os.path.abspath(path))

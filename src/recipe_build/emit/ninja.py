@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from recipe_build.plan.model import INPUTS, OUTPUT, Action, Batch, BuildPlan, Rule, Shell
-from recipe_build.state import layout
+from recipe_build.state import layout, turns
 from recipe_build.state import ninja_text as text
 
 _LONGEST_COMMAND = 30_000  # A shell's command line ends at 128 kB.
@@ -88,6 +88,8 @@ def _rule(name: str, rule: Rule, many_inputs: bool) -> str:
     elif many_inputs or len(command) > _LONGEST_COMMAND:
         settings = f"  rspfile = $out.sh\n  rspfile_content = {command}\n"
         command = "sh $out.sh"
+    if not (rule.alone or rule.has_terminal):
+        command = turns.PREFIX.replace("$", "$$") + command
     if rule.depfile:
         depfile = rule.depfile.replace("$", "$$").replace(OUTPUT, "$out")
         settings += f"  depfile = {depfile}\n  deps = gcc\n"

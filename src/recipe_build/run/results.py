@@ -5,6 +5,7 @@ from typing import Literal, Protocol
 
 from attrs import Factory, frozen
 
+from recipe_build.base.spans import TimeSpan
 from recipe_build.state.manifest import Test
 
 Status = Literal["passed", "failed", "timeout", "skipped", "flaky", "not_run"]
@@ -124,6 +125,7 @@ class Run:
     lost: str | None = None  # How the run lost its nodes, if it did.
     require_all: bool = False  # For merged results: each test must have run somewhere.
     gpu_wait: float = 0.0  # Seconds in which cores were idle while tests waited for whole GPUs.
+    spans: Sequence[TimeSpan] = ()  # What its command did besides running tests.
 
     @property
     def lacks_launcher(self) -> bool:

@@ -11,6 +11,8 @@ from attrs import evolve
 from recipe_build.run.comparing.referee import Referee
 from recipe_build.run.executing.attempt import INTERRUPTED, Attempt
 from recipe_build.run.executing.run_context import RunContext
+from recipe_build.run.feed import POLL_SECONDS
+from recipe_build.run.intake import Intake
 from recipe_build.run.judging import verdict
 from recipe_build.run.launching import gpu_sharing
 from recipe_build.run.launching.launcher import NoLauncher
@@ -66,9 +68,16 @@ class Runner:
             return Result(test, "skipped", str(fitted), no_launcher=isinstance(fitted, NoLauncher))
         return gpu_sharing.shared(fitted, self.settings.tests_per_gpu)
 
-    def round(self, tests: Sequence[Test], observer: Observer | None, suffix: str) -> _Results:
+    def round(
+        self,
+        tests: Sequence[Test],
+        observer: Observer | None,
+        suffix: str,
+        intake: Intake | None = None,
+    ) -> _Results:
+        """With an `intake`, a test is not even planned before that lets it in."""
         self.context.scratch_in_use.clear()
-        results = _Round(self, tests, observer, suffix).run()
+        results = _Round(self, tests, observer, suffix, intake).run()
         if self.failed_fast and (owed := owed_cleanups(results)):
             results |= _Round(self._unhurried(), owed, observer, suffix).run()
         return results
@@ -80,8 +89,11 @@ class Runner:
         return runner
 
     def trial(self, test: Test) -> Result:
-        context = evolve(self.context, judge=verdict.judge)
-        runner = Runner(context, self.pool, Settings(self.settings.folder), self.origin)
+        context = evolve(
+            self.context, judge=verdict.judge, wrap=(), update=False, scratch_in_use=set()
+        )
+        settings = Settings(self.settings.folder, feed=self.settings.feed)
+        runner = Runner(context, self.pool.unused(), settings, self.origin)
         runner.serials = self.serials
         result = runner.round([test], None, "")[test.name]
         self.loss = runner.loss
@@ -94,18 +106,23 @@ class _Round:
     """Each test, once, with its retries."""
 
     def __init__(
-        self, runner: Runner, tests: Sequence[Test], observer: Observer | None, suffix: str
+        self,
+        runner: Runner,
+        tests: Sequence[Test],
+        observer: Observer | None,
+        suffix: str,
+        intake: Intake | None = None,
     ) -> None:
         self._runner = runner
-        self._settings = settings = runner.settings
+        self._settings = runner.settings
+        self._feed, self._intake = runner.settings.feed, intake
         self._supervisor = runner.context.supervisor
         self._observer = observer
         self._suffix = suffix
         self._tests = {test.name: test for test in tests}
-        self._prerequisites = {name for test in tests for name in test.after}
-        self._awaited = self._prerequisites.union(*(test.follows for test in tests))
+        self._awaited = {name for test in tests for name in (*test.after, *test.follows)}
         self._results: _Results = {}
-        self._referee = Referee(tests, settings.baseline)
+        self._referee = Referee(tests, runner.settings.baseline)
         self._failures: dict[str, list[Result]] = {}
         self._unshared: set[str] = set()  # Those that failed on a shared GPU.
         self._running: dict[int, Attempt] = {}
@@ -114,29 +131,14 @@ class _Round:
         self._deadlines: list[tuple[float, int, Attempt]] = []  # A heap; holds stale entries.
         self._next_look = time.monotonic() + _LOOK_SECONDS
         # A test that has never run may be long, so it goes early.
-        unknown = max(settings.seconds.values(), default=1.0)
-        jobs = [
-            Job(
-                name,
-                plan,
-                settings.seconds.get(name, unknown),
-                test.after,
-                test.locks,
-                test.follows,
-            )
-            for name, test in self._tests.items()
-            if isinstance(plan := runner.plan(test), Demand)
-        ]
-        self._scheduler = Scheduler(runner.pool, taking_turns(jobs, self._tests))
+        self._unknown_seconds = max(runner.settings.seconds.values(), default=1.0)
+        self._scheduler = Scheduler(runner.pool, ())
 
     def run(self) -> _Results:
-        for test in self._tests.values():
-            if isinstance(plan := self._runner.plan(test), Result):
-                self._record(plan)
-        for name in self._prerequisites.intersection(self._results):
-            self._give_up(self._scheduler.abandon_followers(name))
-        while self._start_more() or self._running or self._ending or self._logging:
-            if self._running or self._ending:
+        if not self._intake:
+            self._admit([*self._tests.values()])
+        while self._advance() or self._running or self._ending or self._logging:
+            if self._running or self._ending or (self._intake and self._is_building):
                 self._wait()
                 self._finish_ended()
             self._write_logs()
@@ -150,6 +152,37 @@ class _Round:
                 self._results[name] = Result(test, "not_run", self._runner.loss or reason)
         self._runner.gpu_wait += self._scheduler.gpu_wait
         return self._results
+
+    def _admit(self, tests: Sequence[Test]) -> None:
+        settings, jobs = self._settings, []
+        for test in tests:
+            if isinstance(plan := self._runner.plan(test), Result):
+                self._record(plan)
+            else:
+                seconds = settings.seconds.get(test.name, self._unknown_seconds)
+                job = Job(test.name, plan, seconds, test.after, test.locks, test.follows)
+                jobs.append(evolve(job, first=True) if test.name in settings.first else job)
+        self._scheduler.add(taking_turns(jobs, self._tests))
+        for name in dict.fromkeys(name for test in tests for name in test.after):
+            if name in self._results and not self._scheduler.has_passed(name):
+                self._give_up(self._scheduler.abandon_followers(name))
+
+    @property
+    def _is_building(self) -> bool:
+        return bool(self._feed and self._feed.is_open)
+
+    def _advance(self) -> bool:
+        """Tests get the free cores before the build does. Returns whether more may be to come."""
+        if self._intake and self._runner.stopping:
+            self._intake.close()
+        if self._feed and not self._supervisor.interrupted:
+            self._feed.collect()
+        if self._intake and self._intake.is_open:
+            self._admit(self._intake.take(bool(self._running or self._ending or self._logging)))
+        started = self._start_more()
+        if self._feed and self._feed.is_open:
+            self._feed.borrow(self._scheduler.kept_waiting())
+        return started or bool(self._intake and self._intake.is_open)
 
     def _start_more(self) -> bool:
         started = False
@@ -199,7 +232,9 @@ class _Round:
         deadline = deadlines[0][0] if deadlines else float("inf")
         due = min(deadline, self._next_look, *(attempt.over_by for attempt in self._ending))
         seconds = 1 if interrupted else due - time.monotonic()
-        ended = self._supervisor.wait(0 if self._logging else seconds)
+        seconds = min(seconds, POLL_SECONDS) if self._is_building else seconds
+        news = self._feed.descriptors if self._feed else ()
+        ended = self._supervisor.wait(0 if self._logging else seconds, news)
         now = time.monotonic()
         for pid, code in ended:
             self._ending.append(self._running.pop(pid))

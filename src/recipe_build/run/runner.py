@@ -1,6 +1,7 @@
 """One run of some tests, from getting its nodes to its exit status."""
 
 import contextlib
+import functools
 import os
 import time
 from collections.abc import Sequence
@@ -11,8 +12,9 @@ from recipe_build.base.exit_codes import ExitCode
 from recipe_build.run.executing.monitor import build_monitor
 from recipe_build.run.executing.processes import Supervisor
 from recipe_build.run.executing.run_context import RunContext
+from recipe_build.run.intake import Intake
 from recipe_build.run.launching.gpu_sharing import with_ctest_gpus
-from recipe_build.run.launching.launcher import Launcher
+from recipe_build.run.launching.launcher import Launcher, Trial
 from recipe_build.run.packing.pool import Demand, Pool
 from recipe_build.run.packing.threads import Pinning, pinning
 from recipe_build.run.results import Observer, Run
@@ -38,11 +40,10 @@ def run_tests(
     if settings.ctest and settings.tests_per_gpu > 1:
         tests = with_ctest_gpus(tests)
     possible = [test for test in tests if not test.disabled and test.name not in settings.unbuilt]
-    rounds = []
     shared = os.path.join(settings.folder, "ranks")
     with launcher.open(possible) as nodes, Supervisor(shared) as supervisor:
-        monitor = None
-        if any(map(_needs_monitor, possible)) or (nodes and nodes[0].remote):
+        monitor, feed = None, settings.feed
+        if any(_needs_monitor(test, not feed) for test in possible) or (nodes and nodes[0].remote):
             monitor = build_monitor(manifest, shared, supervisor.temporary_root)
         context = RunContext(
             manifest,
@@ -53,18 +54,22 @@ def run_tests(
             dict(os.environ),
             monitor,
             settings.ctest,
+            settings.wrap,
+            settings.update,
         )
         runner = Runner(context, Pool(nodes, settings.cores), settings, origin)
-        with contextlib.suppress(KeyboardInterrupt):
-            runnable = [test for test in possible if isinstance(runner.plan(test), Demand)]
-            # A preset's MPI may work only with its variables, as when it comes from a module.
-            users = {test.mpi: test for test in runnable}
-            launcher.check(runnable, lambda t: runner.trial(_in_preset(t, users.get(t.mpi, t))))
-        runner.context = evolve(context, wrap=settings.wrap, update=settings.update)
-        runner.forget_plans()  # The check may have shown that tests need more.
-        for number in range(1, settings.repeat + 1):
-            if number == 1 or not runner.stopping:
-                rounds.append(runner.round(tests, observer, f"@{number}" * (number > 1)))
+        check = functools.partial(_check_launchers, runner)
+        if feed:
+            feed.begin(runner.pool, functools.partial(_has_hardware, runner))
+            rounds = [runner.round(tests, observer, "", Intake(feed, check, runner.trial))]
+            tests = feed.selected()
+        else:
+            with contextlib.suppress(KeyboardInterrupt):
+                check(possible, runner.trial)
+            rounds = [runner.round(tests, observer, "")]
+        for number in range(2, settings.repeat + 1):
+            if not runner.stopping:
+                rounds.append(runner.round(tests, observer, f"@{number}"))
     results = [found[test.name] for test in tests for found in rounds]
     seconds = time.monotonic() - origin
     run = Run(manifest.project, results, seconds, started_at, supervisor.interrupted, runner.loss)
@@ -83,7 +88,22 @@ def exit_status(run: Run) -> ExitCode:
     return ExitCode.FAILED if run.lacks_launcher else ExitCode.OK
 
 
-def _needs_monitor(test: Test) -> bool:
+def _check_launchers(runner: Runner, tests: Sequence[Test], trial: Trial) -> None:
+    runnable = [test for test in tests if isinstance(runner.plan(test), Demand)]
+    # A preset's MPI may work only with its variables, as when it comes from a module.
+    users = {test.mpi: test for test in runnable}
+    runner.context.launcher.check(runnable, lambda t: trial(_in_preset(t, users.get(t.mpi, t))))
+    runner.forget_plans()  # The check may have shown that tests need more.
+
+
+def _has_hardware(runner: Runner, test: Test) -> bool:
+    demand = test.disabled or runner.context.launcher.demand(test)
+    return isinstance(demand, Demand) and isinstance(runner.pool.fit(demand), Demand)
+
+
+def _needs_monitor(test: Test, is_built: bool) -> bool:
+    if not is_built:  # Its program can't yet tell whether it has threads.
+        test = test._replace(threads=test.threads or 1)
     return bool(test.ranks or test.lone_rank) or pinning(test) is Pinning.WITHIN_MASK
 
 

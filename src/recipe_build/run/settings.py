@@ -6,6 +6,7 @@ from attrs import Factory, frozen
 
 from recipe_build.run.comparing.baseline import Baseline
 from recipe_build.run.ctest_rules import CTestRules
+from recipe_build.run.feed import Feed
 from recipe_build.run.judging import verdict
 from recipe_build.state.manifest import Test
 
@@ -26,6 +27,8 @@ class Settings:
     ctest: CTestRules | None = None
     rerun: Callable[[Test, Test | None], str] | None = None  # Given a test, and its partner.
     seconds: Mapping[str, float] = Factory(dict)  # How long tests took before.
-    unbuilt: Collection[str] = ()  # Tests whose build failed.
+    first: Collection[str] = ()  # Tests that failed last time.
+    unbuilt: Collection[str] = ()  # Tests whose build failed. A `feed` adds each before it arrives.
+    feed: Feed | None = None  # The build, if it isn't over yet.
     at_once: int | None = None  # The most tests that may be running.
     tests_per_gpu: int = 1  # Of those that ask for whole ones.

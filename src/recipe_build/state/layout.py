@@ -57,6 +57,7 @@ RUNNING = f"{PRIVATE}/building"  # There, and locked, while Ninja or one of its 
 ALL_FILE = f"{PRIVATE}/all.ninja"
 GOAL = f"{PRIVATE}/goal"
 GOAL_FILE = f"{GOAL}.ninja"
+RANKS = f"{PRIVATE}/ranks"  # Empty files, by which that file says what to build first.
 
 # Folders that are recipe's alone, and those where users may keep files of their own too.
 OWN_FOLDERS = (OBJECTS, GENERATED, TESTING, COVERAGE)

@@ -3,10 +3,11 @@
 import os
 import struct
 from array import array
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from recipe_build.base.diagnostics import warn
+from recipe_build.base.spans import TimeSpan
 from recipe_build.state import layout
 
 _NO_COMMAND = "0"
@@ -41,6 +42,18 @@ def last_runs(build_dir: str) -> dict[str, Run]:
         for row in rows
         if len(row) == 5 and row[2].isdecimal() and is_built(row[3])
     }
+
+
+def steps_since(build_dir: str, before: Mapping[str, Run], origin: float) -> list[TimeSpan]:
+    """The commands of the Ninja that started at `origin`. Each is named by its first output."""
+    new: dict[Run, str] = {}
+    for output, run in last_runs(build_dir).items():
+        if run != before.get(output):
+            new.setdefault(run, output)
+    return [
+        TimeSpan("step", output, origin + int(run.start) / 1000, origin + int(run.end) / 1000)
+        for run, output in new.items()
+    ]
 
 
 def _is_inside(path: str) -> bool:

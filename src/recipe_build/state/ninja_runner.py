@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import shlex
 import signal
 import sys
+import time
 from collections.abc import Mapping, Sequence
 
 from recipe_build.base.diagnostics import shown_path, warn
 from recipe_build.base.files import locked, write_if_changed
-from recipe_build.state import layout, ninja_text, recovery
+from recipe_build.base.spans import TimeSpan
+from recipe_build.state import layout, ninja_logs, ninja_text, recovery
+from recipe_build.state.turns import StartOver, Turns
 
 _CLOCK_SLACK = 2_000_000_000  # In nanoseconds.
 FLAGS_VARIABLE = "RECIPE_NINJA_FLAGS"  # Takes `-j` and its like to the Ninja of each package.
@@ -21,6 +25,7 @@ class Ninja:
         self._program = program
         self._build_dir = build_dir
         self._environment = environment
+        self.steps: list[TimeSpan] | None = None  # Given a list, it adds each command that it runs.
 
     def _command(self, outputs: Sequence[str] | None, flags: Sequence[str]) -> list[str]:
         """Ninja regenerates only the file that it is given, and recipe has done that already."""
@@ -31,7 +36,13 @@ class Ninja:
         write_if_changed(f"{self._build_dir}/{file}", text)
         return [self._program, "-C", self._build_dir, "-f", file, *flags, *goal]
 
-    def run(self, outputs: Sequence[str] | None, flags: Sequence[str], to_stderr: bool) -> bool:
+    def run(
+        self,
+        outputs: Sequence[str] | None,
+        flags: Sequence[str],
+        to_stderr: bool,
+        turns: Turns | None = None,
+    ) -> bool:
         """Returns whether it succeeded.
 
         Packages are built first, each with all the jobs. So no more than those ever run, and the
@@ -40,8 +51,12 @@ class Ninja:
         if os.path.isdir(f"{self._build_dir}/{layout.PACKAGES}"):
             self._environment = {**self._environment, FLAGS_VARIABLE: " ".join(flags)}
             stamps = [f for f in self.inputs_of(outputs) if f.endswith(layout.PACKAGE_STAMP)]
-            if stamps and self.pending(stamps) != [] and not self._run(stamps, flags, to_stderr):
-                return False
+            if stamps and self.pending(stamps) != []:
+                with turns.all_cores() if turns else contextlib.nullcontext():
+                    if not self._run(stamps, flags, to_stderr):
+                        return False
+        if turns:
+            return self._run_in_turns(outputs, flags, turns)
         return self._run(outputs, flags, to_stderr)
 
     def inputs_of(self, outputs: Sequence[str] | None) -> list[str]:
@@ -56,7 +71,8 @@ class Ninja:
         """Build, and once more if an input changed meanwhile."""
         recovery.reconcile(self._build_dir)
         for _ in range(2):
-            succeeded, spoiled = self._run_once(self._command(outputs, flags), to_stderr)
+            command = self._command(outputs, flags)
+            succeeded, spoiled = self._run_once(command, self._environment, to_stderr)
             # A task runs once, even if it edits the sources.
             outputs = outputs and [o for o in outputs if os.path.basename(o) != layout.TASK]
             if not succeeded or not spoiled or self.pending(outputs) == []:
@@ -65,13 +81,31 @@ class Ninja:
         warn(f"{shown_path(file)} keeps changing during the build; does a command write it?")
         return True
 
-    def _run_once(self, command: Sequence[str], to_stderr: bool) -> tuple[bool, Mapping[str, str]]:
+    def _run_in_turns(
+        self, outputs: Sequence[str] | None, flags: Sequence[str], turns: Turns
+    ) -> bool:
+        """Only once, since a second round would replace the programs of running tests."""
+        recovery.reconcile(self._build_dir)
+        command = self._command(outputs, flags)
+        write_if_changed(f"{self._build_dir}/{layout.GOAL_FILE}", turns.goal_file(self._build_dir))
+        succeeded, spoiled = self._run_once(command, turns.environment(self._environment), False)
+        if spoiled and self.pending(outputs) != []:
+            raise StartOver
+        return succeeded
+
+    def _run_once(
+        self, command: Sequence[str], environment: Mapping[str, str], to_stderr: bool
+    ) -> tuple[bool, Mapping[str, str]]:
         """Whether it succeeded, and the outputs that are stale already, each with its cause."""
         path = f"{self._build_dir}/{layout.RUNNING}"
         with locked(path, inherited=True):
             started = os.stat(path).st_mtime_ns  # By the file server's clock.
             logged = self.distrust_future_outputs(started)
-            status, interrupted = self._wait_for(command, to_stderr)
+            before = {} if self.steps is None else ninja_logs.last_runs(self._build_dir)
+            origin = time.time()
+            status, interrupted = self._wait_for(command, environment, to_stderr)
+        if self.steps is not None:
+            self.steps += ninja_logs.steps_since(self._build_dir, before, origin)
         spoiled: Mapping[str, str] = {}
         if status > 0 or self._log_date() != logged:
             recovery.date_log_by_its_entries(self._build_dir)
@@ -101,13 +135,15 @@ class Ninja:
         except OSError:
             return 0
 
-    def _wait_for(self, command: Sequence[str], to_stderr: bool) -> tuple[int, bool]:
+    def _wait_for(
+        self, command: Sequence[str], environment: Mapping[str, str], to_stderr: bool
+    ) -> tuple[int, bool]:
         """The exit status, and whether a signal was passed on."""
         sys.stdout.flush()
         process = os.posix_spawn(
             self._program,
             list(command),
-            self._environment,
+            environment,
             file_actions=[(os.POSIX_SPAWN_DUP2, 2, 1)] if to_stderr else [],
             setsigdef=[signal.SIGPIPE],
         )

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import argparse
 import sys
+import time
 from typing import TYPE_CHECKING
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.exit_codes import ExitCode
+from recipe_build.base.spans import TimeSpan
 from recipe_build.cli.arguments import add_project_arguments, plain_folder, positive_integer
 from recipe_build.cli.report_flags import add_report_arguments, remove_old_reports
 from recipe_build.cli.test.selecting import choose
@@ -105,7 +107,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     value("--time", "LIMIT", "MINUTES, HOURS:MINUTES:SECONDS or DAYS-HOURS")
     value("--nodes", "N", "default: as many as the widest test needs", positive_integer)
 
-    add_report_arguments(parser, verbose="show every test's output")
+    add_report_arguments(parser, verbose="show every test's output", trace=True)
 
     group = parser.add_argument_group("with no recipe")
     group.add_argument(
@@ -125,12 +127,14 @@ def run(options: argparse.Namespace) -> ExitCode:
     if not options.list:
         remove_old_reports(options)
     try:
+        began = time.time()
         suite, ctest = _suite(options)
+        generation = TimeSpan("generate", "generate", began, time.time())
         if options.list:
             return _list(suite, options)
         from recipe_build.cli.test.running import build_and_run
 
-        return build_and_run(suite, options, ctest)
+        return build_and_run(suite, options, ctest, generation)
     except NoMatch as error:
         print(error, file=sys.stderr)
         if options.json:

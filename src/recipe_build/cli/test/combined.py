@@ -12,6 +12,7 @@ from recipe_build.base.diagnostics import RecipeError
 from recipe_build.cli.test.suite import Folder, NameTest, Suite
 from recipe_build.state import layout
 from recipe_build.state.manifest import Manifest, Test, group_within
+from recipe_build.workspace import Workspace
 
 
 class Member(NamedTuple):
@@ -114,6 +115,10 @@ class CombinedSuite(Suite):
         return [
             its for name, its in zip(self._members, self._manifests, strict=True) if name in used
         ]
+
+    def workspaces(self) -> Sequence[Workspace]:
+        folders = (member.folder for member in self._members.values())
+        return [folder for folder in folders if isinstance(folder, Workspace)]
 
     def holds(self, name: str) -> bool:
         endings = tuple(member.qualified("") for member in self._members.values())

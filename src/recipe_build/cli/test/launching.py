@@ -30,6 +30,7 @@ class Place(NamedTuple):
     launcher: Launcher
     at_once: int | None = None  # The most tests that may be running.
     tests_per_gpu: int = 1
+    is_here: bool = False  # The tests run on the cores that build them.
 
 
 def _tests_per_gpu(options: argparse.Namespace) -> int:
@@ -70,7 +71,8 @@ def _place(manifest: Manifest, state_dir: str, options: argparse.Namespace) -> P
         key: mpi._replace(launcher=[*mpi.launcher, *settings.local.args]) if mpi.launcher else mpi
         for key, mpi in manifest.mpis.items()
     }
-    return Place(LocalLauncher(manifest._replace(mpis=mpis), state_dir, options.jobs, hosts))
+    local = LocalLauncher(manifest._replace(mpis=mpis), state_dir, options.jobs, hosts)
+    return Place(local, is_here=not hosts)
 
 
 def _given(options: argparse.Namespace) -> list[str]:

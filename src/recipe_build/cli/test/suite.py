@@ -11,6 +11,7 @@ from typing import Protocol
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.state import layout
 from recipe_build.state.manifest import Manifest, Test
+from recipe_build.workspace import Workspace
 
 NameTest = Callable[[str], object]
 
@@ -73,6 +74,10 @@ class Suite(abc.ABC):
         """The own manifest of each build folder that these tests of `manifest` are from."""
         return [manifest]
 
+    def workspaces(self) -> Sequence[Workspace]:
+        """Its build folders that are recipe's own."""
+        return ()
+
     def holds(self, name: str) -> bool:
         """Whether a name in the history would be in its manifest, if that test still existed."""
         return True
@@ -104,6 +109,9 @@ class FolderSuite(Suite):
 
     def arguments_for(self, test: Test) -> Sequence[str]:
         return self.folder.arguments
+
+    def workspaces(self) -> Sequence[Workspace]:
+        return [self.folder] if isinstance(self.folder, Workspace) else []
 
 
 def refuse_project_flags(options: argparse.Namespace, instead: str, but: str = "") -> None:

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections import Counter
-from collections.abc import Callable
+from typing import Protocol
 
 import rich.console
 from rich.live import Live
@@ -25,15 +25,21 @@ _MOST_RUNNING = 8
 _MOST_LISTED_PASSES = 200  # In a larger suite they would push the failures off the screen.
 
 
+class Describer(Protocol):
+    def expect(self, tests: int) -> None: ...
+
+    def describe(self, result: Result) -> str | None: ...
+
+
 class LiveProgress:
     """Draws from a thread of its own, so that the clocks tick while a test hangs."""
 
-    def __init__(
-        self, console: Console, total: int, describe: Callable[[Result], str | None]
-    ) -> None:
+    def __init__(self, console: Console, total: int, describer: Describer) -> None:
+        self.has_colour = console.colour
         self._console = console
         self._total = total
-        self._describe = describe
+        self._describer = describer
+        self._step = self._printed_step = ""  # The build's last command.
         self._began = time.monotonic()
         self._counts: Counter[ResultKind] = Counter()
         self._running: dict[str, tuple[Test, float]] = {}
@@ -67,12 +73,24 @@ class LiveProgress:
             finally:
                 self._live.stop()
 
+    def expect(self, tests: int) -> None:
+        self._total += tests
+        self._describer.expect(tests)
+
+    def build_step(self, line: str) -> None:
+        self._step = line
+
+    def build_output(self, line: str) -> None:
+        with self._lock:
+            self._unprinted += [self._step] * (self._step != self._printed_step) + [line]
+            self._printed_step = self._step
+
     def started(self, test: Test) -> None:
         with self._lock:
             self._running[test.name] = (test, time.monotonic())
 
     def finished(self, result: Result) -> None:
-        kind, line = kind_of(result), self._describe(result)
+        kind, line = kind_of(result), self._describer.describe(result)
         with self._lock:
             self._running.pop(result.test.name, None)
             self._counts[kind] += 1
@@ -106,6 +124,8 @@ class LiveProgress:
         bar = console.paint(full * filled, colour) + console.paint(empty * (length - filled), "dim")
         elapsed = console.paint(duration(now - self._began), "dim")
         lines = [f"{bar} {done}/{self._total}  {console.counts(self._counts)}  {elapsed}"]
+        if step := self._step:
+            lines.append(f"  {console.paint('building', 'cyan')} {console.label(step)}")
         for test, since in list(self._running.values())[:_MOST_RUNNING]:
             clock = console.paint(f"({duration(now - since)})", "dim")
             lines.append(f"  {console.paint('running', 'cyan')} {console.label(test.name)} {clock}")

@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import TextIO
+from typing import Protocol, TextIO
 
 from recipe_build.report import logs
 from recipe_build.report.result_kinds import ALLOWED, headline, kind_of
@@ -12,8 +12,22 @@ from recipe_build.run.results import Observer, Result
 from recipe_build.state.manifest import Test
 
 
+class Display(Observer, Protocol):
+    """It also shows a build that goes on meanwhile."""
+
+    has_colour: bool
+
+    def expect(self, tests: int) -> None:
+        """So many more than it knew of."""
+
+    def build_step(self, line: str) -> None:
+        """A command has ended. An empty line says that the build has."""
+
+    def build_output(self, line: str) -> None: ...
+
+
 @contextlib.contextmanager
-def progress(total: int, stream: TextIO, verbose: bool = False) -> Iterator[Observer]:
+def progress(total: int, stream: TextIO, verbose: bool = False) -> Iterator[Display]:
     """Live on a terminal. In a pipe, or among the logs of `verbose`, one plain line a test."""
     console = Console(stream)
     lines = Lines(console, total, verbose)
@@ -22,7 +36,7 @@ def progress(total: int, stream: TextIO, verbose: bool = False) -> Iterator[Obse
     else:
         from recipe_build.report.terminal.live import LiveProgress
 
-        with LiveProgress(console, total, lines.describe) as live:
+        with LiveProgress(console, total, lines) as live:
             yield live
 
 
@@ -32,6 +46,17 @@ class Lines:
         self._total = total
         self._verbose = verbose
         self._done = 0
+        self.has_colour = console.interactive and console.colour
+
+    def expect(self, tests: int) -> None:
+        self._total += tests
+
+    def build_step(self, line: str) -> None:
+        if line:
+            self._console.print(line)
+
+    def build_output(self, line: str) -> None:
+        self._console.print(line)
 
     def started(self, test: Test) -> None:
         pass

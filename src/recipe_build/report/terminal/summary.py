@@ -30,6 +30,7 @@ from recipe_build.report.terminal.grid import grid_lines
 from recipe_build.report.terminal.styled import Styled, flowed
 from recipe_build.report.terminal.values import baseline_lines, update_lines
 from recipe_build.report.text import duration, one_line
+from recipe_build.report.time_spent import time_lines
 from recipe_build.run.results import Result, Run
 
 _FAILURES_WITH_LOGS = 10
@@ -73,7 +74,8 @@ def print_summary(
     sections += [update_lines(run.results, console), baseline_lines(run.results, console)]
     blamed = [axis for factors in common for axis in factors.axes]
     sections.append(grid_lines(run.results, console, blamed, layout, metric))
-    closing = node_notes(run.results)
+    closing = [console.paint(line, "dim") for line in time_lines(run)]
+    closing += node_notes(run.results)
     closing += [console.paint(str(factors), "bold", "red") for factors in common]
     if missing:
         text = f"--require-all: {counted(len(missing), 'test')} {shortfall(missing)}"

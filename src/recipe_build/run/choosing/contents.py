@@ -9,6 +9,7 @@ import stat
 from collections.abc import Iterator
 
 from recipe_build.base import inputs
+from recipe_build.base.files import is_within
 from recipe_build.state import layout
 
 MISSING = ""
@@ -28,7 +29,6 @@ class Contents:
     def __init__(self, digests: dict[str, tuple[str, str]], build_dir: str) -> None:
         self._digests = digests
         self._unread = {build_dir, f"{build_dir}/{layout.TESTING}", f"{build_dir}/{layout.PRIVATE}"}
-        self._inputs = inputs.Inputs({})
         self._files: dict[str, str] = {}
         self._folders: dict[str, str] = {}
         self._samples: dict[str, str] = {}
@@ -38,6 +38,11 @@ class Contents:
         """Look again for what wasn't there. What was, keeps the digest that it had then."""
         self._files = {path: digest for path, digest in self._files.items() if digest != MISSING}
         self._folders.clear()
+
+    def forget_below(self, folder: str) -> None:
+        for known in (self._files, self._folders):
+            for path in [path for path in known if is_within(path, folder)]:
+                del known[path]
 
     def file(self, path: str) -> str:
         if path not in self._files:
@@ -80,12 +85,12 @@ class Contents:
                 return MISSING
             known = self._digests.get(path)
             if not known or known[0] != inputs.stamp(path):
-                self._inputs.watch(path)
+                settled = inputs.settled_stamp(path)
                 digest: str = inputs.stamp(path)
                 if status.st_size <= _LARGEST_READ:
                     with open(path, "rb") as file:
                         digest = hashlib.file_digest(file, "sha256").hexdigest()[:32]
-                known = self._digests[path] = (self._inputs.stamps[path], digest)
+                known = self._digests[path] = (settled, digest)
         except (OSError, ValueError):
             return MISSING
         return known[1] + "x" * bool(status.st_mode & stat.S_IXUSR)

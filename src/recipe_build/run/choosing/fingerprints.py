@@ -74,6 +74,12 @@ class Fingerprints:
             found[test.name] = digest_of(facts)
         return found
 
+    def forget_built(self) -> None:
+        """The build has gone on since the last look."""
+        self._contents.forget_below(self._manifest.build_dir)
+        self._content.cache_clear()
+        self._libraries.clear()
+
     def after_run(self, tests: Sequence[Test]) -> dict[str, str]:
         """The same, but for files that appeared meanwhile: those are the tests' own output."""
         self._contents.take_in_new_files()

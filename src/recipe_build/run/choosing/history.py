@@ -46,6 +46,11 @@ class History:
         """Whether the test failed, or was left unrun, the last time that it was selected."""
         return name in self.records and self.records[name].status in _UNFINISHED
 
+    def failures(self) -> set[str]:
+        """The tests that failed the last time that they ran."""
+        ran = {name: record for name, record in self.records.items() if record.seconds is not None}
+        return {name for name, r in ran.items() if r.status in _UNFINISHED and not r.passed_with}
+
     def missed(self, test: Test) -> bool:
         """Whether it was left unrun because its whole preset failed to generate."""
         return test.by_default and test.preset is not None and self.failed(test.preset)

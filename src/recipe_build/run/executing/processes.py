@@ -49,8 +49,8 @@ class Supervisor:
             stack.callback(folders.remove, self.temporary_root)
             self._older_memory = os.listdir(SHARED_MEMORY) if os.path.isdir(SHARED_MEMORY) else []
             self._strangers = _children()
-            _adopt_orphans(True)
-            stack.callback(_adopt_orphans, False)
+            adopt_orphans(True)
+            stack.callback(adopt_orphans, False)
             self.capture = Capture(lambda: os.kill(os.getpid(), signal.SIGCHLD))
             stack.callback(self.capture.close)
             self._start_guardian()
@@ -100,9 +100,15 @@ class Supervisor:
         self._running[pid] = kill_only
         return pid, streams
 
-    def wait(self, seconds: float) -> list[tuple[int, int]]:
-        """Processes that have ended, with their exit codes: negative for a signal. May be none."""
-        if self._poll.poll(min(max(seconds, 0), 3600) * 1000):
+    def wait(self, seconds: float, others: Sequence[int] = ()) -> list[tuple[int, int]]:
+        """Processes that have ended, with their exit codes: negative for a signal. May be none.
+
+        It also returns once one of the descriptors in `others` can be read.
+        """
+        poll = select.poll()
+        for descriptor in (self._wakeup, *others):
+            poll.register(descriptor, select.POLLIN)
+        if self._wakeup in dict(poll.poll(min(max(seconds, 0), 3600) * 1000)):
             os.read(self._wakeup, 4096)
         ended = [found for pid in self._running if (found := os.waitpid(pid, os.WNOHANG))[0]]
         for pid, _ in ended:
@@ -140,8 +146,6 @@ class Supervisor:
 
         self._wakeup, writer = (_closed_later(stack, end) for end in os.pipe())
         os.set_blocking(writer, False)
-        self._poll = select.poll()
-        self._poll.register(self._wakeup, select.POLLIN)
         stack.callback(
             signal.set_wakeup_fd, signal.set_wakeup_fd(writer, warn_on_full_buffer=False)
         )
@@ -222,6 +226,6 @@ def _children() -> set[int]:
     return {child.pid for child in psutil.Process().children()}
 
 
-def _adopt_orphans(enabled: bool) -> None:
+def adopt_orphans(enabled: bool) -> None:
     """Become the parent of descendants that lose theirs."""
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (enabled, 0, 0, 0)))

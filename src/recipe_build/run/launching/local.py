@@ -108,7 +108,8 @@ class LocalLauncher:
 
     def _check(self, key: str, several_nodes: bool, trial: Trial) -> None:
         mpi = self._manifest.mpis[key]
-        if not (program := mpi_check.program_of(self._manifest, key)):
+        program = mpi_check.program_of(self._manifest, key)
+        if not program or key in self._cannot_simulate:  # The latter has been checked just now.
             return
         launcher = shlex.join(mpi.launcher)
         paths = [program, shutil.which(mpi.launcher[0]) or ""]

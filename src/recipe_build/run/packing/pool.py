@@ -109,6 +109,7 @@ class Pool:
         cores = sum(node.cores for node in nodes)
         self.budget = self.idle = min(budget or cores, cores)
         self._by_cores: dict[int, dict[_NodeState, dict[_FreeNode, None]]] = {}
+        self.lent = 0  # Of the budget, to a build that is going on.
         self._levels: list[int] = []  # Its keys, sorted.
         # For what was sought in vain, at most how many nodes have that much free.
         self._shortages: dict[tuple[int, tuple[GpuDemand, ...], bool, bool], int] = {}
@@ -141,6 +142,15 @@ class Pool:
                         return found
         self._shortages[sought] = len(found)
         return None
+
+    def unused(self) -> "Pool":
+        """The same nodes, with nothing taken or lent."""
+        return Pool(self._nodes, self.budget)
+
+    def lend(self, cores: int) -> None:
+        """Let a build have this many in all."""
+        self.idle -= cores - self.lent
+        self.lent = cores
 
     def take(self, demand: Demand, nodes: Sequence[Node]) -> list[Seat]:
         """The seats are in the order of the pool's nodes, as launchers number their ranks."""

@@ -8,13 +8,15 @@ import bisect
 import graphlib
 import heapq
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from attrs import Factory, evolve, frozen
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.run.packing.pool import WHOLE_GPU, Demand, Pool, Seat
+
+_HEAD_START = 1e7  # Seconds, longer than any chain of tests.
 
 
 @frozen
@@ -25,6 +27,7 @@ class Job:
     after: Sequence[str] = ()  # Names of other jobs.
     locks: Sequence[str] = ()
     follows: Sequence[str] = ()  # Jobs that must end first, if there are such, but needn't pass.
+    first: bool = False  # It goes before all others, and so does what it waits for.
 
 
 class _QueuedJob(NamedTuple):
@@ -41,20 +44,9 @@ class Scheduler:
         self._pool = pool
         self._followers: dict[str, list[str]] = {}
         self._unmet: dict[str, int] = {}
-        names = {job.name for job in jobs}
-        for job in jobs:
-            for name in {*job.after, *names.intersection(job.follows)}:
-                self._followers.setdefault(name, []).append(job.name)
-                self._unmet[job.name] = self._unmet.get(job.name, 0) + 1
-        chains = self._chain_seconds(jobs)
-        self._entries = {
-            job.name: _QueuedJob(chains[job.name], pool.cost(job.demand), -index, job)
-            for index, job in enumerate(jobs)
-        }
+        self._entries: dict[str, _QueuedJob] = {}
+        self._over: dict[str, bool] = {}  # Each that has ended or was given up: whether it passed.
         self._ready: dict[Demand, list[_QueuedJob]] = {}  # Each sorted, and never empty.
-        for entry in sorted(self._entries.values()):
-            if entry.job.name not in self._unmet:
-                self._ready.setdefault(entry.job.demand, []).append(entry)
         self._stirred = False  # Whether a job has ended or become ready during a sweep.
         self._held: set[str] = set()
         self._parked: dict[str, list[_QueuedJob]] = {}  # By the lock that they wait for.
@@ -62,6 +54,45 @@ class Scheduler:
         self._ends: list[tuple[float, str]] = []  # A heap, latest first; holds stale entries.
         self.gpu_wait = 0.0  # For how long cores were idle while a job waited for a whole GPU.
         self._gpu_wait_since: float | None = None
+        self.add(jobs)
+
+    def add(self, jobs: Sequence[Job]) -> None:
+        """Jobs that no earlier one waits for. If one comes after a failure, abandon that again."""
+        names = {job.name for job in jobs}
+        followers: dict[str, list[str]] = {}
+        for job in jobs:
+            awaited = {name for name in job.after if not self.has_passed(name)}
+            known = (name for name in job.follows if name in names or name in self._entries)
+            for name in awaited.union(name for name in known if name not in self._over):
+                followers.setdefault(name, []).append(job.name)
+                self._unmet[job.name] = self._unmet.get(job.name, 0) + 1
+        for name, its in followers.items():
+            self._followers.setdefault(name, []).extend(its)
+        chains = _chain_seconds(jobs, followers)
+        entries = [
+            _QueuedJob(chains[job.name], self._pool.cost(job.demand), -index, job)
+            for index, job in enumerate(jobs, len(self._entries))
+        ]
+        for entry in sorted(entries):
+            self._entries[entry.job.name] = entry
+            if entry.job.name not in self._unmet:
+                self._enqueue(entry)
+
+    def has_passed(self, name: str) -> bool:
+        return self._over.get(name, False)
+
+    def kept_waiting(self) -> list[tuple[str, int]]:
+        """The best job of each demand that lacks only cores which are lent, with its cost."""
+        pool, idle, lent = self._pool, self._pool.idle, self._pool.lent
+        pool.lend(0)
+        heads = [queue[-1] for queue in self._ready.values() if queue[-1].cost > idle]
+        found = [
+            (head.job.name, head.cost)
+            for head in heads
+            if self._held.isdisjoint(head.job.locks) and pool.find(head.job.demand)
+        ]
+        pool.lend(lent)
+        return found
 
     def start(self, now: float) -> Iterator[tuple[str, list[Seat]]]:
         """Each job that should start now, with its seats, which it keeps until `finish`."""
@@ -112,7 +143,8 @@ class Scheduler:
         """Free a job's seats. Returns each job that now can't run, with the one that it needed."""
         self._vacate(name)
         if passed:
-            for follower in self._followers.get(name, ()):
+            self._over[name] = True
+            for follower in self._followers.pop(name, ()):
                 self._release(follower)
             return []
         return self.abandon_followers(name)
@@ -131,7 +163,8 @@ class Scheduler:
         pending = [name]
         while pending:
             needed = pending.pop()
-            for follower in self._followers.get(needed, ()):
+            self._over[needed] = False
+            for follower in self._followers.pop(needed, ()):
                 if needed not in self._entries[follower].job.after:
                     self._release(follower)
                 elif self._unmet.pop(follower, None):
@@ -151,17 +184,6 @@ class Scheduler:
             self._unmet[name] -= 1
             if not self._unmet[name]:
                 self._enqueue(self._entries[name])
-
-    def _chain_seconds(self, jobs: Sequence[Job]) -> dict[str, float]:
-        seconds = {job.name: job.seconds for job in jobs}
-        try:
-            for name in graphlib.TopologicalSorter(self._followers).static_order():
-                if name in seconds and name in self._followers:
-                    seconds[name] += max(seconds[follower] for follower in self._followers[name])
-        except graphlib.CycleError as error:
-            cycle = " after ".join(error.args[1])
-            raise RecipeError(f"tests wait for each other: {cycle}") from None
-        return seconds
 
     def _busy_until(self) -> float:
         """When the last running job should end; a little later, so that an equal one fits."""
@@ -188,3 +210,15 @@ class Scheduler:
         for lock in locks:
             if lock not in self._held and self._parked.get(lock):
                 self._enqueue(self._parked[lock].pop())
+
+
+def _chain_seconds(jobs: Sequence[Job], followers: Mapping[str, list[str]]) -> dict[str, float]:
+    seconds = {job.name: job.seconds + _HEAD_START * job.first for job in jobs}
+    try:
+        for name in graphlib.TopologicalSorter(followers).static_order():
+            if name in seconds and name in followers:
+                seconds[name] += max(seconds[follower] for follower in followers[name])
+    except graphlib.CycleError as error:
+        cycle = " after ".join(error.args[1])
+        raise RecipeError(f"tests wait for each other: {cycle}") from None
+    return seconds

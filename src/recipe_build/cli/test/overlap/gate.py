@@ -1,0 +1,78 @@
+"""What each test must wait for, while the build is not over."""
+
+from __future__ import annotations
+
+import contextlib
+import graphlib
+import os
+from collections.abc import Collection, Iterable, Mapping, Sequence
+
+from recipe_build.base.walks import reachable
+from recipe_build.cli.test.building import outputs_for
+from recipe_build.cli.test.overlap.builds import Group
+from recipe_build.state.manifest import Manifest, Test
+
+_WHOLE_BUILD: Group = ()
+
+
+def _unit_of(test: Test) -> str:
+    """Tests that the runner must be given together have the same."""
+    return f"\0{test.scratch}" if test.scratch else test.name
+
+
+def groups_of(tests: Mapping[str, Test], manifest: Manifest) -> dict[str, Group]:
+    """What to build for each test. Its cleanups are owed even if the build is then stopped."""
+    outputs = {name: outputs_for(test, manifest) for name, test in tests.items()}
+    by_path = {os.path.join(manifest.build_dir, o): o for own in outputs.values() for o in own}
+
+    def group(test: Test) -> Group:
+        names = reachable([test.name], lambda name: tests[name].cleanup)
+        own = [output for name in names for output in outputs[name]]
+        # It may be given another test's program by its path.
+        named = [by_path[path] for path in test.inputs if path in by_path and not test.preset]
+        return () if test.disabled else tuple(dict.fromkeys([*own, *named]))
+
+    return {name: group(test) for name, test in tests.items()}
+
+
+class Gate:
+    """A unit of tests is ready once it is built, and all that it waits for have been let in.
+
+    Units that wait for each other never are, and so are left for the end of the build.
+    """
+
+    def __init__(self, tests: Collection[Test], groups: Mapping[str, Group]) -> None:
+        units = {test.name: _unit_of(test) for test in tests}
+        self.awaited = {name for test in tests for name in (*test.after, *test.follows)}
+        self._members: dict[str, list[Test]] = {}
+        self._order: graphlib.TopologicalSorter[str | Group] = graphlib.TopologicalSorter()
+        for test in tests:
+            unit = units[test.name]
+            self._members.setdefault(unit, []).append(test)
+            earlier = {units.get(name, unit) for name in (*test.after, *test.follows)} - {unit}
+            self._order.add(unit, *earlier)
+            if groups[test.name]:
+                self._order.add(unit, groups[test.name])
+            # One that names nothing that is built may well look for programs by itself.
+            names_nothing = not (test.builds or test.disabled or test.name in self.awaited)
+            if names_nothing or test.measures_speed:
+                self._order.add(unit, _WHOLE_BUILD)
+        with contextlib.suppress(graphlib.CycleError):
+            self._order.prepare()
+        first = self._order.get_ready()
+        self._unbuilt = {node for node in first if not isinstance(node, str)}
+        self._ready = [node for node in first if isinstance(node, str)]
+
+    def note_built(self, groups: Iterable[Group]) -> None:
+        for group in groups:
+            if group in self._unbuilt:
+                self._unbuilt.remove(group)
+                self._order.done(group)
+
+    def note_let_in(self, unit: Sequence[Test]) -> None:
+        self._order.done(_unit_of(unit[0]))
+
+    def ready(self) -> list[Sequence[Test]]:
+        """The units that have become so since the last call."""
+        found, self._ready = [*self._ready, *self._order.get_ready()], []
+        return [self._members[node] for node in found if isinstance(node, str)]
