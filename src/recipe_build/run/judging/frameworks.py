@@ -1,4 +1,4 @@
-"""Have gtest and Catch2 write one report for each rank, and merge the reports."""
+"""Have gtest, Catch2 and doctest write one report for each rank, and merge the reports."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 
 from attrs import evolve
 
-from recipe_build.run.judging import output
+from recipe_build.run.judging import doctest, output
 from recipe_build.run.judging.verdict import Outcome
 from recipe_build.run.results import Case, named_ranks
 from recipe_build.state.manifest import Test
@@ -26,7 +26,7 @@ _FILTER_VARIABLES = {  # Each with the value that leaves no case out.
     "TESTBRIDGE_TEST_ONLY": "*",
     "TEST_TOTAL_SHARDS": "1",
 }
-_NAMES = {"gtest": "GoogleTest", "catch2": "Catch2"}
+_NAMES = {"gtest": "GoogleTest", "catch2": "Catch2", "doctest": "doctest"}
 # Catch2 2 can't write a report beside its usual output, so that is read instead.
 _SUMMARY = r"^(\x1b\[[\d;]*m)*(All tests passed|test cases: |No tests ran)"
 _NONE_RAN = r"^(\x1b\[[\d;]*m)*No tests ran"
@@ -39,6 +39,11 @@ _FAILED_SUITE = re.compile(r"FAILED  \] (?:\x1b\[m)?(\S+): (SetUpTestSuite or Te
 _PRINTED_FAILURES = {
     "gtest": [r"\.\w+:\d+: Failure$", r"unknown file: Failure$", r"FAILED  \] .*listed below:$"],
     "catch2": [_SOME_FAILED],
+    "doctest": [doctest.SOME_FAILED],
+}
+_SUMMARIES = {
+    "catch2": (_SUMMARY, _NONE_RAN, _SOME_FAILED),
+    "doctest": (doctest.SUMMARY, doctest.NONE_RAN, doctest.SOME_FAILED),
 }
 
 
@@ -49,6 +54,9 @@ def settings(test: Test, folder: str, rank: str) -> tuple[list[str], dict[str, s
     if test.framework == "gtest":
         seed = os.environ.get("GTEST_RANDOM_SEED", _SEED)
         return [], env | {"GTEST_OUTPUT": f"xml:{report}", "GTEST_RANDOM_SEED": seed}
+    if test.framework == "doctest":
+        stream = os.path.join(folder, f"{rank}.doctest")
+        return ([] if _has_flag(test, *doctest.OWN_FLAGS) else doctest.arguments(stream)), {}
     arguments = [] if _has_flag(test, "--order") else ["--order", "decl"]
     if not _has_flag(test, "--rng-seed"):
         arguments += ["--rng-seed", _SEED]
@@ -79,12 +87,14 @@ def with_cases(outcome: Outcome, test: Test, folder: str) -> Outcome:
     for rank in range(test.ranks or 1):
         cut_off = os.path.exists(os.path.join(folder, f"{rank}.running"))
         try:
-            reports[rank] = list(_cases(os.path.join(folder, f"{rank}.xml")))
+            reports[rank] = _report(test, outcome, folder, rank)
         except ElementTree.ParseError:
             cut_off = True
         except OSError:
             pass
         early += [rank] * cut_off
+    if test.framework == "doctest" and _left_no_report(reports, early, outcome):
+        return _with_summary(outcome, test)
     if test.framework == "catch2" and reports and not (early or any(reports.values())):
         return _with_summary(outcome, test)  # Its report leaves out cases that assert nothing.
     _add_printed_failures(reports, outcome, test)
@@ -96,6 +106,22 @@ def with_cases(outcome: Outcome, test: Test, folder: str) -> Outcome:
         reason = f"{who} exited in the middle of a case"
         return evolve(outcome, unfinished=reason, failed_ranks=ranks)
     return outcome if reports else evolve(outcome, unfinished=_no_report(test))
+
+
+def _report(test: Test, outcome: Outcome, folder: str, rank: int) -> list[Case]:
+    files = os.path.join(folder, str(rank))
+    if test.framework != "doctest":
+        return list(_cases(f"{files}.xml"))
+    stdout = f"{files}.out" if test.ranks or not outcome.stdouts else outcome.stdouts[0]
+    doctest.separate(f"{files}.doctest", stdout, f"{files}.xml")
+    return doctest.corrected(list(_cases(f"{files}.xml")), stdout)
+
+
+def _left_no_report(
+    reports: Mapping[int, Sequence[Case]], early: Sequence[int], outcome: Outcome
+) -> bool:
+    """Whether `main` chose doctest's reporters itself, as its extension for MPI has it do."""
+    return not reports and bool(not early or output.search([doctest.SUMMARY], outcome.stdouts))
 
 
 def _add_printed_failures(reports: dict[int, list[Case]], outcome: Outcome, test: Test) -> None:
@@ -126,14 +152,13 @@ def _no_report(test: Test) -> str:
 def _with_summary(outcome: Outcome, test: Test) -> Outcome:
     if outcome.exit_code or outcome.unfinished:
         return outcome
-    found = output.search(
-        [_SUMMARY, _NONE_RAN, _SOME_FAILED], filter(os.path.exists, outcome.outputs)
-    )
-    if _SOME_FAILED in found:
-        return evolve(outcome, unfinished=f"it exited with code 0 after {found[_SOME_FAILED]}")
-    if _SUMMARY not in found:
+    summary, none_ran, some_failed = patterns = _SUMMARIES[test.framework or ""]
+    found = output.search(patterns, filter(os.path.exists, outcome.outputs))
+    if some_failed in found:
+        return evolve(outcome, unfinished=f"it exited with code 0 after {found[some_failed]}")
+    if summary not in found:
         return evolve(outcome, unfinished=_no_report(test))
-    return evolve(outcome, cases=[]) if _NONE_RAN in found else outcome
+    return evolve(outcome, cases=[]) if none_ran in found else outcome
 
 
 def _merged(reports: dict[int, list[Case]], has_ranks: bool) -> list[Case]:
