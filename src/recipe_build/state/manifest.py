@@ -9,7 +9,7 @@ import itertools
 import json
 import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypedDict
 
 from recipe_build.base.diagnostics import RecipeError, shown_path
 
@@ -45,6 +45,13 @@ class Metric(NamedTuple):
     abs_tolerance: float | None = None
     better: str | None = None
     max_regression: float = DEFAULT_MAX_REGRESSION
+
+
+class Program(TypedDict):
+    """One of several that make up an MPI job."""
+
+    ranks: int
+    command: Sequence[str]
 
 
 class Test(NamedTuple):
@@ -95,6 +102,7 @@ class Test(NamedTuple):
     scratch: str | None = None
     cleanup: Sequence[str] = ()  # Each of them also `follows` this test.
     launch: bool = True
+    programs: Sequence[Program] = ()  # `command` is then that of the first.
     follows: Sequence[str] = ()  # If they are in the run, they end first, with any verdict.
     profile: str | None = None  # Its target's profile, where that isn't the manifest's.
     sanitizers: Sequence[str] = ()  # The built-in `ubsan` and `tsan`, whose reports fail it.

@@ -14,6 +14,7 @@ from recipe_build.run.executing import folders, stacks
 from recipe_build.run.executing.attempt_files import AttemptFiles
 from recipe_build.run.executing.capture import Stream
 from recipe_build.run.executing.run_context import RunContext
+from recipe_build.run.executing.scripts.service import ScriptService
 from recipe_build.run.executing.starting import Starter
 from recipe_build.run.judging import frameworks, output
 from recipe_build.run.judging.blame import is_doomed, outcome_of_ranks, was_cut_off, with_lone_rank
@@ -57,6 +58,9 @@ class Attempt:
         self._keep_children = keep_children
         self._files = AttemptFiles(context, test, serial, suffix, seats[0].node.remote)
         self._ranks = self._files.ranks
+        self._script = (
+            None if test.launch else ScriptService(context, test, seats, self._files, self._tag)
+        )
         judged = context.ctest or test.pass_regex or test.fail_regex or has_checks(test)
         self._patience = _LATE_JUDGED_OUTPUT_SECONDS if judged else _LATE_OUTPUT_SECONDS
         self._streams: Sequence[Stream] = ()
@@ -82,15 +86,20 @@ class Attempt:
             self._launch = self._context.launcher.launch(
                 self.test, self.seats, self._files.temporary
             )
-            starter = Starter(
-                self._context, self.test, self._files, self._patience, self._keep_children
-            )
+            test = self.test
+            if self._script:
+                test, self._launch = self._script.prepare(self._launch)
+            starter = Starter(self._context, test, self._files, self._patience, self._keep_children)
+            if self._script:
+                self._script.listen(starter.process(self._launch, self.seats, prefix)[1])
             self.started = time.monotonic()
             self.pid, self._streams = starter.spawn(self._launch, self.seats, prefix, self._tag)
         except (OSError, ValueError) as error:
             reason = f"cannot start: {error}"
             if isinstance(error, OSError) and error.filename:
                 reason = f"cannot start: {shown_path(str(error.filename))}: {error.strerror}"
+            if self._script:
+                self._script.close(wait=False)
             folders.remove(self._files.temporary)
             return Result(self.test, "failed", reason)
         return None
@@ -151,10 +160,14 @@ class Attempt:
     def finish(self, interrupted: bool) -> Result:
         test, code, now = self.test, self._code, self._ended
         self._end_processes()
+        if self._script:
+            self._script.close(wait=not self._keep_children)
+            self._notes += self._script.notes()
         for stream in self._streams:
             self._context.supervisor.capture.flush(stream, close=not self._keep_children)
         outcome = self._outcome(code)
-        if self._files.remote and not interrupted and self._ranks and was_cut_off(self._ranks):
+        may_be_lost = self._launch.loss and not interrupted
+        if may_be_lost and (was_cut_off(self._ranks) if self._ranks else code):
             self.loss = self.look_for_loss()
         verdict = self._verdict(outcome, code, interrupted)
         if not self._keep_children:
@@ -203,9 +216,8 @@ class Attempt:
                 self._notes = "recipe: stopped, since a rank had failed and the job ran on\n"
                 return
             ended = [exit.rank for exit in self._ranks.exits()] if self._ranks else []
-            found = stacks.take(
-                self._tag, self.pid, self._ranks is not None, self._context.supervisor.debuggers
-            )
+            has_ranks = bool(self._ranks or (self._script and self._script.has_ranks_running))
+            found = stacks.take(self._tag, self.pid, has_ranks, self._context.supervisor.debuggers)
             gone = [f"{named_ranks(ended)} had already exited"] if ended else []
             self._stacks = [*found.summary, *gone]
             self._notes = f"recipe: stopped after {self._timeout:g} s\n{found.details}"
@@ -221,7 +233,9 @@ class Attempt:
                 [self._files.log, self._files.errors] if self._files.errors else [self._files.log]
             )
             outcome = Outcome(code, outputs, outputs[:1])
-            if self._files.events:
+            if self._script:
+                outcome = self._script.outcome(outcome)
+            elif self._files.events:
                 outcome = with_lone_rank(outcome, read_mpi_use(self._files.events))
         return (
             frameworks.with_cases(outcome, test, self._files.parts) if test.framework else outcome

@@ -25,13 +25,14 @@ class AttemptFiles:
         self.parts = f"{context.folder}/ranks/{name}"  # Files that end up in the log or result.
         self.copies = f"{context.folder}/compared/{name}{suffix}"
         self.temporary = f"{context.supervisor.temporary_root}/{serial}"
-        self.remote = remote
+        self.remote = remote and test.launch  # A script that starts ranks runs here.
         watched = bool((test.ranks or test.lone_rank) and context.monitor and not context.ctest)
-        self.ranks = RankFiles(self.parts, test, watched) if test.ranks or self.remote else None
+        launched = (test.ranks or remote) and test.launch
+        self.ranks = RankFiles(self.parts, test, watched) if launched else None
         self.errors = f"{self.parts}/err" if test.compares_stdout and not self.ranks else None
         # For the processes that no monitor starts: a lone rank, or those that a launcher spawns.
-        self.events = f"{self.parts}/{OTHER_EVENTS}" if watched and not self.remote else None
-        self.has_parts = bool(self.ranks or self.errors or self.events or test.framework)
+        self.events = f"{self.parts}/{OTHER_EVENTS}" if watched and not remote else None
+        self.has_parts = bool(test.ranks or remote or self.errors or self.events or test.framework)
 
     def make_folders(self) -> None:
         os.mkdir(self.temporary)

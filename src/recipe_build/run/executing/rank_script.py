@@ -4,6 +4,7 @@ The outer one runs the inner one under the monitor, and then notes how it ended,
 under every launcher. Arguments so reach the test untouched by the launcher's parser.
 """
 
+import itertools
 import os
 import shlex
 from collections.abc import Mapping, Sequence
@@ -60,14 +61,19 @@ def write_start_script(
     folder: str,
     test: Test,
     launch: Launch,
-    command: Sequence[str],
+    commands: Sequence[Sequence[str]],
     env: Mapping[str, str],
     cwd: str,
 ) -> None:
-    """The inner script, which becomes the test. Its argument is the rank."""
+    """The inner script, which becomes the test. Its argument is the rank.
+
+    There is one command, or one for each of the test's `programs`.
+    """
     plain = {name: text for name, text in env.items() if name.isidentifier() and name.isascii()}
     others = [f"{name}={text}" for name, text in env.items() if name not in plain]
-    words = ["env", "--", *others, *command] if others else command
+    start = ["env", "--", *others] if others else []
+    *earlier, last = (f"exec {' '.join(map(_quoted, [*start, *each]))}" for each in commands)
+    ends = itertools.accumulate(program["ranks"] for program in test.programs)
     lines = [
         "rank=$1",
         f"cd {shlex.quote(cwd)} || exit",
@@ -78,13 +84,14 @@ def write_start_script(
         *(["export _RECIPE_MPI_PARENT=$PPID"] if test.lone_rank else []),
         *_additions(launch),
         _PRELOAD_HOOKS,
-        f"exec {' '.join(map(_quoted, words))}\n",
+        *(f'[ "$rank" -ge {end} ] || {line}' for line, end in zip(earlier, ends, strict=False)),
+        f"{last}\n",
     ]
     _write(folder, "start.sh", "\n".join(lines))
 
 
 def write_rank_script(
-    folder: str, test: Test, monitor: Sequence[str], watch_mpi: bool
+    folder: str, test: Test, monitor: Sequence[str], watch_mpi: bool, saves_output: bool
 ) -> list[str]:
     """Returns the command for the launcher to start. `RankFiles` reads what that leaves.
 
@@ -105,7 +112,7 @@ def write_rank_script(
             f'{shlex.join(monitor)} "$files" {start}\n{_END}{spare * watch_mpi}{_QUIT}fi\n'
             'echo "recipe: this node cannot run the monitor, so fewer faults are seen" >&2\n'
         )
-    text += f'{start} >>"$files.out" {errors}\n{_END}{_QUIT}'
+    text += start + f' >>"$files.out" {errors}' * saves_output + f"\n{_END}{_QUIT}"
     return ["/bin/sh", _write(folder, "rank.sh", text)]
 
 

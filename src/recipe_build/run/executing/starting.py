@@ -28,11 +28,31 @@ class Starter:
     _files: AttemptFiles
     _patience: float  # How long its children may go on writing after it.
     _keep_children: bool
+    _for_script: bool = False  # It is a job of a script, which reads the ranks' output.
 
     def spawn(
         self, launch: Launch, seats: Sequence[Seat], prefix: Sequence[str], tag: str
     ) -> tuple[int, Sequence[Stream]]:
         """Gives its first process, and its output."""
+        command, env = self.process(launch, seats, prefix)
+        files, ranks = self._files, self._files.ranks
+        outputs = [files.log, files.errors or files.log]
+        return self._context.supervisor.spawn(
+            command,
+            env,
+            files.work,
+            tag,
+            [ranks.launcher_stdout, ranks.launcher_output] if ranks else outputs,
+            # Hydra passes the end of its input on to the first node, and dies if that has finished.
+            endless_input=ranks is not None,
+            kill_only=launch.aborts_slowly,
+            stdin=None if ranks else self._test.stdin,
+        )
+
+    def process(
+        self, launch: Launch, seats: Sequence[Seat], prefix: Sequence[str]
+    ) -> tuple[list[str], dict[str, str]]:
+        """The command and the variables of its first process. It writes the ranks' scripts."""
         test, context = self._test, self._context
         if not test.command:
             raise ValueError("it has no command")
@@ -42,22 +62,27 @@ class Starter:
         if seats[0].shares_gpus:
             launch = evolve(launch, defaults={**gpu_sharing.SETTINGS, **launch.defaults})
         pin = [] if launch.picks_cpus else crowding.own_cpus(test, seats, context.monitor)
-        command = [*pin, *prefix, *context.wrap, *test.command]
+        # A script's ranks are pinned and wrapped once it starts them.
+        before = [*pin, *prefix, *context.wrap] if test.launch else [*prefix]
+        commands = [each["command"] for each in test.programs] or [test.command]
         seen_by_ranks = context.folder if self._files.remote else context.supervisor.temporary_root
         own = env = environment.variables(test, context.manifest, seen_by_ranks)
+        more: list[str] = []
         if test.framework:
             rank = RANK_MARK if test.ranks else "0"
             more, reporting = frameworks.settings(test, self._files.parts, rank)
-            command, own = command + more, reporting | env
-        outputs = [self._files.log, self._files.errors or self._files.log]
+            own = reporting | env
+        commands = [[*before, *each, *more] for each in commands]
+        command = commands[0]
         if ranks := self._files.ranks:
-            command = environment.line_buffering(test, context.manifest) + command
-            write_start_script(self._files.parts, test, launch, command, own, self._files.work)
+            buffering = environment.line_buffering(test, context.manifest)
+            commands = [[*buffering, *each] for each in commands]
+            write_start_script(self._files.parts, test, launch, commands, own, self._files.work)
             command = write_rank_script(
-                self._files.parts, test, self._monitor(ranks), ranks.watched
+                self._files.parts, test, self._monitor(ranks), ranks.watched, not self._for_script
             )
+            command += [word for words in launch.further for word in (*words, *command)]
             own = environment.for_launcher(env)
-            outputs = [ranks.launcher_stdout, ranks.launcher_output]
         inherited = context.inherited if launch.inherited is None else launch.inherited
         env = {
             **({} if ranks else launch.defaults),
@@ -68,17 +93,7 @@ class Starter:
         }
         if self._files.events and context.monitor:
             env = environment.with_hooks(env, test, context.monitor.local_hooks, self._files.events)
-        return context.supervisor.spawn(
-            [*launch.prefix, *command],
-            env,
-            self._files.work,
-            tag,
-            outputs,
-            # Hydra passes the end of its input on to the first node, and dies if that has finished.
-            endless_input=ranks is not None,
-            kill_only=launch.aborts_slowly,
-            stdin=None if ranks else test.stdin,
-        )
+        return [*launch.prefix, *command], env
 
     def _monitor(self, ranks: RankFiles) -> list[str]:
         """The monitor with its options, which monitor.c describes."""
@@ -87,6 +102,7 @@ class Starter:
             return []
         words = [context.monitor.program, f"-w{self._patience:g}"]
         words += ["-e"] * test.compares_stdout
+        words += ["-p"] * self._for_script
         if self._keep_children:
             Path(context.supervisor.lease).touch()
             words += ["-k", context.supervisor.lease]

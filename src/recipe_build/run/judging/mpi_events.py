@@ -11,6 +11,7 @@ _MONITOR = 0  # In place of a process, for what the monitor heard of PMI.
 
 @frozen
 class MpiUse:
+    processes: int = 0  # How many started MPI.
     started: bool = False
     unfinalized: bool = False  # Whether a process started MPI and has not finalized it.
     starting: bool = False  # Whether one is still in MPI_Init.
@@ -33,6 +34,7 @@ def read_mpi_use(path: str) -> MpiUse:
     ranks = {pid for pid in hooked if parents[pid] not in hooked} or set(parents)
     aborts = [code % 256 for pid, code in values["abort"].items() if pid in ranks]
     return MpiUse(
+        processes=len(ranks),
         started=bool(ranks),
         unfinalized=not ranks.issubset(values["finalize"]),
         starting=not hooked.issubset(values["size"]),

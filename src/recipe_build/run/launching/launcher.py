@@ -43,6 +43,9 @@ class Launch:
     aborts_slowly: bool = False
     defaults: Mapping[str, str] = Factory(dict)  # For the ranks, where nothing else sets them.
     preload: str | None = None  # One more library for the ranks' LD_PRELOAD.
+    # For each of a job's `programs` after the first, the launcher's words before it. Without
+    # them, all ranks are started alike, and each picks its program.
+    further: Sequence[Sequence[str]] = ()
     picks_cpus: bool = False  # The launcher does, so the seats only count them.
 
 

@@ -85,6 +85,8 @@ class LocalLauncher:
         else:
             launch = self._here(test, temporary)
             launch = evolve(launch, env={**launch.env, "TMPDIR": temporary})
+        if test.programs:
+            launch = self._mpiexec(test.mpi).in_parts(launch, [p["ranks"] for p in test.programs])
         gpus = [gpu_variables(seat, test.env) for seat in seats]
         return evolve(launch, prefix=[*launch.prefix, *test.mpi_args], rank_env=gpus)
 

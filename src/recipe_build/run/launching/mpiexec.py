@@ -8,7 +8,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 
-from attrs import frozen
+from attrs import evolve, frozen
 
 from recipe_build.run.launching.launcher import Launch
 
@@ -48,6 +48,14 @@ class Mpiexec:
 
     def one_node(self, ranks: int, temporary: str) -> Launch:
         return Launch([*self._command, "-n", str(ranks)])
+
+    def in_parts(self, launch: Launch, ranks: Sequence[int]) -> Launch:
+        """One of its launches, which end in `-n RANKS`, with these for each of some programs."""
+        further = [[":", *self._for_each_part(launch), "-n", str(count)] for count in ranks[1:]]
+        return evolve(launch, prefix=[*launch.prefix[:-1], str(ranks[0])], further=further)
+
+    def _for_each_part(self, launch: Launch) -> Sequence[str]:
+        return ()
 
 
 class PlacingMpiexec(Mpiexec, abc.ABC):

@@ -62,6 +62,9 @@ class OpenMpi4(PlacingMpiexec):
         forwarded = [word for name in paths for word in ("-x", name)]
         return Launch([*self._command, *forwarded, *_placement(hosts)], self._settings(len(hosts)))
 
+    def _for_each_part(self, launch: Launch) -> Sequence[str]:
+        return launch.prefix[-4:-2]  # The hosts.
+
     def _here(self, hosts: Mapping[str, int], subnet: str, more: Mapping[str, str]) -> Launch:
         network = {
             f"{self._RUNTIME}ras": "^slurm,tm,lsf,gridengine,pbs",  # Not the batch job's nodes.

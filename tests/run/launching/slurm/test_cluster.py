@@ -9,6 +9,7 @@ import pytest
 from run.endings import check_endings
 from run.harness import compiled, log_of, shell, statuses, wait_until
 from run.launching.slurm.cluster import Cluster
+from run.scripted_jobs import check_scripts
 
 from support import MPIS, Project, mpi_environment
 
@@ -75,6 +76,13 @@ def test_maps_and_verdicts_are_those_of_one_machine(suite, programs, flavor):
 @pytest.mark.parametrize("flavor", MPIS)
 def test_each_ending_has_its_verdict(suite, programs, flavor):
     check_endings(suite.use(flavor, programs), *SLURM)
+
+
+@pytest.mark.parametrize("flavor", MPIS)
+def test_the_jobs_of_a_script_are_steps(suite, programs, flavor):
+    results = check_scripts(suite.use(flavor, programs), *SLURM)
+    assert results["faithful"]["nodes"] == "real"
+    wait_until(lambda: not suite.survivors())
 
 
 def test_output_is_whole_and_only_a_server_outlives_its_test(suite):

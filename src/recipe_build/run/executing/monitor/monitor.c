@@ -1,9 +1,10 @@
 /* Runs one rank on its node: saves its output, watches its talk with the launcher, and ends what it
  * leaves running.
  *
- *   monitor [-e] [-w SECONDS] [-k LEASE] [-m HOOKS [-x]] FILES COMMAND...
+ *   monitor [-e] [-p] [-w SECONDS] [-k LEASE] [-m HOOKS [-x]] FILES COMMAND...
  *
  *   -e  Stderr goes to FILES.err, and not with stdout to FILES.out.
+ *   -p  The output isn't saved, and goes to the launcher.
  *   -w  How long the command's children may go on writing after it has ended.
  *   -k  Those children may live on, for as long as the file LEASE exists.
  *   -m  Note the use of MPI in FILES.mpi. HOOKS is the library that mpi_hooks.c gives.
@@ -243,8 +244,10 @@ static void end_descendants(void) {
 static void start(char **words, int pmi, const sigset_t *mask) {
   command = checked(fork(), "fork");
   if (command == 0) {
-    dup2(streams[0].writer, STDOUT_FILENO);
-    dup2(streams[streams[1].writer >= 0].writer, STDERR_FILENO);
+    if (streams[0].writer >= 0) {
+      dup2(streams[0].writer, STDOUT_FILENO);
+      dup2(streams[streams[1].writer >= 0].writer, STDERR_FILENO);
+    }
     if (pmi >= 0) hand_over_pmi(pmi);
     sigprocmask(SIG_SETMASK, mask, NULL);
     checked(execv(words[0], words), words[0]);
@@ -282,10 +285,11 @@ static void outlive_the_test(int stand_in, unsigned char code, const char *lease
 
 int main(int count, char **words) {
   const char *lease = NULL, *hooks = NULL;
-  bool split = false, expect_strangers = false;
+  bool split = false, passes_on = false, expect_strangers = false;
   double patience = 0;
-  for (int option; (option = getopt(count, words, "+ew:k:m:x")) != -1;) {
+  for (int option; (option = getopt(count, words, "+epw:k:m:x")) != -1;) {
     if (option == 'e') split = true;
+    if (option == 'p') passes_on = true;
     if (option == 'w') patience = atof(optarg);
     if (option == 'k') lease = optarg;
     if (option == 'm') hooks = optarg;
@@ -305,8 +309,8 @@ int main(int count, char **words) {
   prctl(PR_SET_CHILD_SUBREAPER, 1UL);
   if (!lease) prctl(PR_SET_PDEATHSIG, (unsigned long)SIGTERM);
   if (hooks) name_hooks(hooks);
-  open_stream(&streams[0], "out");
-  if (split) open_stream(&streams[1], "err");
+  if (!passes_on) open_stream(&streams[0], "out");
+  if (!passes_on && split) open_stream(&streams[1], "err");
   start(words + optind + 1, pmi, &original);
 
   while (status < 0 && !(stop_at && now() > stop_at)) attend(stop_at ? TICK_MS : -1);

@@ -4,6 +4,7 @@ Every step overlaps the others and sees all that the job has on its nodes, so Sl
 wait. The runner's scheduler does the packing, as on one machine, down to shares of a GPU.
 """
 
+import itertools
 import os
 import re
 import shlex
@@ -54,7 +55,7 @@ class Steps:
         self._token = f"recipe-{os.urandom(4).hex()}"
         self._temporary = f'"${{TMPDIR:-/tmp}}/{self._token}.$SLURMD_NODENAME"'
         self._used: set[str] = set()
-        self._count = 0
+        self._serials = itertools.count(1)
         self._binding = ["--cpu-bind=none"]  # Or overlapping steps would get the same cores.
 
     def survey(self, names: Sequence[str], folder: str, with_gpus: bool) -> list[Node]:
@@ -125,8 +126,8 @@ class Steps:
 
     def on_node(self, seats: Sequence[Seat], ranks: int, own: Collection[str] = ()) -> list[str]:
         """A prefix for each rank, which gives it its node's GPUs and temporary folder."""
-        self._count += 1
-        lines = [f"export TMPDIR={self._temporary}/{self._count}", '(umask 77; mkdir -p "$TMPDIR")']
+        folder = f"{self._temporary}/{next(self._serials)}"
+        lines = [f"export TMPDIR={folder}", '(umask 77; mkdir -p "$TMPDIR")']
         for seat in seats if self.even_gpus or len(seats) == 1 else ():
             here = f'[ "$SLURMD_NODENAME" = {shlex.quote(seat.node.name)} ]'
             for name, devices in gpu_variables(seat, own).items():

@@ -1,0 +1,101 @@
+"""`scratch`, `cleanup` and `stdin`, from a recipe."""
+
+import pytest
+from run.harness import log_of, statuses
+
+SHARING = """
+program sh
+defaults test { scratch = "mesh" }
+test write { run = [sh, "-c", 'test ! -e log && cat >log'], stdin = "start.txt" }
+for n in [1, 2, 3] {
+  test "add_{n}" { run = [sh, "-c", "mkdir held; echo {n} >>log; sleep 0.1; rmdir held"] }
+}
+test read { run = [sh, "-c", "cat log"], after = ["late"], expected_output = "whole.txt" }
+test late { run = [sh, "-c", "cat extra >>log"], data = ["extra"] }
+test apart { run = [sh, "-c", "test ! -e log"], scratch = "other" }
+"""
+SHARERS = ["write", "add_1", "add_2", "add_3", "read", "late"]
+FIXTURE = """
+program sh
+defaults test { cwd = "." }
+test tidy { run = [sh, "-c", "test ! -e busy && rm made"], by_default = false }
+test make { run = [sh, "-c", "touch made; test ! -e broken"], cleanup = ["tidy"] }
+test use { run = [sh, "-c", "touch busy; sleep 0.3; rm busy; test -e made"], after = ["make"] }
+"""
+
+
+@pytest.fixture
+def sharing(project):
+    project.recipe(SHARING)
+    project.write("start.txt", "0\n")
+    project.write("extra", "4\n")
+    project.write("whole.txt", "0\n1\n2\n3\n4\n")
+    return project
+
+
+def listed(project, *arguments):
+    return project.run("test", "--list", *arguments).stdout.split()
+
+
+def test_sharers_take_turns_in_a_folder_that_each_round_empties(sharing):
+    for arguments in ([], ["--repeat", 2], ["--across", "profile=debug,release"]):
+        results = sharing.json("test", "-j", 8, *arguments)["tests"]
+        assert {result["status"] for result in results} == {"passed"}
+    assert (sharing.build / "testing/scratch/mesh/log").read_text() == "0\n1\n2\n3\n4\n"
+
+
+def test_sharers_stay_together_when_work_is_saved(sharing):
+    assert sorted(listed(sharing, "--shard", f"{n}/2") for n in (1, 2)) == [["apart"], SHARERS]
+    assert listed(sharing, "--affected-by", "start.txt") == SHARERS
+    sharing.run("test")
+    assert listed(sharing, "--changed") == []
+    sharing.write("start.txt", "nought\n")
+    sharing.run("test", "--filter", "write")
+    assert statuses(sharing.results("--changed", status=1))["read"] == "failed"
+    assert listed(sharing, "--failed") == SHARERS
+
+
+def test_input_travels_in_an_archive(sharing, tmp_path):
+    outside = tmp_path / "outside.txt"
+    (sharing.root / "start.txt").rename(outside)
+    sharing.recipe(SHARING.replace("start.txt", str(outside)))
+    sharing.run("archive", "-o", tmp_path / "a.tgz")
+    outside.unlink()
+    assert set(statuses(sharing.results("--archive", tmp_path / "a.tgz")).values()) == {"passed"}
+    reason = sharing.results("--filter", "write", status=1)["write"]["reason"]
+    assert reason.endswith("outside.txt: No such file or directory")
+
+
+def test_only_rank_0_reads_the_input(mpi):
+    lines = mpi.write("in put", "a line\n" * 50_000)
+    counts = {"command": ["wc", "-l"], "stdin": str(lines)}
+    mpi.declare(mpi.test("counts", "3:2") | counts)
+    assert log_of(mpi.results()["counts"]) == "[0] 50000\n[1] 0\n[2] 0\n"
+
+
+def test_a_cleanup_comes_last_whatever_the_verdict(project):
+    project.recipe(FIXTURE)
+    assert listed(project, "--filter", "use") == ["tidy", "make", "use"]
+    assert set(statuses(project.results("-j", 4)).values()) == {"passed"}
+    project.write("broken", "")
+    for arguments in ([], ["--fail-fast"]):
+        found = statuses(project.results(*arguments, status=1))
+        assert found == {"tidy": "passed", "make": "failed", "use": "not_run"}
+        assert not (project.root / "made").exists()
+
+
+@pytest.mark.parametrize(
+    ("attributes", "message"),
+    [
+        ('cleanup = ["bb"]', "no test is named `bb`"),
+        ('cleanup = ["b"], after = ["b"]', "these tests wait for each other: a -> b -> a"),
+        ('scratch = "x", cwd = "."', "can't have both `scratch` and `cwd`"),
+        ('scratch = ""', "`scratch` needs a name"),
+        ('procs = 2, launch = false, framework = "gtest"', "can't collect the reports"),
+    ],
+)
+def test_mistakes_are_located(project, attributes, message):
+    project.recipe(f"program sh\ntest a {{ run = [sh], {attributes} }}\ntest b {{ run = [sh] }}")
+    said = project.run("check", status=2)
+    assert message in said.stdout + said.stderr
+    assert "build.recipe:3:" in said.stdout + said.stderr
