@@ -204,14 +204,16 @@ def test_output_that_a_full_disk_lost_does_not_pass(tmp_path):
 def test_what_is_not_honoured_gets_a_warning(tmp_path):
     text = """
         scripted(a "true" WITH PROCESSOR_AFFINITY ON COST 3)
-        add_test(NAME b COMMAND mpiexec -n 1 x : -n 2 y)
+        add_test(NAME b COMMAND mpiexec -n 2 --hostfile h x)
+        add_test(NAME c COMMAND sh drive.sh --launcher=mpiexec)
     """
     done = scripted(tmp_path, text).run("test", "--ctest", "cmake-build", "--list")
-    assert done.stdout == "a\nb\n"
+    assert done.stdout == "a\nb\nc\n"
     assert done.stderr.splitlines() == [
         "warning: PROCESSOR_AFFINITY is not honoured; tests are not pinned to cores (a)",
-        "warning: an MPI command that starts several programs runs as it is written, "
-        "as one process (b)",
+        "warning: an MPI command that has the launcher option `--hostfile` runs as it is written "
+        "(b)",
+        "warning: an MPI test that doesn't show its ranks is booked one core; set PROCESSORS (c)",
     ]
 
 

@@ -7,18 +7,13 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from recipe_build.adopt.ctest.listing import ListedTest, located
+from recipe_build.adopt.ctest.srun import SRUN, read_srun
+from recipe_build.run.launching.mpiexec_line import NAME, count_in, read_line
 
-_LAUNCHER = re.compile(r"(mpiexec|mpirun|orterun|prterun)([._-][\w.-]+)?")
-_RANKS = ("n", "np", "c")
-_PER_NODE = ("ppn", "perhost", "npernode", "N")
-# By the number of their values: options that the runner decides for itself, and ones to pass on.
-_REPLACED = {"oversubscribe": 0, "allow-run-as-root": 0, "use-hwthread-cpus": 0, "bind-to": 1}
-_REPLACED |= {"tag-output": 0, "l": 0, "prepend-rank": 0, "genvall": 0, "envall": 0}
-_KEPT = {"mca": 2, "gmca": 2, "prtemca": 2, "pmixmca": 2, "q": 0, "quiet": 0, "timeout": 1}
+SEVERAL_PROGRAMS = "starts several programs"
 _MODIFICATION = re.compile(
     r"([^=]*)=(reset|set|unset|(string|path_list|cmake_list)_(append|prepend)):(.*)", re.DOTALL
 )
-_THIS_MACHINE = re.compile(r"(localhost|127\.0\.0\.1)(:\d+)?")
 
 
 class Command(NamedTuple):
@@ -29,9 +24,13 @@ class Command(NamedTuple):
     ppn: int | None = None
     mpi_args: Sequence[str] = ()
     obstacle: str | None = None  # Why a launcher was left in `words`. `ranks` is then a guess.
+    srun_args: Sequence[str] = ()  # In place of `mpi_args`, since no other launcher takes them.
 
 
-def command_of(test: ListedTest, inherited: Mapping[str, str], unwrap: bool = False) -> Command:
+def command_of(
+    test: ListedTest, inherited: Mapping[str, str], unwrap: bool = False, keep_srun: bool = False
+) -> Command:
+    """With `keep_srun`, a command that starts with srun stays as it is."""
     env = _environment(test, inherited)
     words = _without_env_prefix(list(test.command), env, unwrap)
     if not words:
@@ -39,13 +38,14 @@ def command_of(test: ListedTest, inherited: Mapping[str, str], unwrap: bool = Fa
     if words[0] != test.command[0] and "/" not in words[0] and "PATH" in env:
         return Command(words, env)  # It must be sought in the test's own PATH.
     words[0] = located(words[0], test.folder)
-    if not _LAUNCHER.fullmatch(os.path.basename(words[0])):
+    name = os.path.basename(words[0])
+    if not (NAME.fullmatch(name) or (name == SRUN and not keep_srun)):
         return Command(words, env)
     launch = _launch(words, dict(env), test.folder)
     if isinstance(launch, Command):
         return launch
     counts = [b for a, b in itertools.pairwise(words) if a in ("-n", "-np", "--np")]
-    return Command(words, env, ranks=sum(map(_count, counts)) or None, obstacle=launch)
+    return Command(words, env, ranks=sum(map(count_in, counts)) or None, obstacle=launch)
 
 
 def bad_modifications(test: ListedTest) -> list[str]:
@@ -90,50 +90,27 @@ def _without_env_prefix(words: list[str], env: dict[str, str | None], always: bo
         end += 1
     if not start or end == len(words) or words[end].startswith("-"):
         return words
-    if not always and not _LAUNCHER.fullmatch(os.path.basename(words[end])):
+    if not always and not NAME.fullmatch(os.path.basename(words[end])):
         return words
     env.update(word.partition("=")[::2] for word in words[start:end])
     return words[end:]
 
 
 def _launch(words: Sequence[str], env: dict[str, str | None], folder: str) -> Command | str:
-    """What an mpiexec command asks for, or else what stands in the way of taking it over."""
-    rest, kept = list(words[1:]), list[str]()
-    ranks = ppn = 0
-    if ":" in rest:
-        return "starts several programs"
-    while rest and rest[0].startswith("-"):
-        flag = rest.pop(0)
-        option, equals, attached = flag.lstrip("-").partition("=")
-        rest[:0] = [attached] if equals else []
-        value = rest[0] if rest else ""
-        mapping = re.fullmatch(r"(?:ppr:(\d+):node)?(:oversubscribe)?", value, re.IGNORECASE)
-        used = 1
-        if option in _RANKS:
-            ranks = _count(value)
-        elif option in _PER_NODE:
-            ppn = _count(value)
-        elif option == "map-by" and mapping:
-            ppn = int(mapping[1] or ppn)
-        elif option == "x":
-            env.update([value.partition("=")[::2]] if "=" in value else [])
-        elif option in ("genv", "env"):
-            used = 1 if "=" in value else 2
-            name, _, text = "=".join(rest[:used]).partition("=")
-            env[name] = text
-        elif option in _REPLACED:
-            used = _REPLACED[option]
-        elif option in _KEPT:
-            used = _KEPT[option]
-            kept += [f"--{option}" if equals else flag, *rest[:used]]
-        elif not (option in ("H", "host", "hosts") and _THIS_MACHINE.fullmatch(value)):
-            return f"has the launcher option `{flag}`"
-        del rest[:used]
-    if not ranks or not rest:
-        return "doesn't say how many ranks it has" if rest else "names no program"
-    rest[0] = located(rest[0], folder)
-    return Command(rest, env, words[0], ranks, min(ppn, ranks) or None, kept)
-
-
-def _count(text: str) -> int:
-    return int(text) if re.fullmatch(r"[0-9]{1,6}", text) else 0
+    """What a launcher's command asks for, or else what stands in the way of taking it over."""
+    if is_srun := os.path.basename(words[0]) == SRUN:
+        line = read_srun(words[1:])
+    else:
+        line = read_line(words[1:], lambda word: os.access(located(word, folder), os.X_OK))
+    part, *others = line.parts
+    if others:
+        return SEVERAL_PROGRAMS
+    if odd := [*line.placement, *line.unknown, *["-wdir"] * bool(part.folder)]:
+        return f"has the launcher option `{odd[0]}`"
+    if not part.ranks or not part.words:
+        return "doesn't say how many ranks it has" if part.words else "names no program"
+    program = [located(part.words[0], folder), *part.words[1:]]
+    kept = [*itertools.chain.from_iterable(line.parameters), *line.passed_on]
+    ppn = min(line.ppn, part.ranks) or None
+    command = Command(program, env | line.env | part.env, words[0], part.ranks, ppn)
+    return command._replace(srun_args=kept) if is_srun else command._replace(mpi_args=kept)

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from recipe_build.adopt.ctest.listing import ListedTest
@@ -16,6 +16,18 @@ class _Requirement(NamedTuple):
     group: int
     type: str
     slots: int
+
+
+class Grant(NamedTuple):
+    group: int
+    type: str
+    slots: int
+    id: str
+
+
+class Share(NamedTuple):
+    grants: Sequence[Grant]
+    locks: Sequence[str]  # Two tests have one in common if they have a slot in common.
 
 
 def setting(folder: str, name: str) -> str | None:
@@ -44,18 +56,59 @@ def types_of(test: ListedTest) -> list[str]:
     return sorted({requirement.type for requirement in _requirements(test)})
 
 
-def allocation(test: ListedTest, resources: Resources) -> dict[str, str] | None:
-    """The variables that tell a test what it has, or None if there isn't enough for it."""
-    groups: dict[int, dict[str, list[str]]] = {}
+def groups_with(test: ListedTest, types: re.Pattern[str]) -> int:
+    return len({each.group for each in _requirements(test) if types.search(each.type)})
+
+
+def allocation(test: ListedTest, resources: Resources) -> list[Grant] | None:
+    """None if there isn't enough for it."""
+    grants = []
     for type in types_of(test):
         wanted = [each for each in _requirements(test) if each.type == type]
         wanted.sort(key=lambda each: -each.slots)
         ids = _pack([each.slots for each in wanted], resources.get(type, {}))
         if ids is None:
             return None
-        for each, id in zip(wanted, ids, strict=True):
-            given = groups.setdefault(each.group, {}).setdefault(type, [])
-            given.append(f"id:{id},slots:{each.slots}")
+        grants += [Grant(*each, id) for each, id in zip(wanted, ids, strict=True)]
+    return grants
+
+
+def share_out(tests: Iterable[ListedTest], resources: Resources) -> dict[str, Share]:
+    """Each takes the slots that those before it have left, and when those run out, their first."""
+    grants: dict[str, list[Grant]] = {}
+    spans: dict[str, list[tuple[tuple[str, str], int, int]]] = {}
+    edges: dict[tuple[str, str], set[int]] = {}
+    left = {type: dict(slots) for type, slots in resources.items()}
+    for test in filter(types_of, tests):
+        if (given := allocation(test, left)) is None:
+            if (given := allocation(test, resources)) is None:
+                continue
+            left |= {type: dict(resources[type]) for type in types_of(test)}
+        grants[test.name] = given
+        for _, type, slots, id in given:
+            end = left[type][id]
+            left[type][id] -= slots
+            spans.setdefault(test.name, []).append(((type, id), end - slots, end))
+            edges.setdefault((type, id), set()).add(end)
+    return {
+        name: Share(
+            given,
+            [
+                f"resource {key} {edge}"
+                for key, start, end in spans.get(name, ())
+                for edge in edges[key]
+                if start < edge <= end
+            ],
+        )
+        for name, given in grants.items()
+    }
+
+
+def variables(test: ListedTest, grants: Iterable[Grant]) -> dict[str, str]:
+    """They tell a test what it has."""
+    groups: dict[int, dict[str, list[str]]] = {}
+    for group, type, slots, id in grants:
+        groups.setdefault(group, {}).setdefault(type, []).append(f"id:{id},slots:{slots}")
     env = {GROUP_COUNT: str(len(test.properties.get("RESOURCE_GROUPS", ())))}
     for number, by_type in groups.items():
         env[f"CTEST_RESOURCE_GROUP_{number}"] = ",".join(by_type)

@@ -8,10 +8,12 @@ from collections.abc import Sequence
 from recipe_build.adopt.axes import infer_axes, phrases_of
 from recipe_build.adopt.cmake_folder import CMakeFolder
 from recipe_build.adopt.ctest import resources, start
-from recipe_build.adopt.ctest.command import Command, command_of
+from recipe_build.adopt.ctest.command import SEVERAL_PROGRAMS, Command, command_of
+from recipe_build.adopt.ctest.gpus import GpuBooking
 from recipe_build.adopt.ctest.hooks import hooks_run
 from recipe_build.adopt.ctest.listing import Fixtures, ListedTest, list_tests
 from recipe_build.adopt.ctest.verdict import has_match, verdict_of
+from recipe_build.adopt.ctest.wrappers import wrapped_job
 from recipe_build.base.diagnostics import counted, shown_path, warn
 from recipe_build.base.files import is_within, text_or_empty
 from recipe_build.run.judging.verdict import Outcome, Verdict
@@ -34,35 +36,52 @@ NOT_HONOURED = {
 class CTestSuite:
     """It builds nothing, and writes only in its own folder."""
 
-    def __init__(self, build_dir: str, config: str | None = None) -> None:
+    def __init__(self, build_dir: str, config: str | None = None, place: str = "local") -> None:
+        """`place` is the name of the launcher that will run it."""
         self._folder = CMakeFolder(build_dir, "CTestTestfile.cmake", config)
         self.source_dir = self._folder.source_dir
         self.private_dir = os.path.join(self._folder.path, STATE_FOLDER)
         self.arguments = ["--ctest", shown_path(self._folder.path)]
         self.arguments += ["--ctest-config", config] if config else []
         self._listed = {test.name: test for test in list_tests(self._folder)}
-        self._commands = {name: command_of(t, os.environ) for name, t in self._listed.items()}
+        self._commands = {
+            name: command_of(test, os.environ, keep_srun=place != "slurm")
+            for name, test in self._listed.items()
+        }
+        self._wrapped = {
+            name: job
+            for name, command in self._commands.items()
+            if not command.launcher and (job := wrapped_job(self._listed[name], command))
+        }
+        self._gpus = GpuBooking(self._folder.top, runs_here=place == "local")
         self._stated_specification = resources.setting(
             self._folder.path, "CTEST_RESOURCE_SPEC_FILE"
         )
         generated = (test.properties.get(_GENERATED) for test in self._listed.values())
         self._generated_specification = next(filter(None, generated), None)
+        stated = self._stated_specification
+        available = stated and resources.read_resources(os.path.join(self._folder.path, stated))
+        self._shares = resources.share_out(self._listed.values(), available) if available else {}
         self._warn()
 
     def manifest(self, wanted: object = None) -> Manifest:
         folder, listed = self._folder, list(self._listed.values())
-        axes = infer_axes({name: _clues(command) for name, command in self._commands.items()})
+        jobs = {name: self._job(name) for name in self._commands}
+        axes = infer_axes({name: _clues(job) for name, job in jobs.items()})
         fixtures = Fixtures(listed)
         timeout, libraries = _default_timeout(folder.top), _shared_libraries(folder.top)
         tests = []
         for test in listed:
-            command, get = self._commands[test.name], test.properties.get
+            command, get = jobs[test.name], test.properties.get
             env = {**_UNDER_CTEST, **command.env}
             threads = _whole(command.env.get("OMP_NUM_THREADS"))
             files = [os.path.join(test.folder, file) for file in test.items("REQUIRED_FILES")]
             # All that is built lies among the tests of a build folder, so that is no input.
             files += [] if is_within(test.folder, folder.top) else [test.folder]
             shared = resources.types_of(test) if self._specification(test) else []
+            # Of a specification that a test has yet to write, each takes its types whole.
+            share = self._shares.get(test.name)
+            held = share.locks if share else [f"resource {type}" for type in shared]
             # ctest fails even a disabled test that lacks its resources or its folder.
             settled = not shared and os.path.isdir(test.folder)
             tests.append(
@@ -76,7 +95,8 @@ class CTestSuite:
                     ranks=command.ranks if command.launcher else None,
                     ppn=(command.ppn or command.ranks) if command.launcher else None,
                     mpi=command.launcher,
-                    mpi_args=command.mpi_args,
+                    mpi_args=[*command.mpi_args, *command.srun_args],
+                    launch=not command.launcher or test.name not in self._wrapped,
                     cores=max(get("PROCESSORS", 1), (command.ranks or 1) * threads),
                     timeout=get("TIMEOUT", 0) if get("TIMEOUT", -1) >= 0 else timeout,
                     labels=test.items("LABELS"),
@@ -84,14 +104,24 @@ class CTestSuite:
                     after=fixtures.setups(test),
                     follows=fixtures.predecessors(test),
                     cleanup=fixtures.cleanups(test),
-                    locks=[*test.items("RESOURCE_LOCK"), *(f"resource {type}" for type in shared)],
+                    locks=[*test.items("RESOURCE_LOCK"), *held],
                     exclusive=bool(get("RUN_SERIAL")),
                     may_skip=True,
                 )
             )
-        launchers = {command.launcher for command in self._commands.values()}
+            if not self._specification(test):
+                tests[-1] = self._gpus.booked(tests[-1], test, command)
+        launchers = {job.launcher for job in jobs.values()}
         mpis = {launcher: _mpi(launcher) for launcher in launchers if launcher}
         return Manifest(folder.project, folder.source_dir, self.private_dir, "ctest", tests, mpis)
+
+    def _job(self, name: str) -> Command:
+        """Its command, with the launcher and the ranks of the job that it starts by itself."""
+        command, job = self._commands[name], self._wrapped.get(name)
+        if not (job and job.ranks):
+            return command
+        launcher = None if job.picks_hosts else job.launcher
+        return command._replace(launcher=launcher, ranks=job.ranks, ppn=job.ppn)
 
     def prefix(self, test: Test) -> Sequence[str] | Verdict:
         listed, command = self._listed[test.name], self._commands[test.name]
@@ -102,12 +132,14 @@ class CTestSuite:
         if path := self._specification(listed):
             if (available := resources.read_resources(path)) is None:
                 return Verdict("failed", f"{shown_path(path)} is no resource specification")
-            if (given := resources.allocation(listed, available)) is None:
+            share = self._shares.get(test.name)
+            given = share.grants if share else resources.allocation(listed, available)
+            if given is None:
                 action = resources.setting(self._folder.path, "CTEST_RESOURCE_ERROR_ACTION")
                 skips = listed.properties.get("RESOURCE_ERROR_ACTION", action) == "SKIP"
                 reason = f"{shown_path(path)} has too little for its RESOURCE_GROUPS"
                 return Verdict("skipped" if skips else "failed", reason)
-            env |= given
+            env |= resources.variables(listed, given)
         if listed.properties.get("DISABLED") and os.path.isdir(listed.folder):
             return Verdict("skipped", _DISABLED)
         if refusal := start.why_not_started(listed, command):
@@ -126,7 +158,7 @@ class CTestSuite:
         made = listed.properties.get(_GENERATED)
         if made and resources.read_resources(os.path.join(self._folder.path, made)) is None:
             return Verdict("failed", f"it left no resource specification in {shown_path(made)}")
-        return verdict_of(listed, outcome, launched=bool(test.ranks))
+        return verdict_of(listed, outcome, launched=bool(test.ranks and test.launch))
 
     def _specification(self, test: ListedTest) -> str | None:
         """The file that lists the resources. A test that asks for some waits for its making."""
@@ -151,8 +183,12 @@ class CTestSuite:
         for name, test in self._listed.items():
             for key in NOT_HONOURED.keys() & test.properties.keys():
                 problems.setdefault(f"{key} is not honoured; {NOT_HONOURED[key]}", []).append(name)
-            if obstacle := self._commands[name].obstacle:
-                text = f"an MPI command that {obstacle} runs as it is written, as one process"
+            obstacle, job = self._commands[name].obstacle, self._wrapped.get(name)
+            if job and not job.ranks:
+                text = "an MPI test that doesn't show its ranks is booked one core; set PROCESSORS"
+                problems.setdefault(text, []).append(name)
+            elif obstacle and obstacle != SEVERAL_PROGRAMS:
+                text = f"an MPI command that {obstacle} runs as it is written"
                 problems.setdefault(text, []).append(name)
         for text, names in sorted(problems.items()):
             others = f" and {counted(len(names) - 1, 'other test')}" if names[1:] else ""

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from recipe_build.adopt.ctest.suite import STATE_FOLDER, CTestSuite
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.cli.test.combined import CombinedSuite, Member
+from recipe_build.cli.test.launching import launcher_name
 from recipe_build.cli.test.selecting import narrowed
 from recipe_build.cli.test.suite import FolderSuite, Suite, refuse_project_flags
 from recipe_build.run.ctest_rules import CTestRules
@@ -22,7 +23,7 @@ def ctest_suite(options: argparse.Namespace) -> tuple[Suite, CTestRules]:
     refuse_project_flags(options, "--ctest")
     if len(options.ctest) > 1:
         return _combined(options)
-    suite = CTestSuite(options.ctest[0], options.ctest_config)
+    suite = CTestSuite(options.ctest[0], options.ctest_config, launcher_name(options))
     return FolderSuite(suite), suite
 
 
@@ -32,7 +33,8 @@ def _combined(options: argparse.Namespace) -> tuple[Suite, CTestRules]:
         raise RecipeError("--ctest names one folder twice")
     axes = {folder: {"build": folder} for folder in options.ctest}
     suites = {
-        folder: CTestSuite(folder, options.ctest_config) for folder in narrowed(axes, options)
+        folder: CTestSuite(folder, options.ctest_config, launcher_name(options))
+        for folder in narrowed(axes, options)
     }
     members = [
         Member(folder, axes[folder], suite, os.path.dirname(suite.private_dir))

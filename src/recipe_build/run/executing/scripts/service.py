@@ -71,10 +71,8 @@ class ScriptService:
             talk.join(_LAST_WORDS_SECONDS)
 
     def notes(self) -> str:
-        problems = (
-            job.unfinished or (job.exit_code and describe_exit(job)) for job in self._outcomes
-        )
-        return "".join(f"recipe: in a job of its script, {text}\n" for text in problems if text)
+        problems = [job.unfinished or describe_exit(job) for job in self._outcomes if _status(job)]
+        return "".join(f"recipe: in a job of its script, {text}\n" for text in problems)
 
     def outcome(self, script: Outcome) -> Outcome:
         """A job's exit status is the script's to judge. One that never came to a status is not."""
@@ -119,8 +117,10 @@ class ScriptService:
     def _answer(self, channel: Channel, request: Request, number: int) -> None:
         test, line = self._test, request.line()
         job = job_for(test, request, self._given)._replace(name=f"{test.name} job {number}")
-        problem = misfit(job, test, self._seats[0].node.remote)
-        is_odd = problem or line.unknown or line.placement or not line.ranks
+        remote = self._seats[0].node.remote
+        # The ranks of a CTest suite's script are only what its text suggests.
+        problem = misfit(job, test, remote) if remote or not self._context.ctest else None
+        is_odd = problem or line.unknown or line.placement or not all(p.ranks for p in line.parts)
         if not all(part.words for part in line.parts) or (is_odd and self._context.ctest):
             launcher = self._mpi.launcher or ["false"]
             env = surroundings.without_settings(request.env, self._settings, self._context)

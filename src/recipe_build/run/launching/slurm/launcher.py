@@ -200,6 +200,8 @@ class SlurmLauncher:
         likely = _PLUGINS.get(mpi.flavor, _OTHER_PLUGINS)
         if self._settings.mpi:
             candidates = [self._settings.mpi]
+        elif not mpi.check and [*map(os.path.basename, mpi.launcher)] == ["srun"]:
+            return  # A CTest suite's own srun commands rely on the cluster's default.
         else:
             offered = queries.mpi_plugins()
             # Some vendors' libraries start with no plug-in.
