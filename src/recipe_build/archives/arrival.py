@@ -57,6 +57,8 @@ def _moved(test: Test, relocated: Callable[[str], str], unpacked: Callable[[str]
         env={name: relocated(value) for name, value in test.env.items()},
         preset_env={name: relocated(value) for name, value in test.preset_env.items()},
         cwd=test.cwd and relocated(test.cwd),
+        programs=[p | {"command": [*map(relocated, p["command"])]} for p in test.programs],
+        prefix=test.prefix and relocated(test.prefix),
         stdin=test.stdin and unpacked(test.stdin),
         data={name: unpacked(path) for name, path in test.data.items()},
         expected_output=test.expected_output and unpacked(test.expected_output),

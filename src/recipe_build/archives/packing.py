@@ -75,7 +75,7 @@ def _files(manifest: Manifest) -> list[str]:
     files = []
     for test in (test for test in manifest.tests if not test.disabled):
         built += test.builds
-        named = [*named_files(test, manifest.source_dir), *filter(None, [test.cwd])]
+        named = [*named_files(test, manifest.source_dir), *filter(None, [test.cwd, test.prefix])]
         files += [path for path in named if _is_own(path, manifest) or path == test.stdin]
         files += [*test.data.values(), *test.references]
     return [*(os.path.join(manifest.build_dir, output) for output in built), *files]

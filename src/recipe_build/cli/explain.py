@@ -40,9 +40,10 @@ def run(options: argparse.Namespace) -> ExitCode:
                 axes={**given.preset_axes, **test.axes}, env={**stated, **test.env}
             )
             launcher = []
-            if test.mpi:
+            if test.mpi and test.launch:
                 start = plan.mpis[test.mpi].launcher or ["mpiexec"]
-                launcher = [*start, "-n", str(test.ranks), *test.mpi_args]
+                ranks = test.programs[0]["ranks"] if test.programs else test.ranks
+                launcher = [*start, "-n", str(ranks), *test.mpi_args]
             lines = describe_test(project.tests[name], test, launcher)
             accounts.append([*lines, *_rebuild(folder, test.builds)])
     if not accounts:

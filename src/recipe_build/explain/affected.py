@@ -12,7 +12,7 @@ from recipe_build.model import specs
 from recipe_build.plan.planning import Planning
 from recipe_build.run.choosing.named_files import named_files
 from recipe_build.run.choosing.selection import with_followers
-from recipe_build.state.layout import PACKAGE_STAMP
+from recipe_build.state.layout import PACKAGE_STAMP, SCRATCH_LIST
 from recipe_build.state.manifest import Test
 
 
@@ -62,6 +62,10 @@ def affected_tests(
     for subbuild in plan.subbuilds.values():  # Even a file that it has never read may count now.
         inside = [each for each in changed if is_within(each, real(subbuild.source_dir))]
         graph.add_reads(real(f"{subbuild.build_dir}/{PACKAGE_STAMP}"), inside)
+    for tree in plan.installed_trees:  # Its files are known only once it is installed.
+        top = real(tree.source)
+        taken = [e for e in changed if is_within(e, top) and (tree.takes(e) or os.path.isdir(e))]
+        graph.add_reads(real(SCRATCH_LIST), [top, *taken])
     names = set()
     for test in tests:
         own = named_files(test, plan.project.root)

@@ -136,8 +136,13 @@ def describe_test(spec: specs.Test, test: Test, launcher: Sequence[str]) -> Iter
     if not test.disabled:
         variables = [f"{name}={shlex.quote(value)}" for name, value in test.env.items()]
         yield ""
-        yield f"    $ {' '.join([*variables, shlex.join([*launcher, *test.command])])}"
-        if test.ranks:
+        others = [w for p in test.programs[1:] for w in (":", "-n", str(p["ranks"]), *p["command"])]
+        given = [f"<{shlex.quote(test.stdin)}"] if test.stdin else []
+        line = shlex.join([*launcher, *test.command, *others])
+        yield f"    $ {' '.join([*variables, line, *given])}"
+        if not test.launch:
+            yield "    (a run puts an `mpiexec` on its PATH, which places the ranks where it runs)"
+        elif test.ranks:
             yield "    (a run adds the options that place the ranks where it runs)"
     rows = list(_settings(origin))
     for metric in spec.block.metrics:

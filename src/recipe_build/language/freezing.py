@@ -12,6 +12,7 @@ import attrs
 from recipe_build.language import schema
 from recipe_build.language.declarations import Declaration
 from recipe_build.model import specs
+from recipe_build.model.attribute_types import JobPart
 from recipe_build.model.origin import Place
 from recipe_build.model.specs.base import attributes_of, groups_of
 from recipe_build.model.values import UNKNOWN, Path, ProcMap, Spliced, TargetName
@@ -82,6 +83,7 @@ def _mentions(declaration: Declaration) -> Iterator[specs.Mention]:
 
 
 def _references(item: object) -> Iterator[specs.Reference]:
+    item = item.run if isinstance(item, JobPart) else item
     for each in item if isinstance(item, list | tuple) else [item]:
         if isinstance(each, Declaration | TargetName):
             yield each

@@ -20,7 +20,7 @@ from recipe_build.model.project import Project
 from recipe_build.model.toolsets import is_mpi
 from recipe_build.model.values import Path, Spliced, TargetName, anchored, with_article
 
-_TAKE_FOLDERS = ("run", "args", "mpi_args", "env", "values", "cwd", "includes")
+_TAKE_FOLDERS = ("run", "programs", "args", "mpi_args", "env", "values", "cwd", "includes")
 
 
 def check_project(project: Project) -> ProjectGraph:
@@ -67,8 +67,11 @@ class _Checker:
                 self.one_flag(flag, flags.place)
         if spec.origin.unsure:
             return
-        if isinstance(spec, specs.Command | specs.Test):
-            self.program(spec)
+        if isinstance(spec, specs.Command):
+            self.program(spec, spec.program, "run")
+        elif isinstance(spec, specs.Test):
+            for program in spec.programs:
+                self.program(spec, program, "programs" if spec.block.programs else "run")
         if isinstance(spec, specs.Compiled):
             self.compiled(spec)
         elif isinstance(spec, specs.Test):
@@ -97,7 +100,7 @@ class _Checker:
         advice = f'for a system library write `libs = ["{name}"]`' if place.key == "uses" else ""
         if "{" in name:
             advice = "a raw string isn't interpolated; bind the name with `let` first"
-        elif place.key == "run":
+        elif place.key in ("run", "programs"):
             advice = f'for a file write path("{name}"); declare an installed program with `program`'
             if "/" in name or " " in name:
                 advice += "; one item is one argument"
@@ -139,20 +142,21 @@ class _Checker:
                 message = f"`{block.name}` is not among the sources of `{target}`"
                 raise block.locate(unknown_name(message, block.name, names, block.span))
 
-    def program(self, spec: specs.Command | specs.Test) -> None:
-        program = spec.program
+    def program(
+        self, spec: specs.Command | specs.Test, program: specs.File | Spliced | None, key: str
+    ) -> None:
         if program is None:
             advice = "give it `run = [target, …]`"
             advice += ", or put it inside an executable" if isinstance(spec, specs.Test) else ""
             raise spec.error(f"`{spec}` has nothing to run", help=advice)
         if isinstance(program, Spliced) or (isinstance(program, TargetName) and program.is_folder):
             advice = 'start with a target, a program or a path, such as `path(command, "name")`'
-            raise spec.error("this is not a program", "run", program, advice)
+            raise spec.error("this is not a program", key, program, advice)
         if isinstance(program, TargetName):
-            self.target_name(program, spec.at("run"), program.name)
-            _refuse_task(self.project.find(program), program.name, spec.at("run"))
+            self.target_name(program, spec.at(key), program.name)
+            _refuse_task(self.project.find(program), program.name, spec.at(key))
         if not isinstance(program, Path) and isinstance(self.project.find(program), specs.Library):
-            raise spec.error(f"`{program.name}` is a library, and can't be run", "run")
+            raise spec.error(f"`{program.name}` is a library, and can't be run", key)
 
     def test(self, test: specs.Test) -> None:
         block, origin = test.block, test.origin
@@ -162,10 +166,12 @@ class _Checker:
                     span, message = origin.span_of(key, name), f"no test is named `{name}`"
                     raise origin.locate(unknown_name(message, name, self.project.tests, span))
         check_comparisons(self.project, test)
-        if block.mpi_args and not block.procs:
+        if block.mpi_args and not test.procs:
             self.idle(test, "mpi_args", "procs")
         if not block.launch and not block.procs:
             self.idle(test, "launch", "procs")
+        if block.gpu_aware_mpi and not test.procs:
+            self.idle(test, "gpu_aware_mpi", "procs")
         check_combinations(test)
         if block.data and block.cwd:
             advice = "`data` is copied into the fresh folder that `cwd` replaces"

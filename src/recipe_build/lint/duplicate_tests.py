@@ -32,7 +32,8 @@ def _behaviour(block: specs.TestBlock) -> object:
         frozenset(block.env.items()),
         (block.procs, block.mpi_args, block.threads, block.gpus),
         (block.cwd, block.data, block.after),
-        (block.stdin, block.scratch, block.launch),
+        (block.stdin, block.scratch, block.launch, block.gpus_per_rank, block.needs_install),
+        tuple(block.programs),
     )
 
 

@@ -33,6 +33,7 @@ from recipe_build.model.values import (
 )
 
 ONLY_IN_ARGUMENTS = "a built file's path can stand in arguments, flags, `env` and `values`"
+_PART_FIELDS = "each of `programs` has `run` and `ranks`"
 _DEFINE = re.compile(r"[^\W\d](?:[\w$]|[^\0-\xff])*(\([^)]*\))?(=|\Z)")
 
 # A value in its stored form. Which form that is, the attribute's field or the parameter says.
@@ -171,6 +172,37 @@ def _procs(value: Value, folder: str) -> ProcMap:
     if len(maps) != 1 or type(maps[0]) is not ProcMap:
         raise Mismatch(value, several)
     return maps[0]
+
+
+class JobPart(NamedTuple):
+    """One item of a test's `programs`."""
+
+    run: tuple[Converted, ...]
+    ranks: int
+
+    def __str__(self) -> str:
+        return text_of({"run": list(self.run), "ranks": self.ranks})
+
+
+def _job_part(value: Value, folder: str) -> Converted:
+    if type(value) is not dict:
+        raise Mismatch(value, "write { run = [program, …], ranks = 2 }")
+    for key in value.keys() - JobPart._fields:
+        raise unknown_name(f"a program has no `{key}`", key, JobPart._fields, None, _PART_FIELDS)
+
+    def field(key: str, wanted: Type, default: Value) -> Converted:
+        try:
+            return wanted.convert(value.get(key, default), folder)
+        except BadItem as problem:
+            raise problem.error from None
+        except Mismatch as problem:
+            if problem.value is UNKNOWN:
+                raise
+            raise RecipeError(f"`{key}` takes {wanted.name}", help=problem.help) from None
+
+    if not (run := field("run", ARGUMENTS, [])):
+        raise RecipeError("this has nothing to run", help=_PART_FIELDS)
+    return JobPart(tuple(run), field("ranks", whole_number(1), 1))
 
 
 def _skip(value: Value, folder: str) -> str | None:
@@ -394,6 +426,11 @@ REGEXES = Type("a regular expression or a list of them", _list_of(_regex, single
 ONE_GROUP = Type("a regular expression with one group", _regex_with_one_group)
 REQUIREMENT = Type("a version requirement", _requirement)
 PROCS = Type("a process map", _procs)
+JOB_PARTS = Type("a list of records with `run` and `ranks`", _list_of(_job_part), True, nests=True)
+GPU_SHARE = number(
+    "a whole number from 1, or a share of one GPU",
+    lambda value: 0.001 <= value < 1 or (type(value) is int and 0 < value <= 1000),
+)
 REASON = Type("a reason", _skip)
 SWITCH = Type("one of auto, on, off", _switch, choices=("auto", "on", "off"))
 SECONDS = number("a number of seconds above 0", lambda value: 0 < value < 1e9)

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 import attrs
 
@@ -156,6 +156,13 @@ class Target:
         return not isinstance(self.spec, specs.Configure) and self.spec.by_default
 
 
+class InstalledTree(Protocol):
+    @property
+    def source(self) -> str: ...
+
+    def takes(self, path: str) -> bool: ...
+
+
 class BuildPlan:
     def __init__(self, project: Project, build_dir: str) -> None:
         self.project = project
@@ -166,6 +173,7 @@ class BuildPlan:
         self.recompiles: dict[str, Recompile] = {}  # By the folder of their objects.
         self.subbuilds: dict[str, Subbuild] = {}  # Those that it uses, by their build folders.
         self.loaded_copies: dict[str, str] = {}  # Their shared libraries, by their place in `lib/`.
+        self.installed_trees: Sequence[InstalledTree] = ()  # What the install for tests searches.
         self.mpis: dict[str, Mpi] = {}
         self.notices: list[str] = []
         # Mistakes that stop a build but not a listing, such as a source that isn't there.

@@ -12,20 +12,23 @@ from recipe_build.host.model import Missing
 from recipe_build.model import specs
 from recipe_build.model.log import Mistakes
 from recipe_build.model.origin import Place
+from recipe_build.model.specs.targets import program_of
 from recipe_build.model.toolsets import UNDECLARED_MPI
 from recipe_build.model.values import Path, Spliced, TargetName, anchored
 from recipe_build.plan.cleanups import awaited_by_cleanups
 from recipe_build.plan.comparisons import Comparisons
 from recipe_build.plan.file_names import checked_name
+from recipe_build.plan.install.model import InstallPlan
+from recipe_build.plan.install.scratch import add_scratch_install
 from recipe_build.plan.mpi_check import add_mpi_check
 from recipe_build.plan.planner import Planner
 from recipe_build.plan.planning import missing_reason, sanitizers_of
-from recipe_build.state import manifest
+from recipe_build.state import layout, manifest
 from recipe_build.state.manifest import Entry
 
 # What the manifest has a field for is passed on as it is, and then made text where it names files.
 _NAMING_FILES = {"stdin", "data", "cwd", "expected_output", "expected_files"}
-_COPIED = set(manifest.Test._fields) - _NAMING_FILES
+_COPIED = set(manifest.Test._fields) - _NAMING_FILES - {"programs", "gpus_per_rank"}
 _GPUS = frozenset(("cuda", "hip", "hip-nvidia"))
 
 
@@ -38,6 +41,7 @@ class Tests:
         self._copied: dict[specs.TestBlock, Entry] = {}
         self._comparisons = Comparisons(self._plan.project, self._one_file)
         self._mpi = self._plan.project.named(specs.Package).get("mpi") or UNDECLARED_MPI
+        self._install: InstallPlan | None = None
         self._awaited = awaited_by_cleanups(self._plan.project.tests.values())
 
     def entries(self) -> list[Entry]:
@@ -63,7 +67,9 @@ class Tests:
             entry["env"] = self._environment(entry, test)
         if block.mpi_args:
             entry["mpi_args"] = self._words(entry, block.mpi_args, test.at("mpi_args"))
-        if block.run or block.args:
+        if block.programs:
+            self._add_programs(entry, test)
+        elif block.run or block.args:
             entry["command"] = [
                 *entry["command"],
                 *self._words(entry, block.run[1:], test.at("run")),
@@ -72,14 +78,17 @@ class Tests:
             self._planning.lint.check_test(test)
         if block.skip:
             entry["disabled"] = block.skip
-        if block.gpus == 0:
+        if block.gpus == 0 and not block.gpus_per_rank:
             entry.pop("devices", None)
-        if block.procs:
-            entry["ranks"], entry["ppn"] = block.procs.ranks, block.procs.ppn
+        if block.gpus_per_rank or block.gpu_aware_mpi:
+            entry |= _gpu_needs(entry, test)
+        if procs := test.procs:
+            entry["ranks"], entry["ppn"] = procs.ranks, procs.ppn
             if "disabled" not in entry:
                 self._add_launcher(entry, test)
         else:
             entry.pop("launch", None)
+            entry.pop("gpu_aware_mpi", None)
             if "disabled" not in entry and self._starts_mpi_program(entry):
                 entry["lone_rank"] = True
         if "disabled" not in entry:
@@ -97,7 +106,7 @@ class Tests:
 
     def _base(self, test: specs.Test) -> Entry:
         """What follows from the targets and programs that a test names. Many tests share that."""
-        named = (test.program, *[each.reference for each in test.mentions], test.executable)
+        named = (*test.programs, *[each.reference for each in test.mentions], test.executable)
         key = (named, bool(test.block.skip))
         if key not in self._bases:
             self._bases[key] = self._base_fields(test, named)
@@ -153,6 +162,26 @@ class Tests:
         _add(entry, "inputs", paths)
         return words
 
+    def _add_programs(self, entry: Entry, test: specs.Test) -> None:
+        place, more = test.at("programs"), self._words(entry, test.block.args, test.at("args"))
+        entry["programs"] = [
+            manifest.Program(
+                ranks=part.ranks,
+                command=self._words(entry, [program_of(part.run[0]), *part.run[1:]], place) + more,
+            )
+            for part in test.block.programs
+        ]
+        entry["command"] = entry["programs"][0]["command"]
+
+    def _add_install(self, entry: Entry, test: specs.Test) -> None:
+        if not self._planning.installs:
+            advice = "set `install = true` on a target, or declare an `install` or an `export`"
+            raise test.error("the recipe has nothing to install", "needs_install", help=advice)
+        self._install = self._install or add_scratch_install(self._planning)
+        entry["prefix"] = self._plan.absolute(layout.SCRATCH_PREFIX)
+        entry["libdir"] = self._install.layout.libdir
+        _add(entry, "builds", [layout.SCRATCH_LIST])
+
     def _environment(self, entry: Entry, test: specs.Test) -> dict[str, str]:
         return {
             name: " ".join(self._words(entry, [value], test.at("env")))
@@ -162,6 +191,8 @@ class Tests:
 
     def _add_files(self, entry: Entry, test: specs.Test) -> None:
         block = test.block
+        if block.needs_install:
+            self._add_install(entry, test)
         if block.stdin:
             entry["stdin"] = self._one_file(block.stdin, test.at("stdin"))
         if isinstance(block.cwd, Path):
@@ -219,6 +250,16 @@ class Tests:
                 raise test.error(message, "procs")
             plan.mpis[package.name] = mpi._replace(check=add_mpi_check(self._planner, package))
         entry["mpi"] = package.name
+
+
+def _gpu_needs(entry: Entry, test: specs.Test) -> Entry:
+    each, procs = test.block.gpus_per_rank, test.procs
+    if not each:
+        return {"gpus": entry.get("gpus") or 1} if procs else {}
+    if not procs:
+        return {"gpus": each}
+    each = each if each >= 1 else 1 / int(1 / each + 1e-6)  # No rank straddles two.
+    return {"gpus": round(each * procs.ranks, 6), "gpus_per_rank": each}
 
 
 def _add(entry: Entry, field: str, items: Collection[str]) -> None:

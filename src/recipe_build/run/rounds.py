@@ -55,6 +55,9 @@ class Runner:
     def forget_plans(self) -> None:
         self._plans.clear()
 
+    def skip(self, test: Test, reason: str) -> None:
+        self._plans[test.name] = Result(test, "skipped", reason)
+
     def _plan(self, test: Test) -> Demand | Result:
         if test.broken:
             return Result(test, "not_run", test.disabled, unbuilt=True)

@@ -13,6 +13,7 @@ from recipe_build.run.executing.monitor import build_monitor
 from recipe_build.run.executing.processes import Supervisor
 from recipe_build.run.executing.run_context import RunContext
 from recipe_build.run.intake import Intake
+from recipe_build.run.launching.gpu_aware import GpuAwareness
 from recipe_build.run.launching.gpu_sharing import with_ctest_gpus
 from recipe_build.run.launching.launcher import Launcher, Trial
 from recipe_build.run.packing.pool import Demand, Pool
@@ -58,7 +59,7 @@ def run_tests(
             settings.update,
         )
         runner = Runner(context, Pool(nodes, settings.cores), settings, origin)
-        check = functools.partial(_check_launchers, runner)
+        check = functools.partial(_check_launchers, runner, GpuAwareness(manifest))
         if feed:
             feed.begin(runner.pool, functools.partial(_has_hardware, runner))
             rounds = [runner.round(tests, observer, "", Intake(feed, check, runner.trial))]
@@ -88,12 +89,18 @@ def exit_status(run: Run) -> ExitCode:
     return ExitCode.FAILED if run.lacks_launcher else ExitCode.OK
 
 
-def _check_launchers(runner: Runner, tests: Sequence[Test], trial: Trial) -> None:
+def _check_launchers(
+    runner: Runner, gpus: GpuAwareness, tests: Sequence[Test], trial: Trial
+) -> None:
     runnable = [test for test in tests if isinstance(runner.plan(test), Demand)]
     # A preset's MPI may work only with its variables, as when it comes from a module.
     users = {test.mpi: test for test in runnable}
     runner.context.launcher.check(runnable, lambda t: trial(_in_preset(t, users.get(t.mpi, t))))
     runner.forget_plans()  # The check may have shown that tests need more.
+    for test in (test for test in runnable if test.gpu_aware_mpi):
+        plan = runner.plan(test)
+        if isinstance(plan, Demand) and (reason := gpus.why_not(test, plan, trial)):
+            runner.skip(test, reason)
 
 
 def _has_hardware(runner: Runner, test: Test) -> bool:

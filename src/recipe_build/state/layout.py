@@ -25,6 +25,8 @@ MODULE_LINKS = f"{MODULES}/.used"  # No target's folder starts with a dot.
 MODULE_REGISTER = f"{MODULES}/.libraries"
 DEVICE_OBJECTS = f"{OBJECTS}/device"
 PACKAGES = f"{OBJECTS}/packages"  # Holds a build folder for each that is built from its sources.
+SCRATCH_PREFIX = f"{OBJECTS}/installed"  # For tests with `needs_install`.
+SCRATCH_LIST = f"{SCRATCH_PREFIX}.txt"  # Its files, with their digests.
 NINJA_LOG = ".ninja_log"
 NINJA_DEPS = ".ninja_deps"
 
@@ -40,6 +42,7 @@ TREES = f"{PRIVATE}/trees"
 TEMPLATE_VALUES = f"{PRIVATE}/values"
 HIDDEN_READS = f"{PRIVATE}/hidden_reads.sh"
 RECOMPILES = f"{PRIVATE}/recompiles.json"
+SCRATCH_PLAN = f"{PRIVATE}/install_plan"
 FORTRAN_PLANS = f"{PRIVATE}/fortran"
 CACHED_COMPILE = f"{PRIVATE}/cached_compile.sh"
 PRESETS_PRIVATE = f"{PRIVATE}/presets"  # The history and the locks of runs over presets.

@@ -102,6 +102,10 @@ class Test(NamedTuple):
     scratch: str | None = None
     cleanup: Sequence[str] = ()  # Each of them also `follows` this test.
     launch: bool = True
+    gpus_per_rank: float = 0  # A whole number, or one over a whole number. `gpus` has the sum.
+    gpu_aware_mpi: bool = False
+    prefix: str | None = None  # Of the install that it needs.
+    libdir: str = "lib"  # In that prefix.
     programs: Sequence[Program] = ()  # `command` is then that of the first.
     follows: Sequence[str] = ()  # If they are in the run, they end first, with any verdict.
     profile: str | None = None  # Its target's profile, where that isn't the manifest's.

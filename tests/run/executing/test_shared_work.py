@@ -92,6 +92,12 @@ def test_a_cleanup_comes_last_whatever_the_verdict(project):
         ('scratch = "x", cwd = "."', "can't have both `scratch` and `cwd`"),
         ('scratch = ""', "`scratch` needs a name"),
         ('procs = 2, launch = false, framework = "gtest"', "can't collect the reports"),
+        ("programs = [{ run = [sh] }]", "`programs` stands in place of `run`"),
+        ("run = none, programs = [{ run = [sh], rank = 2 }]", "did you mean `ranks`?"),
+        ('run = none, programs = [{ run = ["absent"] }]', "no target is named `absent`"),
+        ("run = none, programs = [{ run = [sh] }], procs = 2", "but its `programs` have 1"),
+        ("gpus_per_rank = 1.5", "a whole number from 1, or a share of one GPU"),
+        ("gpus_per_rank = 1, gpus = 2", "`gpus_per_rank` stands in place of `gpus`"),
     ],
 )
 def test_mistakes_are_located(project, attributes, message):

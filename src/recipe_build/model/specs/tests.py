@@ -33,6 +33,9 @@ class TestBlock(AttributeGroup):
     run: Annotated[
         _Words, A(t.ARGUMENTS, "The command: a target, program or path, then arguments")
     ] = ()
+    programs: Annotated[
+        Sequence[t.JobPart], A(t.JOB_PARTS, "One MPI job of several programs, in place of `run`")
+    ] = ()
     args: Annotated[_Words, A(t.ARGUMENTS, "More arguments")] = ()
     env: Environment = MappingProxyType({})
     procs: Annotated[
@@ -49,6 +52,15 @@ class TestBlock(AttributeGroup):
         float | None,
         A(t.NOT_NEGATIVE, "GPUs in all; 0.25 shares one, 0 drops the need", "1 for CUDA or HIP"),
     ] = None
+    gpus_per_rank: Annotated[
+        float | None, A(t.GPU_SHARE, "GPUs that only one rank sees; at 0.5, two ranks have one")
+    ] = None
+    gpu_aware_mpi: Annotated[
+        bool, A(t.BOOLEAN, "Skip it unless two ranks can exchange device memory here")
+    ] = False
+    needs_install: Annotated[
+        bool, A(t.BOOLEAN, "Run it against a scratch install, which RECIPE_PREFIX names")
+    ] = False
     timeout: Annotated[float, A(t.SECONDS, "Seconds until it is stopped")] = DEFAULT_TIMEOUT
     retries: Annotated[
         int, A(t.whole_number(0), "Further tries after a failure; a late pass is flaky")
@@ -119,4 +131,14 @@ class Test(Spec):
 
     @property
     def program(self) -> File | Spliced | None:
-        return program_of(self.block.run[0]) if self.block.run else self.executable
+        run = self.block.programs[0].run if self.block.programs else self.block.run
+        return program_of(run[0]) if run else self.executable
+
+    @property
+    def programs(self) -> Sequence[File | Spliced | None]:
+        return [program_of(part.run[0]) for part in self.block.programs] or [self.program]
+
+    @property
+    def procs(self) -> ProcMap | None:
+        ranks = sum(part.ranks for part in self.block.programs)
+        return self.block.procs or (ProcMap(ranks, ranks) if ranks else None)

@@ -34,6 +34,8 @@ def variables(test: Test, manifest: Manifest, temporary_root: str) -> dict[str, 
     env.update({"OMP_NUM_THREADS": str(test.threads)} if test.threads else {})
     env.update(test.env)
     _put_own_libraries_first(env, test, manifest, temporary_root)
+    if test.prefix:
+        _lead_to_install(env, test, _listable(test.prefix, temporary_root))
     if test.ranks and (test.profile or manifest.profile) == "asan" and _seeks_leaks(env):
         # The quick way stops short of the library's frames, which the suppressions must see.
         _add_options(env, "ASAN_OPTIONS", "fast_unwind_on_malloc=0:malloc_context_size=64")
@@ -82,6 +84,22 @@ def _put_own_libraries_first(
         )
         own = [_listable(folder, temporary_root) for folder in folders]
         env |= {"LD_LIBRARY_PATH": ":".join([*own, others])} if own else {}
+
+
+def _lead_to_install(env: dict[str, str], test: Test, prefix: str) -> None:
+    """A program must find the installed libraries by itself, unless another copy might win."""
+    libraries = f"{prefix}/{test.libdir}"
+    firsts = {
+        "PATH": f"{prefix}/bin",
+        "CMAKE_PREFIX_PATH": prefix,
+        "PKG_CONFIG_PATH": f"{libraries}/pkgconfig:{prefix}/share/pkgconfig",
+        "LD_LIBRARY_PATH": libraries,
+    }
+    for name, first in firsts.items():
+        others = env.get(name, os.environ.get(name))
+        if others or name != "LD_LIBRARY_PATH":
+            env[name] = f"{first}:{others}" if others else first
+    env["RECIPE_PREFIX"] = prefix
 
 
 @functools.cache

@@ -80,6 +80,7 @@ def write_start_script(
         *([f'[ "$rank" != 0 ] || exec <{shlex.quote(test.stdin)}'] if test.stdin else []),
         *(f"unset {name}" for name in launch.not_for_ranks),
         *_exports_by_node(launch.rank_env, test.ppn or test.ranks or 1),
+        *launch.rank_lines,
         *_exports(plain | {RANK: RANK_MARK}),
         *(["export _RECIPE_MPI_PARENT=$PPID"] if test.lone_rank else []),
         *_additions(launch),

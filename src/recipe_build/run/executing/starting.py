@@ -8,7 +8,7 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from recipe_build.base.diagnostics import shown_path
-from recipe_build.run.executing import crowding, environment
+from recipe_build.run.executing import crowding, environment, rank_gpus
 from recipe_build.run.executing.attempt_files import AttemptFiles
 from recipe_build.run.executing.capture import Stream
 from recipe_build.run.executing.rank_script import RANK_MARK, write_rank_script, write_start_script
@@ -61,6 +61,7 @@ class Starter:
         launch = crowding.without_spinning(launch, test, seats, context)
         if seats[0].shares_gpus:
             launch = evolve(launch, defaults={**gpu_sharing.SETTINGS, **launch.defaults})
+        launch = evolve(launch, rank_lines=rank_gpus.narrowing(test, seats))
         pin = [] if launch.picks_cpus else crowding.own_cpus(test, seats, context.monitor)
         # A script's ranks are pinned and wrapped once it starts them.
         before = [*pin, *prefix, *context.wrap] if test.launch else [*prefix]

@@ -39,7 +39,7 @@ def with_ctest_gpus(tests: Sequence[Test]) -> list[Test]:
         locks = [lock for lock in test.locks if not _GPU_LOCK.fullmatch(lock)]
         if len(locks) == len(test.locks) and not runtimes.loads(test, runtimes.GPUS[kind]):
             return test
-        return test._replace(gpus=len(found[kind]), locks=locks)
+        return test._replace(gpus=test.gpus or len(found[kind]), locks=locks)
 
     return [claiming(test, kind) if kind else test for test in tests]
 

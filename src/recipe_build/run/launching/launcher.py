@@ -46,6 +46,7 @@ class Launch:
     # For each of a job's `programs` after the first, the launcher's words before it. Without
     # them, all ranks are started alike, and each picks its program.
     further: Sequence[Sequence[str]] = ()
+    rank_lines: Sequence[str] = ()  # Shell text for each rank, after `rank_env`.
     picks_cpus: bool = False  # The launcher does, so the seats only count them.
 
 
@@ -118,8 +119,9 @@ def demand_of(test: Test, remote: bool, usual_gpu: str) -> Demand:
     if usual_gpu == "intel" and not test.gpus and may_use_sycl_gpu(test):
         gpus = (GpuDemand("intel", 1, WHOLE_GPU),)
     if test.gpus:
-        devices = math.ceil(test.gpus / len(layout))
-        share = max(1, int(min(test.gpus, 1) * WHOLE_GPU))
+        on_node = round(test.gpus_per_rank * layout[0], 6)
+        devices = math.ceil(on_node or test.gpus / len(layout))
+        share = max(1, int(min(on_node or test.gpus, 1) * WHOLE_GPU))
         gpus = tuple(GpuDemand(kind, devices, share) for kind in gpu_kinds(test) or [usual_gpu])
     cores = max(layout[0] * (test.threads or 1), test.cores // len(layout))
     return Demand(len(layout), cores, gpus, remote, test.exclusive)

@@ -6,12 +6,13 @@ import signal
 from collections import Counter
 
 import pytest
+from run.coupled import check_results, write_project
 from run.endings import check_endings
 from run.harness import compiled, log_of, shell, statuses, wait_until
 from run.launching.slurm.cluster import Cluster
 from run.scripted_jobs import check_scripts
 
-from support import MPIS, Project, mpi_environment
+from support import MPIS, Project, mpi_environment, mpi_program
 
 SLURM = ("--launcher", "slurm")
 SAY_WHERE = 'echo "at $SLURM_JOB_ID $SLURM_STEP_ID $SLURMD_NODENAME gpus=$CUDA_VISIBLE_DEVICES"'
@@ -23,6 +24,16 @@ HANG = 'touch "$SUITE/on-$SLURMD_NODENAME"; [ -e "$SUITE/go" ] || exec sleep 100
 def cluster():
     with Cluster() as started:
         yield started
+
+
+class InCluster(Project):
+    def __init__(self, root, cluster):
+        super().__init__(root)
+        self.cluster = cluster
+        self.env = dict(cluster.env)
+
+    def command(self, *arguments):
+        return self.cluster.inside(*super().command(*arguments))
 
 
 def places(result):
@@ -43,12 +54,8 @@ def finished(started, status):
 
 @pytest.mark.parametrize("flavor", MPIS)
 def test_the_collectives_example_runs_on_real_nodes(cluster, tmp_path, flavor):
-    class InCluster(Project):
-        def command(self, *arguments):
-            return cluster.inside(*super().command(*arguments))
-
-    project = InCluster(tmp_path).copy_example("collectives")
-    project.env = cluster.env | mpi_environment(flavor)
+    project = InCluster(tmp_path, cluster).copy_example("collectives")
+    project.env |= mpi_environment(flavor)
     results = project.results(*SLURM, "--profile", "debug", "--filter", r"^allreduce_ring_\d")
     assert statuses(results) == {"allreduce_ring_2_1": "passed", "allreduce_ring_2_2": "passed"}
     assert [result["nodes"] for result in results.values()] == ["real", None]
@@ -83,6 +90,23 @@ def test_the_jobs_of_a_script_are_steps(suite, programs, flavor):
     results = check_scripts(suite.use(flavor, programs), *SLURM)
     assert results["faithful"]["nodes"] == "real"
     wait_until(lambda: not suite.survivors())
+
+
+@pytest.mark.parametrize("flavor", MPIS)
+def test_each_rank_gets_its_program_and_its_gpus(cluster, tmp_path, flavor):
+    project = write_project(InCluster(tmp_path, cluster), flavor)
+    check_results(project.results(*SLURM, "--profile", "debug", status=1))
+
+
+def test_a_ctest_suite_may_start_its_ranks_with_srun(cluster, tmp_path, programs):
+    project = InCluster(tmp_path, cluster)
+    actor = compiled(programs, mpi_program("mpicc", "mpich"), "actor.c")
+    project.write("CTestTestfile.cmake", f"add_test(spread srun --mpi=pmi2 -N2 -n3 {actor})")
+    for launcher in ("local", "slurm"):
+        result = project.results("--ctest", ".", "--launcher", launcher)["spread"]
+        assert (result["ranks"], result["ppn"]) == (3, 2)
+        assert "recipe-mpi-check 2 3 1" in log_of(result)
+    assert result["nodes"] == "real"
 
 
 def test_output_is_whole_and_only_a_server_outlives_its_test(suite):

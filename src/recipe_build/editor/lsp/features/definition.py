@@ -18,7 +18,7 @@ from recipe_build.syntax import tree
 
 # The attributes whose strings name declarations, with the group that those are in.
 NAMING = {"uses": "target", "targets": "target", "run": "target", "after": "test", "needs": "job"}
-NAMING |= {"profile": "profile", "cleanup": "test"}
+NAMING |= {"profile": "profile", "cleanup": "test", "programs": "target"}
 PATH_FUNCTIONS = ("include", "path", "read", "exists", "glob")
 _MOST_PLACES = 50
 

@@ -29,7 +29,7 @@ def script_launch(context: RunContext, test: Test, seats: Sequence[Seat], tempor
     launch = context.launcher.launch(test._replace(ppn=test.ranks), seats, temporary)
     left_out = {*launch.not_for_ranks, _AT_ODDS_WITH_OPTIONS}
     env = {name: value for name, value in launch.env.items() if name not in left_out}
-    return Launch(env=env | gpu_variables(seats[0]))
+    return Launch(env=env | gpu_variables(seats[0], test.env))
 
 
 def without_settings(
