@@ -12,7 +12,7 @@ from support import MPIS, mpi_environment, tool
 @pytest.mark.parametrize("flavor", MPIS)
 def test_passes_in_each_language_and_catches_a_mistake_in_its_dependency(project, flavor):
     project.copy_example("solver").env = mpi_environment(flavor)
-    names = ["c_2_2", "fortran_2_2", "python_2_2"]
+    names = ["installed", "c_2_2", "fortran_2_2", "python_2_2"]
 
     def statuses(*arguments, **keywords):
         arguments += ("--exclude", "^cg_")

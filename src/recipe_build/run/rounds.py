@@ -40,6 +40,7 @@ class Runner:
         self.failed_fast = False
         self.loss: str | None = None
         self.gpu_wait = 0.0
+        self._skipped: dict[str, str] = {}  # For what only a trial could show.
         self._plans: dict[str, Demand | Result] = {}
 
     @property
@@ -56,13 +57,14 @@ class Runner:
         self._plans.clear()
 
     def skip(self, test: Test, reason: str) -> None:
-        self._plans[test.name] = Result(test, "skipped", reason)
+        self._skipped[test.name] = reason
+        del self._plans[test.name]
 
     def _plan(self, test: Test) -> Demand | Result:
         if test.broken:
             return Result(test, "not_run", test.disabled, unbuilt=True)
-        if test.disabled:
-            return Result(test, "skipped", test.disabled)
+        if reason := test.disabled or self._skipped.get(test.name):
+            return Result(test, "skipped", reason)
         if test.name in self.settings.unbuilt:
             return Result(test, "not_run", "not built", unbuilt=True)
         demand = self.context.launcher.demand(test)
