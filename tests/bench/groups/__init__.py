@@ -1,6 +1,6 @@
 """A group is a function of the command's options. Its name selects it."""
 
-from groups import clean_builds, comparing, everyday, generating, scaling, several_builds
+from groups import clean_builds, comparing, everyday, generating, halo, scaling, several_builds
 
 GROUPS = {
     group.__name__: group
@@ -12,6 +12,9 @@ GROUPS = {
         everyday.idle_wide,
         scaling.scale,
         clean_builds.examples,
+        halo.halo,
+        halo.halo_ccache,
+        halo.halo_edit,
         several_builds.presets,
         everyday.editor,
         comparing.numbers,
