@@ -89,6 +89,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--share-gpus", "N", "up to N tests on a GPU that each would take whole", positive_integer
     )
     switch("--fail-fast", "start no test after the first failure")
+    switch("--watch", "after each save, run the tests that it has changed")
     switch("--no-build", "run what is built already")
     switch("--no-skips", "count a skipped test as a failure")
     switch("--update", "rewrite the references of tests that fail only by differing from them")
@@ -124,6 +125,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(options: argparse.Namespace) -> ExitCode:
+    if options.watch:
+        from recipe_build.cli.test.watching import watch
+
+        watch(options)
     if not options.list:
         remove_old_reports(options)
     try:
