@@ -30,6 +30,7 @@ LEFT_OUT = [
     *["adopt/test_ctest.py", "adopt/test_import.py", "cli/test_init.py", "cli/test_installed.py"],
     *["editor/test_matrix.py", "emit/test_export.py", "host/test_real_packages.py"],
     *["plan/test_fortran.py", "plan/test_gpus.py", "host/test_ccache.py"],
+    "host/test_shared_objects.py",
     *["host/test_toolchain_changes.py", "dependencies/test_built_packages.py"],
 ]
 # A module's fixture keeps what it learnt, so later tests miss a tool without calling it.

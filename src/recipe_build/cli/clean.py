@@ -10,7 +10,7 @@ import shutil
 from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.cli.arguments import add_project_arguments, build_folder
-from recipe_build.state import layout
+from recipe_build.state import layout, object_store
 from recipe_build.state.leftovers import logged_outputs, remove_outputs
 from recipe_build.state.location import GITIGNORE_TEXT, is_marked
 from recipe_build.workspace import Workspace
@@ -48,6 +48,7 @@ def _clean(folder: Workspace, options: argparse.Namespace) -> None:
         for name in (*layout.OWN_FOLDERS, *(layout.OWN_FILES if options.all else ())):
             if not os.path.islink(path := f"{root}/{name}"):  # A link is the user's own.
                 _remove(path)
+        object_store.prune(root)
         if options.all:
             _remove_state(root)
 

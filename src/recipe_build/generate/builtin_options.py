@@ -24,6 +24,7 @@ from recipe_build.model.values import text_of
 from recipe_build.state.choices import VARIABLES
 
 _CCACHE = specs.Program(name="ccache", origin=Origin("program", "ccache"), required=False)
+_SCCACHE = specs.Program(name="sccache", origin=Origin("program", "sccache"), required=False)
 _EDITOR_TARGETS = specs.Option(
     name="editor_targets",
     origin=Origin("option", "editor_targets"),
@@ -36,8 +37,8 @@ def add_builtin_options(
     project: Project, settings: Mapping[str, Setting], environment: Mapping[str, str]
 ) -> None:
     if (name := _CCACHE.name) not in project.options:
-        switch = settle_switch(_CCACHE, settings.get(name), environment)
-        project.options[name] = evolve(switch, help="Put ccache before the compilers")
+        switch = _settle_ccache(settings.get(name), environment)
+        project.options[name] = evolve(switch, help="Put ccache or sccache before the compilers")
     if (name := _EDITOR_TARGETS.name) not in project.options:
         project.options[name] = settle_option(_EDITOR_TARGETS, settings.get(name), environment)
     for name, spec in INSTALL_SETTINGS.items():
@@ -49,6 +50,12 @@ def add_builtin_options(
     for name in toolsets.NAMES:
         if name not in project.options:
             project.options[name] = toolsets.settle(name, settings.get(name), environment)
+
+
+def _settle_ccache(setting: Setting | None, environment: Mapping[str, str]) -> OptionValue:
+    if setting and setting.text == _SCCACHE.name:
+        return OptionValue(_CCACHE, "switch", setting.text, _CCACHE.default, True)
+    return settle_switch(_CCACHE, setting, environment)
 
 
 def hidden_settings(project: Project) -> list[str]:
@@ -65,6 +72,8 @@ def check_setting(option: OptionValue, setting: Setting, environment: Mapping[st
         install_setting(spec, setting, environment)
     elif isinstance(spec, specs.Option):
         settle_option(spec, setting, environment)
+    elif spec is _CCACHE:
+        _settle_ccache(setting, environment)
     else:
         settle_switch(spec, setting, environment)
 
@@ -77,6 +86,8 @@ def suggested_values(option: OptionValue) -> list[str]:
     if isinstance(spec, specs.Option) and spec.choices:
         return [text_of(choice) for choice in spec.choices]
     usual = {"bool": ["true", "false"], "switch": ["auto", "on", "off"]}.get(option.type, [])
+    if spec is _CCACHE:
+        return [*usual, _SCCACHE.name]
     if isinstance(spec, specs.Package) and spec.has_sources:
         return [*usual, INSTALLED]
     return [*usual, *MPI_FLAVORS] if is_mpi(spec) else usual
@@ -90,6 +101,11 @@ def ccache_launcher(lookups: Lookups, working_dir: str) -> list[str]:
     if option.value == "auto" and not _ccache_can_write(environment, working_dir):
         return []
     spec = option.spec
+    if spec is _CCACHE and option.value == _SCCACHE.name:  # It starts a server, so only if asked.
+        if isinstance(sccache := lookups.seek(_SCCACHE), Program):
+            return [sccache.path]
+        advice = "put it on the PATH, give its path, or forget it with -U ccache"
+        raise RecipeError("`ccache` is set to sccache, which was not found", help=advice)
     found = lookups.find(spec) if isinstance(spec, specs.Program) else lookups.seek(_CCACHE)
     return [found.path] if isinstance(found, Program) else []
 

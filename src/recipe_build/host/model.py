@@ -111,6 +111,8 @@ class Compiler(Protocol):
     compile_variables: Sequence[str]
     link_variables: Sequence[str]
     caching: Caching
+    passes: str | None  # How `cached_compile.sh` gets all of its preprocessed text, if it can.
+    implied_flags: tuple[str, ...]  # What its driver and wrappers pass to the compiler proper.
     module_format: ModuleFormat
 
     def compile_command(self, settings: CompileSettings, force_language: bool) -> list[str]:

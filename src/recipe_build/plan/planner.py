@@ -64,6 +64,7 @@ class Planner:
                     return
                 for member in members:
                     member.disabled = "it has a mistake"
+        self._compiles.reuse.share_objects()
 
     def add(self, target: Target, output: str | None = None) -> None:
         planning, spec = self.planning, target.spec

@@ -13,7 +13,7 @@ from collections.abc import Mapping, Sequence
 from recipe_build.base.diagnostics import shown_path, warn
 from recipe_build.base.files import locked, write_if_changed
 from recipe_build.base.spans import TimeSpan
-from recipe_build.state import layout, ninja_logs, ninja_text, recovery
+from recipe_build.state import layout, ninja_logs, ninja_text, object_store, recovery
 from recipe_build.state.turns import StartOver, Turns
 
 _CLOCK_SLACK = 2_000_000_000  # In nanoseconds.
@@ -112,6 +112,7 @@ class Ninja:
             if status > 0:
                 recovery.remove_unfinished(self._build_dir, started)
             spoiled = recovery.reconcile(self._build_dir, started)
+            object_store.prune(self._build_dir)
         if status >= 0:
             os.unlink(path)  # A server that a compiler has started may keep its lock.
         if interrupted:

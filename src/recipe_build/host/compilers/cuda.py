@@ -57,6 +57,8 @@ class Nvcc(Gcc):
         self.toolkit = toolkit
         self.host = host
         implied = split_variable(machine, _BEFORE, _AFTER)
+        self.implied_flags = (*host.implied_flags, *implied)
+        self.passes = "nvcc" if host.passes else None
         self.fingerprint = " ".join([self.fingerprint, host.fingerprint, *implied])
         self.words = identity.command.words
         if not _host_in_flags(machine, self.words + self.user_flags):

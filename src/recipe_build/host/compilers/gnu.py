@@ -67,6 +67,9 @@ class Gcc:
             self.caching = Caching.BUILT_IN
         else:
             self.caching = Caching.WRAPPED if toolchain.is_wrapped else Caching.SAFE
+        self.implied_flags = toolchain.implied_flags
+        is_known = identity.id in ("gcc", "clang") and toolchain.implied_flags
+        self.passes = "one" if is_known and language in ("c", "cxx") else None
         self.compile_variables = _given(machine, READ_BY_COMPILES[language])
         self.link_variables = _given(machine, READ_BY_LINKS)
         self.preprocessor_flags = split_variable(machine, PREPROCESSOR_FLAGS)

@@ -20,6 +20,7 @@ from recipe_build.host.machine import Machine
 # gcc and clang indent their commands and include folders. nvcc marks its commands and variables.
 _STEP = re.compile(r"^(?: |#\$ (?!\w+=))(\S.*)", re.MULTILINE)
 _DRIVER = re.compile(r'^COLLECT_GCC=(.+)|^ "(.+?)" -[cf]c?1 ', re.MULTILINE)
+_COMPILER_PROPER = re.compile(r".*(/cc1(plus)? | -cc1$)")
 _NVCC = re.compile(r"^#\$ _HERE_=(.+)", re.MULTILINE)
 _SETTINGS_FILE = re.compile(r"^(?:Reading specs from|Configuration file:) (/.+)", re.MULTILINE)
 
@@ -29,6 +30,7 @@ class Toolchain:
     fingerprint: str  # Of the programs that run, and of the flags and folders that they are given.
     is_wrapped: bool  # The named program is not the compiler itself.
     runs_ccache: bool
+    implied_flags: tuple[str, ...]  # Those of gcc's or clang's compiler proper.
 
 
 def trace_toolchain(machine: Machine, identity: Identity) -> Toolchain:
@@ -54,7 +56,9 @@ def trace_toolchain(machine: Machine, identity: Identity) -> Toolchain:
     if not steps:  # It shows nothing, so all that it may read counts.
         facts += [*map(_file_identity, behind), repr(sorted(machine.inputs.digests.items()))]
     digest = hashlib.blake2b(os.fsencode("\n".join(facts)), digest_size=8).hexdigest()
-    return Toolchain(digest, is_wrapped, any(map(is_ccache, behind)))
+    proper = [step for step in steps if _COMPILER_PROPER.match(" ".join(step[:2]))]
+    flags = tuple(word for step in proper for word in step if word.startswith("-"))
+    return Toolchain(digest, is_wrapped, any(map(is_ccache, behind)), flags)
 
 
 def _report(machine: Machine, identity: Identity) -> str:

@@ -23,8 +23,8 @@ _LARGEST_WRAPPER = 4_000_000
 
 
 def is_ccache(path: str) -> bool:
-    """Also for a link to it, which runs the next program of the link's name."""
-    return os.path.basename(os.path.realpath(path)) == "ccache"
+    """Or sccache. Also for a link to it, which runs the next program of the link's name."""
+    return os.path.basename(os.path.realpath(path)) in ("ccache", "sccache")
 
 
 def files_behind(machine: Machine, wrappers: Iterable[str], compilers: Iterable[str]) -> list[str]:

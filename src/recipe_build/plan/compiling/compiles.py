@@ -15,12 +15,13 @@ from recipe_build.configure.settings import (
     gathered,
     nearest,
 )
-from recipe_build.host.ccache import SCRIPT, cached_launcher
+from recipe_build.host.ccache import without_caches
 from recipe_build.host.model import Compiler, CompileSettings, Missing
 from recipe_build.language import schema
 from recipe_build.model import specs
 from recipe_build.model.values import Path
 from recipe_build.plan.compiling.fortran import WITH_CHOSEN_MODULES, Modules
+from recipe_build.plan.compiling.reuse import CompileCommand, Reuse, names_the_folder
 from recipe_build.plan.model import (
     INPUTS,
     OUTPUT,
@@ -37,14 +38,12 @@ from recipe_build.state import layout
 from recipe_build.tools.hidden_reads import ASSEMBLER_DEPFILE, HEADER_LIST, Recompile
 
 DEVICE_LANGUAGES = ("cuda", "hip", "sycl")
-# With these an object holds absolute paths, so a moved or copied project must compile it again.
-_NAMING_THE_FOLDER = ("-g", "--coverage", "-fprofile-")
 
 
 class Compiles:
     def __init__(self, planning: Planning, ccache: Sequence[str]) -> None:
         self._planning = planning
-        self._ccache = tuple(ccache)
+        self.reuse = Reuse(planning.plan, ccache)
         self._by_settings: dict[object, Compilation] = {}
         self._by_folder: dict[str, Compilation] = {}
         self._modules: dict[specs.Spec, Modules] = {}
@@ -168,20 +167,16 @@ class Compiles:
         command = compiler.compile_command(settings, forced)
         passes = compiler.header_list_flags(command, OUTPUT + HEADER_LIST)
         # No ccache, not even the user's own, would know of these inputs or of the other passes.
-        uncached = ["CCACHE_DISABLE=1"] if inputs or passes else []
+        uncached = without_caches([*(launcher or ()), *command]) if inputs or passes else []
         variables = with_variables([*compiler.compile_variables, *uncached])
         identity = [compiler.fingerprint, *variables, *command]
         identity += ["", *(launcher or ()), "", *order_only, "", *inputs]
-        if any(word.startswith(_NAMING_THE_FOLDER) for word in command):
+        if names_the_folder(command):
             identity.append(self._planning.plan.build_dir)
         digest = hashlib.blake2b(os.fsencode("\0".join(identity)), digest_size=6).hexdigest()
         folder = f"{layout.OBJECTS}/{digest}"
         if folder not in self._by_folder:
             plan, plain = self._planning.plan, (*variables, *(launcher or ()), *command)
-            ccache = () if implicit or uncached else self._ccache  # Nor of the files in flags.
-            if cached := cached_launcher(compiler, command, launcher, ccache):
-                plan.written_files[layout.CACHED_COMPILE] = SCRIPT.read_text("utf-8")
-                launcher = ("sh", layout.CACHED_COMPILE, *cached)
             files = compiler.file_arguments(INPUTS, OUTPUT, f"{OUTPUT}.d")
             words = (*(launcher or ()), *command, *passes, *files)
             if settings.module_folder:  # A module that is unchanged is left untouched.
@@ -191,6 +186,9 @@ class Compiles:
                     plain, compiler.assembler_flags(ASSEMBLER_DEPFILE)
                 )
                 rule = Rule("compile", (*variables, *words), depfile=f"{OUTPUT}.d")
+                if not uncached:
+                    own = CompileCommand(compiler, variables, launcher, command, plan.build_dir)
+                    rule = self.reuse.rule(own, names_files=bool(implicit))
             self._by_folder[folder] = Compilation(
                 compiler, settings, forced, rule, folder, (*implicit, *inputs), order_only, {}
             )
