@@ -20,7 +20,7 @@ test builds { run = [sh, path("use.sh"), path("tool.c")] }
 USE = """
 set -e
 test "${CMAKE_PREFIX_PATH%%:*}" = "$RECIPE_PREFIX"
-cc "$1" $(pkg-config --cflags --libs Core) -Wl,-rpath,"$RECIPE_PREFIX/lib64"
+cc "$1" $(pkg-config --cflags --libs core) -Wl,-rpath,"$RECIPE_PREFIX/lib64"
 ./a.out
 """
 INSTALLED = ["runs", "reads", "builds"]

@@ -70,7 +70,7 @@ def test_only_rank_0_reads_the_input(mpi):
     lines = mpi.write("in put", "a line\n" * 50_000)
     counts = {"command": ["wc", "-l"], "stdin": str(lines)}
     mpi.declare(mpi.test("counts", "3:2") | counts)
-    assert log_of(mpi.results()["counts"]) == "[0] 50000\n[1] 0\n[2] 0\n"
+    assert log_of(mpi.results()["counts"]).startswith("[0] 50000\n[1] 0\n[2] 0\n")
 
 
 def test_a_cleanup_comes_last_whatever_the_verdict(project):

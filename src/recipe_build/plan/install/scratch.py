@@ -25,7 +25,8 @@ def add_scratch_install(planning: Planning) -> InstallPlan:
     given = [s for s in sources if not is_within(s, plan.build_dir) and os.path.isfile(s)]
     inputs = dict.fromkeys([layout.SCRATCH_PLAN, *install.builds, *map(plan.located, given)])
     command = (sys.executable, "-P", "-Xutf8", "-m", "recipe_build.install.scratch")
-    rule = Rule("install", command, depfile=f"{layout.SCRATCH_LIST}.d")
+    # Without `restat`, Ninja dates the step by its start, before the files that it watches.
+    rule = Rule("install", command, depfile=f"{layout.SCRATCH_LIST}.d", restat=True)
     plan.steps.append(Action(rule, (layout.SCRATCH_LIST,), (), list(inputs)))
     plan.installed_trees = install.trees
     return install
