@@ -3,7 +3,7 @@ import subprocess
 import sys
 
 from recipe_build.report import as_json
-from recipe_build.run.results import Case
+from recipe_build.run.results import Case, Location, SanitizerReport
 from recipe_build.state import manifest
 
 PLAIN = {
@@ -46,13 +46,17 @@ def test_a_run_has_every_field_of_its_results(sample):
         "gpus": ["0"],
         "failed_ranks": [2],
         "stacks": ["rank 2 in main"],
+        "waits": ["rank 2 waits for rank 0 to join MPI_Barrier"],
         "rerun": "recipe test",
+        "debug": "recipe debug t",
     }
     case = {"suite": "S", "name": "n", "status": "failed", "seconds": 0.1}
     case |= {"failed_ranks": [2], "message": "no"}
-    run = sample.run([sample.result("t", "failed", cases=[Case(**case)], **found)])
+    place, report = {"file": "/a.c", "line": 3, "message": "here"}, {"ranks": [2], "text": "a leak"}
+    causes = {"locations": [Location(**place)], "sanitizer_reports": [SanitizerReport(**report)]}
+    run = sample.run([sample.result("t", "failed", cases=[Case(**case)], **causes, **found)])
     test = {"name": "t", "status": "failed", "allow_failure": False, "cases": [case]}
-    test |= {"unbuilt": False, "metrics": {}}
+    test |= {"unbuilt": False, "metrics": {}, "locations": [place], "sanitizer_reports": [report]}
     assert json.loads(as_json.results(run)) == {
         "version": 1,
         "project": "demo",

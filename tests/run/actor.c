@@ -61,6 +61,8 @@ int main(int argc, char **argv) {
   } else if (chosen && !strcmp(action, "reopen")) {
     fflush(stdout);
     fclose(fopen("/dev/stderr", "w"));
+  } else if (chosen && !strcmp(action, "receive")) {
+    MPI_Recv(&code, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   } else if (chosen && !strcmp(action, "vanish")) {
     _exit(given);
   } else if (chosen && !strcmp(action, "fail")) {

@@ -62,3 +62,16 @@ def check_endings(suite, *flags):
     }
     assert not wrong, wrong
     assert results["lone"]["reason"] == "rank 0 exited with code 0 before MPI_Finalize"
+
+
+def check_stacks(mpi, *arguments):
+    """Where the runner can't look at the ranks' processes."""
+    mpi.declare(mpi.test("crash", "2:1", "crash", 1), mpi.test("stuck", "3:2", "receive", 2))
+    results = mpi.results(*arguments, "--mpi-strict", status=1)
+    assert "actor.c:" in results["crash"]["stacks"][0]
+    places = [stack.partition(" at actor.c:")[0] for stack in results["stuck"]["stacks"]]
+    assert places == ["ranks 0, 1 in MPI_Barrier", "rank 2 in MPI_Recv"]
+    assert results["stuck"]["waits"] == [
+        "ranks 0, 1 wait for rank 2 to join MPI_Barrier",
+        "rank 2 waits for any rank to send (any tag)",
+    ]

@@ -103,7 +103,8 @@ class Project:
         return done.stdout
 
     def json(self, *arguments, **keywords):
-        return json.loads(self.run(*arguments, "--json", **keywords).stdout)
+        end = arguments.index("--") if "--" in arguments else len(arguments)
+        return json.loads(self.run(*arguments[:end], "--json", *arguments[end:], **keywords).stdout)
 
     def results(self, *arguments, **keywords):
         """What `recipe test --json` says, by test name."""

@@ -32,6 +32,7 @@ LEFT_OUT = [
     *["plan/test_fortran.py", "plan/test_gpus.py", "host/test_ccache.py"],
     "host/test_shared_objects.py",
     *["host/test_toolchain_changes.py", "dependencies/test_built_packages.py"],
+    "run/diagnosing/test_hangs.py",
 ]
 # A module's fixture keeps what it learnt, so later tests miss a tool without calling it.
 missed_by_fixture = {}

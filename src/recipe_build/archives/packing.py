@@ -12,7 +12,7 @@ from recipe_build.archives import index
 from recipe_build.base.files import is_within
 from recipe_build.run.choosing.loaded_libraries import ask_loader
 from recipe_build.run.choosing.named_files import named_files
-from recipe_build.run.executing.monitor import build_monitor
+from recipe_build.run.executing.monitor import build_all
 from recipe_build.state import layout
 from recipe_build.state.location import is_marked
 from recipe_build.state.manifest import Manifest, Test
@@ -39,8 +39,7 @@ def pack(manifest: Manifest, tests: Sequence[Test], path: str) -> None:
             for file in _files(manifest):
                 packer.add(file)
             # The other machine may have no compiler to make it with.
-            if monitor := build_monitor(manifest, scratch, scratch):
-                made = os.path.dirname(monitor.program)
+            if made := build_all(manifest, scratch):
                 tar.add(made, f"{index.BUILD}/{layout.PACKED_MONITOR}/{os.path.basename(made)}")
         os.replace(f"{scratch}/archive", path)
 

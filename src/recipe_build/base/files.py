@@ -5,6 +5,7 @@ from __future__ import annotations
 import codecs
 import contextlib
 import fcntl
+import mmap
 import os
 import stat
 import sys
@@ -69,6 +70,17 @@ def first_bytes(path: str, count: int) -> bytes:
     with contextlib.suppress(OSError), open(path, "rb") as file:
         return file.read(count)
     return b""
+
+
+def holds_bytes(path: str, wanted: bytes) -> bool:
+    """False if the file can't be read."""
+    with (
+        contextlib.suppress(OSError, ValueError),
+        open(path, "rb") as file,
+        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
+    ):
+        return content.find(wanted) >= 0
+    return False
 
 
 def _open_plain_file(path: str, flags: int) -> int:

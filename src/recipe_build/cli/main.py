@@ -18,6 +18,8 @@ from recipe_build.base.exit_codes import ExitCode
 COMMANDS = {
     "build": "build the default targets, or the named ones",
     "test": "build what the selected tests need, and run them",
+    "run": "build a test or an executable, and run it in the foreground",
+    "debug": "run a test or an executable with one rank in a debugger",
     "report": "merge the results of several machines, shards and presets",
     "archive": "build the selected tests, and pack them to run elsewhere",
     "generate": "only write build.ninja, tests.json and compile_commands.json",
@@ -38,6 +40,7 @@ COMMANDS = {
     "import": "write a recipe for a configured CMake project",
     "completion": "print the completion script for a shell",
 }
+_PASS_ON_ARGUMENTS = ("test", "run", "debug")  # Those after `--`.
 
 
 def command_parser(name: str) -> argparse.ArgumentParser:
@@ -70,7 +73,7 @@ def _overview() -> str:
     )
 
 
-def _dispatch(arguments: list[str]) -> ExitCode:
+def _dispatch(arguments: list[str]) -> int:
     name, *rest = arguments or ["help"]
     if name == "help" and rest:
         name, rest = rest[0], ["--help"]
@@ -89,13 +92,19 @@ def _dispatch(arguments: list[str]) -> ExitCode:
     if sys.platform == "win32":  # All rests on a POSIX shell, signals and file locks.
         raise RecipeError(f"`recipe {name}` doesn't run on Windows", help="use WSL")
     options = _parse(name, rest)
-    status: ExitCode = options.run(options)
+    status: int = options.run(options)  # An ExitCode, or the status of a program.
     return status
 
 
 def _parse(name: str, rest: list[str]) -> argparse.Namespace:
     parser = command_parser(name)
+    if name in _PASS_ON_ARGUMENTS and "--" in rest:
+        parser.set_defaults(arguments=rest[rest.index("--") + 1 :])
+        rest = rest[: rest.index("--")]
     options, extra = parser.parse_known_args(rest)
+    if extra and name in ("run", "debug") and not extra[0].startswith("-"):
+        advice = "the program's arguments go after `--`"
+        raise RecipeError(f"unexpected argument `{extra[0]}`", help=advice)
     if extra and not any(word.startswith("-") for word in extra):
         if name == "test":
             advice = f"select tests by name with `--filter {extra[0]}`"
@@ -124,7 +133,7 @@ def _fill_closed_streams() -> None:
             os.set_inheritable(stream.fileno(), True)
 
 
-def main(arguments: list[str] | None = None) -> ExitCode:
+def main(arguments: list[str] | None = None) -> int:
     if arguments is None:
         _restart_with_utf8()
         warnings.simplefilter("ignore", FutureWarning)  # `re` gives them for users' patterns.
@@ -156,9 +165,9 @@ def main(arguments: list[str] | None = None) -> ExitCode:
     return ExitCode.MISTAKE
 
 
-def console_script() -> ExitCode:
+def console_script() -> int:
     gc.set_threshold(500_000)  # Commands are short, and make little garbage.
-    status = ExitCode.MISTAKE
+    status: int = ExitCode.MISTAKE
     try:
         status = main()
         sys.stdout.flush()

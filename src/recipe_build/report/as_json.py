@@ -69,7 +69,16 @@ def _finished(result: Result) -> dict[str, object]:
         "failed_ranks": list(result.failed_ranks),
         "stacks": list(result.stacks),
         "cases": [{name: getattr(case, name) for name in _CASE_FIELDS} for case in result.cases],
+        "waits": list(result.waits),
+        "sanitizer_reports": [
+            {"ranks": list(each.ranks), "text": each.text} for each in result.sanitizer_reports
+        ],
+        "locations": [
+            {"file": each.file, "line": each.line, "message": each.message}
+            for each in result.locations
+        ],
         "rerun": result.rerun,
+        "debug": result.debug,
         "unbuilt": result.unbuilt,
         "metrics": {n: {"value": m.value, "unit": m.unit} for n, m in result.metrics.items()},
     }

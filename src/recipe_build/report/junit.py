@@ -16,6 +16,7 @@ from recipe_build.report.result_kinds import (
     findings,
     headline,
     kind_of,
+    located,
     shortfall,
     whereabouts,
 )
@@ -108,6 +109,9 @@ def _add_verdict(case: Element, result: Result, room: int, is_missing: bool) -> 
     if result.failed and room:
         details = [*findings(result), logs.excerpt(result, min(room // 2, 6000), 60)]
         lines.append(clipped("\n".join(details).strip(), room))
+        lines += [f"at: {place}" for place in located(result)]
+    if result.failed and result.debug:
+        lines.append(f"debug: {harmless(result.debug)}")
     if result.failed and result.rerun:
         lines.append(f"rerun: {harmless(result.rerun)}")
     verdict.text = "\n".join(filter(None, lines))

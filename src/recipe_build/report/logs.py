@@ -1,5 +1,6 @@
 """Reading logs of any size and any bytes, in bounded memory."""
 
+import io
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -8,14 +9,21 @@ from typing import BinaryIO
 from attrs import evolve
 
 from recipe_build.base.diagnostics import counted
+from recipe_build.base.files import text_or_empty
 from recipe_build.report.text import clipped, harmless
+from recipe_build.run.diagnosing import sanitizer_reports
 from recipe_build.run.results import Result, Run
 
 BRIEF_BYTES = 6000
 BRIEF_LINES = 32
 _CARRIED_BUDGET = 4_000_000
 _RANK_TAG = re.compile(rb"\[\d+\]")
+# What the signal handlers of UCX and Open MPI print.
+_RAW_BACKTRACE = re.compile(
+    r"(?m)^\[\d+\] (==== backtrace .*\n(.*\[0x\w+\]\n)+.* =+|\[\S+\] \[ ?\d+\] .*\[0x\w+\])\n"
+)
 _BLOCK = 1 << 16
+_MOST_FILTERED = 8 << 20
 _MOST_OF_A_FAILURE = 100_000
 _MOST_OF_A_PASS = 16_000
 
@@ -32,9 +40,11 @@ def excerpt(result: Result, size: int, lines: int | None = None) -> str:
         return ""
     brief, lines = lines is not None, lines or size
     try:
-        with open(result.log, "rb") as file:
+        with _opened(
+            result.log, bool(brief and (result.sanitizer_reports or result.stacks))
+        ) as file:
             end = file.seek(0, os.SEEK_END)
-            if brief and result.status == "timeout":
+            if brief and (result.status == "timeout" or result.stacks):
                 end = _end_of_own_output(file, end, result.log_notes)
             file.seek(0)
             fits = end <= size and file.read(end).count(b"\n") <= lines
@@ -46,6 +56,14 @@ def excerpt(result: Result, size: int, lines: int | None = None) -> str:
             return "\n".join(first + _both_ends(file, split, end, room, lines - len(first)))
     except OSError as error:
         return f"(cannot read the log: {error.strerror})"
+
+
+def _opened(path: str, without_stacks: bool) -> BinaryIO:
+    """Stacks and sanitizers' reports are shown apart, each once."""
+    if not without_stacks or os.path.getsize(path) > _MOST_FILTERED:
+        return open(path, "rb")
+    rest = _RAW_BACKTRACE.sub("", sanitizer_reports.without_reports(text_or_empty(path)))
+    return io.BytesIO(rest.encode(errors="surrogateescape"))
 
 
 def with_excerpts(run: Run) -> Run:
@@ -105,7 +123,7 @@ def _size(result: Result) -> int:
 
 
 def _end_of_own_output(file: BinaryIO, end: int, notes: str) -> int:
-    """Before the whole stacks of a timeout, and the launcher's complaint at being stopped."""
+    """Before the whole stacks of a hang, and the launcher's complaint at how the job ended."""
     end = max(0, end - len(notes.encode(errors="replace")))
     start = file.seek(max(0, end - 4 * _BLOCK))
     output = file.read(end - start)

@@ -19,6 +19,7 @@ from recipe_build.report.result_kinds import (
     findings,
     headline,
     kind_of,
+    located,
     node_notes,
     shortfall,
     whereabouts,
@@ -109,7 +110,9 @@ def _test(result: Result, log_size: int, room: int) -> dict[str, object]:
         "partner": result.partner and one_line(result.partner.name),
         "alone": result.compared is False and not result.failed,
         "updated": result.updated,
+        "locations": located(result),
         "rerun": harmless(result.rerun or ""),
+        "debug": harmless(result.debug or ""),
     }
     return {
         "name": one_line(test.name),

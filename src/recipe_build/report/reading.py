@@ -16,7 +16,17 @@ from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.files import read_bytes
 from recipe_build.report.as_json import VERSION
 from recipe_build.report.text import in_words, one_line
-from recipe_build.run.results import Case, Measurement, NodeKind, Result, Run, Source, Status
+from recipe_build.run.results import (
+    Case,
+    Location,
+    Measurement,
+    NodeKind,
+    Result,
+    Run,
+    SanitizerReport,
+    Source,
+    Status,
+)
 from recipe_build.state.manifest import Test
 
 _OPENING = '{"version":'
@@ -61,7 +71,11 @@ class _Entry:
     failed_ranks: list[int] = Factory(list)
     stacks: list[str] = Factory(list)
     cases: list[Case] = Factory(list)
+    waits: list[str] = Factory(list)
+    sanitizer_reports: list[SanitizerReport] = Factory(list)
+    locations: list[Location] = Factory(list)
     rerun: str | None = None
+    debug: str | None = None
     sources: list[Source] | None = None
     metrics: dict[str, _Metric] = Factory(dict)
     better: _Variables = Factory(lambda: _Variables({}))
@@ -278,6 +292,10 @@ def _result(entry: _Entry, path: str) -> Result:
         unbuilt=unbuilt if entry.unbuilt is None else entry.unbuilt,
         no_launcher=entry.no_launcher,
         log_excerpt=entry.log_excerpt,
+        waits=entry.waits,
+        sanitizer_reports=entry.sanitizer_reports,
+        locations=entry.locations,
+        debug=entry.debug,
         sources=[Source(path, entry.status, ran)] if entry.sources is None else entry.sources,
         metrics={
             name: Measurement(each.value, each.unit, entry.better.get(name))

@@ -5,13 +5,16 @@ from collections.abc import Sequence
 
 from attrs import frozen
 
-from recipe_build.base.diagnostics import counted
+from recipe_build.base.diagnostics import counted, shown_path
 from recipe_build.report.text import clipped, harmless, one_line
 from recipe_build.run.results import Result, named_ranks
 
 _MOST_CASES = 5
 _MOST_MESSAGE_LINES = 8
 _MOST_STACKS = 16
+_MOST_FRAMES = 20
+_MOST_REPORTS, _MOST_REPORT_LINES = 3, 32
+_MOST_LOCATIONS = 6
 
 
 @frozen
@@ -75,10 +78,8 @@ def findings(result: Result) -> list[str]:
         lines.append(f"failed on {named_ranks(result.failed_ranks)}")
     if result.attempts > 1:
         lines.append(f"tried {result.attempts} times")
-    for stack in result.stacks[:_MOST_STACKS]:
-        lines += _first_lines(stack)
-    if len(result.stacks) > _MOST_STACKS:
-        lines.append(f"and {counted(len(result.stacks) - _MOST_STACKS, 'more stack')}")
+    # A failed case may be why the ranks wait. Before a timeout it is more likely an aside.
+    lines += _ranks_places(result) if result.status == "timeout" else []
     cases = [case for case in result.cases if case.status == "failed"]
     for case in cases[:_MOST_CASES]:
         name = clipped(one_line(".".join(filter(None, [case.suite, case.name]))), 300)
@@ -88,7 +89,35 @@ def findings(result: Result) -> list[str]:
         lines += [f"  {line}" for line in _first_lines(case.message)]
     if len(cases) > _MOST_CASES:
         lines.append(f"and {counted(len(cases) - _MOST_CASES, 'more failed case')}")
+    lines += _ranks_places(result) if result.status != "timeout" else []
+    return lines + _sanitizer_reports(result)
+
+
+def _ranks_places(result: Result) -> list[str]:
+    lines = []
+    for texts, name in [(result.stacks, "more stack"), (result.waits, "more wait")]:
+        lines += [
+            line for text in texts[:_MOST_STACKS] for line in _first_lines(text, _MOST_FRAMES)
+        ]
+        if len(texts) > _MOST_STACKS:
+            lines.append(f"and {counted(len(texts) - _MOST_STACKS, name)}")
     return lines
+
+
+def _sanitizer_reports(result: Result) -> list[str]:
+    lines, reports = [], result.sanitizer_reports
+    for report in reports[:_MOST_REPORTS]:
+        lines.append(f"report of {named_ranks(report.ranks) if report.ranks else 'a sanitizer'}:")
+        lines += [f"  {line}" for line in _first_lines(report.text, _MOST_REPORT_LINES)]
+    if len(reports) > _MOST_REPORTS:
+        lines.append(f"and {counted(len(reports) - _MOST_REPORTS, 'more report')} in the log")
+    return lines
+
+
+def located(result: Result) -> list[str]:
+    """The lines of source to look at, each as an editor reads it."""
+    places = result.locations[:_MOST_LOCATIONS]
+    return [one_line(f"{shown_path(each.file)}:{each.line}: {each.message}") for each in places]
 
 
 def whereabouts(result: Result) -> str:
@@ -119,6 +148,6 @@ def node_notes(results: Sequence[Result]) -> list[str]:
     return [f"{counted(n, 'test')} {endings[nodes]}" for nodes, n in counts.items() if nodes]
 
 
-def _first_lines(text: str) -> list[str]:
+def _first_lines(text: str, most: int = _MOST_MESSAGE_LINES) -> list[str]:
     lines = [clipped(line, 300) for line in harmless(text[:10_000]).split("\n") if line.strip()]
-    return lines if len(lines) <= _MOST_MESSAGE_LINES else [*lines[:_MOST_MESSAGE_LINES], "..."]
+    return lines if len(lines) <= most else [*lines[:most], "..."]

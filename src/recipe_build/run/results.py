@@ -33,6 +33,21 @@ class Named:
 
 
 @frozen
+class Location:
+    """A line of source that a failure leads to."""
+
+    file: str
+    line: int
+    message: str
+
+
+@frozen
+class SanitizerReport:
+    ranks: Sequence[int]  # Those that had it.
+    text: str  # As one of them printed it.
+
+
+@frozen
 class Source:
     """One of the results that were merged into one."""
 
@@ -76,7 +91,7 @@ class Result:
     attempts: int = 1
     nodes: NodeKind | None = None  # For maps of several nodes.
     failed_ranks: Sequence[int] = ()
-    stacks: Sequence[str] = ()  # After a timeout: "ranks 0, 2 in MPI_Barrier at halo.cpp:88".
+    stacks: Sequence[str] = ()  # Of a crash, or "ranks 0, 2 in MPI_Barrier at halo.cpp:88".
     cases: Sequence[Case] = ()
     gpus: Sequence[str] = ()  # The devices that it was given.
     rerun: str | None = None  # A command that runs just this test again.
@@ -86,6 +101,10 @@ class Result:
     log_excerpt: str | None = None  # For reports on machines that don't have the log.
     # Only if it was read from files. Empty for a test that they merely list.
     sources: Sequence[Source] | None = None
+    waits: Sequence[str] = ()  # Of a hang: "rank 0 waits for rank 1 to receive (tag 7)".
+    sanitizer_reports: Sequence[SanitizerReport] = ()
+    locations: Sequence[Location] = ()
+    debug: str | None = None  # A command that runs it in a debugger.
     no_launcher: bool = False  # Whether it was skipped for want of an MPI launcher.
     metrics: Mapping[str, Measurement] = Factory(dict)
     baseline: Mapping[str, float | None] = Factory(dict)  # By metric. None where that lacks it.

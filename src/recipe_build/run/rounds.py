@@ -319,6 +319,8 @@ class _Round:
             result = evolve(result, status="failed", reason=f"{result.reason} (--no-skips)")
         if settings.rerun and (result.failed or result.status == "flaky"):
             result = evolve(result, rerun=settings.rerun(result.test, result.partner))
+        if settings.debug and result.failed and result.log:
+            result = evolve(result, debug=settings.debug(result))
         if settings.fail_fast and result.fails_the_run:
             self._runner.failed_fast = True
         self._results[result.test.name] = result

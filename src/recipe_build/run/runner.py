@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from recipe_build.base.exit_codes import ExitCode
-from recipe_build.run.executing.monitor import build_monitor
+from recipe_build.run.executing.monitor import build_monitor, build_stack_hooks
 from recipe_build.run.executing.processes import Supervisor
 from recipe_build.run.executing.run_context import RunContext
 from recipe_build.run.intake import Intake
@@ -43,9 +43,10 @@ def run_tests(
     possible = [test for test in tests if not test.disabled and test.name not in settings.unbuilt]
     shared = os.path.join(settings.folder, "ranks")
     with launcher.open(possible) as nodes, Supervisor(shared) as supervisor:
-        monitor, feed = None, settings.feed
-        if any(_needs_monitor(test, not feed) for test in possible) or (nodes and nodes[0].remote):
-            monitor = build_monitor(manifest, shared, supervisor.temporary_root)
+        monitor, feed, strict = None, settings.feed, settings.variation.mpi_strict
+        is_remote = nodes and nodes[0].remote
+        if strict or is_remote or any(_needs_monitor(test, not feed) for test in possible):
+            monitor = build_monitor(manifest, shared, supervisor.temporary_root, strict)
         context = RunContext(
             manifest,
             launcher,
@@ -57,6 +58,8 @@ def run_tests(
             settings.ctest,
             settings.wrap,
             settings.update,
+            settings.variation,
+            functools.cache(lambda: build_stack_hooks(manifest, shared, supervisor.temporary_root)),
         )
         runner = Runner(context, Pool(nodes, settings.cores), settings, origin)
         check = functools.partial(_check_launchers, runner, GpuAwareness(manifest))

@@ -8,6 +8,8 @@ from recipe_build.run.comparing.baseline import Baseline
 from recipe_build.run.ctest_rules import CTestRules
 from recipe_build.run.feed import Feed
 from recipe_build.run.judging import verdict
+from recipe_build.run.results import Result
+from recipe_build.run.variation import Variation
 from recipe_build.state.manifest import Test
 
 
@@ -26,6 +28,8 @@ class Settings:
     judge: verdict.Judge = verdict.judge
     ctest: CTestRules | None = None
     rerun: Callable[[Test, Test | None], str] | None = None  # Given a test, and its partner.
+    debug: Callable[[Result], str] | None = None
+    variation: Variation = Factory(Variation)
     seconds: Mapping[str, float] = Factory(dict)  # How long tests took before.
     first: Collection[str] = ()  # Tests that failed last time.
     unbuilt: Collection[str] = ()  # Tests whose build failed. A `feed` adds each before it arrives.

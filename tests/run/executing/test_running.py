@@ -6,7 +6,7 @@ import sys
 
 from run.harness import log_of, shell, statuses, wait_until
 
-from recipe_build.run.executing import stacks
+from recipe_build.run.diagnosing.frames import Frame, describe
 from recipe_build.run.judging.verdict import Verdict
 from recipe_build.run.launching.local import LocalLauncher
 from recipe_build.run.runner import run_tests
@@ -110,7 +110,7 @@ def test_gdb_finds_a_hang_where_there_is_no_eu_stack(suite):
 def test_a_hang_without_debug_information_names_the_caller():
     frames = [("poll", "", "/lib/libc.so.6"), ("PMPI_Wait", "", "/lib/libmpi.so.40")]
     frames += [("PMPI_Recv", "", "/lib/libmpi.so.40"), ("halo::exchange", "", "/b/bin/app")]
-    place = stacks.describe([stacks.Frame(*frame) for frame in frames])
+    place = describe([Frame(*frame) for frame in frames])
     assert place == "in MPI_Recv, called from halo::exchange"
 
 

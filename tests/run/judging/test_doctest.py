@@ -28,6 +28,9 @@ def test_the_verdicts_are_those_that_doctest_prints(suite, programs):
     assert "gave up" in results["message"]["cases"][0]["message"]
     assert results.pop("own_reporter")["reason"].startswith("it exited with code 0 after")
     assert results.pop("help")["status"] == "failed"
+    narrowed = suite.results("--case", "pas*", "--exclude", "help")
+    assert [case["name"] for case in narrowed.pop("good")["cases"]] == ["passes"]
+    assert not narrowed
     assert {name: (r["reason"] or "").rpartition(".cpp.")[2] for name, r in results.items()} == {
         "good": "",
         "message": "bad message failed",

@@ -84,6 +84,9 @@ def test_catch2_cases(suite, programs):
     assert (results["skips"]["status"], results["bare"]["status"]) == ("skipped", "passed")
     assert results["surprises"]["reason"] == "a check that the report leaves out failed"
     assert results["leaves"]["reason"] == "it exited in the middle of a case"
+    results = suite.results("--case", "p*ss*s")
+    assert [case["name"] for case in results.pop("all")["cases"]] == ["passes"]
+    assert {result["status"] for result in results.values()} == {"skipped"}
 
 
 def test_a_framework_test_passes_only_with_a_report_of_cases_that_ran(suite, programs):

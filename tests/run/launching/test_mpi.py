@@ -11,6 +11,7 @@ from xml.etree import ElementTree
 
 import psutil
 import pytest
+from run.endings import check_stacks
 from run.harness import HERE, compiled, log_of, shell, statuses, wait_until
 
 from recipe_build.run.launching.namespaces import SUBNET, WITH_HOST_NAME, WITH_NETWORK
@@ -248,6 +249,7 @@ def test_a_host_file_gives_real_nodes(mpi):
     # A launcher's own warnings may follow.
     assert log_of(results["gpu"]).startswith("[0] gpu=0\n[1] gpu=0\n")
     assert results["serial"]["status"] == "passed"
+    check_stacks(mpi, "--hostfile", "hosts")
 
 
 def test_asan_finds_the_tests_faults_and_not_the_librarys_leaks(mpi):

@@ -24,6 +24,7 @@ examples:
   recipe test --filter allreduce_ring        tests whose name has this in it
   recipe test --where recv=cuda,hip --list   what a part of the matrix holds
   recipe test --failed -v                    last run's failures, with their output
+  recipe test --filter ring -- --size 8      with more arguments for each test
   recipe test --shard 2/4 --junit tests.xml  a quarter of the tests, for CI
   recipe test --across compiler=gcc,clang    all tests with each compiler, in one grid
 
@@ -60,7 +61,18 @@ def add_selection_arguments(parser: argparse.ArgumentParser) -> argparse._Argume
     group.add_argument(
         "--shard", metavar="I/N", type=_shard, help="part I of N, from 1; the same on every machine"
     )
+    parser.set_defaults(case=None, arguments=(), varied=())
     return group
+
+
+def add_variation_arguments(group: argparse._ArgumentGroup) -> None:
+    add = group.add_argument
+    add("--case", metavar="PATTERN", help="only the framework's cases that match; * is any text")
+    add(
+        "--mpi-strict",
+        action="store_true",
+        help="buffer no message and synchronise each collective, to show what works by luck",
+    )
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -101,6 +113,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     value("--hostfile", "FILE", "real nodes for MPI tests, one a line")
     value("--wrap", "CMD", "a prefix for each rank, such as 'valgrind --error-exitcode=1'")
+    add_variation_arguments(group)
 
     group = parser.add_argument_group("the allocation that --launcher slurm asks for")
     value("--partition", "PARTITION", "default: the cluster's")

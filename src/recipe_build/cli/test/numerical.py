@@ -19,6 +19,9 @@ from recipe_build.state.manifest import Manifest, Test
 
 
 def check_update(options: argparse.Namespace) -> None:
+    if options.update and (options.arguments or options.case is not None):
+        flag = "`--`" if options.arguments else "--case"
+        raise RecipeError(f"--update needs the tests as declared, and doesn't go with {flag}")
     for flag in ("archive", "ctest") if options.update else ():
         if getattr(options, flag) is not None:
             raise RecipeError(f"--update needs the project's sources, and doesn't go with --{flag}")

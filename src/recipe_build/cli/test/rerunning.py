@@ -86,17 +86,18 @@ def timed_anew(tests: Sequence[Test], options: argparse.Namespace) -> set[str]:
 def fingerprints(manifest: Manifest, history: History, options: argparse.Namespace) -> Fingerprints:
     # A pass under one wrapper, or on one kind of node, says nothing about another.
     context = [launcher_name(manifest, options), options.hostfile is not None]
+    context += ["--mpi-strict"] * options.mpi_strict
     return Fingerprints(manifest, history, wrapper(options.wrap), context)
 
 
-def wrapper(text: str | None) -> list[str]:
+def wrapper(text: str | None, flag: str = "--wrap") -> list[str]:
     if not text or not text.strip():
         return []
     try:
         program, *arguments = shlex.split(text)
     except ValueError as error:
-        raise RecipeError(f"cannot read --wrap `{text}`: {str(error).lower()}") from None
+        raise RecipeError(f"cannot read {flag} `{text}`: {str(error).lower()}") from None
     found = shutil.which(program)
     if found is None:
-        raise RecipeError(f"--wrap names the program `{program}`, which was not found")
+        raise RecipeError(f"{flag} names the program `{program}`, which was not found")
     return [os.path.abspath(found), *arguments]

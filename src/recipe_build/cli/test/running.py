@@ -19,7 +19,7 @@ from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.spans import TimeSpan
 from recipe_build.cli.report_files import write_reports
 from recipe_build.cli.report_flags import check_report_paths
-from recipe_build.cli.test import numerical
+from recipe_build.cli.test import numerical, variation
 from recipe_build.cli.test.building import build_tests
 from recipe_build.cli.test.launching import ALLOCATION_FLAGS, Place, choose_place
 from recipe_build.cli.test.overlap import OverlappingBuild, outputs_by_folder
@@ -71,6 +71,8 @@ def build_and_run(
             judge=ctest.judge if ctest else verdict.judge,
             ctest=ctest,
             rerun=_rerun_command(suite, options),
+            debug=variation.debug_command(suite, options),
+            variation=variation.variation_of(options),
             seconds={t.name: 0.0 for t in session.tests} if in_order else session.history.seconds(),
             first=() if in_order else session.failures,
             unbuilt=session.unbuilt,
@@ -194,6 +196,7 @@ def _rerun_command(suite: Suite, options: argparse.Namespace) -> Callable[[Test,
         names = dict.fromkeys([] if test.whole_preset else [first.own_name, test.own_name])
         by_name = [word for name in names for word in ("--filter", exact_pattern(name))]
         own = [*flags, *numerical.baseline_flags(options, test)]
-        return shlex.join(["recipe", "test", *builds, *own, *by_name])
+        last = variation.last_words(options, test)
+        return shlex.join(["recipe", "test", *builds, *own, *by_name, *last])
 
     return command

@@ -40,7 +40,24 @@ def asked_for(
     """By name, axis and label."""
     where = [_condition(text) for text in options.where]
     criteria = Criteria(options.filter, options.exclude, where, options.label, everything)
-    return select(manifest.tests, criteria)
+    tests = select(manifest.tests, criteria)
+    if options.case is not None:
+        tests = _with_cases(tests, options)
+    elif options.arguments:
+        options.varied = {test.name for test in tests}
+    return tests
+
+
+def _with_cases(tests: Sequence[Test], options: argparse.Namespace) -> list[Test]:
+    """One that another comes `after` runs whole, since any of its cases may be needed."""
+    from recipe_build.run.choosing import cases
+
+    under_ctest = bool(options.ctest)
+    kept = [test for test in tests if cases.could_match(test, options.case, under_ctest)]
+    if not kept:
+        raise cases.no_match(options.case, tests, under_ctest)
+    options.varied = {test.name for test in kept}.difference(*(test.after for test in kept))
+    return kept
 
 
 def matching(

@@ -85,6 +85,7 @@ class Session:
         inherited = dict(os.environ)
         partial = {r.test.name for r in results if frameworks.is_filtered(r.test, inherited)}
         partial |= {result.test.name for result in results if result.compared is False}
+        partial.update(self.options.varied)
         results = [result for result in results if not result.awaits_update]
         inputs = passes.earned(self.inputs if inputs is None else inputs, results)
         try:

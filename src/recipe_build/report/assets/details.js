@@ -25,6 +25,7 @@ function showDetails(test) {
     ["GPUs", test.gpus?.join(", ")],
     ["Labels", test.labels?.join(", ")],
     ["Environment", test.env?.join(" ")],
+    ...(test.locations ?? []).map((place) => ["At", place]),
     ["Whole log", test.logPath],
   ].filter(([, value]) => value);
   const title = element("h2", { id: "details-title" }, mark(test.outcome), test.name);
@@ -35,7 +36,8 @@ function showDetails(test) {
     element("dl", {}, facts.flatMap(([name, value]) => [element("dt", {}, name), element("dd", {}, value)])),
     test.findings && element("pre", { id: "findings" }, test.findings),
     test.log && element("pre", { id: "log", tabindex: 0, role: "region", "aria-label": "Log" }, test.log),
-    test.rerun && commandToCopy(test.rerun),
+    test.rerun && commandToCopy(test.rerun, "rerun"),
+    test.debug && commandToCopy(test.debug, "debug"),
   ));
   dialog.showModal();
 }
@@ -47,8 +49,8 @@ function describeMetric({ value, unit, baseline }, isLacking) {
   return `${withUnit(value)} (baseline ${withUnit(baseline)})`;
 }
 
-function commandToCopy(text) {
-  const command = element("pre", { id: "rerun" }, text);
+function commandToCopy(text, id) {
+  const command = element("pre", { id }, text);
   const button = element("button", { type: "button", "aria-live": "polite", onclick: copy }, "Copy");
   async function copy() {
     getSelection().selectAllChildren(command);

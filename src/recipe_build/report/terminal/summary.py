@@ -21,6 +21,7 @@ from recipe_build.report.result_kinds import (
     findings,
     headline,
     kind_of,
+    located,
     node_notes,
     shortfall,
     whereabouts,
@@ -121,10 +122,13 @@ def _failure(result: Result, console: Console, in_full: bool) -> list[str]:
             lines.append(console.quoted(excerpt))
     if result.sources:
         lines.append("  " + paint(whereabouts(result), "dim"))
+    lines += [f"  {paint('at:', 'dim')}    {place}" for place in located(result)]
     if result.log:
         lines.append(f"  {paint('log:', 'dim')}   {one_line(shown_path(result.log))}")
     if result.rerun:
         lines.append(f"  {paint('rerun:', 'dim')} {paint(one_line(result.rerun), 'cyan')}")
+    if result.debug:
+        lines.append(f"  {paint('debug:', 'dim')} {paint(one_line(result.debug), 'cyan')}")
     return lines
 
 

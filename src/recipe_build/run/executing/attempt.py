@@ -8,20 +8,24 @@ import threading
 import time
 from collections.abc import Iterator, Sequence
 
+from attrs import evolve
+
 from recipe_build.base.diagnostics import shown_path
 from recipe_build.run.comparing.checks import Checks, has_checks
-from recipe_build.run.executing import folders, stacks
+from recipe_build.run.executing import folders
 from recipe_build.run.executing.attempt_files import AttemptFiles
 from recipe_build.run.executing.capture import Stream
+from recipe_build.run.executing.examination import Examination
 from recipe_build.run.executing.run_context import RunContext
 from recipe_build.run.executing.scripts.service import ScriptService
 from recipe_build.run.executing.starting import Starter
+from recipe_build.run.foreground import ending_of
 from recipe_build.run.judging import frameworks, output
 from recipe_build.run.judging.blame import is_doomed, outcome_of_ranks, was_cut_off, with_lone_rank
 from recipe_build.run.judging.mpi_events import read_mpi_use
 from recipe_build.run.judging.verdict import SKIP_CODE, Outcome, Verdict
 from recipe_build.run.packing.pool import Seat
-from recipe_build.run.results import Result, named_ranks
+from recipe_build.run.results import Result
 from recipe_build.state.manifest import Test
 
 INTERRUPTED = "interrupted"
@@ -53,14 +57,20 @@ class Attempt:
         self.pid = 0
         self.loss: str | None = None  # Why its nodes are gone, if they are.
         self.started = self.looked_at = time.monotonic()
+        self._foreground = context.variation.foreground_of(test)
+        if self._foreground:
+            context = evolve(context, wrap=self._foreground.wrap)
         self._context = context
         self._tag = context.supervisor.tag_of(serial)
         self._keep_children = keep_children
         self._files = AttemptFiles(context, test, serial, suffix, seats[0].node.remote)
         self._ranks = self._files.ranks
-        self._script = (
-            None if test.launch else ScriptService(context, test, seats, self._files, self._tag)
-        )
+        self._examination = Examination(context, test, self._files)
+        self._script: ScriptService | None = None
+        if not test.launch:
+            self._script = ScriptService(
+                context, test, seats, self._files, self._tag, self._examination
+            )
         judged = context.ctest or test.pass_regex or test.fail_regex or has_checks(test)
         self._patience = _LATE_JUDGED_OUTPUT_SECONDS if judged else _LATE_OUTPUT_SECONDS
         self._streams: Sequence[Stream] = ()
@@ -69,7 +79,6 @@ class Attempt:
         self._timed_out = False
         self._awaits_match = bool(context.ctest and context.ctest.awaits_match(test))
         self._failed_at: float | None = None
-        self._stacks: Sequence[str] = ()
         self._notes = ""
 
     def start(self, timeout: float) -> Result | None:
@@ -80,15 +89,16 @@ class Attempt:
             return Result(self.test, prefix.status, prefix.reason)
         try:
             self._files.make_folders()
-            if has_checks(self.test):
+            self._examination.follow(self._files)
+            if has_checks(self.test) and not self._foreground:
                 files, update = self._files, self._context.update
                 self._checks = Checks(self.test, files.work, files.copies, update)
             self._launch = self._context.launcher.launch(
                 self.test, self.seats, self._files.temporary
             )
-            test = self.test
+            test = self._context.variation.applied(self.test, self._context.inherited)
             if self._script:
-                test, self._launch = self._script.prepare(self._launch)
+                test, self._launch = self._script.prepare(test, self._launch)
             starter = Starter(self._context, test, self._files, self._patience, self._keep_children)
             if self._script:
                 self._script.listen(starter.process(self._launch, self.seats, prefix)[1])
@@ -111,8 +121,11 @@ class Attempt:
         end = self.started + self._timeout if self._timeout else None
         if self._awaits_match:
             return min(now + _MATCH_SECONDS, end or math.inf)
-        # Not across machines, where asking for a file too early can hide it when it comes.
-        if self._ranks and not self._files.remote:
+        if (
+            self._examination.watches
+            or self._foreground
+            or (self._ranks and not self._files.remote)
+        ):
             return min(now + _LOOK_SECONDS, end or float("inf"))
         return end
 
@@ -127,7 +140,7 @@ class Attempt:
             if seconds is not None:
                 self._awaits_match, self._timeout = False, seconds and now - self.started + seconds
         self._timed_out = bool(self._timeout) and now >= self.started + self._timeout
-        if self._timed_out or self._runs_on(now):
+        if self._timed_out or self._runs_on(now) or self._examination.has_stalled(now):
             self._stopper = threading.Thread(target=self._explain_and_stop)  # Debuggers are slow.
             self._stopper.start()
 
@@ -181,13 +194,13 @@ class Attempt:
             exit_code=None if verdict.status in ("timeout", "not_run") else outcome.exit_code,
             nodes=self._launch.nodes,
             failed_ranks=verdict.failed_ranks,
-            stacks=self._stacks,
             cases=outcome.cases or (),
             reason_names=verdict.reason_names,
             log_notes=self._notes,
             gpus=[name for seat in self.seats for names in seat.gpus.values() for name in names],
         )
-        return self._checks.applied(result, outcome) if self._checks else result
+        result = self._checks.applied(result, outcome) if self._checks else result
+        return self._examination.applied(result, outcome)
 
     def complete_log(self, first_ranks: Sequence[int]) -> Iterator[bool]:
         return self._files.complete_log(first_ranks, self._notes)
@@ -204,23 +217,28 @@ class Attempt:
                 os.killpg(self.pid, signal.SIGKILL)
 
     def _runs_on(self, now: float) -> bool:
-        if not self._ranks or not is_doomed(self.test, self._ranks):
+        if self._foreground and self._foreground.debuggers_status() is not None:
+            self._failed_at = self._failed_at or now
+            return now - self._failed_at >= _SHORT_GRACE_SECONDS
+        # Not across machines, where asking for a file too early can hide it when it comes.
+        if not self._ranks or self._files.remote or not is_doomed(self.test, self._ranks):
             return False
+        if self._foreground and not self._ranks.has_quitter() and self._ranks.all_started():
+            return False  # A rank's exit code is no failure here.
         self._failed_at = self._failed_at or now
         gave_up = not self._launch.aborts_slowly and output.first_line(self._ranks.launcher_output)
         return now - self._failed_at >= (_SHORT_GRACE_SECONDS if gave_up else _GRACE_SECONDS)
 
     def _explain_and_stop(self) -> None:
         try:
-            if not self._timed_out:
+            if not (self._timed_out or self._examination.verdict):
                 self._notes = "recipe: stopped, since a rank had failed and the job ran on\n"
                 return
-            ended = [exit.rank for exit in self._ranks.exits()] if self._ranks else []
-            has_ranks = bool(self._ranks or (self._script and self._script.has_ranks_running))
-            found = stacks.take(self._tag, self.pid, has_ranks, self._context.supervisor.debuggers)
-            gone = [f"{named_ranks(ended)} had already exited"] if ended else []
-            self._stacks = [*found.summary, *gone]
-            self._notes = f"recipe: stopped after {self._timeout:g} s\n{found.details}"
+            why = (
+                f" after {self._timeout:g} s" if self._timed_out else ", since no rank could go on"
+            )
+            stacks = self._examination.look_at_hang(self._tag, self.pid)
+            self._notes = f"recipe: stopped{why}\n{stacks}"
         finally:
             self._context.supervisor.stop(self._tag, [self.pid])
 
@@ -237,17 +255,21 @@ class Attempt:
                 outcome = self._script.outcome(outcome)
             elif self._files.events:
                 outcome = with_lone_rank(outcome, read_mpi_use(self._files.events))
-        return (
-            frameworks.with_cases(outcome, test, self._files.parts) if test.framework else outcome
-        )
+        if test.framework and not self._foreground:
+            return frameworks.with_cases(outcome, test, self._files.parts)
+        return outcome
 
     def _verdict(self, outcome: Outcome, code: int, interrupted: bool) -> Verdict:
         if self.loss:
             return Verdict("not_run", self.loss)
         if self._timed_out:
             return Verdict("timeout", f"still running after {round(self._timeout, 3):g} s")
+        if self._examination.verdict:
+            return self._examination.verdict
         if interrupted:
             return Verdict("not_run", INTERRUPTED)
+        if self._foreground:
+            return ending_of(outcome)
         losses = [stream.loss for stream in self._streams]
         if cause := next(filter(None, losses), self._ranks and self._ranks.loss_of_output()):
             return Verdict("failed", f"some of its output was lost: {cause}")

@@ -26,6 +26,7 @@ class AttemptFiles:
         self.copies = f"{context.folder}/compared/{name}{suffix}"
         self.temporary = f"{context.supervisor.temporary_root}/{serial}"
         self.remote = remote and test.launch  # A script that starts ranks runs here.
+        self.stack = f"{self.temporary}.stack"  # Of a test that has no monitor, if it crashes.
         watched = bool((test.ranks or test.lone_rank) and context.monitor and not context.ctest)
         launched = (test.ranks or remote) and test.launch
         self.ranks = RankFiles(self.parts, test, watched) if launched else None

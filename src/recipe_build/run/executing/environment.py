@@ -49,8 +49,15 @@ def variables(test: Test, manifest: Manifest, temporary_root: str) -> dict[str, 
         # UCX's hook on `madvise` runs in a thread that ThreadSanitizer has let go, and crashes.
         env.setdefault("UCX_MEM_EVENTS", os.environ.get("UCX_MEM_EVENTS", "no"))
     if test.ranks or test.lone_rank:
-        _add_options(env, "ASAN_OPTIONS", "verify_asan_link_order=0")  # The hooks are preloaded.
+        env = allowing_preloads(env)
     return {n: v for n, v in env.items() if v or n in test.env or n not in test.preset_unset}
+
+
+def allowing_preloads(env: Mapping[str, str]) -> dict[str, str]:
+    """AddressSanitizer would refuse to start after another library."""
+    changed = dict(env)
+    _add_options(changed, "ASAN_OPTIONS", "verify_asan_link_order=0")
+    return changed
 
 
 def in_preset(test: Test, inherited: Mapping[str, str]) -> dict[str, str]:

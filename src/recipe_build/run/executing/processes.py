@@ -38,6 +38,7 @@ class Supervisor:
         self.lease = os.path.join(shared_folder, f".run-{self.tag}")
         self.temporary_root = ""
         self._running: dict[int, bool] = {}  # Each process -> whether it is `kill_only`.
+        self._attached = 0
         self._exit = contextlib.ExitStack()
 
     def __enter__(self) -> Self:
@@ -82,13 +83,16 @@ class Supervisor:
         endless_input: bool,
         kill_only: bool,
         stdin: str | None = None,
+        attached: bool = False,
     ) -> tuple[int, list[Stream]]:
         """Start a process in a session of its own, so that Ctrl-C reaches only the runner.
 
         Its stdout is copied to the first file of `outputs` and its stderr to the last, and it has
-        nothing to read but the file `stdin`. If `kill_only`, it is never sent SIGTERM.
+        nothing to read but the file `stdin`. If `kill_only`, it is never sent SIGTERM. With no
+        `outputs` it writes to the runner's. If `attached`, it has its input and its Ctrl-C too.
         """
-        streams, ends = [], [self._silence if endless_input else self._null]
+        streams, ends = [], [0 if attached else self._silence if endless_input else self._null]
+        ends += [] if outputs else [1, 2]
         with contextlib.ExitStack() as stack, cleanup.passing_on(tag):
             if stdin:
                 ends[0] = stack.enter_context(open(stdin, "rb")).fileno()
@@ -96,8 +100,9 @@ class Supervisor:
                 stream, writer = self.capture.open(path)
                 streams.append(stream)
                 ends.append(_closed_later(stack, writer))
-            pid = _spawn(command, {**env, TAG: tag}, ends, cwd)
+            pid = _spawn(command, {**env, TAG: tag}, ends, cwd, not attached)
         self._running[pid] = kill_only
+        self._attached = pid if attached else self._attached
         return pid, streams
 
     def wait(self, seconds: float, others: Sequence[int] = ()) -> list[tuple[int, int]]:
@@ -141,8 +146,9 @@ class Supervisor:
                 os.waitpid(child, 0)
 
     def _catch_signals(self, stack: contextlib.ExitStack) -> None:
-        def interrupt(*_: object) -> None:
-            self.interrupted = True
+        def interrupt(number: int, _: object) -> None:
+            if number != signal.SIGINT or self._attached not in self._running:
+                self.interrupted = True
 
         self._wakeup, writer = (_closed_later(stack, end) for end in os.pipe())
         os.set_blocking(writer, False)
@@ -190,7 +196,11 @@ class Supervisor:
 
 
 def _spawn(
-    command: Sequence[str], env: Mapping[str, str], streams: Sequence[int], cwd: str | None = None
+    command: Sequence[str],
+    env: Mapping[str, str],
+    streams: Sequence[int],
+    cwd: str | None = None,
+    own_session: bool = True,
 ) -> int:
     process = subprocess.Popen(
         command,
@@ -201,7 +211,7 @@ def _spawn(
         stdout=streams[1],
         stderr=streams[-1],
         close_fds=False,
-        start_new_session=True,
+        start_new_session=own_session,
     )
     process.returncode = 0  # Or else subprocess would reap it, and take its exit status.
     return process.pid

@@ -34,7 +34,7 @@ exit $status
 """
 # A launcher kills the other ranks when one fails, and with them what they were about to find. So
 # it isn't told of a rank that has finalized. One that hasn't must end the job, but if its code is
-# no failure, it first gives the others some tenths of a second to end by themselves.
+# no failure, or may be a sanitizer's, it first gives the others some tenths of a second to end.
 _SPARE_THE_OTHERS = """\
 : >"$files.ended"
 state=none
@@ -47,7 +47,7 @@ case $state:$status in
   abort:*) tenths=0 ;;
   *:{expected}) tenths=10 ;;
   *:{skip}) tenths=100 ;;
-  *) tenths=0 ;;
+  *) tenths={patience} ;;
 esac
 while [ $tenths -gt 0 ] && set -- "$folder"/*.ended && [ $# -lt {ranks} ]; do
   sleep 0.1
@@ -105,8 +105,9 @@ def write_rank_script(
         f'folder={shlex.quote(folder)}\nfiles="$folder/$rank"\n'
     )
     if monitor:
+        patience = 20 if test.sanitizers or test.profile == "asan" else 0
         spare = _SPARE_THE_OTHERS.format(
-            expected=test.exit_code, skip=SKIP_CODE, ranks=test.ranks or 1
+            expected=test.exit_code, skip=SKIP_CODE, ranks=test.ranks or 1, patience=patience
         )
         text += (
             f"if {shlex.quote(monitor[0])}; then\n"

@@ -8,7 +8,7 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from recipe_build.base.diagnostics import shown_path
-from recipe_build.run.executing import crowding, environment, rank_gpus
+from recipe_build.run.executing import crowding, environment, preloads, rank_gpus
 from recipe_build.run.executing.attempt_files import AttemptFiles
 from recipe_build.run.executing.capture import Stream
 from recipe_build.run.executing.rank_script import RANK_MARK, write_rank_script, write_start_script
@@ -37,16 +37,19 @@ class Starter:
         command, env = self.process(launch, seats, prefix)
         files, ranks = self._files, self._files.ranks
         outputs = [files.log, files.errors or files.log]
+        outputs = [ranks.launcher_stdout, ranks.launcher_output] if ranks else outputs
+        foreground = self._context.variation.foreground_of(self._test)
         return self._context.supervisor.spawn(
             command,
             env,
             files.work,
             tag,
-            [ranks.launcher_stdout, ranks.launcher_output] if ranks else outputs,
+            [] if foreground and foreground.passes_output else outputs,
             # Hydra passes the end of its input on to the first node, and dies if that has finished.
             endless_input=ranks is not None,
             kill_only=launch.aborts_slowly,
             stdin=None if ranks else self._test.stdin,
+            attached=bool(foreground and foreground.is_attached and not ranks),
         )
 
     def process(
@@ -68,8 +71,12 @@ class Starter:
         commands = [each["command"] for each in test.programs] or [test.command]
         seen_by_ranks = context.folder if self._files.remote else context.supervisor.temporary_root
         own = env = environment.variables(test, context.manifest, seen_by_ranks)
+        if self._files.remote and not (test.ranks or test.lone_rank):
+            own = env = environment.allowing_preloads(env)
         more: list[str] = []
-        if test.framework:
+        foreground = context.variation.foreground_of(test)
+        # doctest's report would take its usual output away from the terminal.
+        if test.framework and not (test.framework == "doctest" and foreground):
             rank = RANK_MARK if test.ranks else "0"
             more, reporting = frameworks.settings(test, self._files.parts, rank)
             own = reporting | env
@@ -80,7 +87,7 @@ class Starter:
             commands = [[*buffering, *each] for each in commands]
             write_start_script(self._files.parts, test, launch, commands, own, self._files.work)
             command = write_rank_script(
-                self._files.parts, test, self._monitor(ranks), ranks.watched, not self._for_script
+                self._files.parts, test, self._monitor(ranks), ranks.watched, self._saves_output
             )
             command += [word for words in launch.further for word in (*words, *command)]
             own = environment.for_launcher(env)
@@ -92,9 +99,14 @@ class Starter:
             **launch.env,
             **own,
         }
-        if self._files.events and context.monitor:
-            env = environment.with_hooks(env, test, context.monitor.local_hooks, self._files.events)
-        return [*launch.prefix, *command], env
+        return [*launch.prefix, *command], preloads.for_first_process(
+            env, test, context, self._files
+        )
+
+    @property
+    def _saves_output(self) -> bool:
+        foreground = self._context.variation.foreground_of(self._test)
+        return not (self._for_script or (foreground and foreground.passes_output))
 
     def _monitor(self, ranks: RankFiles) -> list[str]:
         """The monitor with its options, which monitor.c describes."""
@@ -103,12 +115,14 @@ class Starter:
             return []
         words = [context.monitor.program, f"-w{self._patience:g}"]
         words += ["-e"] * test.compares_stdout
-        words += ["-p"] * self._for_script
+        words += [] if self._saves_output else ["-p"]
         if self._keep_children:
             Path(context.supervisor.lease).touch()
             words += ["-k", context.supervisor.lease]
+        uses_mpi = test.ranks or test.lone_rank or context.variation.mpi_strict
+        words += ["-l", context.monitor.hooks if uses_mpi else context.monitor.stack_hooks]
         if ranks.watched:
             mpi = context.manifest.mpis.get(test.mpi or "")
-            words += ["-m", context.monitor.hooks]
+            words += ["-m"]
             words += ["-x"] * bool(ranks.count > 1 and mpi and mpi.flavor == "openmpi")
         return words

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import mmap
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -12,6 +11,8 @@ from xml.etree import ElementTree
 
 from attrs import evolve
 
+from recipe_build.base.files import holds_bytes
+from recipe_build.run.choosing.cases import CATCH2_VERSION_2
 from recipe_build.run.judging import doctest, output
 from recipe_build.run.judging.verdict import Outcome
 from recipe_build.run.results import Case, named_ranks
@@ -55,7 +56,7 @@ def settings(test: Test, folder: str, rank: str) -> tuple[list[str], dict[str, s
         seed = os.environ.get("GTEST_RANDOM_SEED", _SEED)
         return [], env | {"GTEST_OUTPUT": f"xml:{report}", "GTEST_RANDOM_SEED": seed}
     if test.framework == "doctest":
-        stream = os.path.join(folder, f"{rank}.doctest")
+        stream = doctest_stream(folder, rank)
         return ([] if _has_flag(test, *doctest.OWN_FLAGS) else doctest.arguments(stream)), {}
     arguments = [] if _has_flag(test, "--order") else ["--order", "decl"]
     if not _has_flag(test, "--rng-seed"):
@@ -65,6 +66,11 @@ def settings(test: Test, folder: str, rank: str) -> tuple[list[str], dict[str, s
     if not _is_catch2_version_2(test.command[0]):
         arguments += ["--reporter", f"junit::out={report}"]
     return arguments, env
+
+
+def doctest_stream(folder: str, rank: int | str) -> str:
+    """Where a rank's usual output goes too, until it has ended."""
+    return os.path.join(folder, f"{rank}.doctest")
 
 
 def is_filtered(test: Test, inherited: Mapping[str, str]) -> bool:
@@ -113,7 +119,7 @@ def _report(test: Test, outcome: Outcome, folder: str, rank: int) -> list[Case]:
     if test.framework != "doctest":
         return list(_cases(f"{files}.xml"))
     stdout = f"{files}.out" if test.ranks or not outcome.stdouts else outcome.stdouts[0]
-    doctest.separate(f"{files}.doctest", stdout, f"{files}.xml")
+    doctest.separate(doctest_stream(folder, rank), stdout, f"{files}.xml")
     return doctest.corrected(list(_cases(f"{files}.xml")), stdout)
 
 
@@ -208,11 +214,5 @@ def _message(elements: Sequence[ElementTree.Element]) -> str:
 
 @functools.cache
 def _is_catch2_version_2(program: str) -> bool:
-    """Version 2 takes one reporter only. It is compiled in, with a flag that version 3 dropped."""
-    with (
-        contextlib.suppress(OSError, ValueError),
-        open(program, "rb") as file,
-        mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content,
-    ):
-        return content.find(b"--list-test-names-only") >= 0
-    return False
+    """Version 2 takes one reporter only."""
+    return holds_bytes(program, CATCH2_VERSION_2)

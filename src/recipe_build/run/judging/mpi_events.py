@@ -19,6 +19,7 @@ class MpiUse:
     abort_code: int | None = None  # As an exit code.
     exit_code: int = 0  # As far as the hooks saw.
     spawned: bool = False
+    strict: bool = False  # Whether the hooks of --mpi-strict took effect.
     stranger: bool = False  # Whether it spoke PMI to a launcher that doesn't.
 
 
@@ -42,5 +43,6 @@ def read_mpi_use(path: str) -> MpiUse:
         abort_code=aborts[0] if aborts else None,
         exit_code=max((code % 256 for code in values["exit"].values()), default=0),
         spawned=bool(values["spawn"]),
+        strict=bool(values["strict"]),
         stranger=bool(values["stranger"]),
     )

@@ -74,10 +74,22 @@ def first_line(path: str) -> str:
 
 
 def last_line(path: str) -> str:
+    return last_bytes(path, 4096).decode(errors="replace").strip().rpartition("\n")[2][:200]
+
+
+def last_bytes(path: str, count: int) -> bytes:
     with contextlib.suppress(OSError), open(path, "rb") as file:
-        file.seek(max(0, os.fstat(file.fileno()).st_size - 4096))
-        return file.read(4096).decode(errors="replace").strip().rpartition("\n")[2][:200]
-    return ""
+        file.seek(max(0, os.fstat(file.fileno()).st_size - count))
+        return file.read(count)
+    return b""
+
+
+def both_ends(path: str) -> str:
+    """All of a file, or the start and the end of a long one. It ends with a newline."""
+    data = first_bytes(path, _WINDOW)
+    if len(data) == _WINDOW:
+        data = data[: _WINDOW // 2] + b"\n" + last_bytes(path, _WINDOW // 2)
+    return _text(data).removesuffix("\n") + "\n"
 
 
 def _windows(path: str) -> Iterator[str]:

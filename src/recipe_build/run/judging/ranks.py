@@ -79,6 +79,13 @@ class RankFiles:
     def mpi_uses(self) -> list[MpiUse]:
         return [read_mpi_use(self._path(rank, "mpi")) for rank in range(self.count)]
 
+    def all_started(self) -> bool:
+        """Whether no rank is waiting in MPI_Init."""
+        return not any(use.starting for use in self.mpi_uses())
+
+    def stack_file(self, rank: int) -> str:
+        return self._path(rank, "stack")
+
     def spawned_mpi_use(self) -> MpiUse:
         return read_mpi_use(os.path.join(self._folder, OTHER_EVENTS))
 

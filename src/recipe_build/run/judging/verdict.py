@@ -60,7 +60,7 @@ def _by_attributes(test: Test, outcome: Outcome) -> Verdict:
     # A shell gives 139 for SIGSEGV, and that is how a recipe can expect it.
     as_expected = test.exit_code in (code, 128 - code if code < 0 else code)
     if cases and test.exit_code == 0 and (failed := [c for c in cases if c.status == "failed"]):
-        return _failed_cases(failed, outcome)
+        return failed_cases(failed, outcome)
     if outcome.unfinished:
         return unfinished(outcome)
     all_skipped = cases is not None and all(case.status == "skipped" for case in cases)
@@ -104,7 +104,7 @@ def describe_exit(outcome: Outcome) -> str:
     return f"{who}killed by {cause}"
 
 
-def _failed_cases(failed: Sequence[Case], outcome: Outcome) -> Verdict:
+def failed_cases(failed: Sequence[Case], outcome: Outcome) -> Verdict:
     ranks = sorted({rank for case in failed for rank in case.failed_ranks})
     first = ".".join(filter(None, [failed[0].suite, failed[0].name]))
     reason = first + (f" and {counted(len(failed) - 1, 'other case')}" if failed[1:] else "")

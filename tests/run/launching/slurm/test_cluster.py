@@ -7,7 +7,7 @@ from collections import Counter
 
 import pytest
 from run.coupled import check_results, write_project
-from run.endings import check_endings
+from run.endings import check_endings, check_stacks
 from run.harness import compiled, log_of, shell, statuses, wait_until
 from run.launching.slurm.cluster import Cluster
 from run.scripted_jobs import check_scripts
@@ -78,6 +78,11 @@ def test_maps_and_verdicts_are_those_of_one_machine(suite, programs, flavor):
     assert log_of(results["fails"]).startswith("[2] hello from 2")
     assert results["crashes"]["reason"].startswith("rank 1 was killed by SIGSEGV")
     assert results["aborts"]["reason"] == "rank 1 aborted the job with code 7"
+
+
+@pytest.mark.parametrize("flavor", MPIS)
+def test_hangs_and_crashes_on_the_nodes_have_stacks(suite, programs, flavor):
+    check_stacks(suite.use(flavor, programs), *SLURM)
 
 
 @pytest.mark.parametrize("flavor", MPIS)

@@ -1,13 +1,14 @@
 /* Runs one rank on its node: saves its output, watches its talk with the launcher, and ends what it
  * leaves running.
  *
- *   monitor [-e] [-p] [-w SECONDS] [-k LEASE] [-m HOOKS [-x]] FILES COMMAND...
+ *   monitor [-e] [-p] [-w SECONDS] [-k LEASE] [-l HOOKS] [-m [-x]] FILES COMMAND...
  *
  *   -e  Stderr goes to FILES.err, and not with stdout to FILES.out.
  *   -p  The output isn't saved, and goes to the launcher.
  *   -w  How long the command's children may go on writing after it has ended.
  *   -k  Those children may live on, for as long as the file LEASE exists.
- *   -m  Note the use of MPI in FILES.mpi. HOOKS is the library that mpi_hooks.c gives.
+ *   -l  A library for the rank to preload. It writes stacks to FILES.stack.
+ *   -m  Note the use of MPI in FILES.mpi. HOOKS must then have mpi_hooks.c in it.
  *   -x  The launcher's own library doesn't speak PMI, so a program that does is a stranger.
  *
  * It exits as a shell would after the command. If output was lost, FILES.lost is a link whose text
@@ -31,8 +32,10 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "answers.h"
+
 enum { OWN_FAILURE = 125, BLOCK = 1 << 16, MOST_HELD = 16 << 20, TICK_MS = 100 };
-static const double SECONDS_AFTER_SIGTERM = 2;
+static const double SECONDS_AFTER_SIGTERM = 2, SECONDS_BETWEEN_QUESTIONS = 0.2;
 
 struct stream {
   int pipe, writer, file;
@@ -189,7 +192,7 @@ static void name_hooks(const char *hooks) {
     hooks = alias;
   }
   setenv("_RECIPE_MPI_HOOKS", hooks, 1);
-  setenv("_RECIPE_MPI_EVENTS", path_of("mpi"), 1);
+  setenv("_RECIPE_STACKS", path_of("stack"), 1);
 }
 
 /* Processes. Orphans become our children, so none can get away. */
@@ -230,6 +233,17 @@ static void attend(int milliseconds) {
   if (watched[SIGNALS].revents && read(signals, &received, sizeof received) > 0) {
     if (received.ssi_signo == SIGTERM && !stop_at) stop_at = now() + SECONDS_AFTER_SIGTERM;
     reap();
+  }
+}
+
+static void attend_to_the_end(void) {
+  double looked = now();
+  while (status < 0 && !(stop_at && now() > stop_at)) {
+    attend(stop_at ? TICK_MS : SECONDS_BETWEEN_QUESTIONS * 1000);
+    if (status >= 0 || now() - looked < SECONDS_BETWEEN_QUESTIONS) continue;
+    looked = now();
+    copy_waiting_output(); /* The runner may read it once it has an answer. */
+    answer_any_question(command);
   }
 }
 
@@ -285,14 +299,15 @@ static void outlive_the_test(int stand_in, unsigned char code, const char *lease
 
 int main(int count, char **words) {
   const char *lease = NULL, *hooks = NULL;
-  bool split = false, passes_on = false, expect_strangers = false;
+  bool split = false, passes_on = false, notes_mpi = false, expect_strangers = false;
   double patience = 0;
-  for (int option; (option = getopt(count, words, "+epw:k:m:x")) != -1;) {
+  for (int option; (option = getopt(count, words, "+epw:k:l:mx")) != -1;) {
     if (option == 'e') split = true;
     if (option == 'p') passes_on = true;
     if (option == 'w') patience = atof(optarg);
     if (option == 'k') lease = optarg;
-    if (option == 'm') hooks = optarg;
+    if (option == 'l') hooks = optarg;
+    if (option == 'm') notes_mpi = true;
     if (option == 'x') expect_strangers = true;
   }
   if (optind == count) return 0;
@@ -304,16 +319,18 @@ int main(int count, char **words) {
   sigfillset(&all), sigemptyset(&heeded), sigaddset(&heeded, SIGCHLD), sigaddset(&heeded, SIGTERM);
   sigprocmask(SIG_SETMASK, &all, &original);
   signal(SIGCHLD, SIG_DFL);
-  int pmi = hooks ? intercept_pmi(expect_strangers) : -1;
+  int pmi = notes_mpi ? intercept_pmi(expect_strangers) : -1;
   signals = checked(signalfd(-1, &heeded, SFD_CLOEXEC), "signalfd");
   prctl(PR_SET_CHILD_SUBREAPER, 1UL);
   if (!lease) prctl(PR_SET_PDEATHSIG, (unsigned long)SIGTERM);
   if (hooks) name_hooks(hooks);
+  if (notes_mpi) setenv("_RECIPE_MPI_EVENTS", path_of("mpi"), 1);
+  prepare_answers(files);
   if (!passes_on) open_stream(&streams[0], "out");
   if (!passes_on && split) open_stream(&streams[1], "err");
   start(words + optind + 1, pmi, &original);
 
-  while (status < 0 && !(stop_at && now() > stop_at)) attend(stop_at ? TICK_MS : -1);
+  attend_to_the_end();
   double end = now() + patience;
   while ((streams[0].pipe >= 0 || streams[1].pipe >= 0) && !stop_at && now() < end) attend(TICK_MS);
   if (!lease || stop_at) end_descendants();

@@ -1,23 +1,20 @@
 /* Preloaded into each rank, this notes when it starts, finalizes or aborts MPI, or spawns.
  *
- * Each event is a line `EVENT PID VALUE` of the file that _RECIPE_MPI_EVENTS names. No mpi.h is
- * needed, as one build serves every library: a handle is an int or a pointer, and is passed on in
- * the register that it came in. Fortran's bindings call these functions too.
+ * Each event is a line `EVENT PID VALUE` of the file that _RECIPE_MPI_EVENTS names. Fortran's
+ * bindings call these functions too.
  */
 #define _GNU_SOURCE
-#include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <link.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-typedef uintptr_t word;
+#include "mpi_calls.h"
+#include "stack_hooks.h"
 
-enum { MPICH_COMM_WORLD = 0x44000000, MPI_ERROR = 1, OWN_FAILURE = 125 };
+enum { OWN_FAILURE = 125 };
 
 static char events[4096];
 static int hides_opencl;
@@ -63,43 +60,6 @@ __attribute__((constructor)) static void load(void) {
   on_exit(at_exit, NULL); /* The first to be registered runs after any that may finalize. */
 }
 
-static int is_ours(void *address) {
-  Dl_info theirs, ours;
-  return dladdr(address, &theirs) && dladdr(events, &ours) && theirs.dli_fbase == ours.dli_fbase;
-}
-
-static void *symbol_of(const char *library, const char *name) {
-  void *handle = dlopen(library, RTLD_LAZY | RTLD_NOLOAD);
-  void *found = handle ? dlsym(handle, name) : NULL;
-  if (handle) dlclose(handle);
-  return found && !is_ours(found) ? found : NULL;
-}
-
-/* RTLD_NEXT misses a library that came in with a plug-in, as mpi4py's does. */
-static void *next(const char *name) {
-  void *found = dlsym(RTLD_NEXT, name);
-  for (struct link_map *each = _r_debug.r_map; each && !found; each = each->l_next)
-    if (*each->l_name) found = symbol_of(each->l_name, name);
-  dlerror();
-  return found;
-}
-
-/* 0 if the library's handles are unknown. */
-static int world_size(void) {
-  int size = 0, (*ask)(word, int *) = (int (*)(word, int *))next("PMPI_Comm_size");
-  Dl_info library;
-  if (!ask || !dladdr((void *)ask, &library)) return 0;
-  void *world = symbol_of(library.dli_fname, "ompi_mpi_comm_world");
-  if (world) {
-    void *copy = dlsym(RTLD_DEFAULT, "ompi_mpi_comm_world"); /* A program may have moved it. */
-    ask((word)(copy ? copy : world), &size);
-  } else if (symbol_of(library.dli_fname, "MPIR_Dup_fn")) {
-    ask(MPICH_COMM_WORLD, &size);
-  }
-  dlerror();
-  return size;
-}
-
 /* One call may pass through several hooks, and is noted once. */
 
 static void before_init(void) {
@@ -115,7 +75,14 @@ static void after_init(void) {
   static int noted;
   if (noted++) return;
   if (hides_opencl) unsetenv("HWLOC_COMPONENTS");
-  note("size", world_size());
+  int size = 0; /* It stays 0 if the library's handles are unknown. */
+  identify_library();
+  if (library.handle_size) CALL(Comm_size, library.world, (word)&size);
+  note("size", size);
+#ifdef STRICT
+  if (library.handle_size) note("strict", 0);
+#endif
+  start_watching();
   const char *job = getenv("PMIX_NAMESPACE");
   if (job && !strncmp(job, "slurm", 5)) {
     pmix_finalize = (int (*)(void *, size_t))next("PMIx_Finalize");
@@ -123,15 +90,21 @@ static void after_init(void) {
   }
 }
 
+static void before_finalize(void) {
+  state->finalizing = true, state->moves++;
+  *state->call = '\0';
+}
+
 static void after_finalize(void) {
   static int noted;
   if (!noted++) note("finalize", 0);
   pmix_finalize = NULL;
+  state->process = 0;
 }
 
 static void before_abort(word code) {
   static int noted;
-  if (!noted++) note("abort", (int)code);
+  if (!noted++) note("abort", (int)code), write_stack_of_abort();
 }
 
 #define HOOK(name, parameters, arguments, before, after)         \
@@ -149,7 +122,7 @@ static void before_abort(word code) {
 HOOKS(Init, (word argc, word argv), (argc, argv), before_init(), after_init())
 HOOKS(Init_thread, (word argc, word argv, word wanted, word given), (argc, argv, wanted, given),
       before_init(), after_init())
-HOOKS(Finalize, (void), (), NOTHING, after_finalize())
+HOOKS(Finalize, (void), (), before_finalize(), after_finalize())
 HOOKS(Abort, (word comm, word code), (comm, code), before_abort(code), NOTHING)
 HOOKS(Comm_spawn, (word a, word b, word c, word d, word e, word f, word g, word h),
       (a, b, c, d, e, f, g, h), NOTHING, note("spawn", 0))
@@ -160,7 +133,7 @@ HOOKS(Comm_spawn_multiple, (word a, word b, word c, word d, word e, word f, word
  * calls these, and the monitor hears MPICH speak PMI. */
 HOOK(ompi_mpi_init, (word a, word b, word c, word d, word e), (a, b, c, d, e), before_init(),
      after_init())
-HOOK(ompi_mpi_finalize, (void), (), NOTHING, after_finalize())
+HOOK(ompi_mpi_finalize, (void), (), before_finalize(), after_finalize())
 HOOK(ompi_mpi_abort, (word comm, word code), (comm, code), before_abort(code), NOTHING)
 
 /* AddressSanitizer refuses to start after another library, and a script may replace its options. */

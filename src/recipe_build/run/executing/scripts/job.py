@@ -14,6 +14,7 @@ from attrs import evolve
 from recipe_build.run.executing import folders
 from recipe_build.run.executing.attempt_files import AttemptFiles
 from recipe_build.run.executing.cleanup import TAG
+from recipe_build.run.executing.examination import Examination
 from recipe_build.run.executing.run_context import RunContext
 from recipe_build.run.executing.starting import Starter
 from recipe_build.run.judging.blame import is_doomed, outcome_of_ranks, was_cut_off
@@ -54,13 +55,20 @@ class Channel:
 
 class ScriptJob:
     def __init__(
-        self, context: RunContext, job: Test, seats: Sequence[Seat], temporary: str, tag: str
+        self,
+        context: RunContext,
+        job: Test,
+        seats: Sequence[Seat],
+        temporary: str,
+        tag: str,
+        examination: Examination,
     ) -> None:
         """`tag` starts with its test's, and so its processes are that test's too."""
         self._context = context
         self._job = job
         self._seats = seats[: len(ranks_by_node(job))]
         self._tag = tag
+        self._examination = examination
         self._files = AttemptFiles(context, job, 0, "", seats[0].node.remote)
         self._files.temporary = temporary
 
@@ -68,8 +76,11 @@ class ScriptJob:
         """`unset` has the variables that the script has removed."""
         try:
             self._files.make_folders()
+            self._examination.follow(self._files)
             kill_only = self._order(channel, has_input, unset)
-            return self._watch(channel, int(channel.receive()), kill_only)
+            outcome = self._watch(channel, int(channel.receive()), kill_only)
+            self._examination.look_at_ending(self._files, outcome)
+            return outcome
         except ConnectionError:
             self._context.supervisor.stop(self._tag)
             raise

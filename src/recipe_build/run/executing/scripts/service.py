@@ -11,6 +11,7 @@ from attrs import evolve
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.run.executing.attempt_files import AttemptFiles
+from recipe_build.run.executing.examination import Examination
 from recipe_build.run.executing.run_context import RunContext
 from recipe_build.run.executing.scripts import surroundings
 from recipe_build.run.executing.scripts.job import Channel, ScriptJob
@@ -28,13 +29,20 @@ class ScriptService:
     """Call `prepare` and `listen`, start the script, and once that has ended call `close`."""
 
     def __init__(
-        self, context: RunContext, test: Test, seats: Sequence[Seat], files: AttemptFiles, tag: str
+        self,
+        context: RunContext,
+        test: Test,
+        seats: Sequence[Seat],
+        files: AttemptFiles,
+        tag: str,
+        examination: Examination,
     ) -> None:
         self._context = context
         self._test = test
         self._seats = seats
         self._files = files
         self._tag = tag
+        self._examination = examination
         self._mpi = context.manifest.mpis[str(test.mpi)]
         self._address = f"{files.temporary}/.jobs"
         self._listener: socket.socket | None = None
@@ -42,9 +50,9 @@ class ScriptService:
         self._outcomes: list[Outcome] = []  # In the order in which the jobs ended.
         self._settings: Mapping[str, str] = {}
 
-    def prepare(self, whole: Launch) -> tuple[Test, Launch]:
+    def prepare(self, test: Test, whole: Launch) -> tuple[Test, Launch]:
         """The script as a plain test, and how to start it. `whole` is for a job of all ranks."""
-        test, files = self._test, self._files
+        files = self._files
         launch = surroundings.script_launch(self._context, test, self._seats, files.temporary)
         self._settings = launch.env
         under_ctest = bool(self._context.ctest)
@@ -58,10 +66,6 @@ class ScriptService:
         self._listener.bind(self._address)
         self._listener.listen()
         threading.Thread(target=self._accept, args=[self._listener], daemon=True).start()
-
-    @property
-    def has_ranks_running(self) -> bool:
-        return any(talk.is_alive() for talk in self._talks)
 
     def close(self, wait: bool) -> None:
         """Without `wait`, a job that the script has left running goes on."""
@@ -129,7 +133,7 @@ class ScriptService:
             self._refuse(channel, problem)
         else:
             temporary, tag = f"{self._files.temporary}.{number}", f"{self._tag}.{number}."
-            running = ScriptJob(self._context, job, self._seats, temporary, tag)
+            running = ScriptJob(self._context, job, self._seats, temporary, tag, self._examination)
             outcome = running.run(channel, request.has_input, request.removals(self._given))
             self._outcomes.append(outcome)
             channel.send(_status(outcome))

@@ -1,0 +1,3 @@
+"""What `recipe run` and `recipe debug` share."""
+
+GDB = "gdb --args"

@@ -1,0 +1,1 @@
+"""From a failure to its cause: stacks, who waits for whom, and places in the source."""
