@@ -1,4 +1,4 @@
-// Start `recipe lsp`, offer build and test tasks, and run the tests that a code lens names.
+// Start `recipe lsp`, offer build and test tasks, and run or debug the tests of a code lens.
 
 const fs = require("fs");
 const path = require("path");
@@ -9,6 +9,7 @@ const { LanguageClient } = require("vscode-languageclient/node");
 // task in a remote window showed no problems.
 const { problemMatchers } = require("./package.json").contributes;
 const MATCHERS = problemMatchers.map(({ name }) => `$${name}`);
+const WITH_BUILD_FOLDER = ["build", "test", "run", "debug", "clean", "install", "generate"];
 const TASKS = [
   [["build"], vscode.TaskGroup.Build],
   [["test"], vscode.TaskGroup.Test],
@@ -31,8 +32,8 @@ function task(definition, scope, name = definition.arguments.join(" ")) {
   const cwd = definition.cwd ?? folder?.uri.fsPath;
   const build = vscode.workspace.getConfiguration("recipe", folder?.uri).get("buildFolder");
   const words = [...definition.arguments];
-  const usesBuildFolder = ["build", "test", "clean", "install", "generate"].includes(words[0]);
-  if (usesBuildFolder && build !== "build" && !words.includes("-B")) words.push("-B", build);
+  const usesBuildFolder = WITH_BUILD_FOLDER.includes(words[0]);
+  if (usesBuildFolder && build !== "build" && !words.includes("-B")) words.splice(1, 0, "-B", build);
   // A process, not a shell: a filter such as `a|b` stays one argument.
   const execution = new vscode.ProcessExecution(program(folder), words, { cwd });
   const owner = folder ?? vscode.TaskScope.Workspace;
@@ -54,6 +55,16 @@ const taskProvider = {
 function runTests({ cwd, arguments: words }) {
   const folder = vscode.workspace.getWorkspaceFolder(vscode.Uri.file(cwd));
   return vscode.tasks.executeTask(task({ type: "recipe", arguments: words, cwd }, folder));
+}
+
+async function debugTest({ cwd, arguments: words, tests }) {
+  const choice = { placeHolder: "The test to debug" };
+  const name = tests.length > 1 ? await vscode.window.showQuickPick(tests, choice) : tests[0];
+  if (name === undefined) return undefined;
+  const folder = vscode.workspace.getWorkspaceFolder(vscode.Uri.file(cwd));
+  const session = task({ type: "recipe", arguments: [...words, "--", name], cwd }, folder);
+  session.presentationOptions = { focus: true };
+  return vscode.tasks.executeTask(session);
 }
 
 function settings() {
@@ -103,6 +114,7 @@ function activate(context) {
   context.subscriptions.push(
     vscode.tasks.registerTaskProvider("recipe", taskProvider),
     vscode.commands.registerCommand("recipe.runTests", runTests),
+    vscode.commands.registerCommand("recipe.debugTest", debugTest),
     vscode.commands.registerCommand("recipe.restartServer", startServer),
     vscode.commands.registerCommand("recipe.choosePreset", choosePreset),
     vscode.workspace.onDidGrantWorkspaceTrust(startServer),

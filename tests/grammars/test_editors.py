@@ -81,6 +81,57 @@ def test_neovim_starts_the_server_and_runs_a_code_lens(project):
     assert "2 passed, 0 failed" in vim("nvim", project, script, "lua vim.lsp.enable('recipe')")
 
 
+CRASH = """
+    executable a {
+      sources = ["my src/a.c"]
+      for n in [1, 2] { test "t{n}" { args = [n] } }
+    }
+"""
+
+
+def with_a_crash(project):
+    project.recipe(CRASH)
+    source = project.write("my src/a.c", "int main(void) {\n  return *(volatile int *)8;\n}\n")
+    project.run("build", "--profile", "debug")
+    return source
+
+
+@pytest.mark.parametrize("editor", ["vim", "nvim"])
+def test_a_failures_place_is_in_the_quickfix_list(editor, project):
+    source = with_a_crash(project)
+    request = {"cwd": str(project.root), "arguments": ["test", "--filter", "t1"]}
+    script = f"""
+        let Place = {{_, it -> [fnamemodify(bufname(it.bufnr), ':p'), it.lnum, it.text]}}
+        let Places = {{-> map(filter(getqflist(), 'v:val.valid'), g:Place)}}
+        silent make! test --filter t1
+        let g:answer = Places()
+        call setqflist([])
+        cd /
+        call recipe#run_tests({json.dumps(request)})
+        call Await('len(getqflist())')
+        let g:answer += Places()
+    """
+    assert vim(editor, project, script) == [[str(source), 2, "it crashed"]] * 2
+
+
+def test_neovims_debug_lens_opens_gdb_on_the_chosen_test(project):
+    with_a_crash(project)
+    script = """
+        call Await('luaeval("#vim.lsp.codelens.get({ bufnr = 0 })")')
+        call cursor(4, 1)
+        lua vim.ui.select = function(items, _, choose) choose(items[2], 2) end
+        lua vim.lsp.codelens.run()
+        call Await('join(getline(1, "$"), "") =~ "(gdb)"')
+        call chansend(&channel, "run\\n")
+        call Await('join(getline(1, "$"), "") =~ "a.c:2"')
+        let g:answer = join(getline(1, '$'), '')
+        call chansend(&channel, "kill\\ny\\nquit\\n")
+        call jobwait([&channel], 60000)
+    """
+    screen = vim("nvim", project, script, "lua vim.lsp.enable('recipe')")
+    assert "bin/a 2" in screen and "SIGSEGV" in screen
+
+
 def test_vim_runs_the_lenses_command_without_a_shell(project):
     project.recipe(MATRIX)
     request = {"cwd": str(project.root), "arguments": ["test", "--filter", "^echo_(a|b)$"]}

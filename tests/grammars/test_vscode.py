@@ -39,7 +39,8 @@ def problems(project, output):
         folder = folder.replace("${workspaceFolder}", str(project.root))
         folder = folder.replace("${config:recipe.buildFolder}", "build")
         for match in re.finditer(pattern["regexp"], output, re.MULTILINE):
-            file, line, severity = (match[pattern[key]] for key in ("file", "line", "severity"))
+            file, line = match[pattern["file"]], match[pattern["line"]]
+            severity = matcher.get("severity") or match[pattern["severity"]]
             path = Path(f"{folder}/{file}").resolve()
             found.add((matcher["name"], path, int(line), severity))
     return found
@@ -61,6 +62,43 @@ def test_a_compilers_errors_and_warnings_are_matched(project):
         ("recipe-compiler", path, 1, "warning"),
         ("recipe-compiler", path, 2, "error"),
     }
+
+
+def test_the_place_of_a_failure_is_matched(project):
+    project.recipe('executable a { sources = ["my src/a.c"], test t }')
+    path = project.write("my src/a.c", "int main(void) {\n  return *(volatile int *)8;\n}\n")
+    output = project.run("test", "--profile", "debug", status=1).stdout
+    assert problems(project, output) == {("recipe-test", path, 2, "error")}
+    output = project.run("test", "-C", project.root, status=1, cwd="/usr").stdout
+    assert problems(project, output) == {("recipe-test-absolute", path, 2, "error")}
+
+
+# Loads the extension with a stand-in for the editor, which picks the last of what it is offered.
+DEBUG_LENS = """
+const commands = {};
+const ignore = new Proxy(function () {}, { get: () => ignore, apply: () => ignore });
+const vscode = {
+  TaskGroup: {}, TaskScope: {}, Uri: ignore, Task: class { constructor(...a) { this.run = a[4]; } },
+  ProcessExecution: class { constructor(...words) { this.words = words; } },
+  commands: { registerCommand: (name, action) => (commands[name] = action) },
+  window: { showQuickPick: async (items) => items.at(-1), showErrorMessage() {} },
+  tasks: { registerTaskProvider() {}, executeTask: (t) => console.log("%j", t.run.words) },
+  workspace: {
+    getConfiguration: () => new Map([["buildFolder", "out"]]),
+    getWorkspaceFolder() {}, onDidGrantWorkspaceTrust() {}, onDidChangeConfiguration() {},
+  },
+};
+const Module = require("module"), load = Module._load;
+const standIns = { vscode, "vscode-languageclient/node": { LanguageClient: class {} } };
+Module._load = (name, ...rest) => standIns[name] ?? load(name, ...rest);
+require("./extension.js").activate({ subscriptions: [] });
+commands["recipe.debugTest"]({ cwd: "/p", arguments: ["debug"], tests: ["a", "-b c"] });
+"""
+
+
+def test_the_debug_lens_starts_a_task_for_the_chosen_test():
+    output = subprocess.check_output([tool("node"), "-e", DEBUG_LENS], cwd=EXTENSION)
+    assert json.loads(output) == ["recipe", ["debug", "-B", "out", "--", "-b c"], {"cwd": "/p"}]
 
 
 def test_nvccs_form_is_matched(project):

@@ -4,15 +4,53 @@ function! recipe#program() abort
   return get(g:, 'recipe_program', 'recipe')
 endfunction
 
-" The code lens's command, `recipe.runTests`. No shell is involved.
+" The command `recipe.runTests` of a code lens. The places of failures go to the quickfix list.
 function! recipe#run_tests(request) abort
-  let command = [recipe#program()] + a:request.arguments
+  let output = []
+  let Done = {... -> s:list_failures(join(output, ''), a:request.cwd)}
+  call s:in_terminal(a:request.arguments, a:request.cwd, has('nvim')
+        \ ? {'on_stdout': {_, lines -> add(output, join(lines, "\n"))}, 'on_exit': Done}
+        \ : {'callback': {_, text -> add(output, text)}, 'close_cb': Done})
+endfunction
+
+" The command `recipe.debugTest`, for one of its tests.
+function! recipe#debug_test(request, name) abort
+  call s:in_terminal(a:request.arguments + ['--', a:name], a:request.cwd, {})
+  if has('nvim')
+    startinsert
+  endif
+endfunction
+
+function! recipe#choose_and_debug(request) abort
+  let tests = a:request.tests
+  let menu = map(copy(tests), {index, name -> (index + 1) . '. ' . name})
+  let number = len(tests) == 1 ? 1 : inputlist(['The test to debug:'] + menu)
+  if number >= 1 && number <= len(tests)
+    call recipe#debug_test(a:request, tests[number - 1])
+  endif
+endfunction
+
+" No shell is involved.
+function! s:in_terminal(arguments, cwd, options) abort
+  let [command, options] = [[recipe#program()] + a:arguments, extend({'cwd': a:cwd}, a:options)]
   if has('nvim')
     botright new
-    call jobstart(command, {'cwd': a:request.cwd, 'term': v:true})
+    call jobstart(command, extend(options, {'term': v:true}))
   else
-    botright call term_start(command, {'cwd': a:request.cwd})
+    botright call term_start(command, options)
   endif
+endfunction
+
+function! s:list_failures(output, cwd) abort
+  let items = []
+  for line in split(substitute(a:output, '\e\[[0-9;?]*\a', '', 'g'), '[\r\n]')
+    let found = matchlist(line, '\v^  at: +(.{-1,}):(\d+): (.*)')
+    if !empty(found)
+      let file = found[1][0] ==# '/' ? found[1] : a:cwd . '/' . found[1]
+      call add(items, {'filename': file, 'lnum': found[2], 'text': found[3], 'type': 'E'})
+    endif
+  endfor
+  call setqflist([], ' ', {'title': 'recipe test', 'items': items})
 endfunction
 
 " One step in from the previous line if that opens a bracket, and one out at a closing bracket.

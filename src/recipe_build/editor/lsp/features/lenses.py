@@ -1,4 +1,4 @@
-"""Code lenses: the command that runs just the tests that a statement declares."""
+"""Code lenses: the commands that run or debug just the tests that a statement declares."""
 
 from __future__ import annotations
 
@@ -14,7 +14,8 @@ from recipe_build.language.schema import FILE_NAME
 from recipe_build.model.values import UNKNOWN_NAME
 from recipe_build.run.choosing.selection import exact_pattern
 
-COMMAND = "recipe.runTests"
+COMMAND, DEBUG_COMMAND = "recipe.runTests", "recipe.debugTest"
+_MOST_TO_CHOOSE_FROM = 1000
 _MOST_SPELLED_OUT = 64
 _NAMES_IN_A_FILTER = 200  # The system limits the length of one argument.
 
@@ -33,9 +34,16 @@ def code_lenses(document: Document, params: types.CodeLensParams) -> list[types.
             filters = [word for p in _patterns(names, everything) for word in ("--filter", p)]
             argument = {"cwd": project.root, "arguments": ["test", *preset, *filters]}
             command = types.Command(f"Run {counted(len(names), 'test')}", COMMAND, None, [argument])
-            start = node.span.start
-            lenses.append(types.CodeLens(document.lines.range(start, start), command))
+            place = document.lines.range(node.span.start, node.span.start)
+            lenses.append(types.CodeLens(place, command))
+            lenses.append(types.CodeLens(place, _debug_command(project.root, preset, names)))
     return lenses
+
+
+def _debug_command(root: str, preset: list[str], names: list[str]) -> types.Command:
+    """Of several tests, the client lets its user choose one, and adds that after `--`."""
+    argument = {"cwd": root, "arguments": ["debug", *preset], "tests": names[:_MOST_TO_CHOOSE_FROM]}
+    return types.Command("Debug…" if names[1:] else "Debug", DEBUG_COMMAND, None, [argument])
 
 
 def _patterns(names: list[str], everything: list[str]) -> list[str]:
