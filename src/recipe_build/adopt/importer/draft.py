@@ -7,11 +7,10 @@ Which of them can be a bare name is known only once the declarations are in orde
 from __future__ import annotations
 
 import os
-import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from recipe_build.adopt.quoting import escaped, free_name, literal, quoted
+from recipe_build.adopt.quoting import free_name, quoted
 from recipe_build.base.files import is_within
 
 Setting = str | list[str] | dict[str, str]
@@ -50,6 +49,8 @@ class RecipeDraft:
         self.source_dir = source_dir
         self.build_dir = build_dir
         self._recipe_dir = recipe_dir
+        self.source_dirs = [source_dir]  # With those in the build folder that are used from there.
+        self.reserved: set[str] = set()  # The names of CMake's targets that are built.
         self.externals: dict[str, Draft] = {}  # Packages, programs and devices.
         self.targets: dict[str, Draft] = {}
         self.tests: list[Draft] = []  # Those that are not inside an executable.
@@ -70,19 +71,29 @@ class RecipeDraft:
             usual = [quoted(other.name)] if kind == "program" else quoted(other.name)
             if other.kind == kind and {key: usual} | other.settings == {key: real} | settings:
                 return other.name
-        name = free_name(wish, self.externals)
+        generators = (n for n, d in self.targets.items() if d.kind in ("command", "configure"))
+        name = free_name(wish, {*self.externals, *generators})
         plain = real in (quoted(name), [quoted(name)])
         self.externals[name] = Draft(kind, name, settings if plain else {key: real} | settings)
         return name
 
+    def add_generator(self, kind: str, wish: str) -> Draft:
+        name = free_name(wish, {*self.reserved, *self.targets, *self.externals})
+        return self.targets.setdefault(name, Draft(kind, name))
+
     def is_built(self, path: str) -> bool:
-        """Whether it is in CMake's build folder, and that isn't also the source folder."""
-        return is_within(path, self.build_dir) and not (
-            is_within(self.source_dir, self.build_dir) and is_within(path, self.source_dir)
+        """Whether it is in CMake's build folder, and not among sources that lie there."""
+        return is_within(path, self.build_dir) and not any(
+            is_within(folder, self.build_dir) and is_within(path, folder)
+            for folder in self.source_dirs
         )
 
     def is_source(self, path: str) -> bool:
-        return is_within(path, self.source_dir) and not self.is_built(path)
+        return any(is_within(path, top) for top in self.source_dirs) and not self.is_built(path)
+
+    def is_cmakes(self, folder: str) -> bool:
+        """Whether it is a folder of CMake's build, and not just one that lies in it."""
+        return is_within(folder, self.build_dir) and os.path.isdir(f"{folder}/CMakeFiles")
 
     def relative(self, path: str) -> str:
         """From the recipe's folder, for all that is in the project or beside it."""
@@ -97,32 +108,3 @@ class RecipeDraft:
     def file(self, path: str) -> str:
         """For an attribute that takes paths."""
         return self.files.get(path) or quoted(self.relative(path))
-
-    def argument(self, text: str, subject: str, build_dir: str | None = None) -> str:
-        """For an attribute that takes text. Paths below `build_dir` become relative to it."""
-        path = os.path.normpath(text) if text.startswith("/") else ""
-        if known := self.files.get(path):
-            return f"path({known})" if known.startswith('"') else known
-        if path and self.is_source(path) and not re.search(r"[:;]/|/$", text):
-            return f"path({quoted(self.relative(path))})"
-        return self.text(text, subject, build_dir)
-
-    def text(self, text: str, subject: str, build_dir: str | None = None) -> str:
-        written = self.in_quotes(text, subject, build_dir)
-        return literal(text) if written == escaped(text) else f'"{written}"'
-
-    def in_quotes(self, text: str, subject: str, build_dir: str | None = None) -> str:
-        """What goes between double quotes, with no path of the source or build folder in it."""
-        roots = sorted({self.source_dir, self.build_dir, build_dir or self.build_dir}, key=len)
-        pieces = re.split(rf"({'|'.join(map(re.escape, roots[::-1]))})(?![\w.-])", text)
-        written = escaped(pieces[0])
-        for root, rest in zip(pieces[1::2], pieces[2::2], strict=True):
-            if root == self.source_dir:
-                written += "{here}" + escaped(f"/{self.relative(root)}".removesuffix("/."))
-            else:
-                written += "."
-                self.lose(
-                    "a path in CMake's build folder is now relative to where it runs", subject
-                )
-            written += escaped(rest)
-        return written

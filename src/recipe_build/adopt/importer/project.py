@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from recipe_build.adopt.cmake_folder import CMakeFolder
 from recipe_build.adopt.importer.draft import Draft, RecipeDraft
-from recipe_build.adopt.importer.drafting.custom_targets import add_custom_targets
+from recipe_build.adopt.importer.drafting.custom_targets import add_build_steps, add_tasks
+from recipe_build.adopt.importer.drafting.dependencies import Dependencies
 from recipe_build.adopt.importer.drafting.devices import name_devices
 from recipe_build.adopt.importer.drafting.generated import Generated
 from recipe_build.adopt.importer.drafting.installs import add_installs
@@ -36,11 +37,15 @@ def import_project(folder: CMakeFolder, recipe_dir: str) -> Imported:
     recipe = RecipeDraft(model.source_dir, model.build_dir, recipe_dir)
     if model.failure:
         recipe.lose(f"generated files and what is public, since {model.failure}")
+    dependencies = Dependencies(model, recipe)
+    model = dependencies.model
     generated = Generated(model, recipe)
-    add_targets(model, recipe, generated)
-    add_tests(model, recipe, generated)
+    add_targets(model, recipe, generated, dependencies)
+    add_build_steps(recipe, generated)
+    add_tests(model, recipe, generated, dependencies)
     add_installs(model, recipe, generated)
-    add_custom_targets(model, recipe, generated)
+    add_tasks(recipe, generated)
+    _report_relocations(recipe, generated)
     name_devices(recipe)
     _drop_unused(recipe)
     _separate_files(recipe)
@@ -65,6 +70,12 @@ def import_project(folder: CMakeFolder, recipe_dir: str) -> Imported:
     return Imported(text, len(recipe.targets), tests, written.loops, losses, profile, environment)
 
 
+def _report_relocations(recipe: RecipeDraft, generated: Generated) -> None:
+    for name, speller in generated.spellers.items():
+        if speller.relocated and name not in generated.roots:
+            recipe.lose("a path in CMake's build folder is now relative to where it runs", name)
+
+
 def _drop_unused(recipe: RecipeDraft) -> None:
     """A package may have been recognised, and then turned out to come with another."""
     drafts = [*recipe.targets.values(), *recipe.tests]
@@ -86,7 +97,7 @@ def _separate_files(recipe: RecipeDraft) -> None:
     # A target that keeps its own name has the first claim to it.
     for draft in sorted(with_files, key=lambda draft: "output_name" in draft.settings):
         wished = str(draft.settings.get("output_name", quoted(draft.name)))
-        file = draft.kind, draft.settings.get("linkage") == '"shared"', wished
+        file = draft.kind, draft.settings.get("linkage", '"static"'), wished
         if file in seen:
             draft.settings.pop("output_name", None)
             recipe.lose(f"its file name, {wished}, which another target has too", draft.name)

@@ -1,29 +1,62 @@
-"""Carry over what `add_custom_target` declared."""
+"""Carry over custom targets, and the commands that are part of a target's build."""
 
-import re
+import os
 
-from recipe_build.adopt.importer.draft import RecipeDraft
+from recipe_build.adopt.importer.draft import RecipeDraft, file_of
 from recipe_build.adopt.importer.drafting.generated import Generated
-from recipe_build.adopt.importer.reading.file_api import CMakeModel
+from recipe_build.adopt.importer.ordered_sets import unique
+from recipe_build.adopt.importer.reading.custom_commands import CustomCommand
 
-_DASHBOARD = re.compile(r"(Experimental|Nightly|Continuous)\w*")
+_EDIT_IN_PLACE = (
+    "strip",
+    "objcopy",
+    "patchelf",
+    "chrpath",
+    "ranlib",
+    "ar",
+    "chmod",
+    "setcap",
+    "mv",
+)
 
 
-def add_custom_targets(model: CMakeModel, recipe: RecipeDraft, generated: Generated) -> None:
-    """One that only asks for files is those files' commands. Any other has no outputs to go by."""
-    calls = {call.words[0]: call for call in model.calls_of("add_custom_target")}
-    for name, target in model.targets.items():
-        if target["type"] != "UTILITY" or _DASHBOARD.fullmatch(name):
+def add_build_steps(recipe: RecipeDraft, generated: Generated) -> None:
+    """Those that a plain build runs."""
+    for command in generated.made.commands:
+        if command.is_target and command.by_default:
+            names = generated.commands_of(command)
+        elif command.target and not command.is_target and command.steps:
+            names = _after_build(command, recipe, generated)
+        else:
             continue
-        call = calls.get(name)
-        words = call.words if call else []
-        paths = [call.in_build(w) for w in words] if call else []
-        before = set(recipe.externals)
-        made = [generated.maker(path) for path in paths if generated.is_output(path)]
-        for program in () if "ALL" in words else recipe.externals.keys() - before:
-            recipe.externals[program].set("required", "false")
-        for maker in filter(None, made):
-            if "ALL" in words and recipe.targets[maker].kind == "command":
-                recipe.targets[maker].set("by_default", "true")
-        if not made or ("COMMAND" in words and "BYPRODUCTS" not in words):
-            recipe.lose("a custom target that names no output; a `command` needs one", name)
+        owner = recipe.targets.get("" if command.is_target else command.target)
+        for name in names if not owner or "by_default" not in owner.settings else ():
+            recipe.targets[name].set("by_default", "true")
+        if command.is_target and command.steps and names:
+            recipe.lose("running at every build: it runs when its inputs change", names[-1])
+
+
+def add_tasks(recipe: RecipeDraft, generated: Generated) -> None:
+    """The programs that only these need may be missing."""
+    before = set(recipe.externals)
+    for command in generated.made.commands:
+        if command.is_target and not command.by_default:
+            if not generated.commands_of(command) and not command.steps:
+                recipe.lose("a custom target that only names others", command.target)
+            if command.steps or command.obstacle:
+                generated.command(command)
+    for name in recipe.externals.keys() - before:
+        recipe.externals[name].set("required", "false")
+
+
+def _after_build(command: CustomCommand, recipe: RecipeDraft, generated: Generated) -> list[str]:
+    programs = {os.path.basename(step[0]).rpartition("-")[2] for step in command.steps}
+    if programs.intersection(_EDIT_IN_PLACE):
+        recipe.lose("a command that changes its file after the link", command.target)
+        return []
+    name = generated.command(command)
+    if name and command.target in recipe.targets:
+        draft, own = recipe.targets[name], file_of(command.target)
+        if command.target not in generated.tools[name] and not command.is_before_link:
+            draft.set("inputs", unique([*draft.items("inputs"), own]))
+    return [name] if name else []

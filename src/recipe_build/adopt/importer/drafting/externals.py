@@ -32,6 +32,7 @@ _KNOWN = {
     "gmock_main": _Known("package", "gmock_main", "GTest::gmock_main", part_of="gtest"),
     "catch2": _Known("package", "Catch2d?", "Catch2::Catch2", "catch2/catch_all.hpp"),
     "catch2_main": _Known("package", "Catch2Maind?", "Catch2::Catch2WithMain", part_of="catch2"),
+    "python": _Known("package", "(?!)", r"Python3?::Module", "Python.h"),
     "blas": _Known("package", "blas|openblas|flexiblas|blis", "BLAS::BLAS"),
     "lapack": _Known("package", "lapack", "LAPACK::LAPACK"),
 }
@@ -58,7 +59,7 @@ class Externals:
         self._mpi_parts = {
             word
             for key, value in self._cache.items()
-            if re.fullmatch(r"MPI_\w+_(LIBRARY|DIRS?|OPTIONS|LINK_FLAGS)", key)
+            if re.fullmatch(r"MPI_[\w+-]+_(LIBRARY|DIRS?|OPTIONS|LINK_FLAGS)", key)
             for word in [*value.split(";"), *value.replace("SHELL:", "").split()]
         }
         self._spaces: dict[str, str] = {}  # The CMake package behind each of the other packages.

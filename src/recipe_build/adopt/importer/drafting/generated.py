@@ -1,229 +1,228 @@
-"""Carry over the files that CMake makes: configured files, and the outputs of custom commands."""
+"""Carry over the files that CMake makes, each when something first asks for it."""
 
 import os
-import re
-import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
+from typing import NamedTuple
 
-from recipe_build.adopt.importer.draft import Draft, RecipeDraft, Setting, file_of, named
+from recipe_build.adopt.importer.draft import Draft, RecipeDraft, file_of
+from recipe_build.adopt.importer.drafting import texts
+from recipe_build.adopt.importer.drafting.commands import CommandDraft
+from recipe_build.adopt.importer.drafting.includes import Includes, code_below, is_code
+from recipe_build.adopt.importer.drafting.paths import Speller
+from recipe_build.adopt.importer.drafting.programs import drives_cmake, need_program
 from recipe_build.adopt.importer.ordered_sets import unique
-from recipe_build.adopt.importer.reading.custom_commands import custom_command
+from recipe_build.adopt.importer.reading.custom_commands import CustomCommand
 from recipe_build.adopt.importer.reading.file_api import CMakeModel
-from recipe_build.adopt.importer.reading.templates import values_of
-from recipe_build.adopt.importer.reading.trace import Call
-from recipe_build.adopt.quoting import free_name, literal, quoted
+from recipe_build.adopt.importer.reading.made_files import MadeFiles
+from recipe_build.adopt.importer.reading.templates import Filling, filling_of
+from recipe_build.adopt.quoting import quoted
 from recipe_build.base.files import is_within, text_or_empty
 from recipe_build.plan.compiling.sources import LANGUAGE_OF
-from recipe_build.state import layout
 
-_MENTION = re.compile(
-    r"""^[ \t]*#?[ \t]*include[ \t]*[<"']([^>"'\n]+)|\b(\w+_EXPORTS)\b""", re.MULTILINE
-)
-_LONGEST_COPY = 20_000
+
+class Output(NamedTuple):
+    generator: str
+    name: str  # In the generator's folder.
 
 
 class Generated:
-    """Declares a generator when something first asks for one of its files."""
-
     def __init__(self, model: CMakeModel, recipe: RecipeDraft) -> None:
         self._model = model
         self._recipe = recipe
-        self._templates: dict[str, str] = {}
-        self._commands: dict[str, Call] = {}
-        self._names: dict[str, str | None] = {}
-        self.copies: dict[str, str] = {}  # The original of each file or folder that is only copied.
+        self.made = MadeFiles(model)
+        self._artifacts = model.artifacts()
+        self._outputs: dict[str, list[Output]] = {}  # A text is written once for each of its names.
+        self._commands: dict[CustomCommand, str | None] = {}
+        self.roots: dict[str, str] = {}  # The folder of CMake's that each command's stands for.
+        self.spellers: dict[str, Speller] = {}  # By generator or target.
         self.tools: dict[str, list[str]] = {}  # The targets that each generator needs.
         self.compiled: set[str] = set()  # The generators that make more than headers.
-        for call in model.calls:
-            self._note(call)
-        recipe.files |= {copy: recipe.file(original) for copy, original in self.copies.items()}
-        self._built = [*_files_in(recipe.build_dir)] if recipe.is_built(recipe.build_dir) else []
-        self._built = unique([*self._templates, *self._commands, *self._built])
-        self.mentioned = {  # Each name in an #include, and each macro like NAME_EXPORTS.
-            included or macro
-            for path in unique(
-                [*_files_in(recipe.source_dir), *self._built, *self._templates.values()]
-            )
-            for included, macro in _MENTION.findall(text_or_empty(path))
-        }
+        on_disk = code_below(recipe.build_dir) if recipe.is_built(recipe.build_dir) else ()
+        in_copies = [path for copy in self.made.copies for path in self._files_of(copy)]
+        self.files = unique([*self.made, *in_copies, *filter(recipe.is_built, on_disk)])
+        sources = [path for top in recipe.source_dirs for path in code_below(top)]
+        code = [*sources, *filter(is_code, self.files)]
+        self.includes = Includes({path: self.made.original(path) for path in code})
         groups = [g for target in model.targets.values() for g in target.get("compileGroups", ())]
-        folders = {each["path"] for group in groups for each in group.get("includes", ())}
-        self._include_dirs = sorted(filter(recipe.is_built, folders), key=len)
+        folders = unique(model.in_source(i["path"]) for g in groups for i in g.get("includes", ()))
+        self.include_names = self._include_names(folders)
 
-    def headers_in(self, folder: str) -> list[str]:
-        """The generators of the files that an include folder gives to some source."""
-        inside = [path for path in self._built if is_within(path, folder)]
-        wanted = [path for path in inside if os.path.relpath(path, folder) in self.mentioned]
-        return unique(filter(None, map(self.maker, wanted)))
+    def find(self, path: str) -> str | None:
+        """What stands for a file that CMake builds or makes."""
+        original = self.made.original(path)
+        if original in self._recipe.files:
+            return self._recipe.files[original]
+        if original in self.made:
+            return self.written(self.output(original))
+        is_there = original != path and not self._recipe.is_built(original)
+        return self._recipe.file(original) if is_there else None
 
-    def maker(self, path: str) -> str | None:
-        """The name of the target that makes a file, if it can be carried over."""
-        if path not in self._names:
-            self._names[path] = None
-            if path in self._commands:
-                self._command(self._commands[path])
-            elif path in self._templates or (self._recipe.is_built(path) and os.path.isfile(path)):
-                self._configured(path)
-        return self._names[path]
+    def output(self, path: str, name: str = "") -> Output | None:
+        """A generator's file that has the same text, and whose name ends in `name`."""
+        original = self.made.original(path)
+        if command := self.made.outputs.get(original):
+            self.command(command)
+        known = self._outputs.setdefault(original, [])
+        fitting = [each for each in known if f"/{each.name}".endswith(f"/{name}") or not name]
+        if fitting or (command and not known):
+            return fitting[0] if fitting else None
+        usual = [*self.include_names.get(path, ()), os.path.basename(path)]
+        if not command and (original in self.made or self._recipe.is_built(original)):
+            return self._text(original, name or usual[0])
+        return self._copy(original, name or usual[0])
 
-    def is_output(self, path: str) -> bool:
-        return path in self._commands
+    def written(self, output: Output | None) -> str | None:
+        if output is None:
+            return None
+        whole = file_of(output.generator)
+        has_others = self._recipe.targets[output.generator].items("outputs")[1:]
+        return f"path({whole}, {quoted(output.name)})" if has_others else whole
 
-    def is_made(self, path: str) -> bool:
-        return path in self._commands or path in self._templates
+    def command(self, command: CustomCommand) -> str | None:
+        """The name of its declaration, unless it can't be carried over."""
+        if command not in self._commands:
+            self._commands[command] = None
+            shown = " and ".join(map(os.path.basename, command.outputs)) or command.target
+            if command.obstacle:
+                self._recipe.lose(f"the command for {shown}, which has {command.obstacle}")
+            elif any(drives_cmake(step, self._recipe) for step in command.steps):
+                self._recipe.lose("a command that works on CMake's own build", shown)
+            else:
+                self._declare_command(command)
+        return self._commands[command]
 
-    def _note(self, call: Call) -> None:
-        words = call.words
-        if call.command == "configure_file" and len(words) > 1:
-            template = call.in_source(words[0])
-            output = call.in_build(words[1])
-            output = f"{output}/{os.path.basename(template)}" if os.path.isdir(output) else output
-            if self._recipe.is_source(template) and not self._recipe.is_source(output):
-                self._templates[output] = template
-                if "COPYONLY" in words or text_or_empty(template) == text_or_empty(output):
-                    self.copies[output] = template
-        elif call.command == "file" and words[0] == "COPY" and "DESTINATION" in words[:-1]:
-            end = words.index("DESTINATION")
-            for word in words[1:end]:
-                original = call.in_source(word)
-                copy = os.path.join(call.build_dir, words[end + 1], os.path.basename(word))
-                if self._recipe.is_source(original):
-                    self.copies[os.path.normpath(copy)] = original
-        elif call.command == "add_custom_command" and words[0] == "TARGET" and words[1:]:
-            if call.in_project:
-                self._recipe.lose("a command that runs before or after its build", words[1])
-        elif call.command in ("add_custom_command", "add_custom_target"):
-            self._commands |= dict.fromkeys(custom_command(call).outputs, call)
+    def declared(self, command: CustomCommand) -> str | None:
+        return self._commands.get(command)
 
-    def _output_name(self, path: str) -> str:
-        """Below the generator's folder, a header keeps the name that sources include it by."""
-        names = [os.path.relpath(path, d) for d in self._include_dirs if is_within(path, d)]
-        return next((name for name in names if name in self.mentioned), os.path.basename(path))
+    def speller(self, subject: str, folder: str, built_files: bool = True) -> Speller:
+        """One for text in which the recipe can't name built files has only their originals."""
 
-    def _declare(self, kind: str, outputs: Sequence[str]) -> Draft:
-        recipe = self._recipe
-        taken = {*self._model.targets, *recipe.targets, *recipe.externals}
-        name = free_name(os.path.basename(outputs[0]), taken)
-        self._names |= dict.fromkeys(outputs, name)
-        if len(outputs) == 1:
-            recipe.files.setdefault(outputs[0], file_of(name))
-        if any(
-            LANGUAGE_OF.get(os.path.splitext(path)[1], "header") != "header" for path in outputs
-        ):
-            self.compiled.add(name)
-        return recipe.targets.setdefault(name, Draft(kind, name))
+        def find_source(path: str) -> str | None:
+            original = self.made.original(path)
+            is_source = original != path and original not in self.made
+            return self.find(path) if is_source and self._recipe.is_source(original) else None
 
-    def _configured(self, path: str) -> None:
-        recipe, output, text = self._recipe, self._output_name(path), text_or_empty(path)
-        template = self._templates.get(path)
-        values = values_of(text_or_empty(template), text) if template else None
-        if template and values is not None:
-            draft = self._declare("configure", [path])
-            draft.set("input", recipe.file(template))
-            if output != os.path.basename(template).removesuffix(".in"):
-                draft.set("output", quoted(output))
-            draft.set("values", {key: self._value(key, v, draft.name) for key, v in values.items()})
-        elif len(text) <= _LONGEST_COPY and re.sub(r"\s", "", text).isprintable():
-            draft = self._declare("command", [path])
-            lines = [recipe.text(line, draft.name) for line in text.splitlines()]
-            draft.set("run", [recipe.need("program", "printf"), r"'%s\n'", *lines])
-            draft.settings |= {"outputs": [quoted(output)], "capture": "true"}
+        speller = Speller(self._recipe, self.find if built_files else find_source, folder)
+        earlier = self.spellers.setdefault(subject, speller)
+        speller.relocated, speller.named = earlier.relocated, earlier.named
+        return speller
+
+    def makers(self, paths: Iterable[str]) -> list[str]:
+        """The targets and generators so far that make these files."""
+        originals = [*map(self.made.original, paths)]
+        generators = (each.generator for path in originals for each in self._outputs.get(path, ()))
+        return unique([*filter(None, map(self._artifacts.get, originals)), *generators])
+
+    def _files_of(self, copy: str) -> list[str]:
+        original = self.made.original(copy)
+        return [copy + path.removeprefix(original) for path in code_below(original)]
+
+    def _include_names(self, folders: Collection[str]) -> dict[str, list[str]]:
+        """The names that each made file is included by."""
+        names: dict[str, list[str]] = {path: [] for path in self.files}
+        for path, own in names.items():
+            parts = path.split("/")
+            for cut in range(2, len(parts)):
+                folder, name = "/".join(parts[:cut]), "/".join(parts[cut:])
+                own += [name] if name in self.includes.names and folder in folders else []
+        for includer in self.includes.beside:
+            for name, path in self.includes.neighbours(includer):
+                if path in names and name not in names[path] and ".." not in name:
+                    names[path].append(os.path.normpath(name))
+        return {path: own for path, own in names.items() if own}
+
+    def _declare(self, kind: str, wish: str, outputs: dict[str, str]) -> Draft:
+        draft = self._recipe.add_generator(kind, wish)
+        for path, name in outputs.items():
+            self._outputs.setdefault(path, []).append(Output(draft.name, name))
+            if LANGUAGE_OF.get(os.path.splitext(name)[1], "header") != "header":
+                self.compiled.add(draft.name)
+        return draft
+
+    def _finish(self, draft: Draft, speller: Speller) -> None:
+        self.spellers[draft.name] = speller
+        self.tools[draft.name] = self.makers(speller.named)
+        targets = self._recipe.targets
+        targets[draft.name] = targets.pop(draft.name)  # After what it needs.
+
+    def _copy(self, original: str, name: str) -> Output | None:
+        recipe, text = self._recipe, text_or_empty(original)
+        is_plain = recipe.is_source(original) and original not in self.made and text
+        if is_plain and filling_of(text, text) == Filling({}, {}):
+            draft = self._declare("configure", name, {original: name})
+            texts.fill_in(draft, recipe, original, Filling({}, {}), name)
+            return Output(draft.name, name)
+        speller = Speller(recipe, self.find, recipe.build_dir)
+        file = speller.argument(original)
+        draft = self._declare("command", name, {original: name})
+        draft.set("run", [need_program(recipe, "cp"), file, quoted(name)])
+        draft.set("outputs", [quoted(name)])
+        self._finish(draft, speller)
+        return Output(draft.name, name)
+
+    def _text(self, path: str, name: str) -> Output | None:
+        recipe, text, template = self._recipe, text_or_empty(path), self.made.texts.get(path)
+        speller = Speller(recipe, self.find, os.path.dirname(path))
+        speller.moved[path] = os.path.basename(path)
+        is_own = template and recipe.is_source(template)
+        if template and is_own and (filling := filling_of(text_or_empty(template), text)):
+            draft = self._declare("configure", os.path.basename(name), {path: name})
+            texts.fill_in(draft, recipe, template, filling, name)
+            version = self._model.folder.cache.get("CMAKE_PROJECT_VERSION", "")
+            texts.set_values(draft, filling, speller, version)
+        elif os.path.isfile(path) and texts.can_be_printed(text):
+            draft = self._declare("command", os.path.basename(name), {path: name})
+            texts.print_text(draft, recipe, [*map(speller.text, text.splitlines())], name, path)
             recipe.lose(
-                f"how CMake makes {output}: this writes the text that it has now", draft.name
+                "how CMake makes its file: this writes the text that it has now", draft.name
             )
         else:
-            recipe.lose(f"how CMake makes {output}")
+            recipe.lose(f"how CMake makes {name}")
+            return None
+        self._finish(draft, speller)
+        return Output(draft.name, name)
 
-    def _value(self, key: str, value: str | bool, subject: str) -> str:
-        if isinstance(value, bool):
-            return str(value).lower()
+    def _declare_command(self, command: CustomCommand) -> None:
+        names = {path: self.include_names.get(path, []) for path in command.outputs}
+        drafting = CommandDraft(command, self._recipe, names, self._reads(command))
+        if command.outputs:
+            wish = os.path.basename(command.outputs[0])
+        else:
+            wish = command.target if command.is_target else f"after_{command.target}"
+        draft = self._declare("command", wish, drafting.outputs)
+        self._commands[command], self.roots[draft.name] = draft.name, drafting.root
+        marks = [path for path in command.outputs if self._is_mark(path, command)]
+        speller = drafting.fill(draft, self.find, marks)
+        earlier = [c for c in self.made.commands if c.is_target and c.target in command.depends]
+        others = [name for other in earlier for name in self.commands_of(other)]
+        draft.set("inputs", [*draft.items("inputs"), *map(file_of, others)])
+        self._finish(draft, speller)
+        self.tools[draft.name] += others
+
+    def commands_of(self, target: CustomCommand) -> list[str]:
+        """The generators that a custom target asks for, and its own unless it is a task."""
+        own = [target] if target.steps and (target.by_default or target.outputs) else []
+        asked = [self.made.outputs.get(self.made.original(path)) for path in target.depends]
+        return unique(filter(None, map(self.command, filter(None, [*asked, *own]))))
+
+    def _reads(self, command: CustomCommand) -> Sequence[str]:
+        """What it depends on in the build folder, and what its scripts name in its own."""
+        words = [os.path.join(command.cwd, word) for step in command.steps for word in step]
+        scripts = [self.made.original(word) for word in words if not is_code(word)]
+        own = [path for path in scripts if self._recipe.is_source(path) or path in self.made.texts]
+        text = "".join(map(text_or_empty, own))
+        beside = [path for path in self.made if os.path.dirname(path) == command.cwd]
+        named = [p for p in beside if os.path.basename(p) in text and p not in self.made.outputs]
+        needed = [path for path in command.depends if path in self.made or path in self._artifacts]
+        is_near = [path for path in needed if is_within(path, command.cwd) or path in self.made]
+        return [path for path in [*is_near, *named] if self._recipe.is_built(path)]
+
+    def _is_mark(self, path: str, command: CustomCommand) -> bool:
+        """An output that is never written makes CMake's build run the command every time."""
+        name = os.path.basename(path)
         if (
-            "VERSION" in key
-            and value
-            and value == self._model.folder.cache.get("CMAKE_PROJECT_VERSION")
+            any(name in word for step in command.steps for word in step)
+            or path in self.include_names
         ):
-            return "project.version"
-        return self._recipe.text(value, subject)
-
-    def _command(self, call: Call) -> None:
-        recipe, command = self._recipe, custom_command(call)
-        outputs, run, cwd = command.outputs, command.run, command.cwd
-        if not run:
-            shown = " and ".join(map(os.path.basename, outputs))
-            recipe.lose(f"the custom command for {shown}, which is more than one plain command")
-            self._names |= dict.fromkeys(outputs)
-            return
-        draft = self._declare("command", outputs)
-        names = {path: self._output_name(path) for path in outputs}
-        names |= {
-            os.path.dirname(path): os.path.dirname(name) or "."
-            for path, name in names.items()
-            if not recipe.is_source(path)
-        }
-        words = [self._word(word, cwd, names, draft.name, not n) for n, word in enumerate(run)]
-        inputs = [self._input(word, call, draft.name) for word in command.depends]
-        stated = {re.sub(r"^(@|path\(|target\()|\)$", "", word) for word in words}
-        draft.set("run", words)
-        draft.set(
-            "inputs", [i for i in unique(inputs) if re.sub(r"^target\(|\)$", "", i) not in stated]
-        )
-        draft.set("outputs", [quoted(names[path]) for path in outputs])
-        draft.set("capture", "true" if command.captures else None)
-        recipe.targets[draft.name] = recipe.targets.pop(draft.name)  # After what it needs.
-
-    def _input(self, word: str, call: Call, user: str) -> str:
-        name = re.sub(r"^\$<TARGET_FILE:(.*)>$", r"\1", word)
-        if self._model.targets.get(name, {}).get("artifacts"):
-            self.tools.setdefault(user, []).append(name)
-            return file_of(name)
-        source, built = call.in_source(word), call.in_build(word)
-        maker = (
-            None
-            if os.path.exists(source) and not self._recipe.is_built(source)
-            else self.maker(built)
-        )
-        if maker:
-            self.tools.setdefault(user, []).append(maker)
-        return file_of(maker) if maker else self._recipe.file(source)
-
-    def _word(self, word: str, cwd: str, outputs: dict[str, str], user: str, first: bool) -> str:
-        recipe, path = self._recipe, os.path.normpath(os.path.join(cwd, word))
-        name = re.sub(r"^\$<TARGET_FILE:(.*)>$", r"\1", word)
-        if name in self._model.targets and (first or name != word):
-            self.tools.setdefault(user, []).append(name)
-            return named(name) if first else file_of(name)
-        if path in outputs and not first and (path in self._commands or "/" in word or word == "."):
-            return quoted(outputs[path])
-        if self.is_made(path) and (maker := self.maker(path)):
-            self.tools.setdefault(user, []).append(maker)
-        if path in recipe.files or (recipe.is_source(path) and os.path.exists(path)):
-            return recipe.argument(path, user)
-        if first:
-            if "::" in word:  # An imported program, such as Python3::Interpreter.
-                word = "python3" if word.endswith("::Interpreter") else word.rpartition("::")[2]
-            return need_program(recipe, word, required=shutil.which(word) is not None)
-        for output, short in outputs.items():  # As in -DOUT=…; files come before their folders.
-            word = word.replace(output, short)
-        return recipe.text(word, user) if "/" in word else literal(word)
-
-
-def need_program(recipe: RecipeDraft, path: str, required: bool) -> str:
-    """Declare a program from outside the project, with its folder only if that takes saying."""
-    name = re.sub(r"^(python3)\.\d+$", r"\1", os.path.basename(path))
-    settings: dict[str, Setting] = {} if required else {"required": "false"}
-    if os.path.isabs(path) and os.path.isfile(path) and not shutil.which(name):
-        settings["hints"] = [quoted(os.path.dirname(path))]
-    return recipe.need("program", name, **settings)
-
-
-def _files_in(top: str) -> Iterator[str]:
-    """The sources and headers below a folder, outside any other build folder."""
-    for folder, subfolders, names in os.walk(top):
-        if folder != top and ("CMakeCache.txt" in names or layout.PRIVATE in subfolders):
-            subfolders.clear()
-            continue
-        subfolders[:] = sorted(n for n in subfolders if n != "CMakeFiles" and not n.startswith("."))
-        for name in sorted(names):
-            kind = LANGUAGE_OF.get(os.path.splitext(name)[1], "link")
-            if kind != "link" and not name.endswith(".mod") and os.path.isfile(f"{folder}/{name}"):
-                yield f"{folder}/{name}"
+            return False
+        return not command.steps or "." not in name or name.startswith("_")

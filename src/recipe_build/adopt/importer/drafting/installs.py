@@ -6,9 +6,11 @@ from collections.abc import Sequence
 
 from recipe_build.adopt.importer.draft import Draft, RecipeDraft, file_of, named
 from recipe_build.adopt.importer.drafting.generated import Generated
+from recipe_build.adopt.importer.drafting.includes import is_code
 from recipe_build.adopt.importer.ordered_sets import unique
 from recipe_build.adopt.importer.reading.file_api import CMakeModel, Json, target_name
 from recipe_build.adopt.quoting import free_name, quoted
+from recipe_build.base.files import is_within
 
 _USUAL_PLACE = re.compile(r"bin|lib(32|64)?(/[\w.]+-linux-\w+)?")
 _FROM_AN_EXPORT = re.compile(r".*([Cc]onfig|[Vv]ersion)\.cmake|.*\.pc")
@@ -93,26 +95,35 @@ class _Installs:
             ):
                 self._target(target.name, to)
                 return
-        if (
-            recipe.is_built(path)
-            and path not in recipe.files
-            and not _FROM_AN_EXPORT.fullmatch(name)
-        ):
-            self._generated.maker(path)
-        if recipe.is_built(path) and path not in recipe.files:
+        file = self._installed_file(path)
+        if not file:
             recipe.lose(f"installing {name}, which CMake makes")
             return
         if name != os.path.basename(path):
             recipe.lose(f"installing {os.path.basename(path)} under the name {name}")
         if path in self._programs and os.path.isfile(path) and not os.access(path, os.X_OK):
             recipe.lose(f"making {name} executable: an installed file has the mode of its source")
-        self._extend(to or ".", recipe.file(path))
+        self._extend(to or ".", file)
+
+    def _installed_file(self, path: str) -> str | None:
+        recipe, generated, name = self._recipe, self._generated, os.path.basename(path)
+        if not recipe.is_built(path) and path not in generated.made:
+            return recipe.file(path)
+        if _FROM_AN_EXPORT.fullmatch(name) or name.endswith(".mod"):
+            return None
+        keeps_name = os.path.basename(generated.made.original(path)) == name
+        return (keeps_name and generated.find(path)) or generated.written(
+            generated.output(path, name)
+        )
 
     def _folder(self, path: str, to: str) -> None:
-        recipe = self._recipe
+        recipe, path = self._recipe, self._generated.made.original(path)
+        for file in filter(is_code, self._generated.files):
+            if is_within(file, path):
+                self._file(file, to + file.removeprefix(path))
         if recipe.is_built(path):
             made = os.path.relpath(path, recipe.build_dir)
-            recipe.lose(f"installing the folder {made}, which CMake makes")
+            recipe.lose(f"installing the folder {made}, which CMake makes, but for its headers")
             return
         relative = recipe.relative(path)
         draft = self._draft("install", f"{to} {path}", relative)

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from recipe_build.adopt.importer.draft import RecipeDraft, named
+from recipe_build.adopt.importer.drafting.dependencies import Dependencies
 from recipe_build.adopt.importer.drafting.externals import Externals, library_name
 from recipe_build.adopt.importer.ordered_sets import unique, without
 from recipe_build.adopt.importer.reading.compile_groups import (
@@ -14,6 +15,7 @@ from recipe_build.adopt.importer.reading.compile_groups import (
     split_fragment,
     without_profile,
 )
+from recipe_build.adopt.importer.reading.enclosed import enclosed_runs, is_positional, takes_whole
 from recipe_build.adopt.importer.reading.file_api import CMakeModel, target_name
 from recipe_build.adopt.importer.reading.trace import is_conditional, possible_values
 from recipe_build.adopt.quoting import quoted
@@ -22,10 +24,6 @@ from recipe_build.base.walks import reachable
 _AUTOMATIC = re.compile(r"-Wl,-rpath.*|-shared|-fPI[CE]|-pie|-Wl,--enable-new-dtags|-L.*/stubs")
 _FOR_COMPILING = re.compile(r"-(D|I|U|W|O|g|std=|pedantic|-generate-code|-offload-arch).*")
 _FOR_LINKING = re.compile(r"-(Wl,|l|L|static|fuse-ld|no-pie|rdynamic|Xlinker|-sysroot).*")
-# These act on the libraries between them, which a recipe puts in an order of its own.
-_POSITIONAL = re.compile(
-    r"-Wl,.*-(whole-archive|(start|end)-group|(push|pop)-state|B(static|dynamic))"
-)
 _CUDA_RUNTIME = ("-lrt", "-lpthread", "-ldl")
 _OF_THE_COMPILER = ("-lstdc++", "-lgfortran", "-lquadmath", "-lgcc", "-lgcc_s", "-lc")
 
@@ -36,7 +34,10 @@ class _Need(NamedTuple):
 
 
 class Links:
-    def __init__(self, model: CMakeModel, recipe: RecipeDraft, externals: Externals) -> None:
+    def __init__(
+        self, model: CMakeModel, recipe: RecipeDraft, externals: Externals, built: Dependencies
+    ) -> None:
+        self._built = built
         self._model = model
         self._recipe = recipe
         self._externals = externals
@@ -44,12 +45,10 @@ class Links:
         self.names = self._target_names()
         self._needs: dict[str, dict[_Need, bool]] = {name: {} for name in self.names}  # Public?
         self._reach: dict[tuple[str, str], list[str]] = {}
-        self._files = {
-            model.in_build(artifact["path"]): name
-            for name, target in model.targets.items()
-            for artifact in target.get("artifacts", ())
-        }
+        self._files = model.artifacts()
         self._lines = {name: self._link_line(name) for name in self.names}
+        self._enclosed = {name: enclosed_runs(line) for name, line in self._lines.items()}
+        self.whole_archives = self._whole_archives()
         self._read_calls()
         for name in self.names:
             self._add_unstated_targets(name)
@@ -98,8 +97,31 @@ class Links:
         return {
             "uses": [*map(named, targets), *wanted],
             "libs": without(names("libs", own), names("libs", given)),
-            "link_flags": names("link_flags", own),
+            "link_flags": names("link_flags", own) + ([] if public else self._enclosing(name)),
         }
+
+    def _whole_archives(self) -> set[str]:
+        """The libraries that each link takes whole, if it has them at all."""
+        whole: set[str | None] = set()
+        partly: set[str | None] = set()
+        for name, line in self._lines.items():
+            runs = [run for run in self._enclosed[name] if takes_whole(run)]
+            here = {self._target_of(word, name) for run in runs for word in run}
+            whole |= here
+            partly |= {self._target_of(word, name) for word in line} - here
+        return {name for name in whole - partly if name}
+
+    def _enclosing(self, name: str) -> list[str]:
+        """The flags that act on the libraries between them, with those, where nothing else will."""
+        flags = []
+        for run in self._enclosed[name]:
+            libraries = [word for word in run if not is_positional(word)]
+            targets = [self._target_of(word, name) for word in libraries]
+            is_circle = "group" in run[0] and all(t and t in self.reached(t) for t in targets)
+            if not is_circle and not (takes_whole(run) and self.whole_archives.issuperset(targets)):
+                files = {t: path for path, t in self._files.items()}
+                flags.append(PAIR.join(files.get(self._target_of(w, name) or "", w) for w in run))
+        return flags
 
     def _type(self, name: str) -> str:
         return str(self._model.targets.get(name, {}).get("type", "INTERFACE_LIBRARY"))
@@ -145,10 +167,6 @@ class Links:
         fragments = [each["fragment"] for each in link.get("commandFragments", ())]
         words = [word for fragment in fragments for word in split_fragment(fragment)]
         words = list(flag_units(without_profile(self._model, words, link.get("language", ""))))
-        positional = list(filter(_POSITIONAL.fullmatch, words))
-        words = without(words, positional)
-        if positional:
-            self._recipe.lose(f"{positional[0]}, which applies to only some libraries", name)
         if "-lcudadevrt" in words:
             words = without(words, _CUDA_RUNTIME)
         # CMake repeats the compiler's flags on the link, where a recipe carries over what matters.
@@ -177,6 +195,7 @@ class Links:
         on_a_line = {library_name(word) or word for line in self._lines.values() for word in line}
         for call in self._model.calls_of("target_link_libraries"):
             name = call.words[0]
+            has_mpi = any((library_name(word) or "").startswith("mpi") for word in call.words)
             for scope, word in call.scoped() if name in self._needs else ():
                 public = scope != "PRIVATE" and "$<LINK_ONLY:" not in word
                 for item in possible_values(word):
@@ -185,12 +204,14 @@ class Links:
                     if item in self._needs:
                         if sure or item in self._dependencies(name):
                             self._add(name, _Need("target", item), public)
+                    elif package := self._built.of_library(item):
+                        self._add(name, _Need("package", package), public)
                     elif "::" in item:
                         if sure and (package := self._externals.of_imported(item)):
                             self._add(name, _Need("package", package), public)
                     elif (library_name(item) or item) in on_a_line:
                         item = item if item[0] in "-/" else f"-l{item}"
-                        if need := self._recognised(item, name):
+                        if need := self._recognised(item, name, is_own=not has_mpi):
                             self._add(name, need, public)
 
     def _dependencies(self, name: str) -> list[str]:
@@ -221,12 +242,24 @@ class Links:
         brought = self._externals.brought_by([need.name for need in given])
         words = [word for word in self._lines[name] if not self._target_of(word, name)]
         for word in sorted(words, key=self._externals.comes_with_mpi):
-            need = self._recognised(word, name)
+            is_known = _Need("libs", quoted(library_name(word) or "")) in {
+                *given,
+                *self._needs[name],
+            }
+            need = None if is_known else self._recognised(word, name)
             if need and need not in given and need.name not in brought:
                 self._add(name, need)
 
-    def _recognised(self, word: str, user: str) -> _Need | None:
+    def _recognised(self, word: str, user: str, is_own: bool = False) -> _Need | None:
+        """A library `is_own` if the project links it for itself, though MPI may bring it too."""
         externals, recipe = self._externals, self._recipe
+        if is_positional(word) or any(word in run for run in self._enclosed[user]):
+            return None
+        file = self._model.in_build(re.sub(r"(?<=\.so)\.[^/]+$", "", word))
+        if self._built.holds(file):
+            given = self._built.of_folder(file) in self.all_packages(user)
+            package = None if given else self._built.of_library(file)
+            return _Need("package", package) if package else None
         if word.startswith("-") and not word.startswith("-l"):
             if package := externals.of_flag(word):
                 return _Need("package", package)
@@ -240,6 +273,6 @@ class Links:
             return None
         if package := externals.of_library(word, self.all_packages(user)):
             return _Need("package", package)
-        if externals.comes_with_mpi(word):
+        if externals.comes_with_mpi(word) and not is_own:
             return _Need("package", externals.known("mpi"))
         return _Need("libs", quoted(library_name(word) or word))

@@ -5,39 +5,52 @@ inherit it do have it, so a wrong guess costs a repeated line, and never changes
 """
 
 import os
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Sequence
 
 from recipe_build.adopt.cmake_folder import is_true
-from recipe_build.adopt.importer.draft import Draft, RecipeDraft, file_of, named
+from recipe_build.adopt.importer.draft import Draft, RecipeDraft, file_of
+from recipe_build.adopt.importer.drafting.dependencies import Dependencies
 from recipe_build.adopt.importer.drafting.externals import Externals
 from recipe_build.adopt.importer.drafting.generated import Generated
+from recipe_build.adopt.importer.drafting.headers import Header, Headers
 from recipe_build.adopt.importer.drafting.links import Links
+from recipe_build.adopt.importer.drafting.settings import Lists, SettingsWriter
+from recipe_build.adopt.importer.drafting.sources import add_source_blocks, add_sources
 from recipe_build.adopt.importer.ordered_sets import common, unique, without
-from recipe_build.adopt.importer.reading.compile_groups import PAIR, Group, flag_units, groups_of
+from recipe_build.adopt.importer.reading.compile_groups import (
+    Group,
+    flag_units,
+    groups_of,
+    has_default_dialect,
+)
 from recipe_build.adopt.importer.reading.file_api import CMakeModel
 from recipe_build.adopt.importer.reading.interface_properties import interface_properties
 from recipe_build.adopt.importer.reading.properties import Properties
 from recipe_build.adopt.quoting import quoted
 from recipe_build.language import schema
-from recipe_build.plan.compiling.sources import LANGUAGE_OF
 
-Lists = dict[str, list[str]]
-
-_LINKAGES = {"SHARED_LIBRARY": "shared", "MODULE_LIBRARY": "shared", "OBJECT_LIBRARY": "object"}
+_LINKAGES = {"SHARED_LIBRARY": "shared", "MODULE_LIBRARY": "module", "OBJECT_LIBRARY": "object"}
 _INHERITED = ("includes", "defines", "flags", "generators")
 
 
-def add_targets(model: CMakeModel, recipe: RecipeDraft, generated: Generated) -> None:
-    _Targets(model, recipe, generated).add()
+def add_targets(
+    model: CMakeModel, recipe: RecipeDraft, generated: Generated, dependencies: Dependencies
+) -> None:
+    _Targets(model, recipe, generated, dependencies).add()
 
 
 class _Targets:
-    def __init__(self, model: CMakeModel, recipe: RecipeDraft, generated: Generated) -> None:
+    def __init__(
+        self, model: CMakeModel, recipe: RecipeDraft, generated: Generated, built: Dependencies
+    ) -> None:
         self._model = model
         self._recipe = recipe
         self._generated = generated
+        self._headers = Headers(recipe, generated)
+        self._built = built
         self._externals = Externals(model, recipe)
-        self._links = Links(model, recipe, self._externals)
+        self._links = Links(model, recipe, self._externals, built)
         self._properties = Properties(model)
         self._groups: dict[str, list[Group]] = {}
         self._own: dict[str, Lists] = {}  # What all of a target's sources are compiled with.
@@ -45,9 +58,8 @@ class _Targets:
 
     def add(self) -> None:
         model, names = self._model, self._links.names
-        for name in names:
-            for artifact in model.targets.get(name, {}).get("artifacts", ()):
-                self._recipe.files[model.in_build(artifact["path"])] = file_of(name)
+        self._recipe.reserved.update(names)
+        self._recipe.files |= {path: file_of(name) for path, name in model.artifacts().items()}
         for name in names:
             groups = groups_of(model, self._properties, name)
             for group in groups:
@@ -76,7 +88,7 @@ class _Targets:
         for group in groups:
             if group.language in ("cuda", "hip"):
                 packages.append(externals.known(group.language))
-            packages += self._recognise(name, group.lists, packages)
+            packages += self._recognise(name, group.lists, packages, group.sources)
         own = {key: common([g.lists[key] for g in groups]) for key in ("includes", "defines")}
         own["generators"] = unique(each for g in groups for each in g.lists["generators"])
         host = [g.lists["flags"] for g in groups if g.language in ("c", "cxx")]
@@ -86,28 +98,41 @@ class _Targets:
             own[f"{language}_flags"] = without(flags, own["flags"] if language != "fortran" else ())
         return own | {"packages": unique(packages)}
 
-    def _recognise(self, name: str, lists: Lists, known: Iterable[str]) -> list[str]:
+    def _recognise(
+        self, name: str, lists: Lists, known: Iterable[str], sources: Sequence[str] = ()
+    ) -> list[str]:
         """Take out of the lists what packages and generators stand for. Gives the packages."""
         recipe, externals = self._recipe, self._externals
         used = [*known, *self._links.all_packages(name)]
-        found, includes, generators = [], [], []
-        for folder in unique(lists.get("includes", ())):
-            if recipe.is_built(folder):
-                generators += self._generated.headers_in(folder)
-            elif not recipe.is_source(folder) and (package := externals.of_include(folder, used)):
+        folders, found, includes = unique(lists.get("includes", ())), [], []
+        made = [path for folder in folders for path in self._headers.made_in(folder)]
+        generators: list[str] = []
+
+        def add(headers: Iterable[Header]) -> None:
+            for generator, folder in headers:
+                if not self._needs(generator, name):
+                    (includes if folder else generators).append(folder or generator)
+
+        add(self._headers.beside(sources, folders))
+        for number, folder in enumerate(folders):
+            add(self._headers.in_folder(folder, folders[number + 1 :]))
+            is_outside = not recipe.is_built(folder) and not recipe.is_source(folder)
+            package = self._built.of_folder(folder)
+            if package := package or (externals.of_include(folder, used) if is_outside else None):
                 found.append(package)
-            elif os.path.isdir(folder):
+            elif os.path.isdir(folder) and not recipe.is_built(folder):
                 includes.append(folder)
+        includes += self._headers.former_folders([*sources, *made])
         flags = {flag: externals.of_flag(flag) for flag in lists.get("flags", ())}
         found += filter(None, flags.values())
         with_mpi = filter(externals.comes_with_mpi, flags) if "mpi" in [*used, *found] else ()
         lists["flags"] = without([f for f in lists.get("flags", ()) if not flags[f]], with_mpi)
-        lists["includes"] = includes
-        lists["generators"] = [each for each in unique(generators) if not self._needs(each, name)]
+        lists["includes"] = unique(includes)
+        lists["generators"] = unique(generators)
         lists["defines"] = [
             define
             for define in unique(lists.get("defines", ()))
-            if not define.endswith("_EXPORTS") or define in self._generated.mentioned
+            if not define.endswith("_EXPORTS") or define in self._generated.includes.names
         ]
         return found
 
@@ -149,7 +174,10 @@ class _Targets:
         draft.set("linkage", linkage and quoted(linkage))
         draft.set("output_name", self._output_name(name))
         self._add_properties(draft)
-        made = self._add_sources(draft)
+        draft.set("whole_archive", "true" if name in links.whole_archives else None)
+        made = add_sources(draft, self._model, self._recipe, self._generated, groups)
+        made = [each for each in made if not self._needs(each, name)]
+        writer = SettingsWriter(self._model, self._recipe, self._generated, links, draft)
 
         def given(key: str, providers: Iterable[str]) -> list[str]:
             return [item for provider in providers for item in self._public[provider].get(key, ())]
@@ -161,18 +189,17 @@ class _Targets:
         private = {
             key: without(items, public.get(key, ()), given(key, seen)) for key, items in own.items()
         }
-        # One that also makes sources would have them compiled here.
-        private["generators"] = without(private["generators"], made, self._generated.compiled)
-        draft.set(
-            "sources", [*draft.items("sources"), *map(file_of, without(made, public["generators"]))]
-        )
-        self._add_lists(
-            draft, "", private, links.needs(name, False, private["packages"], public["packages"])
-        )
+        private["generators"] = without(private["generators"], made)
+        headers = map(file_of, without(made, public["generators"]))
+        draft.set("sources", unique([*draft.items("sources"), *headers]))
+        needs = links.needs(name, False, private["packages"], public["packages"])
+        writer.add(draft, "", private, needs)
         for group in groups:
             draft.settings |= {k: v for k, v in group.scalars.items() if k not in draft.settings}
-        self._add_lists(draft, "public.", public, links.needs(name, True, public["packages"]))
-        self._add_source_blocks(draft)
+        if "extensions" not in draft.settings and any(map(has_default_dialect, groups)):
+            draft.set("extensions", "true")
+        writer.add(draft, "public.", public, links.needs(name, True, public["packages"]))
+        add_source_blocks(draft, self._recipe, self._generated, groups, own, writer)
         draft.folder = os.path.dirname(groups[0].sources[0]) if groups else ""
         return draft
 
@@ -192,69 +219,11 @@ class _Targets:
 
     def _output_name(self, name: str) -> str | None:
         on_disk = self._model.targets.get(name, {}).get("nameOnDisk", name)
-        if self._links.is_library(name) and on_disk != name:
+        if self._model.targets.get(name, {}).get("type") == "MODULE_LIBRARY":
+            on_disk = re.sub(r"(\.cpython-[\w-]+)?\.so$", "", on_disk)
+        elif self._links.is_library(name) and on_disk != name:
             on_disk = os.path.splitext(on_disk)[0]
             if not on_disk.startswith("lib"):
                 self._recipe.lose("a library's file name always starts with `lib`", name)
             on_disk = on_disk.removeprefix("lib")
         return quoted(on_disk) if on_disk != name else None
-
-    def _add_sources(self, draft: Draft) -> list[str]:
-        """Set those that are files, and give the generators of the others."""
-        recipe, model, files, made = self._recipe, self._model, [], []
-        compiled = [source for group in self._groups[draft.name] for source in group.sources]
-        for source in model.targets.get(draft.name, {}).get("sources", ()):
-            path = model.in_source(source["path"])
-            kind = LANGUAGE_OF.get(os.path.splitext(path)[1])
-            if "/CMakeFiles/" in path and path not in compiled:
-                continue
-            if path in self._generated.copies and path in compiled:
-                files.append(recipe.file(path))
-            elif recipe.is_built(path) or self._generated.is_made(path):
-                if kind and (maker := self._generated.maker(path)):
-                    made.append(maker)
-                elif path in compiled:
-                    recipe.lose(f"its generated source {os.path.basename(path)}", draft.name)
-            elif path in compiled or kind == "link":
-                files.append(recipe.file(path))
-        draft.set("sources", files)
-        return unique(made)
-
-    def _add_lists(self, draft: Draft, block: str, lists: Lists, needs: Lists) -> None:
-        recipe = self._recipe
-        for folder in lists["includes"]:
-            if os.path.isabs(recipe.relative(folder)):
-                recipe.lose(f"the include folder {folder} is not known as a package", draft.name)
-        draft.set(f"{block}includes", [recipe.file(folder) for folder in lists["includes"]])
-        draft.set(
-            f"{block}defines", [recipe.text(define, draft.name) for define in lists["defines"]]
-        )
-        for key, flags in (lists | needs).items():
-            if key.endswith("flags"):
-                words = [word for flag in flags for word in flag.split(PAIR)]
-                draft.set(block + key, [recipe.argument(word, draft.name) for word in words])
-        draft.set(
-            f"{block}uses", [*needs.get("uses", []), *map(named, lists.get("generators", ()))]
-        )
-        draft.set(f"{block}libs", needs.get("libs"))
-
-    def _add_source_blocks(self, draft: Draft) -> None:
-        own, recipe = self._own[draft.name], self._recipe
-        for group in self._groups[draft.name]:
-            flags = own[f"{group.language}_flags"] + (
-                own["flags"] if group.language != "fortran" else []
-            )
-            extra = {key: without(group.lists[key], own[key]) for key in ("includes", "defines")}
-            extra[f"{group.language}_flags"] = without(group.lists["flags"], flags)
-            for path in group.sources:
-                original = self._generated.copies.get(path, path)
-                made = recipe.is_built(original)
-                block = Draft(
-                    "source", os.path.basename(path) if made else recipe.relative(original)
-                )
-                natural = LANGUAGE_OF.get(os.path.splitext(path)[1])
-                block.set("language", quoted(group.language) if natural != group.language else None)
-                self._add_lists(block, "", extra, {})
-                block.settings |= {k: v for k, v in group.scalars.items() if draft.settings[k] != v}
-                if block.settings and (not made or self._generated.maker(path)):
-                    draft.blocks.append(block)

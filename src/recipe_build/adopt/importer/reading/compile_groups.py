@@ -73,6 +73,11 @@ def groups_of(model: CMakeModel, properties: Properties, name: str) -> list[Grou
     return groups
 
 
+def has_default_dialect(group: Group) -> bool:
+    """With no `-std`, gcc and clang allow GNU extensions, which a recipe's C++ must ask for."""
+    return group.language == "cxx" and "cxx_std" not in group.scalars
+
+
 def _real_sources(path: str) -> list[str]:
     """CMake compiles files of its own for precompiled headers and unity builds."""
     if "/Unity/unity_" in path:

@@ -1,56 +1,141 @@
-"""What a call of `add_custom_command` or `add_custom_target` runs and makes."""
+"""What the calls of `add_custom_command` and `add_custom_target` run and make."""
 
 import os
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass, field
 
-from recipe_build.adopt.importer.reading.trace import Call
+from recipe_build.adopt.importer.reading.expressions import Expressions, UnknownExpressionError
+from recipe_build.adopt.importer.reading.file_api import CMakeModel, target_name
+from recipe_build.adopt.importer.reading.trace import Call, list_items
+from recipe_build.base.walks import reachable
 
 _KEYWORDS = (
     *("OUTPUT", "COMMAND", "ARGS", "MAIN_DEPENDENCY", "DEPENDS", "BYPRODUCTS", "IMPLICIT_DEPENDS"),
     *("WORKING_DIRECTORY", "COMMENT", "DEPFILE", "JOB_POOL", "VERBATIM", "APPEND", "USES_TERMINAL"),
     *("COMMAND_EXPAND_LISTS", "CODEGEN", "DEPENDS_EXPLICIT_ONLY", "JOB_SERVER_AWARE"),
-    *("SOURCES", "ALL"),
+    *("SOURCES", "ALL", "TARGET", "PRE_BUILD", "PRE_LINK", "POST_BUILD"),
 )
-_NOT_PLAIN = re.compile(r"^([|&;<]+$|\d?>)|.\$<|\$<(?!TARGET_FILE:)")
+_DASHBOARD = re.compile(r"(Experimental|Nightly|Continuous)\w*")
+# Even under VERBATIM, the shell reads these.
+OPERATORS = frozenset(["<", ">", "<<", ">>", "|", "||", "&&", "&>", "1>", "2>", "2>&1", "1>&2"])
+# What `cmake -E` does as these programs do.
+_USUAL_PROGRAMS = {
+    "copy": "cp",
+    "copy_if_different": "cp",
+    "create_symlink": "ln -sfn",
+    "make_directory": "mkdir -p",
+    "remove": "rm -f",
+    "rename": "mv",
+    **{name: name for name in ("cat", "echo", "env", "touch", "true")},
+}
 
 
-class CustomCommand(NamedTuple):
-    outputs: list[str]
-    depends: list[str]
+@dataclass(eq=False)
+class CustomCommand:
     cwd: str
-    run: list[str]  # Empty if it takes several steps, a shell or generator expressions.
-    captures: bool  # Its stdout goes to the first output.
+    target: str = ""  # The custom target that it is, or the target whose build it is part of.
+    outputs: list[str] = field(default_factory=list)
+    depends: list[str] = field(default_factory=list)  # Paths, and the names of custom targets.
+    steps: list[list[str]] = field(default_factory=list)
+    is_target: bool = False
+    by_default: bool = False  # Whether a plain build runs it, for any reason.
+    is_before_link: bool = False
+    verbatim: bool = False  # Otherwise a shell reads its words, in which only spaces are escaped.
+    depfile: str = ""
+    obstacle: str = ""  # A generator expression whose value isn't known.
 
 
-def custom_command(call: Call) -> CustomCommand:
+def custom_commands(model: CMakeModel) -> list[CustomCommand]:
+    expressions, commands = Expressions(model), list[CustomCommand]()
+    for call in model.calls_of("add_custom_command", "add_custom_target"):
+        command = _command(call, model, expressions)
+        if "APPEND" in call.words:
+            for earlier in (c for c in commands if c.outputs[:1] == command.outputs[:1]):
+                earlier.steps += command.steps
+                earlier.depends += command.depends
+                earlier.obstacle = earlier.obstacle or command.obstacle
+        elif not command.target or (
+            command.target in model.targets and not _DASHBOARD.fullmatch(command.target)
+        ):
+            commands.append(command)
+    _mark_needed(commands, model)
+    return commands
+
+
+def _mark_needed(commands: list[CustomCommand], model: CMakeModel) -> None:
+    """Custom targets and commands also run if a target needs them."""
+    makers = {name: c for c in commands for name in [*c.outputs, *[c.target] * c.is_target]}
+
+    def needs(name: str) -> list[str]:
+        target = model.targets.get(name, {})
+        found = [target_name(each["id"]) for each in target.get("dependencies", ())]
+        found += [model.in_source(each["path"]) for each in target.get("sources", ())]
+        return found + (makers[name].depends if name in makers else [])
+
+    roots = [name for name, target in model.targets.items() if target["type"] != "UTILITY"]
+    for name in reachable([*roots, *(c.target for c in commands if c.by_default)], needs):
+        if name in makers:
+            makers[name].by_default = True
+
+
+def without_cmake(step: list[str]) -> list[str]:
+    """A step of `cmake -E` as the usual program that does the same, if there is one."""
+    if [os.path.basename("".join(step[:1])), *step[1:2]] != ["cmake", "-E"] or not step[2:]:
+        return step
+    tool, *words = step[2:]
+    differs = words[:1] not in ([], ["-f"]) and words[0].startswith("-")
+    differs = differs or (tool == "echo" and any("\\" in word for word in words))
+    return step if differs or tool not in _USUAL_PROGRAMS else _USUAL_PROGRAMS[tool].split() + words
+
+
+def _command(call: Call, model: CMakeModel, expressions: Expressions) -> CustomCommand:
+    command = CustomCommand(call.build_dir, is_target=call.command == "add_custom_target")
     sections = call.sections(_KEYWORDS)
+    keywords = {key for key, _ in sections}
+    command.verbatim, command.by_default = "VERBATIM" in keywords, "ALL" in keywords
+    command.is_before_link = bool(keywords & {"PRE_BUILD", "PRE_LINK"})
+    if command.is_target:
+        command.target, *first_step = sections[0][1] or [""]
+        sections[0] = ("COMMAND", first_step)
+    for key, written in sections:
+        try:
+            words = _evaluated(written, key, expressions, "COMMAND_EXPAND_LISTS" in keywords)
+        except UnknownExpressionError as error:
+            command.obstacle = str(error)
+            continue
+        if not words:
+            continue
+        if key in ("COMMAND", "ALL"):
+            command.steps.append([expressions.program(words[0]), *words[1:]])
+        elif key == "ARGS" and command.steps:
+            command.steps[-1] += words
+        elif key in ("OUTPUT", "BYPRODUCTS"):
+            command.outputs += map(call.in_build, words)
+        elif key in ("DEPENDS", "MAIN_DEPENDENCY", "SOURCES"):
+            command.depends += [_dependency(word, call, model, expressions) for word in words]
+        elif key == "TARGET":
+            command.target = words[0]
+        elif key == "WORKING_DIRECTORY":
+            command.cwd = call.in_build(words[0])
+        elif key == "DEPFILE":
+            command.depfile = call.in_build(words[0])
+    return command
 
-    def after(*keywords: str) -> list[str]:
-        return [word for key, words in sections if key in keywords for word in words]
 
-    outputs = list(map(call.in_build, after("OUTPUT", "BYPRODUCTS")))
-    cwd = os.path.join(call.build_dir, *after("WORKING_DIRECTORY")[:1])
-    steps = _steps(sections)
-    run, captured = steps[0] if len(steps) == 1 else [], None
-    if run[-2:-1] == [">"]:
-        run, captured = run[:-2], os.path.normpath(os.path.join(cwd, run[-1]))
-    outputs.sort(key=lambda path: path != captured)
-    if any(map(_NOT_PLAIN.search, run)) or captured not in (None, *outputs):
-        run = []
-    return CustomCommand(outputs, after("DEPENDS", "MAIN_DEPENDENCY"), cwd, run, bool(captured))
+def _evaluated(words: list[str], key: str, expressions: Expressions, expands: bool) -> list[str]:
+    if key == "COMMENT":
+        return []
+    values = []
+    for word in words:
+        value = expressions.evaluated(word)
+        splits = value != word and (expands or key not in ("COMMAND", "ARGS"))
+        values += list_items(value) if splits else [value] * bool(value)
+    return values
 
 
-def _steps(sections: Sequence[tuple[str, list[str]]]) -> list[list[str]]:
-    """The commands, without those that only make a folder or print."""
-    steps: list[list[str]] = []
-    for key, words in sections:
-        if key == "COMMAND":
-            steps.append(list(words))
-        elif key == "ARGS" and steps:
-            steps[-1] += words
-    idle = (["-E", "make_directory"], ["-E", "echo"])
-    return [
-        s for s in steps if ">" in s or (s[1:3] not in idle and s[:1] not in (["mkdir"], ["echo"]))
-    ]
+def _dependency(word: str, call: Call, model: CMakeModel, expressions: Expressions) -> str:
+    if file := expressions.file_of(word):
+        return file
+    if word in model.targets:
+        return word
+    return call.in_source(word) if os.path.exists(call.in_source(word)) else call.in_build(word)

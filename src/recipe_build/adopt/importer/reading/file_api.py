@@ -26,9 +26,18 @@ class CMakeModel(NamedTuple):
     installers: list[Json]
     calls: list[Call]
     failure: str | None  # Why CMake couldn't run again. The reply is then an old one.
+    build_dirs: dict[str, str]  # The source folder of each.
 
     def calls_of(self, *commands: str) -> list[Call]:
         return [call for call in self.calls if call.command in commands]
+
+    def artifacts(self) -> dict[str, str]:
+        """The name of the target that builds each file."""
+        return {
+            self.in_build(artifact["path"]): name
+            for name, target in self.targets.items()
+            for artifact in target.get("artifacts", ())
+        }
 
     def in_source(self, path: str) -> str:
         return os.path.normpath(os.path.join(self.source_dir, path))
@@ -75,18 +84,22 @@ def _model(folder: CMakeFolder, reply: str, trace: str | None, failure: str | No
     configurations = codemodel["configurations"]
     chosen = next((c for c in configurations if c["name"] == folder.config), configurations[0])
     paths = codemodel["paths"]
-    model = CMakeModel(folder, paths["source"], paths["build"], {}, [], [], failure)
+    model = CMakeModel(folder, paths["source"], paths["build"], {}, [], [], failure, {})
     folders = chosen["directories"]
+    model.build_dirs.update(
+        (model.in_build(d["build"]), model.in_source(d["source"])) for d in folders
+    )
     if trace:
-        build_dirs = {model.in_source(d["source"]): model.in_build(d["build"]) for d in folders}
+        build_dirs = {source: build for build, source in model.build_dirs.items()}
         model.calls.extend(read_calls(trace, model.source_dir, build_dirs))
     declarations = model.calls_of("add_library", "add_executable", "add_custom_target")
     order = {call.words[0]: number for number, call in enumerate(declarations)}
     for entry in sorted(chosen["targets"], key=lambda entry: order.get(entry["name"], 0)):
         model.targets[entry["name"]] = load(entry["jsonFile"])
     for entry in folders:
+        rules = load(entry["jsonFile"])["installers"] if "jsonFile" in entry else ()
         model.installers.extend(
-            load(entry["jsonFile"])["installers"] if "jsonFile" in entry else ()
+            rule | {"folder": model.in_source(entry["source"])} for rule in rules
         )
     return model
 

@@ -32,7 +32,7 @@ class Properties:
     def _note(self, call: Call) -> None:
         first, *rest = call.words or [""]
         if call.command == "set":
-            self._settings.append(call)
+            self._settings += [call] if first.startswith(("CMAKE_CUDA", "CMAKE_Fortran")) else []
         elif call.command == "add_subdirectory" and "EXCLUDE_FROM_ALL" in rest:
             self._excluded.append(call.in_source(first))
         elif call.command in ("add_library", "add_executable"):

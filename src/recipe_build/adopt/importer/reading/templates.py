@@ -1,28 +1,66 @@
-"""Work out the values that `configure_file` had, from its template and what it wrote."""
+"""Work out the values that CMake filled a template with, from the template and what it wrote."""
 
 import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from recipe_build.adopt.importer.reading.expressions import outermost
+from recipe_build.base.diagnostics import Source
+from recipe_build.tools.configure import fill
+
+Values = dict[str, str | bool]
 
 _DEFINE = re.compile(r"#([ \t]*)cmakedefine(01)?[ \t]+(\w+)")
 _VARIABLE = re.compile(r"@([A-Za-z0-9_./+-]+)@")
+_BRACED = re.compile(r"\$\{([A-Za-z0-9_./+-]+)\}")
 
 
-def values_of(template: str, output: str) -> dict[str, str | bool] | None:
-    """None if no values would make a recipe's `configure` write this, as with `${NAME}`."""
+class Filling(NamedTuple):
+    values: Values
+    respelt: dict[str, str]  # Text that must become an `@NAME@` first, such as `${NAME}`.
+
+
+def filling_of(template: str, output: str) -> Filling | None:
+    """None if no values would make a recipe's `configure` write this."""
+    for respelt in ({}, _other_spellings(template)):
+        text = template
+        for written, variable in respelt.items():
+            text = text.replace(written, variable)
+        for values in (_by_lines(text, output), _in_sequence(text, output)):
+            filled = values is not None and fill(Source("", text), values, [])
+            if values is not None and filled and filled.splitlines() == output.splitlines():
+                return Filling(values, respelt)
+    return None
+
+
+def _other_spellings(template: str) -> dict[str, str]:
+    expressions = dict.fromkeys(template[start:end] for start, end in outermost(template))
+    names = {text: re.sub(r"\W+", "_", text, flags=re.ASCII).strip("_") for text in expressions}
+    names |= {found[0]: found[1] for found in _BRACED.finditer(template)}
+    return {text: f"@{name}@" for text, name in names.items() if "\n" not in text}
+
+
+def _lines_written(template: str, output: str, switches: dict[str, bool]) -> Iterator[str]:
+    """The template's lines, with each `#cmakedefine` as it came out."""
+    undefined = set(re.findall(r"/\* #undef (\w+) \*/", output))
+    ones = set(re.findall(r"#[ \t]*define[ \t]+(\w+) 1\b", output))
+    for line in template.splitlines():
+        if define := _DEFINE.search(line):
+            space, numeric, name = define.groups()
+            holds = switches[name] = name in ones if numeric else name not in undefined
+            rest = f" {int(holds)}" if numeric else _BRACED.sub(r"@\1@", line[define.end() :])
+            line = f"{line[: define.start()]}#{space}define {name}{rest}"
+            line = line if holds or numeric else f"/* #undef {name} */"
+        yield line
+
+
+def _by_lines(template: str, output: str) -> Values | None:
     switches: dict[str, bool] = {}
     texts: dict[str, str] = {}
-    wanted, written = template.splitlines(), output.splitlines()
+    wanted, written = [*_lines_written(template, output, switches)], output.splitlines()
     if len(wanted) != len(written):
         return None
     for line, result in zip(wanted, written, strict=True):
-        if define := _DEFINE.search(line):
-            space, numeric, name = define.groups()
-            if numeric:
-                switches[name] = result.rstrip().endswith("1")
-                continue
-            switches[name] = not result.lstrip().startswith("/* #undef")
-            if not switches[name]:
-                continue
-            line = line.replace(f"#{space}cmakedefine", f"#{space}define", 1)
         pieces = _VARIABLE.split(line)
         pattern = "".join(
             re.escape(piece)
@@ -33,4 +71,17 @@ def values_of(template: str, output: str) -> dict[str, str | bool] | None:
         if not (match := re.fullmatch(pattern, result)):
             return None
         texts.update(zip(pieces[1::2], match.groups(), strict=True))
+    return {**switches, **texts}
+
+
+def _in_sequence(template: str, output: str) -> Values:
+    """For values of several lines: each reaches to where the template's next text is found."""
+    switches: dict[str, bool] = {}
+    texts: dict[str, str] = {}
+    first, *pieces = _VARIABLE.split("\n".join(_lines_written(template, output, switches)))
+    rest = "\n".join(output.splitlines())[len(first) :]
+    for number, (name, after) in enumerate(zip(pieces[::2], pieces[1::2], strict=True), 1):
+        is_last = number * 2 == len(pieces)
+        value = texts.setdefault(name, rest[: rest.rfind(after) if is_last else rest.find(after)])
+        rest = rest[len(value) + len(after) :]
     return {**switches, **texts}

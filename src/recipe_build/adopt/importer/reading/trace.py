@@ -11,9 +11,11 @@ from recipe_build.base.files import is_within
 _COMMANDS = re.compile(
     r"add_(library|executable|custom_command|custom_target|subdirectory)|configure_file|file"
     r"|install|target_\w+|find_package|pkg_check_modules|pkg_search_module"
+    r"|execute_process|option|fetchcontent_declare"
     r"|set_(target_properties|source_files_properties|property)"
 )
 _VARIABLES = re.compile(r"CMAKE_(CUDA_SEPARABLE_COMPILATION|Fortran_\w*(FORMAT|PREPROCESS)\w*)")
+_SWITCH = re.compile(r"ON|OFF|TRUE|FALSE|YES|NO|0|1", re.IGNORECASE)
 _CODE = re.compile(r"; | [^;/]*;$")
 _SCOPES = ("PUBLIC", "PRIVATE", "INTERFACE", "LINK_PUBLIC", "LINK_PRIVATE")
 
@@ -28,11 +30,12 @@ class Call(NamedTuple):
     @property
     def words(self) -> list[str]:
         """The trace doesn't say what was quoted, so text that reads like code stays whole."""
-        return [
-            word
-            for text in self.arguments
-            for word in ([text] if _CODE.search(text) and "$<" not in text else _list_items(text))
-        ]
+        words: list[str] = []
+        for text in self.arguments:
+            is_code = words[-1:] == ["-c"] and " " in text
+            is_code = is_code or bool(_CODE.search(text) and "$<" not in text)
+            words += [text] if is_code else list_items(text)
+        return words
 
     def in_source(self, path: str) -> str:
         return os.path.normpath(os.path.join(self.source_dir, path))
@@ -67,14 +70,22 @@ def read_calls(path: str, source_dir: str, build_dirs: dict[str, str]) -> Iterat
             if event["frame"] == 1:
                 current[depth] = os.path.dirname(event["file"])
             folder, command = current.get(depth, ""), event["cmd"].lower()
-            setting = command == "set" and _VARIABLES.fullmatch("".join(event["args"][:1]))
-            wanted = setting or _COMMANDS.fullmatch(command)
+            wanted = (
+                _is_setting(event["args"]) if command == "set" else _COMMANDS.fullmatch(command)
+            )
             if wanted and folder in build_dirs and "".join(event["args"]).strip(";"):
                 own = any(is_within(event["file"], top) for top in (source_dir, folder))
                 yield Call(command, event["args"], folder, build_dirs[folder], own)
 
 
-def _list_items(text: str) -> list[str]:
+def _is_setting(arguments: Sequence[str]) -> bool:
+    """Of a variable that gives targets a property, or that may stand in for an option."""
+    if len(arguments) == 2 and _SWITCH.fullmatch(arguments[1]):
+        return True
+    return bool(_VARIABLES.fullmatch("".join(arguments[:1])))
+
+
+def list_items(text: str) -> list[str]:
     """The items of a list. A generator expression is one, whatever it holds."""
     items, depth = [""], 0
     for piece in re.split(r"(\$<|>|(?<!\\);)", text):
@@ -96,7 +107,7 @@ def possible_values(word: str) -> list[str]:
     for mark in re.finditer(r"\$<|>|:", word):
         depth += {"$<": 1, ">": -1}.get(mark[0], 0)
         if mark[0] == ":" and depth == 1:
-            items = _list_items(word[mark.end() : -1].replace("$<SEMICOLON>", ";"))
+            items = list_items(word[mark.end() : -1].replace("$<SEMICOLON>", ";"))
             return [value for item in items for value in possible_values(item)]
     return []
 

@@ -1,0 +1,279 @@
+"""Give a test's own folder what the test would find from its folder in CMake's build."""
+
+import functools
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
+
+from recipe_build.adopt.importer.draft import RecipeDraft, file_of
+from recipe_build.adopt.importer.drafting.commands import FILES
+from recipe_build.adopt.importer.drafting.generated import Generated
+from recipe_build.adopt.importer.drafting.includes import is_build_folder, is_code
+from recipe_build.adopt.importer.drafting.paths import Speller
+from recipe_build.adopt.importer.drafting.programs import need_program
+from recipe_build.adopt.importer.ordered_sets import unique
+from recipe_build.adopt.importer.reading.file_api import CMakeModel
+from recipe_build.adopt.quoting import quoted
+from recipe_build.base.files import first_bytes, is_within, text_or_empty
+from recipe_build.base.walks import reachable
+
+_WORD = re.compile(r"[\w./+-]+")
+_STRING = re.compile(r""""([^"\n]*[./][^"\n]*)"|'([^'\n]*[./][^'\n]*)'""")
+_SCRIPT = re.compile(r".*\.(sh|bash|py|pl|rb|cmake)")
+_INTERPRETER = re.compile(r"(ba|da|z|k)?sh|python[\d.]*|pytest|perl|ruby")
+_FOR_BUILDING = re.compile(
+    r"\..*|.*\.(cmake|pc|in|spec)|CMakeLists.txt|Makefile.*|Doxyfile.*|.*\.cfg"
+)
+_LONGEST_SCRIPT = 1 << 20
+
+
+class Contents(NamedTuple):
+    """In terms of CMake's paths. A file that is sought in another place has the path of that."""
+
+    cwd: str
+    files: dict[str, str]  # What stands for each.
+
+
+class WorkingFolders:
+    def __init__(self, model: CMakeModel, recipe: RecipeDraft, generated: Generated) -> None:
+        self._model = model
+        self._recipe = recipe
+        self._generated = generated
+        self._made = generated.made
+        self._built = {
+            path: name
+            for path, name in model.artifacts().items()
+            if name in recipe.targets and model.targets[name]["type"] != "OBJECT_LIBRARY"
+        }
+        self._by_name: dict[str, list[str]] = {}
+        for path in [*self._built, *self._made]:
+            self._by_name.setdefault(os.path.basename(path), []).append(path)
+        installed = (e for rule in model.installers for e in rule.get("paths", ()))
+        self._installed = {
+            model.in_source(e if isinstance(e, str) else e["from"]) for e in installed
+        }
+        self._staged = functools.cache(self._staged_in)
+        self._words_of = functools.cache(self._words_in)
+        self._folders: dict[tuple[str, ...], str] = {}
+
+    def mirrored(self, cwd: str, paths: Sequence[str]) -> list[str]:
+        """The folders of the sources that it needs a copy of, since CMake puts files there."""
+        recipe, made = self._recipe, self._made
+        scripts = [path for path in paths if self.is_script(path)]
+        names = {os.path.basename(word) for path in scripts for word in self._words_of(path)}
+        folders = []
+        for path in made:
+            folder = os.path.dirname(path)
+            if recipe.is_source(path) and any(is_within(each, folder) for each in [cwd, *scripts]):
+                is_program = made.original(path) in self._built
+                beside = folder in map(os.path.dirname, scripts)
+                is_data = cwd == folder and self._is_for_tests(path)
+                if os.path.basename(path) in names or (is_program and beside) or is_data:
+                    folders.append(folder)
+        return [f for f in unique(folders) if not any(is_within(f, o) for o in folders if o != f)]
+
+    def is_script(self, path: str) -> bool:
+        original = self._made.original(path)
+        is_own = self._recipe.is_source(original) or original in self._made
+        return is_own and bool(_SCRIPT.fullmatch(path) or first_bytes(original, 2) == b"#!")
+
+    def is_staged(self, path: str, folder: str) -> bool:
+        return self._recipe.is_built(folder) and path in self._staged(folder)
+
+    def contents(self, cwd: str, words: Sequence[str], speller: Speller) -> Contents:
+        """`speller` has written the test's words and variables."""
+        paths = [os.path.normpath(os.path.join(cwd, word)) for word in words]
+        paths = unique([*paths, *speller.named])
+        spellers = [speller, *self._spellers_behind(paths)]
+        places = {cwd: cwd} if self._recipe.is_built(cwd) else {}
+        for each in spellers:
+            for path, name in each.relocated.items():
+                places.setdefault(path, os.path.normpath(f"{cwd}/{name}"))
+        places |= {p: os.path.normpath(f"{cwd}/{name}") for p, name in speller.moved.items()}
+        staged = [path for folder in places for path in self._staged(folder)]
+        scripts = [path for path in [*paths, *staged] if self.is_script(path)]
+        stated = {each for word in words[1:] for each in _WORD.findall(word)}
+        mentions = stated.union(*map(self._words_of, [*scripts, *self._sources_of(paths)]))
+        is_driven = any(map(self.is_script, paths)) or _INTERPRETER.fullmatch(
+            os.path.basename(words[0])
+        )
+        programs = self._mentioned(stated, places)
+        is_open = bool(is_driven) and not any(p in self._built for p in [*paths, *programs])
+        wanted = [*staged, *self._mentioned(mentions, places), *self._loaded(places, cwd, is_open)]
+        wanted += [path for path in speller.moved if path in self._made]
+        files = dict(self._source_folders(places))
+        for path in unique(wanted):
+            is_passed = path == paths[0] or (path in speller.named and path not in staged)
+            if not is_passed or any(w.endswith(f"./{os.path.basename(path)}") for w in mentions):
+                files |= self._entry(path, _placed(path, places))
+        for word in mentions:
+            path = os.path.normpath(f"{cwd}/{word}")
+            if word.startswith("../") and self._recipe.is_built(cwd):
+                files |= self._entry(path, path)
+        return Contents(cwd, self._with_folders(files, cwd, places, mentions, spellers))
+
+    def _entry(self, path: str, place: str) -> dict[str, str]:
+        found = self._generated.find(path)
+        if not found and self._recipe.is_source(path) and os.path.isfile(path):
+            found = self._recipe.file(path)
+        return {place: found} if found else {}
+
+    def _with_folders(
+        self,
+        files: dict[str, str],
+        cwd: str,
+        places: dict[str, str],
+        mentions: Collection[str],
+        spellers: Sequence[Speller],
+    ) -> dict[str, str]:
+        """With what commands leave in their folders, and the empty ones that it writes to."""
+        left = {place: self._merged(names) for place, names in self._left_in(places).items()}
+        # A text that a command prints doesn't make what it names an input of the test.
+        for path in (path for each in spellers[1:] for path in each.named if path in self._built):
+            files.setdefault(f"{cwd}/{os.path.basename(path)}", file_of(self._built[path]))
+        folders = [*places, *map(os.path.dirname, places.keys() - {cwd})]
+        folders += [f"{cwd}/{part}" for word in mentions for part in (word, os.path.dirname(word))]
+        for folder in sorted(set(map(os.path.normpath, folders)) & self._made.folders):
+            place = _placed(folder, places | {self._recipe.build_dir: cwd})
+            taken = [cwd, *files, *left]
+            if self._recipe.is_built(folder) and not any(is_within(p, place) for p in taken):
+                files[place] = self._merged(())
+        return left | files
+
+    def _left_in(self, places: dict[str, str]) -> dict[str, tuple[str, ...]]:
+        """The commands that don't name their outputs, by the place of the folder of each."""
+        generated = self._generated
+        left: dict[str, tuple[str, ...]] = {}
+        for command in self._made.commands:
+            if not command.outputs and (name := generated.declared(command)):
+                named = generated.spellers[name].relocated
+                if places.keys() & {command.cwd, *named, *map(os.path.dirname, named)}:
+                    place = _placed(generated.roots[name], places)
+                    left[place] = (*left.get(place, ()), name)
+        return left
+
+    def _merged(self, commands: tuple[str, ...]) -> str:
+        """One folder with the files of all these. Of none, it is empty."""
+        if len(commands) != 1 and commands not in self._folders:
+            draft = self._recipe.add_generator("command", "staged" if commands else "empty_folder")
+            script = """'mkdir files && for f; do cp -RP "$f/." files || exit; done'"""
+            run = ["sh", '"-c"', script, '"sh"'] if commands else ["mkdir", quoted(FILES)]
+            draft.set(
+                "run", [need_program(self._recipe, run[0]), *run[1:], *map(file_of, commands)]
+            )
+            draft.set("outputs", [quoted(FILES)])
+            self._folders[commands] = draft.name
+        return file_of(self._folders.get(commands) or commands[0])
+
+    def _source_folders(self, places: dict[str, str]) -> Iterator[tuple[str, str]]:
+        recipe = self._recipe
+        for folder, place in places.items():
+            if recipe.is_source(folder) and folder not in self._made:
+                names = sorted(os.listdir(folder)) if folder == recipe.source_dir else ["."]
+                for name in names:
+                    path = os.path.normpath(f"{folder}/{name}")
+                    is_kept = not is_build_folder(path) and name not in (".git", "build")
+                    if is_kept and path not in self._made and path not in self._built:
+                        yield os.path.normpath(f"{place}/{name}"), recipe.file(path)
+
+    def _spellers_behind(self, paths: Sequence[str]) -> list[Speller]:
+        """Those of the generators and targets whose text the test gets to see."""
+        generated = self._generated
+
+        def behind(name: str) -> list[str]:
+            draft = self._recipe.targets.get(name)
+            used = draft.items("uses") + draft.items("public.uses") if draft else []
+            return [each[2:-1] for each in used if each.startswith("@")]
+
+        for path in paths:
+            generated.find(path)
+        names = reachable(generated.makers(paths), behind)
+        return [
+            generated.spellers[n] for n in names if n in generated.spellers.keys() - generated.roots
+        ]
+
+    def _sources_of(self, paths: Sequence[str]) -> list[str]:
+        targets = [self._model.targets[self._built[p]] for p in paths if p in self._built]
+        return [self._model.in_source(s["path"]) for t in targets for s in t.get("sources", ())]
+
+    def _words_in(self, path: str) -> set[str]:
+        """All that might be the name of a file."""
+        text = text_or_empty(self._made.original(path))[:_LONGEST_SCRIPT]
+        if is_code(path):
+            text = re.sub(r"(?m)^\s*#\s*include.*", "", text)
+            text = " ".join(one or other for one, other in _STRING.findall(text))
+        return set(_WORD.findall(text))
+
+    def _mentioned(self, words: Collection[str], places: Collection[str]) -> list[str]:
+        names = sorted({os.path.basename(word) for word in words})
+        found = [path for name in names for path in self._by_name.get(name, ())]
+        return [path for path in found if any(is_within(path, folder) for folder in places)]
+
+    def _loaded(self, places: Collection[str], cwd: str, is_open: bool) -> Iterator[str]:
+        """A script that is told of no program may run any, and modules are sought by folder."""
+        for path, name in self._built.items():
+            folder, kind = os.path.dirname(path), self._model.targets[name]["type"]
+            is_sought = kind == "MODULE_LIBRARY" or (
+                kind == "EXECUTABLE" and is_open and folder == cwd
+            )
+            is_built = "by_default" not in self._recipe.targets[name].settings
+            if folder in places and is_sought and is_built:
+                yield path
+
+    def _staged_in(self, folder: str) -> list[str]:
+        """What was put there for any test to find, but not into the folders of other tests."""
+        others = [f for f in self._model.build_dirs if is_within(f, folder) and f != folder]
+        return [
+            path
+            for path in self._made
+            if is_within(path, folder)
+            and self._is_for_tests(path)
+            and not any(is_within(path, other) for other in [*others, f"{folder}/CMakeFiles"])
+        ]
+
+    def _is_for_tests(self, path: str) -> bool:
+        name, made = os.path.basename(path), self._made
+        if is_code(path) or _FOR_BUILDING.fullmatch(name) or "/CMakeFiles/" in path:
+            return False
+        if path in made.copies:
+            return not os.path.isdir(path) or os.path.basename(path) != "include"
+        if path in made.outputs:
+            return made.outputs[path].by_default
+        return path not in self._installed and not self._recipe.is_source(path)
+
+
+def _placed(path: str, places: dict[str, str]) -> str:
+    for folder in sorted(places, key=len, reverse=True):
+        if is_within(path, folder):
+            return places[folder] + path.removeprefix(folder)
+    return path
+
+
+def top_folder(tests: Sequence[Contents]) -> str:
+    """The one that tests' shared folder stands for. A `data` name can't be `.` or lead up."""
+    paths = [path for contents in tests for path in contents.files]
+    return os.path.commonpath([*map(os.path.dirname, paths), *(each.cwd for each in tests)])
+
+
+def data_of(contents: Contents, top: str) -> list[str] | dict[str, str]:
+    data = _with_whole_folders({os.path.relpath(p, top): f for p, f in contents.files.items()})
+    plain = all(
+        "/" not in name and re.search(rf'["/]{re.escape(name)}"\)?$', file)
+        for name, file in data.items()
+    )
+    return list(data.values()) if plain else data
+
+
+def _with_whole_folders(data: dict[str, str]) -> dict[str, str]:
+    """Several files from one folder of the sources become that folder."""
+    by_entry: dict[str, dict[str, str]] = {}
+    for name, file in data.items():
+        by_entry.setdefault(name.partition("/")[0], {})[name] = file
+    found: dict[str, str] = {}
+    for entry, files in by_entry.items():
+        origins = {
+            file.replace(quoted(name)[len(entry) + 1 :], '"') for name, file in files.items()
+        }
+        found |= {entry: min(origins)} if len(origins) == 1 < len(files) else files
+    return found

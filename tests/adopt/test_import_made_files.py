@@ -1,0 +1,202 @@
+"""`recipe import` of the files that CMake makes: a fresh checkout must have all that it needs."""
+
+import hashlib
+import shutil
+import subprocess
+import tarfile
+
+import pytest
+
+from support import MAIN, tool
+from support.cmake import CMakeProject
+
+
+@pytest.fixture
+def cmake(tmp_path):
+    project = CMakeProject(tmp_path / "a project")
+    project.write("main.c", MAIN)
+    return project
+
+
+def test_commands_with_a_shell_or_several_steps(cmake):
+    cmake.write("data/limit.txt", "#define LOW 1\n// dropped\n")
+    cmake.write("data/table.sh", 'mkdir -p "$1"; cat limit.txt | sed s/LOW/TABLE/ > "$1/table.h"')
+    cmake.write("pair.sh.in", "echo 'int pair = @PAIR@;' > pair.c; cat seed > pair.inc.c")
+    cmake.write("app.c", """
+        #include <stdio.h>
+        #include "limit.h"
+        #include "deep/table.h"
+        #include "mode.h"
+        #include "pair.inc.c"
+        extern int pair;
+        int main(void) { return printf("%d %d %s %d %d", LIMIT, TABLE, MODE, pair, seed) < 0; }
+    """)  # fmt: skip
+    text = r"""
+        set(PAIR 4)
+        configure_file(pair.sh.in pair.sh @ONLY)
+        file(WRITE ${CMAKE_BINARY_DIR}/seed "int seed = 5;\n")
+        add_custom_command(OUTPUT limit.h
+          COMMAND sed 's/LOW/LIMIT/' < ${CMAKE_SOURCE_DIR}/data/limit.txt | grep -v // > draft.h
+          COMMAND ${CMAKE_COMMAND} -E copy draft.h limit.h)
+        add_custom_command(OUTPUT ${CMAKE_BINARY_DIR}/deep/table.h VERBATIM
+          COMMAND sh table.sh ${CMAKE_BINARY_DIR}/deep WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}/data)
+        add_custom_command(OUTPUT mode.h VERBATIM
+          COMMAND printf "#define MODE " > mode.h)
+        add_custom_command(OUTPUT mode.h APPEND
+          COMMAND echo "\"$<IF:$<CONFIG:Debug>,slow,fast>\"" >> mode.h)
+        add_custom_command(OUTPUT pair.c pair.inc.c COMMAND sh pair.sh)
+        add_executable(app app.c pair.c limit.h deep/table.h mode.h)
+        target_include_directories(app PRIVATE ${CMAKE_BINARY_DIR})
+    """
+    assert "cmake" not in cmake.configure(text).imported()
+    shutil.rmtree(cmake.cmake_build)
+    cmake.run("build")
+    assert cmake.output_of("app") == "1 1 fast 4 5"
+    cmake.write("data/limit.txt", "#define LOW 2\n")
+    cmake.run("build")
+    assert cmake.output_of("app") == "2 2 fast 4 5"
+
+
+def test_files_that_are_written_among_the_sources(cmake):
+    cmake.write("width.h.in", "#define WIDTH ${WIDTH}\n@LINES@\n")
+    cmake.write("lib/near.h", "#define NEAR 1")
+    cmake.write("other/near.h", "#define NEAR 100")
+    cmake.write("other/copy.c", '#include "near.h"\nint copy = NEAR;')
+    cmake.write("lib/api.h", '#include "width.h"\nextern int part, copy;')
+    cmake.write("app.c", """
+        #include <stdio.h>
+        #include "lib/api.h"
+        #include "late.h"
+        int main(void) { return printf("%d %d %d %d %d", WIDTH, B, part, copy, LATE) < 0; }
+    """)  # fmt: skip
+    text = r"""
+        set(WIDTH 4)
+        set(LINES "#define A 1\n#define B 2")
+        configure_file(width.h.in ${CMAKE_SOURCE_DIR}/lib/width.h)
+        file(WRITE lib/part.c "#include \"near.h\"\nint part = NEAR + 2;\n")
+        file(COPY other/copy.c DESTINATION ${CMAKE_SOURCE_DIR}/lib)
+        add_custom_command(OUTPUT late.h COMMAND echo "#define LATE 6" > late.h
+          COMMAND cp late.h ${CMAKE_SOURCE_DIR}/. VERBATIM)
+        add_custom_target(late DEPENDS late.h)
+        add_executable(app app.c lib/part.c lib/copy.c)
+        add_dependencies(app late)
+    """
+    cmake.configure(text).imported()
+    shutil.rmtree(cmake.cmake_build)
+    for name in ("width.h", "part.c", "copy.c"):
+        (cmake.root / "lib" / name).unlink()
+    cmake.run("build")
+    assert cmake.output_of("app") == "4 2 3 1 6"
+    cmake.write("width.h.in", "#define WIDTH (${WIDTH} + 1)\n@LINES@\n")
+    cmake.run("build")
+    assert cmake.output_of("app") == "5 2 3 1 6"
+    assert not (cmake.root / "late.h").exists()
+
+
+def test_custom_targets_become_tasks_and_steps_of_the_build(cmake):
+    cmake.write("reference.txt", "kept")
+    text = """
+        add_executable(app main.c)
+        add_custom_command(TARGET app POST_BUILD COMMAND $<TARGET_FILE:app> > said.txt)
+        add_executable(small main.c)
+        add_custom_command(TARGET small POST_BUILD COMMAND strip $<TARGET_FILE:small>)
+        add_custom_target(greet COMMAND app COMMAND ${CMAKE_COMMAND} -E echo hello there)
+        add_custom_target(refresh COMMAND cp said.txt ${CMAKE_SOURCE_DIR}/reference.txt)
+        add_custom_target(docs COMMAND no-such-tool)
+        add_custom_target(check COMMAND ${CMAKE_CTEST_COMMAND})
+        add_custom_target(odd COMMAND echo $<TARGET_PROPERTY:app,SOURCES>)
+        install(FILES reference.txt DESTINATION share)
+    """
+    assert 'files = ["reference.txt"]' in cmake.configure(text).imported()
+    for loss in ["small: a command that changes", "check: a command that works", "odd, which has"]:
+        assert loss in cmake.report
+    cmake.run("build")
+    assert (cmake.build / "gen/after_app/files/said.txt").exists()
+    assert "hello there" in cmake.run("build", "greet").stdout
+
+
+def test_links_that_take_a_whole_archive(cmake):
+    for name in ("always", "once"):
+        code = f'__attribute__((constructor)) static void start(void) {{ printf("{name} "); }}'
+        cmake.write(f"{name}.c", f"#include <stdio.h>\n{code}")
+    cmake.write("plugin.c", "int answer = 0;")
+    cmake.write("loads.c", "#include <dlfcn.h>\nint main(void) { return !dlopen(IT, RTLD_NOW); }")
+    text = """
+        add_library(always always.c)
+        add_library(once once.c)
+        add_executable(both main.c)
+        target_link_libraries(both "$<LINK_LIBRARY:WHOLE_ARCHIVE,always>")
+        target_link_libraries(both -Wl,--whole-archive once -Wl,--no-whole-archive)
+        add_executable(neither main.c)
+        target_link_libraries(neither once)
+        add_library(plugin MODULE plugin.c)
+        add_executable(loads loads.c)
+        target_compile_definitions(loads PRIVATE IT="$<TARGET_FILE:plugin>")
+    """
+    recipe = cmake.configure(text).imported()
+    assert "Not imported" not in recipe
+    assert recipe.count("whole_archive = true") == recipe.count('linkage = "module"') == 1
+    shutil.rmtree(cmake.cmake_build)
+    cmake.run("build")
+    assert sorted(cmake.output_of("both").split()) == ["always", "once"]
+    assert cmake.output_of("neither") == cmake.output_of("loads") == ""
+
+
+def test_fetched_dependencies_become_packages(cmake, tmp_path):
+    for name in ("packed", "cloned", "bare"):
+        folder = CMakeProject(tmp_path / name)
+        folder.write(f"include/{name}.h", f"int {name}(void);")
+        folder.write("lib.c", f"int {name}(void) {{ return LOUD; }}")
+        folder.write("CMakeLists.txt" if name != "bare" else "unused.txt", f"""
+            cmake_minimum_required(VERSION 3.22)
+            project({name} C)
+            option({name}_LOUD "" OFF)
+            add_library({name}_lib lib.c)
+            add_library({name}::it ALIAS {name}_lib)
+            target_compile_definitions({name}_lib PRIVATE LOUD=$<BOOL:${{{name}_LOUD}}>)
+            target_include_directories({name}_lib PUBLIC include)
+        """)  # fmt: skip
+    with tarfile.open(archive := cmake.root / "packed.tar", "w") as tar:
+        tar.add(tmp_path / "packed", "packed")
+    author = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
+    for words in (["init", "-b", "main"], ["add", "."], [*author, "commit", "-m", "Start"]):
+        subprocess.run([tool("git"), *words], cwd=tmp_path / "cloned", check=True)
+    cmake.write("app.c", """
+        #include <stdio.h>
+        #include <bare.h>
+        #include <cloned.h>
+        #include <packed.h>
+        int main(void) { return printf("%d %d", packed(), cloned()) < 0; }
+    """)  # fmt: skip
+    text = f"""
+        include(FetchContent)
+        FetchContent_Declare(packed URL ${{CMAKE_SOURCE_DIR}}/packed.tar)
+        FetchContent_Declare(cloned GIT_REPOSITORY {tmp_path}/cloned GIT_TAG main)
+        FetchContent_Declare(bare URL {tmp_path}/bare)
+        set(packed_LOUD ON)
+        FetchContent_MakeAvailable(packed cloned bare)
+        add_executable(app app.c)
+        target_link_libraries(app packed::it cloned_lib)
+        target_include_directories(app PRIVATE ${{bare_SOURCE_DIR}}/include)
+    """
+    recipe = cmake.configure(text).imported()
+    assert hashlib.sha256(archive.read_bytes()).hexdigest() in recipe
+    assert "getting bare: the recipe uses its sources in CMake's build folder" in cmake.report
+    for name in ("packed", "cloned"):
+        shutil.rmtree(cmake.cmake_build / f"_deps/{name}-src")
+    cmake.run("build")
+    assert cmake.output_of("app") == "1 0"
+
+
+def test_the_compilers_own_dialect_and_mpis_own_libraries(cmake):
+    cmake.write("wide.cpp", "int main() { typeof(1) zero = 0; return zero; }")
+    cmake.write("ring.f90", "use mpi\ncall mpi_init(i)\ncall mpi_finalize(i)\nend")
+    text = """
+        find_package(MPI REQUIRED)
+        add_executable(wide wide.cpp)
+        add_executable(ring ring.f90)
+        target_link_libraries(ring MPI::MPI_Fortran)
+    """
+    recipe = cmake.configure(text, languages="CXX Fortran").imported()
+    assert 'sources = ["ring.f90"] uses = [mpi] }' in recipe
+    cmake.run("build")
