@@ -28,6 +28,7 @@ HIDDEN = [
 LEFT_OUT = [
     *["examples", "grammars", "robustness", "run/launching", "report/test_page.py"],
     *["adopt/test_ctest.py", "adopt/test_import.py", "cli/test_init.py", "cli/test_installed.py"],
+    *["adopt/test_import_made_files.py", "adopt/test_import_tests.py"],
     *["editor/test_matrix.py", "emit/test_export.py", "host/test_real_packages.py"],
     *["plan/test_fortran.py", "plan/test_gpus.py", "host/test_ccache.py"],
     "host/test_shared_objects.py",

@@ -136,7 +136,7 @@ class CommandDraft:
             firsts = [before in _STARTS_A_PROGRAM for before in ["&&", *step]]
             script.add([*map(self._in_script, step, firsts)], command.verbatim)
         for path in fetched:  # It writes them among the sources, as it does under CMake.
-            from_there = [File(quoted(self._recipe.relative(os.path.dirname(path)))), "/"]
+            from_there: list[Part] = [File(quoted(self._recipe.relative(os.path.dirname(path)))), "/"]
             script.add([["cp"], [*from_there, os.path.basename(path)], [speller.part(path)]])
         for path in marks:
             script.add([["touch"], [Local(self.outputs[path])]])

@@ -56,7 +56,7 @@ class MadeFiles:
         """What a path is a copy of, also inside a copied folder. Else the path itself."""
         for _ in range(8):  # Two files may be copied over each other.
             folder = path
-            while folder not in self.copies and folder.count("/") > 1:
+            while folder not in self.copies and folder != os.path.dirname(folder):
                 folder = os.path.dirname(folder)
             if folder not in self.copies or path in self.texts or path in self.outputs:
                 break
