@@ -141,7 +141,7 @@ def test_tests_keep_their_properties(cmake):
           ENVIRONMENT "WHERE=at ${CMAKE_SOURCE_DIR}/data;OMP_NUM_THREADS=2" RESOURCE_LOCK disk
           PASS_REGULAR_EXPRESSION "never{1};hellohelloat /.*/data")
         add_test(NAME first COMMAND cat in.txt WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}/data)
-        set_tests_properties(first PROPERTIES FIXTURES_SETUP f SKIP_RETURN_CODE 4)
+        set_tests_properties(first PROPERTIES FIXTURES_SETUP f PROCESSORS 4)
     """
     recipe = cmake.configure(text).imported()
     assert (
@@ -151,8 +151,8 @@ def test_tests_keep_their_properties(cmake):
     ) in recipe
     for setting in ["threads = 2", "timeout = 30", 'locks = ["disk"]', 'after = ["first"]']:
         assert setting in recipe
-    assert "first: SKIP_RETURN_CODE 4" in cmake.report
-    assert "# Not imported: first: SKIP_RETURN_CODE 4" in recipe
+    assert "first: PROCESSORS" in cmake.report
+    assert "# Not imported: first: PROCESSORS" in recipe
     assert statuses(cmake, "--label", "io") == {"first": "passed", "shown": "passed"}
 
 
@@ -218,13 +218,7 @@ def test_generated_and_configured_files(cmake):
     recipe = cmake.configure(text).imported()
     assert "PROJECT_VERSION = project.version" in recipe
     assert 'command made_c { run = [tool, "made.c"], outputs = ["made.c"] }' in recipe
-    for loss in [
-        "other_h: how CMake makes other.h",
-        "tidy: a custom target",
-        "app: a command that",
-    ]:
-        assert loss in cmake.report
-        assert f"# Not imported: {loss}" in recipe
+    assert "Not imported" not in recipe
     shutil.rmtree(cmake.cmake_build)
     cmake.run("build")
     assert cmake.output_of("app") == "1.2.3 1 5 6 7"
@@ -298,17 +292,22 @@ def test_what_the_file_api_leaves_out_or_disguises(cmake, newest):
     assert sorted(os.listdir(cmake.build / "bin")) == ["app", "forms"]
 
 
-def test_install_rules_that_install_nothing(cmake):
+def test_install_rules_that_leave_out_or_rename(cmake):
+    for name in ("guide.md", "guide.bak", "drafts/next.md"):
+        cmake.write(f"docs/{name}", "")
     text = """
         install(FILES main.c DESTINATION share)
         install(FILES absent.txt DESTINATION share OPTIONAL)
         install(FILES main.c DESTINATION extra COMPONENT extra EXCLUDE_FROM_ALL)
         install(DIRECTORY DESTINATION var/run)
+        install(DIRECTORY docs DESTINATION . PATTERN drafts EXCLUDE REGEX "[.]bak$" EXCLUDE)
+        install(FILES main.c DESTINATION share RENAME sample.c)
     """
     cmake.configure(text).imported()
     assert "installing the empty folder var/run" in cmake.report
     cmake.run("install", "--prefix", "prefix")
-    assert [path.name for path in (cmake.root / "prefix").glob("*/*")] == ["main.c"]
+    installed = sorted(path.name for path in (cmake.root / "prefix").glob("*/*"))
+    assert installed == ["guide.md", "main.c", "sample.c"]
 
 
 def test_what_would_change_silently_is_listed(cmake):
@@ -316,7 +315,7 @@ def test_what_would_change_silently_is_listed(cmake):
     text = """
         add_library(parts main.c)
         add_executable(app main.c)
-        target_link_libraries(app -Wl,--whole-archive parts -Wl,--no-whole-archive)
+        target_link_libraries(app parts)
         add_test(NAME long COMMAND app)
         set_tests_properties(long PROPERTIES TIMEOUT 0 PROCESSORS 4)
         install(PROGRAMS run.sh DESTINATION bin)
@@ -325,9 +324,8 @@ def test_what_would_change_silently_is_listed(cmake):
     """
     cmake.cmake = tool("cmake")  # Older ones don't list a TIMEOUT of 0.
     recipe = cmake.configure(text).imported()
-    assert "link_flags" not in recipe
     assert 'namespace = "Other::"' in recipe
-    for loss in ["app: -Wl,--whole-archive", "TIMEOUT 0", "PROCESSORS", "run.sh exec"]:
+    for loss in ["TIMEOUT 0", "PROCESSORS", "run.sh exec"]:
         assert loss in cmake.report
 
 

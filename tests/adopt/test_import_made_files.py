@@ -198,5 +198,6 @@ def test_the_compilers_own_dialect_and_mpis_own_libraries(cmake):
         target_link_libraries(ring MPI::MPI_Fortran)
     """
     recipe = cmake.configure(text, languages="CXX Fortran").imported()
-    assert 'sources = ["ring.f90"] uses = [mpi] }' in recipe
+    assert "uses = [mpi]" in recipe
+    assert not any(name in recipe for name in ("open-rte", "open-pal", "hwloc"))
     cmake.run("build")

@@ -29,7 +29,7 @@ def cmake(tmp_path):
 def failures(cmake, text):
     """The tests that fail or are skipped, after a check that ctest says the same of all."""
     sources = set(cmake.root.rglob("*")) | {cmake.root / "CMakeLists.txt"}
-    cmake.recipe_text = cmake.configure(text).imported()
+    cmake.configure(text).imported()
     cmake.call("--build", cmake.cmake_build)
     wanted = cmake.ctest_verdicts()
     shutil.rmtree(cmake.cmake_build)
@@ -147,3 +147,24 @@ def test_a_test_of_cmakes_own_build_never_passes(cmake):
     cmake.configure(text).imported()
     assert "refused: a test that is skipped" in cmake.report
     assert cmake.results(status=None)["refused"]["status"] == "skipped"
+
+
+def test_a_script_that_starts_the_ranks(cmake):
+    cmake.write("ranks.c", """
+        #include <mpi.h>
+        int main(int n, char **v) {
+          MPI_Init(0, 0), MPI_Comm_size(MPI_COMM_WORLD, &n), MPI_Finalize();
+          return n != 2;
+        }
+    """)  # fmt: skip
+    cmake.write("drive.sh", '"$1" -n 2 ./ranks > said && test -e said')
+    text = """
+        find_package(MPI REQUIRED)
+        add_executable(ranks ranks.c)
+        target_link_libraries(ranks MPI::MPI_C)
+        add_test(NAME driven COMMAND sh ${CMAKE_SOURCE_DIR}/drive.sh ${MPIEXEC_EXECUTABLE})
+    """
+    assert '"mpiexec"] procs = 2 launch = false' in cmake.configure(text).imported().replace(
+        ",", ""
+    )
+    assert cmake.results()["driven"]["status"] == "passed"

@@ -8,7 +8,7 @@ from recipe_build.adopt.importer.draft import Draft, RecipeDraft
 from recipe_build.adopt.importer.drafting.paths import File, Finder, Local, Part, Speller, spelt
 from recipe_build.adopt.importer.drafting.programs import need_program
 from recipe_build.adopt.importer.drafting.shell import Script, needs_shell
-from recipe_build.adopt.importer.ordered_sets import unique
+from recipe_build.adopt.importer.ordered_sets import unique, without
 from recipe_build.adopt.importer.reading.custom_commands import OPERATORS, CustomCommand
 from recipe_build.adopt.quoting import quoted
 from recipe_build.base.files import is_within
@@ -26,14 +26,16 @@ class CommandDraft:
         include_names: Mapping[str, Sequence[str]],
         reads: Sequence[str],
     ) -> None:
-        """`reads` are files of CMake's build folder that it may open without naming them."""
+        """`reads` are files that it may open without naming them."""
         self._command = command
         self._recipe = recipe
         self._is_task = command.is_target and not (command.by_default or command.outputs)
         self._words = [word for step in command.steps for word in step]
         self._paths = {self._as_path(word) for word in self._words}
         self._unnamed = [path for path in command.outputs if not self._names(path)]
-        self._linked = [path for path in unique(reads) if not self._names(path, or_folder=False)]
+        self._inputs = unique([*command.depends, *reads])
+        built = filter(recipe.is_built, unique(reads))
+        self._linked = [path for path in built if not self._names(path, or_folder=False)]
         self.root = self._root(include_names)
         self.outputs = {  # The name of each in its folder.
             path: os.path.relpath(path, self.root)
@@ -47,6 +49,7 @@ class CommandDraft:
         command, recipe = self._command, self._recipe
         self._find = find
         self._speller = Speller(recipe, find, self.root)
+        self._speller.needs_files = True
         self._speller.moved |= self.outputs
         steps = [step for step in command.steps if not self._is_idle(step)]
         self._linked = [path for path in self._linked if find(path)]
@@ -54,7 +57,7 @@ class CommandDraft:
         more = self._linked or fetched or marks or not (command.outputs or self._is_task)
         run = None if more or steps[1:] or not steps else self._plain(steps[0], draft)
         draft.set("run", run or self._script(steps, fetched, marks))
-        files = [path for path in command.depends if path not in self._speller.named]
+        files = without(self._inputs, self._speller.named, self.outputs)
         found = (find(path) or (os.path.isfile(path) and recipe.file(path)) for path in files)
         draft.set("inputs", unique(each for each in found if each))
         self._speller.named += files
@@ -136,7 +139,10 @@ class CommandDraft:
             firsts = [before in _STARTS_A_PROGRAM for before in ["&&", *step]]
             script.add([*map(self._in_script, step, firsts)], command.verbatim)
         for path in fetched:  # It writes them among the sources, as it does under CMake.
-            from_there: list[Part] = [File(quoted(self._recipe.relative(os.path.dirname(path)))), "/"]
+            from_there: list[Part] = [
+                File(quoted(self._recipe.relative(os.path.dirname(path))), is_text=True),
+                "/",
+            ]
             script.add([["cp"], [*from_there, os.path.basename(path)], [speller.part(path)]])
         for path in marks:
             script.add([["touch"], [Local(self.outputs[path])]])

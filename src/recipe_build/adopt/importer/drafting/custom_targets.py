@@ -1,23 +1,15 @@
 """Carry over custom targets, and the commands that are part of a target's build."""
 
 import os
+import re
 
 from recipe_build.adopt.importer.draft import RecipeDraft, file_of
 from recipe_build.adopt.importer.drafting.generated import Generated
 from recipe_build.adopt.importer.ordered_sets import unique
 from recipe_build.adopt.importer.reading.custom_commands import CustomCommand
 
-_EDIT_IN_PLACE = (
-    "strip",
-    "objcopy",
-    "patchelf",
-    "chrpath",
-    "ranlib",
-    "ar",
-    "chmod",
-    "setcap",
-    "mv",
-)
+_EDITS_IN_PLACE = re.compile(r"(.*-)?(strip|objcopy|ranlib|ar)|patchelf|chrpath|chmod|setcap|mv")
+_UNDOES = re.compile(r"clean|uninstall", re.IGNORECASE)
 
 
 def add_build_steps(recipe: RecipeDraft, generated: Generated) -> None:
@@ -40,7 +32,9 @@ def add_tasks(recipe: RecipeDraft, generated: Generated) -> None:
     """The programs that only these need may be missing."""
     before = set(recipe.externals)
     for command in generated.made.commands:
-        if command.is_target and not command.by_default:
+        if command.is_target and not command.by_default and _UNDOES.search(command.target):
+            recipe.lose("a command that works on CMake's own build", command.target)
+        elif command.is_target and not command.by_default:
             if not generated.commands_of(command) and not command.steps:
                 recipe.lose("a custom target that only names others", command.target)
             if command.steps or command.obstacle:
@@ -50,8 +44,7 @@ def add_tasks(recipe: RecipeDraft, generated: Generated) -> None:
 
 
 def _after_build(command: CustomCommand, recipe: RecipeDraft, generated: Generated) -> list[str]:
-    programs = {os.path.basename(step[0]).rpartition("-")[2] for step in command.steps}
-    if programs.intersection(_EDIT_IN_PLACE):
+    if any(_EDITS_IN_PLACE.fullmatch(os.path.basename(step[0])) for step in command.steps):
         recipe.lose("a command that changes its file after the link", command.target)
         return []
     name = generated.command(command)

@@ -1,6 +1,7 @@
 """Carry over the files that CMake makes, each when something first asks for it."""
 
 import os
+import re
 from collections.abc import Collection, Iterable, Sequence
 from typing import NamedTuple
 
@@ -170,6 +171,10 @@ class Generated:
             texts.fill_in(draft, recipe, template, filling, name)
             version = self._model.folder.cache.get("CMAKE_PROJECT_VERSION", "")
             texts.set_values(draft, filling, speller, version)
+        elif (file := self._largest_piece(text)) and not os.access(path, os.X_OK):
+            draft = self._declare("command", os.path.basename(name), {path: name})
+            around = map(speller.text, text.split(text_or_empty(file), 1))
+            texts.enclose(draft, recipe, [*around], file, name)
         elif os.path.isfile(path) and texts.can_be_printed(text):
             draft = self._declare("command", os.path.basename(name), {path: name})
             texts.print_text(draft, recipe, [*map(speller.text, text.splitlines())], name, path)
@@ -181,6 +186,16 @@ class Generated:
             return None
         self._finish(draft, speller)
         return Output(draft.name, name)
+
+    def _largest_piece(self, text: str) -> str | None:
+        """A file of the project that CMake read, and that makes up most of a text."""
+        own = (
+            p for p in unique(self.made.read) if self._recipe.is_source(p) and p not in self.made
+        )
+        pieces = ((path, text_or_empty(path)) for path in own)
+        return next(
+            (p for p, piece in pieces if len(piece) * 2 > len(text) and piece in text), None
+        )
 
     def _declare_command(self, command: CustomCommand) -> None:
         names = {path: self.include_names.get(path, []) for path in command.outputs}
@@ -207,15 +222,16 @@ class Generated:
 
     def _reads(self, command: CustomCommand) -> Sequence[str]:
         """What it depends on in the build folder, and what its scripts name in its own."""
-        words = [os.path.join(command.cwd, word) for step in command.steps for word in step]
-        scripts = [self.made.original(word) for word in words if not is_code(word)]
-        own = [path for path in scripts if self._recipe.is_source(path) or path in self.made.texts]
-        text = "".join(map(text_or_empty, own))
-        beside = [path for path in self.made if os.path.dirname(path) == command.cwd]
-        named = [p for p in beside if os.path.basename(p) in text and p not in self.made.outputs]
-        needed = [path for path in command.depends if path in self.made or path in self._artifacts]
-        is_near = [path for path in needed if is_within(path, command.cwd) or path in self.made]
-        return [path for path in [*is_near, *named] if self._recipe.is_built(path)]
+        made, cwd = self.made, command.cwd
+        words = [os.path.join(cwd, word) for step in command.steps for word in step]
+        scripts = [made.original(word) for word in words if not is_code(word)]
+        own = [path for path in scripts if self._recipe.is_source(path) or path in made.texts]
+        named = set(re.findall(r"[\w.+-]+", " ".join(map(text_or_empty, own))))
+        beside = (f"{cwd}/{name}" for name in sorted(named))
+        is_there = os.path.isfile if self._recipe.is_source(cwd) else made.__contains__
+        found = [path for path in beside if is_there(path) and path not in made.outputs]
+        programs = [p for p in command.depends if p in self._artifacts and is_within(p, cwd)]
+        return [*(path for path in command.depends if path in made), *programs, *found]
 
     def _is_mark(self, path: str, command: CustomCommand) -> bool:
         """An output that is never written makes CMake's build run the command every time."""

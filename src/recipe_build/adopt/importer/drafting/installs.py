@@ -2,19 +2,18 @@
 
 import os
 import re
-from collections.abc import Sequence
 
-from recipe_build.adopt.importer.draft import Draft, RecipeDraft, file_of, named
+from recipe_build.adopt.importer.draft import Draft, RecipeDraft, Setting, file_of, named
 from recipe_build.adopt.importer.drafting.generated import Generated
 from recipe_build.adopt.importer.drafting.includes import is_code
 from recipe_build.adopt.importer.ordered_sets import unique
 from recipe_build.adopt.importer.reading.file_api import CMakeModel, Json, target_name
+from recipe_build.adopt.importer.reading.folder_rules import folder_rules
 from recipe_build.adopt.quoting import free_name, quoted
 from recipe_build.base.files import is_within
 
 _USUAL_PLACE = re.compile(r"bin|lib(32|64)?(/[\w.]+-linux-\w+)?")
 _FROM_AN_EXPORT = re.compile(r".*([Cc]onfig|[Vv]ersion)\.cmake|.*\.pc")
-_KEYWORDS = ("DIRECTORY", "DESTINATION", "TYPE", "FILES_MATCHING", "PATTERN", "REGEX", "EXCLUDE")
 
 
 def add_installs(model: CMakeModel, recipe: RecipeDraft, generated: Generated) -> None:
@@ -54,7 +53,7 @@ class _Installs:
                 elif not (absent and rule.get("isOptional")):
                     add = self._folder if rule["type"] == "directory" else self._file
                     add(path, os.path.normpath(f"{to}/{entry['to']}"))
-        else:
+        elif rule["type"] != "cxxModuleBmi":  # CMake lists one even where there are no modules.
             self._recipe.lose(f"an install rule of the kind `{rule['type']}`")
 
     def _export(self, rule: Json, to: str) -> None:
@@ -95,56 +94,48 @@ class _Installs:
             ):
                 self._target(target.name, to)
                 return
-        file = self._installed_file(path)
+        file = self._installed_file(path, name)
+        if not file and name.endswith(".mod"):
+            return  # A library's Fortran modules are installed with it.
         if not file:
             recipe.lose(f"installing {name}, which CMake makes")
             return
-        if name != os.path.basename(path):
-            recipe.lose(f"installing {os.path.basename(path)} under the name {name}")
         if path in self._programs and os.path.isfile(path) and not os.access(path, os.X_OK):
             recipe.lose(f"making {name} executable: an installed file has the mode of its source")
         self._extend(to or ".", file)
 
-    def _installed_file(self, path: str) -> str | None:
-        recipe, generated, name = self._recipe, self._generated, os.path.basename(path)
-        if not recipe.is_built(path) and path not in generated.made:
-            return recipe.file(path)
-        if _FROM_AN_EXPORT.fullmatch(name) or name.endswith(".mod"):
+    def _installed_file(self, path: str, name: str) -> str | None:
+        """What stands for it, under that name."""
+        recipe, generated = self._recipe, self._generated
+        is_made = recipe.is_built(path) or path in generated.made
+        if is_made and (_FROM_AN_EXPORT.fullmatch(name) or name.endswith(".mod")):
             return None
         keeps_name = os.path.basename(generated.made.original(path)) == name
-        return (keeps_name and generated.find(path)) or generated.written(
-            generated.output(path, name)
-        )
+        found = keeps_name and (generated.find(path) if is_made else recipe.file(path))
+        return found or generated.written(generated.output(path, name))
 
     def _folder(self, path: str, to: str) -> None:
         recipe, path = self._recipe, self._generated.made.original(path)
+        rules = folder_rules(self._model, path, to)
         for file in filter(is_code, self._generated.files):
-            if is_within(file, path):
+            if is_within(file, path) and rules.allow(file, path):
                 self._file(file, to + file.removeprefix(path))
         if recipe.is_built(path):
             made = os.path.relpath(path, recipe.build_dir)
             recipe.lose(f"installing the folder {made}, which CMake makes, but for its headers")
             return
         relative = recipe.relative(path)
-        draft = self._draft("install", f"{to} {path}", relative)
-        patterns = [
-            quoted(os.path.normpath(f"{relative}/**/{each}")) for each in self._patterns(path)
-        ]
-        draft.settings["files"] = f"glob({', '.join(patterns)})" if patterns else [quoted(relative)]
-        draft.settings |= {"from": quoted(relative), "to": quoted(to)}
-
-    def _patterns(self, path: str) -> Sequence[str]:
-        """The reply leaves out which of a folder's files are meant."""
-        for call in self._model.calls_of("install"):
-            sections = call.sections(_KEYWORDS)
-            given = dict(sections)
-            folders = [call.in_source(w) for w in given.get("DIRECTORY", ())]
-            if path in folders:
-                if "EXCLUDE" in given or "REGEX" in given:
-                    self._recipe.lose(f"which files of {self._recipe.relative(path)} are installed")
-                elif "FILES_MATCHING" in given:
-                    return [words[0] for key, words in sections if key == "PATTERN" and words]
-        return ()
+        present = sorted(f"{d}/{name}" for d, _, names in os.walk(path) for name in names)
+        chosen = [f for f in present if rules.allow(f, path) and f not in self._generated.made]
+        files: Setting = [quoted(recipe.relative(file)) for file in chosen]
+        if rules.patterns and not any(f in self._generated.made for f in present):
+            patterns = (os.path.normpath(f"{relative}/**/{each}") for each in rules.patterns)
+            files = f"glob({', '.join(map(quoted, patterns))})"
+        elif chosen == present:
+            files = [quoted(relative)]
+        if files:
+            draft = self._draft("install", f"{to} {path}", relative)
+            draft.settings |= {"files": files, "from": quoted(relative), "to": quoted(to)}
 
     def _extend(self, to: str, file: str) -> None:
         draft = self._draft("install", to, to)

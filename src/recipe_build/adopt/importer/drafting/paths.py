@@ -19,9 +19,12 @@ class File(NamedTuple):
     """One of the sources, as a quoted path; or else an expression for a built file."""
 
     written: str
+    is_text: bool = False  # Unlike a `path()`, that need not be there.
 
     @property
     def argument(self) -> str:
+        if self.is_text:
+            return f'"{self.in_quotes}"'
         return f"path({self.written})" if self.written.startswith('"') else self.written
 
     @property
@@ -54,6 +57,7 @@ class Speller:
         self.folder = folder if recipe.is_built(folder) else recipe.build_dir
         self.moved: dict[str, str] = {}  # Files and folders that have a place there, by that name.
         self.relocated: dict[str, str] = {}  # The same for build paths that nothing else explains.
+        self.needs_files = False  # Whether each `path()` becomes an input of the build.
         self.named: list[str] = []  # The files that it has written in any other way.
         roots = sorted({recipe.source_dir, recipe.build_dir}, key=len, reverse=True)
         self._root = re.compile(rf"(?:{'|'.join(map(re.escape, roots))})(?![\w.+@-])")
@@ -86,7 +90,7 @@ class Speller:
             return File(found)
         if not recipe.is_built(path):
             self.named.append(path)
-            return File(recipe.file(path))
+            return File(recipe.file(path), is_text=self.needs_files and not os.path.isfile(path))
         start = self.folder if is_within(path, self.folder) else recipe.build_dir
         return Local(self.relocated.setdefault(path, os.path.relpath(path, start)))
 

@@ -22,7 +22,6 @@ from recipe_build.adopt.importer.reading.compile_groups import (
     Group,
     flag_units,
     groups_of,
-    has_default_dialect,
 )
 from recipe_build.adopt.importer.reading.file_api import CMakeModel
 from recipe_build.adopt.importer.reading.interface_properties import interface_properties
@@ -196,10 +195,10 @@ class _Targets:
         writer.add(draft, "", private, needs)
         for group in groups:
             draft.settings |= {k: v for k, v in group.scalars.items() if k not in draft.settings}
-        if "extensions" not in draft.settings and any(map(has_default_dialect, groups)):
-            draft.set("extensions", "true")
         writer.add(draft, "public.", public, links.needs(name, True, public["packages"]))
         add_source_blocks(draft, self._recipe, self._generated, groups, own, writer)
+        if draft.settings.get("extensions") == "false":
+            del draft.settings["extensions"]
         draft.folder = os.path.dirname(groups[0].sources[0]) if groups else ""
         return draft
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from recipe_build.adopt.ctest.command import Command, command_of
 from recipe_build.adopt.ctest.listing import Fixtures, ListedTest, list_tests
 from recipe_build.adopt.ctest.suite import NOT_HONOURED
+from recipe_build.adopt.ctest.wrappers import wrapped_job
 from recipe_build.adopt.importer.draft import Draft, RecipeDraft, file_of
 from recipe_build.adopt.importer.drafting.dependencies import Dependencies
 from recipe_build.adopt.importer.drafting.generated import Generated
@@ -19,11 +20,12 @@ from recipe_build.adopt.importer.drafting.working_folders import (
     data_of,
     top_folder,
 )
-from recipe_build.adopt.importer.ordered_sets import unique
+from recipe_build.adopt.importer.ordered_sets import unique, without
 from recipe_build.adopt.importer.reading.file_api import CMakeModel
 from recipe_build.adopt.quoting import literal, quoted
 from recipe_build.base.files import is_within, text_or_empty
 from recipe_build.base.walks import leaders
+from recipe_build.run.launching.mpiexec_line import NAME
 
 _LOST = [*NOT_HONOURED, "TIMEOUT_AFTER_MATCH", "RESOURCE_GROUPS", "GENERATED_RESOURCE_SPEC_FILE"]
 _LOST += ("SKIP_REGULAR_EXPRESSION",)
@@ -117,11 +119,12 @@ class _Tests:
             recipe.lose(f"a test that is skipped, since {reason}", test.name)
             draft.set("skip", quoted(reason))
             return _Test(draft, [need_program(recipe, "false")], None, None, "")
+        command = self._with_ranks(draft, test, command)
+        words = list(command.words)
         speller, cwd = self._speller(test, words)
         owner = self._executables.get(self._generated.made.original(words[0]))
         run = self._program(words[0], test, speller)
         run += [self._argument(word, test, speller, owner is not None) for word in words[1:]]
-        self._add_ranks(draft, test, command)
         self._add_environment(draft, test, command, speller)
         for file in test.items("REQUIRED_FILES"):
             path = os.path.normpath(os.path.join(test.folder, file))
@@ -179,6 +182,8 @@ class _Tests:
 
     def _program(self, path: str, test: ListedTest, speller: Speller) -> list[str]:
         recipe = self._recipe
+        if path == "mpiexec":
+            return [need_program(recipe, "env"), quoted(path)]
         part = speller.part(path) if recipe.is_source(path) or recipe.is_built(path) else None
         if isinstance(part, File):
             return [part.argument]
@@ -202,15 +207,25 @@ class _Tests:
             return literal(os.path.relpath(path, test.folder))  # It may change its copy.
         return speller.argument(word)
 
-    def _add_ranks(self, draft: Draft, test: ListedTest, command: Command) -> None:
+    def _with_ranks(self, draft: Draft, test: ListedTest, command: Command) -> Command:
+        """A script that starts the ranks itself is handed the launcher on the test's PATH."""
+        job = None if command.launcher else wrapped_job(test, command)
+        if job and not job.picks_hosts and NAME.fullmatch(os.path.basename(job.launcher)):
+            path = re.compile(rf"(?<![\w./]){re.escape(job.launcher)}(?![\w.-])")
+            words = [path.sub("mpiexec", word) for word in command.words]
+            env = {name: text and path.sub("mpiexec", text) for name, text in command.env.items()}
+            command = Command(words, env, job.launcher, job.ranks or 1, job.ppn)
+            draft.set("launch", "false")
+            if not job.ranks:
+                self._recipe.lose("how many ranks its script starts: set `procs`", test.name)
         if command.launcher:
-            draft.set(
-                "procs", f'"{command.ranks}:{command.ppn}"' if command.ppn else str(command.ranks)
-            )
+            ranks, ppn = command.ranks, command.ppn
+            draft.settings = {"procs": f'"{ranks}:{ppn}"' if ppn else str(ranks), **draft.settings}
             draft.set("mpi_args", [*map(literal, command.mpi_args)])
             self._recipe.need("package", "mpi")
         elif command.obstacle:
             self._recipe.lose(f"its process map: the command {command.obstacle}", test.name)
+        return command
 
     def _add_environment(
         self, draft: Draft, test: ListedTest, command: Command, speller: Speller
@@ -231,7 +246,11 @@ class _Tests:
 
     def _add_scheduling(self, draft: Draft, test: ListedTest, command: Command) -> None:
         fixtures = self._fixtures
-        earlier = [name for name in test.items("DEPENDS") if name != test.name]
+        # ctest lists what a cleanup comes after among its DEPENDS.
+        cleaned = fixtures.predecessors(
+            test._replace(properties={**test.properties, "DEPENDS": ()})
+        )
+        earlier = without(test.items("DEPENDS"), [test.name], cleaned)
         after = [name for name in unique(earlier + fixtures.setups(test)) if name in self._enabled]
         draft.set("after", [*map(quoted, after)])
         as_user = {**test.properties, "FIXTURES_REQUIRED": test.items("FIXTURES_SETUP")}

@@ -51,6 +51,15 @@ def print_text(draft: Draft, recipe: RecipeDraft, lines: list[str], output: str,
     _captures(draft, recipe, "printf", form, output, like)
 
 
+def enclose(draft: Draft, recipe: RecipeDraft, around: list[str], file: str, output: str) -> None:
+    """Write a file of the project between two texts."""
+    script = """'printf %s "$1" && cat "$2" && printf %s "$3"'"""
+    before, after = around
+    words = [before, f"path({recipe.file(file)})", after]
+    draft.set("run", [need_program(recipe, "sh"), '"-c"', script, '"sh"', *words])
+    draft.settings |= {"outputs": [quoted(output)], "capture": "true"}
+
+
 def _captures(
     draft: Draft, recipe: RecipeDraft, program: str, words: list[str], output: str, like: str
 ) -> None:

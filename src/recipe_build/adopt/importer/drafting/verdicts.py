@@ -16,7 +16,7 @@ _FAILS = "[ $code -gt 0 -a $code -lt 126 -o $code -gt 159 ]"
 
 def add_verdict(draft: Draft, test: ListedTest, recipe: RecipeDraft) -> str:
     """Gives a condition on `$code` for a shell to end with, where one exit code can't say it."""
-    get, alone = test.properties.get, "procs" not in draft.settings
+    get, alone = test.properties.get, "procs" not in draft.settings or "launch" in draft.settings
     wanted, refused = (_pattern(test, f"{key}_REGULAR_EXPRESSION") for key in ("PASS", "FAIL"))
     condition = ""
     if get("WILL_FAIL") and (wanted or refused):

@@ -132,12 +132,13 @@ class WorkingFolders:
         # A text that a command prints doesn't make what it names an input of the test.
         for path in (path for each in spellers[1:] for path in each.named if path in self._built):
             files.setdefault(f"{cwd}/{os.path.basename(path)}", file_of(self._built[path]))
-        folders = [*places, *map(os.path.dirname, places.keys() - {cwd})]
-        folders += [f"{cwd}/{part}" for word in mentions for part in (word, os.path.dirname(word))]
-        for folder in sorted(set(map(os.path.normpath, folders)) & self._made.folders):
-            place = _placed(folder, places | {self._recipe.build_dir: cwd})
-            taken = [cwd, *files, *left]
-            if self._recipe.is_built(folder) and not any(is_within(p, place) for p in taken):
+        folders = {os.path.dirname(p): os.path.dirname(to) for p, to in places.items() if p != cwd}
+        for word in mentions:
+            paths = (os.path.normpath(f"{cwd}/{part}") for part in (word, os.path.dirname(word)))
+            folders |= {path: path for path in paths if path not in self._model.build_dirs}
+        for folder, place in sorted((folders | places).items(), reverse=True):
+            is_there = folder in self._made.folders and self._recipe.is_built(folder)
+            if is_there and not any(is_within(path, place) for path in [cwd, *files, *left]):
                 files[place] = self._merged(())
         return left | files
 

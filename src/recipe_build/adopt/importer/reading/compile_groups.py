@@ -73,11 +73,6 @@ def groups_of(model: CMakeModel, properties: Properties, name: str) -> list[Grou
     return groups
 
 
-def has_default_dialect(group: Group) -> bool:
-    """With no `-std`, gcc and clang allow GNU extensions, which a recipe's C++ must ask for."""
-    return group.language == "cxx" and "cxx_std" not in group.scalars
-
-
 def _real_sources(path: str) -> list[str]:
     """CMake compiles files of its own for precompiled headers and unity builds."""
     if "/Unity/unity_" in path:
@@ -97,6 +92,8 @@ def _group(model: CMakeModel, group: Json, sources: list[str], more_flags: Seque
     found = Group(LANGUAGES.get(language, language), sources, lists, {}, [])
     for flag in flag_units([*without_profile(model, words, language), *more_flags]):
         _sort_flag(flag, found)
+    if language == "CXX":  # With no `-std`, the compiler allows GNU extensions.
+        found.scalars.setdefault("extensions", "true")
     for header in group.get("precompileHeaders", ()):
         lists["flags"].append(PAIR.join(["-include", header["header"].strip('<>"')]))
     if language in ("C", "CXX") and any(word.startswith("-Werror") for word in words):
@@ -118,7 +115,7 @@ def _sort_flag(flag: str, group: Group) -> None:
     if standard:
         key = "cxx_std" if standard[2] else "c_std"
         group.scalars[key] = _DRAFTS.get(standard[3], standard[3])
-        group.scalars.update({"extensions": "true"} if standard[1] == "gnu" else {})
+        group.scalars["extensions"] = "true" if standard[1] == "gnu" else "false"
     elif architecture and group.language in ("cuda", "hip"):
         names = re.findall(r"(?:sm|compute)_\w+|gfx\w+", architecture[1])
         group.architectures.extend(name.replace("compute", "sm") for name in names)

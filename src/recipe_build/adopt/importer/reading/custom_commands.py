@@ -49,6 +49,8 @@ def custom_commands(model: CMakeModel) -> list[CustomCommand]:
     expressions, commands = Expressions(model), list[CustomCommand]()
     for call in model.calls_of("add_custom_command", "add_custom_target"):
         command = _command(call, model, expressions)
+        if any(word.startswith("TEST_EXECUTABLE=") for word in call.words):
+            continue  # It lists a test framework's cases for ctest.
         if "APPEND" in call.words:
             for earlier in (c for c in commands if c.outputs[:1] == command.outputs[:1]):
                 earlier.steps += command.steps

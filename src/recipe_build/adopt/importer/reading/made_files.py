@@ -33,6 +33,7 @@ class MadeFiles:
         self._expressions = Expressions(model)
         self.copies: dict[str, str] = {}  # The original of each copy or link, of a file or folder.
         self.texts: dict[str, str | None] = {}  # What configuring wrote, each with its template.
+        self.read: list[str] = []  # The files that a written text may be put together from.
         self.folders: set[str] = {model.build_dir, *model.build_dirs}
         for call in model.calls_of("configure_file", "file", "execute_process"):
             try:
@@ -94,6 +95,8 @@ class MadeFiles:
         given = {key: values[0] for key, values in sections if values}
         if action in ("WRITE", "APPEND"):
             self.texts.setdefault(call.in_source(words[0]), None)
+        elif action == "READ":
+            self.read.append(call.in_source(words[0]))
         elif action == "TOUCH":
             paths = map(call.in_source, words)
             empty = (path for path in paths if os.path.isfile(path) and not os.path.getsize(path))

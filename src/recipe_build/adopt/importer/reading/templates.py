@@ -1,6 +1,7 @@
 """Work out the values that CMake filled a template with, from the template and what it wrote."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -42,8 +43,9 @@ def _other_spellings(template: str) -> dict[str, str]:
 
 def _lines_written(template: str, output: str, switches: dict[str, bool]) -> Iterator[str]:
     """The template's lines, with each `#cmakedefine` as it came out."""
-    undefined = set(re.findall(r"/\* #undef (\w+) \*/", output))
-    ones = set(re.findall(r"#[ \t]*define[ \t]+(\w+) 1\b", output))
+    changed = "\n".join((Counter(output.splitlines()) - Counter(template.splitlines())).keys())
+    undefined = set(re.findall(r"/\* #undef (\w+) \*/", changed))
+    ones = set(re.findall(r"#[ \t]*define[ \t]+(\w+) 1\b", changed))
     for line in template.splitlines():
         if define := _DEFINE.search(line):
             space, numeric, name = define.groups()
