@@ -194,11 +194,12 @@ def test_changed_runs_only_what_came_out_differently(scene):
 
 
 def test_fail_fast_stops_the_build_and_still_cleans_up(scene):
-    scene.declare(a='cleanup = ["ttidy"]', b="", tidy="")
+    scene.declare(a='cleanup = ["ttidy"]', b="", tidy="", huge="gpus = 99")
+    scene.on("compile-huge", "await never")
     scene.source("a", status=1)
     scene.on("compile-b", "await never")
-    statuses = scene.statuses("-j3", "--fail-fast", status=1)
-    assert statuses == {"ta": "failed", "tb": "not_run", "ttidy": "passed"}
+    statuses = scene.statuses("-j4", "--fail-fast", status=1)
+    assert statuses == {"ta": "failed", "tb": "not_run", "ttidy": "passed", "thuge": "skipped"}
     scene.on("compile-b", "")
     assert scene.statuses("--filter", "tb") == {"tb": "passed"}
 
@@ -239,9 +240,9 @@ def test_one_presets_tests_run_while_another_builds(scene):
 
 def test_a_script_waits_for_programs_that_it_does_not_name(scene):
     script = 'test script { run = [path("/bin/sh"), "-c", "../../../bin/a"] }'
-    scene.declare(script, a="")
+    scene.declare(script, a="", b='after = ["script"]')
     scene.on("compile-a", "sleep 0.3")
-    assert scene.statuses("-j2") == {"script": "passed", "ta": "passed"}
+    assert scene.statuses("-j2") == {"script": "passed", "ta": "passed", "tb": "passed"}
 
 
 def test_a_server_that_the_build_starts_outlives_the_run(scene):

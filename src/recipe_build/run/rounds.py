@@ -126,6 +126,7 @@ class _Round:
         self._suffix = suffix
         self._tests = {test.name: test for test in tests}
         self._awaited = {name for test in tests for name in (*test.after, *test.follows)}
+        self._admitted: set[str] = set()
         self._results: _Results = {}
         self._referee = Referee(tests, runner.settings.baseline)
         self._failures: dict[str, list[Result]] = {}
@@ -147,6 +148,9 @@ class _Round:
                 self._wait()
                 self._finish_ended()
             self._write_logs()
+        if self._intake and self._feed:  # A stop changes nothing for those that can't run here.
+            unseen = (test for test in self._feed.selected() if test.name not in self._admitted)
+            self._admit([test for test in unseen if isinstance(self._runner.plan(test), Result)])
         for result in self._referee.remaining():
             self._announce(result)
         reason = INTERRUPTED if self._supervisor.interrupted else "stopped by --fail-fast"
@@ -160,6 +164,7 @@ class _Round:
 
     def _admit(self, tests: Sequence[Test]) -> None:
         settings, jobs = self._settings, []
+        self._admitted.update(test.name for test in tests)
         for test in tests:
             if isinstance(plan := self._runner.plan(test), Result):
                 self._record(plan)

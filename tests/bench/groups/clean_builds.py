@@ -30,4 +30,4 @@ def examples(options):
         for folder in ["build", newest]:
             log = (source / folder / ".ninja_log").read_text().splitlines()[1:]
             objects = {row[3] for row in map(str.split, log) if row[3].endswith(".o")}
-            print(f"  compiles in {folder}/: {len(objects)}")
+            print(f"  objects in {folder}/: {len(objects)}")

@@ -61,7 +61,8 @@ class OverlappingBuild:
         self._session = session
         self._tests = {test.name: test for test in session.entries(session.tests)}
         self._groups = groups_of(self._tests, session.manifest)
-        self._gate = Gate(self._tests.values(), self._groups)
+        self._gate = Gate(self._tests.values(), self._groups, session.manifest.build_dir)
+        self._awaited = {name for t in self._tests.values() for name in (*t.after, *t.follows)}
         self._builds = Builds(session.suite, outputs, session.spans, stack)
         self._unchanged: collections.deque[Sequence[Test]] = collections.deque()
         self._patience = dict.fromkeys(session.failures, math.inf)  # Until when, by test.
@@ -125,7 +126,7 @@ class OverlappingBuild:
             return not session.only_changed
         passed_with = session.history.passed_with(test.name) or ""  # Its partner's may follow.
         if passed_with.startswith(session.inputs[test.name]) and test.name not in session.unbuilt:
-            return test.name in self._gate.awaited and not session.only_changed
+            return test.name in self._awaited and not session.only_changed
         if passed_with:
             self._patience[test.name] = time.monotonic() + _PATIENCE
         return True

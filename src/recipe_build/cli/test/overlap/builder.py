@@ -67,7 +67,8 @@ class Builder:
         """After any error it ends with no answer. A plain build will meet that error again."""
         try:
             for each in (*earlier, self):
-                each._close_runners_ends()
+                os.close(each._grants)
+                each._close_readers()
             os.dup2(self._output.writer, 1)
             for descriptor in (self._requests.writer, grants):
                 os.set_inheritable(descriptor, True)
@@ -158,12 +159,13 @@ class Builder:
 
     def close(self) -> None:
         """Call `stop` first."""
+        os.close(self._grants)  # No command waits for a turn now.
         while self._is_at_work and not self._connection.poll(0.01):
             self._output.lines()
-        self._close_runners_ends()
+        self._close_readers()
         os.waitpid(self._pid, 0)
 
-    def _close_runners_ends(self) -> None:
+    def _close_readers(self) -> None:
         self._connection.close()
-        for descriptor in (self._output.reader, self._requests.reader, self._grants):
-            os.close(descriptor)
+        os.close(self._output.reader)
+        os.close(self._requests.reader)

@@ -7,9 +7,11 @@ import graphlib
 import os
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from recipe_build.base.files import is_within
 from recipe_build.base.walks import reachable
 from recipe_build.cli.test.building import outputs_for
 from recipe_build.cli.test.overlap.builds import Group
+from recipe_build.state import layout
 from recipe_build.state.manifest import Manifest, Test
 
 _WHOLE_BUILD: Group = ()
@@ -18,6 +20,13 @@ _WHOLE_BUILD: Group = ()
 def _unit_of(test: Test) -> str:
     """Tests that the runner must be given together have the same."""
     return f"\0{test.scratch}" if test.scratch else test.name
+
+
+def _may_use_more(test: Test, build_dir: str) -> bool:
+    """Than it names: it names nothing that is built, or is given a folder of such files."""
+    given = (path for path in (test.cwd, *test.inputs) if path and is_within(path, build_dir))
+    folders = (layout.PROGRAMS, layout.LIBRARIES)
+    return not test.builds or any(p == build_dir or os.path.basename(p) in folders for p in given)
 
 
 def groups_of(tests: Mapping[str, Test], manifest: Manifest) -> dict[str, Group]:
@@ -41,9 +50,10 @@ class Gate:
     Units that wait for each other never are, and so are left for the end of the build.
     """
 
-    def __init__(self, tests: Collection[Test], groups: Mapping[str, Group]) -> None:
+    def __init__(
+        self, tests: Collection[Test], groups: Mapping[str, Group], build_dir: str
+    ) -> None:
         units = {test.name: _unit_of(test) for test in tests}
-        self.awaited = {name for test in tests for name in (*test.after, *test.follows)}
         self._members: dict[str, list[Test]] = {}
         self._order: graphlib.TopologicalSorter[str | Group] = graphlib.TopologicalSorter()
         for test in tests:
@@ -53,9 +63,7 @@ class Gate:
             self._order.add(unit, *earlier)
             if groups[test.name]:
                 self._order.add(unit, groups[test.name])
-            # One that names nothing that is built may well look for programs by itself.
-            names_nothing = not (test.builds or test.disabled or test.name in self.awaited)
-            if names_nothing or test.measures_speed:
+            if not test.disabled and (test.measures_speed or _may_use_more(test, build_dir)):
                 self._order.add(unit, _WHOLE_BUILD)
         with contextlib.suppress(graphlib.CycleError):
             self._order.prepare()
