@@ -140,8 +140,9 @@ def test_an_upgraded_and_then_a_moved_recipe(app, tmp_path):
     subprocess.run([python, "-m", "recipe_build", "build"], cwd=app.root, check=True)
     assert IDLE in ninja(app.build)
 
-    with open(package / "__init__.py", "a") as file:
-        file.write('__version__ = "99.0"\n')
+    with open(package / "base/release.py", "a") as file:
+        file.write('VERSION = "99.0"\n')
+    (package / "__init__.py").touch()  # An upgrade writes every file anew.
     assert "regenerate" in ninja(app.build)
     assert '"99.0"' in (app.build / ".recipe/generation.json").read_text()
 

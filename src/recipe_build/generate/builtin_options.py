@@ -138,12 +138,12 @@ def unknown_option(flag: str, name: str, project: Project) -> RecipeError:
     if name in VARIABLES:
         message = f"{flag} {name}: this is a variable, not an option"
         return RecipeError(message, help=f"write `{name}=… recipe build`; it is remembered too")
+    message = f"{flag} {name}: there is no such option"
+    if name.upper() in ("PREFIX", "CMAKE_INSTALL_PREFIX"):
+        advice = "give it when installing: `recipe install --prefix DIR`, or set install_prefix"
+        return RecipeError(message, help=advice)
     if name == "profile":
         advice = "choose a profile with --profile"
-    elif name.upper() in ("PREFIX", "CMAKE_INSTALL_PREFIX"):
-        advice = "give it when installing: `recipe install --prefix DIR`, or set install_prefix"
     elif name.startswith("CMAKE_"):
         advice = "choose a profile with --profile, and compilers and prefixes with variables"
-    return unknown_name(
-        f"{flag} {name}: there is no such option", name, project.options, None, advice
-    )
+    return unknown_name(message, name, project.options, None, advice)
