@@ -21,7 +21,7 @@ def add_project_arguments(parser: argparse.ArgumentParser, several_presets: bool
         "-D",
         dest="define",
         metavar="NAME=VALUE",
-        type=_definition,
+        type=definition,
         action="append",
         default=[],
         help="set an option or a switch, and remember it",
@@ -93,7 +93,7 @@ def positive_integer(text: str) -> int:
     return int(text)
 
 
-def _definition(text: str) -> tuple[str, str]:
+def definition(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not name or not equals:
         raise _unlike("NAME=VALUE", text)

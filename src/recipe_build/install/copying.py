@@ -24,7 +24,7 @@ _BLOCK = 1 << 20
 def install(plan: InstallPlan, root: str, build_dir: str) -> Iterator[tuple[str, bool]]:
     """Yields each destination, and whether it changed. `root` is the prefix below `DESTDIR`."""
     for tree in plan.trees:
-        for destination, entry in _contents(tree, (build_dir, os.path.realpath(root))):
+        for destination, entry in tree_contents(tree, (build_dir, os.path.realpath(root))):
             if tree.only is None or destination not in plan.entries:
                 plan.add(destination, entry)
     place_modules(plan)
@@ -45,7 +45,7 @@ def install(plan: InstallPlan, root: str, build_dir: str) -> Iterator[tuple[str,
             raise RecipeError(f"cannot install {path}: {at}{error.strerror}", help=advice) from None
 
 
-def _contents(tree: Tree, left_out: tuple[str, ...]) -> Iterator[tuple[str, Entry]]:
+def tree_contents(tree: Tree, left_out: tuple[str, ...]) -> Iterator[tuple[str, Entry]]:
     """Links within the tree stay links. Others are followed, unless they lead back up."""
 
     def below(source: str, destination: str, above: tuple[str, ...]) -> Iterator[tuple[str, Entry]]:

@@ -1,0 +1,1 @@
+"""What differs between the two builds, one kind of thing a file."""

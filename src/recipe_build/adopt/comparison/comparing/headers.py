@@ -1,0 +1,69 @@
+"""Follow each `#include` in both builds, and see whether it leads to the same file.
+
+Conditions are not evaluated, so this may look at more headers than a compiler reads.
+"""
+
+import functools
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+
+from recipe_build.adopt.comparison.comparing.files import Files
+from recipe_build.adopt.comparison.differences import contrast
+from recipe_build.adopt.comparison.model import Build, real_file
+from recipe_build.base.files import text_or_empty
+
+_INCLUDE = re.compile(r"""(?im)^[ \t]*#?[ \t]*include[ \t]*([<"'])([^>"'\n\0]+)""")
+
+Folders = tuple[str, ...]
+
+
+class Headers:
+    def __init__(self, files: Files) -> None:
+        self._files = files
+        self.text = functools.cache(text_or_empty)
+        self._includes = functools.cache(lambda path: _INCLUDE.findall(self.text(path)))
+        self._find = functools.cache(_find)
+
+    def compare(
+        self,
+        sources: Iterable[tuple[str, str]],
+        their_folders: Folders,
+        our_folders: Folders,
+        read: set[str],
+    ) -> Iterator[str]:
+        """What differs for sources that are compiled alike. `read` gains CMake's files."""
+        files, theirs, ours = self._files, self._files.theirs, self._files.ours
+        pending = list(sources)
+        seen = set(pending)
+        while pending:
+            includer, own_includer = pending.pop()
+            read.add(theirs.original(includer))
+            for mark, name in self._includes(theirs.original(includer)):
+                header = self._header(theirs, name, mark, includer, their_folders)
+                own = self._header(ours, name, mark, own_includer, our_folders)
+                if not header or (header, own or name) in seen:
+                    continue
+                seen.add((header, own or name))
+                if not own:
+                    yield f"the recipe doesn't find {name} (CMake has {files.shown(header)})"
+                elif not files.same(header, own):
+                    yield contrast(name, files.shown(header), files.shown(own))
+                elif theirs.is_source(header) or theirs.is_built(header):
+                    pending.append((header, own))
+
+    def find(self, build: Build, name: str, folders: Sequence[str]) -> str | None:
+        return self._find(build, name, tuple(folders))
+
+    def mention(self, word: str, paths: Iterable[str]) -> bool:
+        return any(word in self.text(path) for path in paths)
+
+    def _header(
+        self, build: Build, name: str, mark: str, includer: str, folders: Folders
+    ) -> str | None:
+        beside = self._find(build, name, (os.path.dirname(includer),)) if mark != "<" else None
+        return beside or self._find(build, name, folders)
+
+
+def _find(build: Build, name: str, folders: Folders) -> str | None:
+    return next(filter(build.has, (real_file(folder, name) for folder in folders)), None)

@@ -1,0 +1,1 @@
+"""Each of the two builds, in the same terms."""
