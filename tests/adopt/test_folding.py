@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from recipe_build.adopt.axes import infer_axes
 from recipe_build.adopt.families import matrices
 from recipe_build.adopt.importer.draft import Draft, RecipeDraft
 from recipe_build.adopt.importer.writing import document, folding
@@ -14,10 +15,20 @@ from recipe_build.adopt.quoting import quoted
 
 def written(drafts):
     recipe = RecipeDraft("/src", "/build", "/src")
-    recipe.targets = {draft.name: draft for draft in drafts}
-    result = document.write(recipe, Draft("project", "demo"), [])
+    recipe.targets = {draft.name: draft for draft in drafts if draft.kind != "test"}
+    recipe.tests = [draft for draft in drafts if draft.kind == "test"]
+    result = document.write(recipe, "/src", Draft("project", "demo"), [], {}, lambda _: False)
     assert not result.mistakes
     return result
+
+
+def text_of(drafts):
+    """Without the project's line, and with single spaces."""
+    return " ".join(written(drafts).texts[""].split()[2:])
+
+
+def launched(name, ranks, *words):
+    return Draft("test", name, {"run": ['"app"', *map(quoted, words)], "procs": str(ranks)})
 
 
 def executable(name, **settings):
@@ -41,7 +52,7 @@ def test_separate_matrices_are_told_apart_from_each_other_and_from_strays():
 def test_missing_cells_become_a_filter(keep, head):
     cells = [cell for cell in itertools.product([1, 2, 3, 4], repeat=2) if keep(*cell)]
     result = written([executable(f"t_{a}_{b}") for a, b in cells])
-    assert head in result.text
+    assert head in result.texts[""]
 
 
 def test_a_loop_that_means_something_else_is_not_kept(monkeypatch):
@@ -69,8 +80,8 @@ def test_every_fold_passes_the_check_at_once(data):
             drafts.append(draft)
     texts = []
     with pytest.MonkeyPatch.context() as patch:
-        meaning = document._meaning
-        patch.setattr(document, "_meaning", lambda text: texts.append(text) or meaning(text))
+        meaning = document.meaning
+        patch.setattr(document, "meaning", lambda *given: texts.append(given) or meaning(*given))
         written(drafts)
     assert len(texts) == 2, texts[1]
 
@@ -86,13 +97,48 @@ def test_values_of_several_words_and_a_triangle_of_numbers():
     )
 
 
-def test_a_repeated_list_gets_a_name():
+def test_what_only_some_share_becomes_a_template():
     flags = ['"-Wall"', '"-Wextra"', '"-Wshadow"', '"-Wconversion"', '"-Wcast-qual"']
-    odd = [
-        executable(n, flags=flags, defines=[f'"{d}"']) for n, d in zip("abc", "XYZ", strict=True)
-    ]
-    for draft in odd:
-        draft.folder = draft.name
-    text = written(odd).text
+    strict = [Draft("executable", n, {"sources": [f'"{n}{n}.c"'], "flags": flags}) for n in "abcd"]
+    strict[0].settings["flags"] = [*flags, '"-O1"']
+    text = text_of([*strict, executable("lax")])
     assert text.count("-Wall") == 1
-    assert text.count("flags = warnings") == 3
+    assert text.count("warnings()") == 5
+    assert 'executable a { warnings() sources = ["aa.c"] flags += ["-O1"] }' in text
+
+
+def test_members_that_each_differ_make_no_ladder():
+    tests = [
+        launched(f"{algo}_{ranks}", ranks, f"--level={level}")
+        for level, algo in enumerate(["ring", "tree", "star", "mesh"], 10)
+        for ranks in (1, 2, 4)
+    ]
+    text = text_of([executable("app"), *tests])
+    assert " if " not in text
+    assert text.count("for ranks in [1, 2, 4] {") == 1
+    assert 'test "tree_{ranks}" { run = ["app", "--level=11"], procs = ranks }' in text
+
+
+def test_a_value_is_found_inside_a_word_of_capitals():
+    cells = itertools.product(["Left", "Right"], ["Add", "Cut", "Net_a"])
+    text = text_of([executable(f"{a}_{b}", defines=[f'"Check{b}On{a}"']) for a, b in cells])
+    assert text.count("defines") == 1
+
+
+RANKED = {
+    f"{start}-p{ranks}{middle}-k{tiles}": ranks
+    for start, middle in [("blend", ""), ("blend", "-w1"), ("blend", "-z2"), ("long-haul", "")]
+    for ranks in (1, 2, 3)
+    for tiles in (2, 4)
+}
+GRID = {f"grid_{rows}x{columns}": rows * columns for rows in (1, 2) for columns in (1, 2, 3)}
+
+
+def test_the_ranks_are_an_axis_wherever_they_stand_in_a_name():
+    ranks = RANKED | GRID
+    axes = infer_axes({name: [f"ranks={count}"] for name, count in ranks.items()})
+    assert {name: int(axes[name]["ranks"]) for name in ranks} == ranks
+    assert len({tuple(each.items()) for each in axes.values()}) == len(ranks)
+    text = text_of([executable("app"), *itertools.starmap(launched, ranks.items())])
+    assert text.count("procs =") == text.count("procs = ranks") <= 3
+    assert "ranks in [n * x]" in text

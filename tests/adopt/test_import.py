@@ -68,8 +68,8 @@ def test_libraries_of_every_type(cmake, newest, generator):
     recipe = cmake.configure(text, "-DCMAKE_BUILD_TYPE=Release", generator=generator).imported()
     assert 'defaults target { c_std = 11 flags = ["-Wall"] }' in recipe
     assert 'executable app { sources = ["app.c"] uses = [core] install = true test runs }' in recipe
-    assert 'public { includes = ["core/include"], defines = ["LEVEL=3"], uses = [api] }' in recipe
-    assert 'source "core/odd.c" { defines = ["ODD=1"], c_flags = ["-w"] }' in recipe
+    assert 'public { includes = ["include"], defines = ["LEVEL=3"], uses = [api] }' in recipe
+    assert 'source "odd.c" { defines = ["ODD=1"], c_flags = ["-w"] }' in recipe
     assert not any(word in recipe for word in ("NDEBUG", "-O3", "NEVER", "EXPORTS", "Not imported"))
     assert statuses(cmake) == {"runs": "passed"}
     cmake.run("install", "--prefix", "prefix")

@@ -11,6 +11,7 @@ from recipe_build.adopt.ctest.listing import Listed, list_tests
 from recipe_build.adopt.importer import project as importing
 from recipe_build.adopt.importer.drafting import tests
 from recipe_build.adopt.importer.reading import file_api, trace
+from recipe_build.adopt.importer.writing.destination import Destination
 from recipe_build.base.diagnostics import Source
 from recipe_build.syntax.parser import parse
 from support import MAIN
@@ -65,7 +66,8 @@ def importer(folder):
             mock.patch.object(tests, "list_tests", lambda folder: [Listed(*t) for t in listed]),
         ):
             try:
-                written = importing.import_project(cmake_folder, str(project.root)).text
+                destination = Destination(str(project.root), one_file=True)
+                written = importing.import_project(cmake_folder, destination).texts[""]
                 parse(Source("build.recipe", written.encode(errors="surrogateescape").decode()))
             except Exception as error:
                 error.add_note(ascii(chosen))

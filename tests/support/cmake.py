@@ -29,10 +29,10 @@ class CMakeProject(Project):
         assert done.returncode == 0, done.stdout + done.stderr
 
     def imported(self):
-        """Import it, and give the recipe's text, in which all white space is single spaces."""
+        """Import it, and give the text of its files, in which all white space is single spaces."""
         self.report = self.run("import", self.cmake_build).stdout
         self.run("fmt", "--check")
-        text = (self.root / "build.recipe").read_text()
+        text = "".join(file.read_text() for file in sorted(self.root.rglob("build.recipe")))
         assert str(self.root) not in text
         return " ".join(text.split())
 

@@ -15,15 +15,18 @@ from recipe_build.adopt.importer.drafting.installs import add_installs
 from recipe_build.adopt.importer.drafting.targets import add_targets
 from recipe_build.adopt.importer.drafting.tests import add_tests
 from recipe_build.adopt.importer.reading.file_api import read_model
-from recipe_build.adopt.importer.writing.document import loss_line, write
+from recipe_build.adopt.importer.writing.destination import Destination
+from recipe_build.adopt.importer.writing.homes import declared_places
+from recipe_build.adopt.importer.writing.notes import loss_line, merged
 from recipe_build.adopt.quoting import quoted
 from recipe_build.base.diagnostics import counted
 
+_NOT_UTF8 = re.compile("[\udc80-\udcff]")
 _PROFILES = {"": "debug", "debug": "debug", "relwithdebinfo": "relwithdebinfo"}
 
 
 class Imported(NamedTuple):
-    text: str
+    texts: dict[str, str]  # Of each file, by its folder from the top one.
     targets: int
     tests: int
     loops: int
@@ -32,9 +35,9 @@ class Imported(NamedTuple):
     environment: dict[str, str]  # What makes recipe find what CMake did.
 
 
-def import_project(folder: CMakeFolder, recipe_dir: str) -> Imported:
+def import_project(folder: CMakeFolder, destination: Destination) -> Imported:
     model = read_model(folder)
-    recipe = RecipeDraft(model.source_dir, model.build_dir, recipe_dir)
+    recipe = RecipeDraft(model.source_dir, model.build_dir, destination.root)
     if model.failure:
         recipe.lose(f"generated files and what is public, since {model.failure}")
     dependencies = Dependencies(model, recipe)
@@ -56,18 +59,18 @@ def import_project(folder: CMakeFolder, recipe_dir: str) -> Imported:
     remarks = [
         "Imported from one configuration of a CMake project: what that left off is not here."
     ]
-    written = write(recipe, project, remarks)
-    losses = [loss_line(*loss) for loss in recipe.losses.items()]
+    written = destination.written(recipe, project, remarks, declared_places(model))
+    losses = [loss_line(*loss) for loss in merged(recipe.losses).items()]
     losses += [f"`recipe check` will say: {mistake.message}" for mistake in written.mistakes]
-    text, replaced = re.subn("[\udc80-\udcff]", "\ufffd", written.text)
-    if replaced:
+    texts = {place: _NOT_UTF8.sub("\ufffd", text) for place, text in written.texts.items()}
+    if replaced := len(_NOT_UTF8.findall("".join(written.texts.values()))):
         losses.append(f"{counted(replaced, 'byte')} that UTF-8 doesn't allow, each now \ufffd")
     tests = len(recipe.tests) + sum(
         b.kind == "test" for d in recipe.targets.values() for b in d.blocks
     )
     profile = _PROFILES.get(folder.config.lower())
     environment = _environment(folder, recipe)
-    return Imported(text, len(recipe.targets), tests, written.loops, losses, profile, environment)
+    return Imported(texts, len(recipe.targets), tests, written.loops, losses, profile, environment)
 
 
 def _report_relocations(recipe: RecipeDraft, generated: Generated) -> None:

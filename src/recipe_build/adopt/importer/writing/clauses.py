@@ -7,7 +7,9 @@ from typing import NamedTuple
 from recipe_build.adopt.families import Words
 from recipe_build.adopt.importer.writing.loops import Axis, Cells, spellings
 
-UNORDERED = frozenset({"sources", "defines", "uses", "labels", "locks", "after", "data", "inputs"})
+UNORDERED = frozenset(
+    {"sources", "files", "defines", "uses", "labels", "locks", "after", "data", "inputs"}
+)
 
 
 class Clause(NamedTuple):

@@ -1,11 +1,14 @@
-"""Write declarations as text, with each family that is worth it folded into a loop."""
+"""Write one file's declarations as text, with each family that is worth it folded into a loop."""
 
 import functools
+import itertools
+import operator
+import os
 import re
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from recipe_build.adopt.axes import axis_names, phrases_of
+from recipe_build.adopt.axes import RANKS, axis_names, phrases_of, ranks_in
 from recipe_build.adopt.families import (
     Family,
     family_of,
@@ -13,11 +16,9 @@ from recipe_build.adopt.families import (
     grouped,
     is_number,
     last_word,
-    matrices,
 )
-from recipe_build.adopt.importer.draft import Draft
 from recipe_build.adopt.importer.writing.clauses import Clause, cover
-from recipe_build.adopt.importer.writing.defaults import beyond
+from recipe_build.adopt.importer.writing.entries import Entry
 from recipe_build.adopt.importer.writing.loops import (
     RAW_STRING,
     STRING,
@@ -26,206 +27,261 @@ from recipe_build.adopt.importer.writing.loops import (
     condition,
     loop_head,
 )
-from recipe_build.adopt.quoting import BUILT_IN, escaped, is_bare, quoted
+from recipe_build.adopt.importer.writing.paths import Paths
+from recipe_build.adopt.importer.writing.statements import (
+    BLOCKS,
+    block,
+    clauses_of,
+    statements,
+    with_owner,
+)
+from recipe_build.adopt.quoting import BUILT_IN, escaped, free_name, quoted
+from recipe_build.adopt.rank_families import RankedNames, marker, without_numbers
 from recipe_build.language import schema
 from recipe_build.syntax.tree import RESERVED
 
-_BLOCKS = "blocks"
+# Past these, a reader is better served by several loops, or by none.
+_MOST_BRANCHES = 2
+_LONGEST_CONDITION = 80
+_FEW_TARGETS = 5  # More read best as a table, with a line for each.
 
 
 class Chunk(NamedTuple):
-    """One declaration or one loop."""
+    """One declaration, or a loop over some."""
 
-    text: str
-    members: Sequence[Draft]
+    head: str  # That of the loop.
+    declarations: Sequence[tuple[str, Sequence[Entry]]]  # Each text, and what it declares.
+
+    @property
+    def text(self) -> str:
+        texts = [text for text, _ in self.declarations]
+        return block(self.head, texts, brief=False) if self.head else texts[0]
+
+    @property
+    def members(self) -> list[Entry]:
+        return [entry for _, entries in self.declarations for entry in entries]
 
 
 class Writer:
     def __init__(
         self,
-        defaults: Mapping[str, Draft],
+        root: str,
+        paths: Paths,
         devices: Mapping[str, str],
         bound: Collection[str],
-        folds: Callable[[Draft], bool],
+        folds: Callable[[Entry], bool],
     ) -> None:
-        self._defaults = defaults  # By the kind of declaration that starts from them.
+        self._root = root
+        self._paths = paths
         self._devices = devices
         self._bound = {*bound, *BUILT_IN, *RESERVED, *schema.KINDS}
         self._folds = folds
-        self._known_clauses: dict[Draft, list[Clause]] = {}
+        self._is_table = False
+        self._known_clauses: dict[Entry, list[Clause]] = {}
+        self.inner: dict[Entry, list[Chunk]] = {}  # The chunks of each one's blocks.
 
-    def chunks(self, drafts: Sequence[Draft], owner: str = "") -> list[Chunk]:
+    def chunks(self, entries: Sequence[Entry], owner: str = "") -> list[Chunk]:
         """A loop stands where its first member did."""
-        found: dict[Draft, Chunk] = {}
-        for members in _by_kind([d for d in drafts if self._folds(d)]):
+        if not owner:
+            self._is_table = (
+                sum(e.kind in ("executable", "library") for e in entries) > _FEW_TARGETS
+            )
+        found: dict[Entry, Chunk] = {}
+        for members in _alike([entry for entry in entries if self._folds(entry)]):
+            if next(iter(members.values())).kind == "source":
+                found |= self._source_loops([*members.values()])
+                continue
             for family in self._candidates(members, found):
                 if chunk := self._loop(family, [members[name] for name in family.cells], owner):
                     found |= dict.fromkeys(chunk.members, chunk)
-        chunks = [found.get(draft) or self.plain(draft, owner) for draft in drafts]
-        return list({id(chunk): chunk for chunk in chunks}.values())
+        chunks = [found.get(entry) or self.plain(entry, owner) for entry in entries]
+        return _with_loops_joined(list({id(chunk): chunk for chunk in chunks}.values()))
 
-    def plain(self, draft: Draft, owner: str = "") -> Chunk:
-        head = _with_owner(quoted(draft.name), owner if draft.kind == "test" else "")
-        body = self._statements(draft.kind, self._clauses(draft))
-        return Chunk(_block(f"{draft.kind} {head}", body, draft.kind), [draft])
+    def plain(self, entry: Entry, owner: str = "") -> Chunk:
+        head = with_owner(self._name(entry), owner if entry.kind == "test" else "")
+        body = statements(self._clauses(entry), entry.extends)
+        return Chunk("", [(self._block(entry, head, body), [entry])])
 
-    def _candidates(self, drafts: Mapping[str, Draft], done: Collection[Draft]) -> Iterator[Family]:
+    def _name(self, entry: Entry) -> str:
+        # That of a generated source is no path.
+        is_path = entry.kind == "source" and os.path.exists(os.path.join(self._root, entry.name))
+        return f'"{self._paths.relative(escaped(entry.name))}"' if is_path else quoted(entry.name)
+
+    def _block(self, entry: Entry, name: str, body: Sequence[str]) -> str:
+        body = [*(f"{call}()" for call in entry.calls), *body]
+        is_long = entry.kind in ("defaults", "project") or (
+            entry.kind in ("executable", "library") and not self._is_table
+        )
+        return block(f"{entry.kind} {name}", body, brief=not is_long or len(body) == 1)
+
+    def _candidates(
+        self, entries: Mapping[str, Entry], done: Collection[Entry]
+    ) -> Iterator[Family]:
         """Matrices, and then ever smaller groups of what is left."""
 
         def left() -> list[str]:
-            return [name for name, draft in drafts.items() if draft not in done]
+            return [name for name, entry in entries.items() if entry not in done]
 
-        def shape_of(family: Family, name: str) -> Hashable:
-            value = escaped(family.cells[name][0])
-            return tuple(clause.text.replace(value, "") for clause in self._clauses(drafts[name]))
+        def shape(name: str, values: Sequence[str]) -> Hashable:
+            longest_first = sorted(map(escaped, filter(None, values)), key=len, reverse=True)
+            own = re.compile("|".join(map(re.escape, longest_first)), re.IGNORECASE)
+            return tuple(own.sub("", clause.text) for clause in self._clauses(entries[name]))
 
-        yield from matrices(drafts)
+        def parts(family: Family) -> Iterator[list[str]]:
+            rest = [name for name in family.cells if entries[name] not in done]
+            yield from grouped(rest, lambda name: shape(name, family.cells[name]))
+
+        tests = {name: _clues(entry) for name, entry in entries.items() if entry.kind == "test"}
+        ranked = RankedNames(ranks_in(tests))
+        yield from ranked.matrices(entries)
+        yield from ranked.families(left(), marker)
+        yield from (f for f in ranked.families(left(), without_numbers) if f.axis_count > 1)
+        for side in (marker, operator.itemgetter(0), operator.itemgetter(1), tuple):
+            for family in ranked.families(left(), side):
+                yield family
+                for part in parts(family):
+                    yield from ranked.families(part, side)
         keys: list[Callable[[str], Hashable]] = [
             lambda name: re.sub(r"\d+", "", name),
-            lambda name: drafts[name].folder,
+            lambda name: entries[name].likeness,
             first_word,
             last_word,
+            lambda name: shape(name, [name]),
         ]
         for key in keys:
             for family in map(family_of, grouped(left(), key)):
                 yield family
-                rest = [name for name in family.cells if drafts[name] not in done]
-                yield from map(family_of, grouped(rest, functools.partial(shape_of, family)))
+                yield from map(family_of, parts(family))
 
-    def _loop(self, family: Family, members: Sequence[Draft], owner: str) -> Chunk | None:
+    def _loop(self, family: Family, members: Sequence[Entry], owner: str) -> Chunk | None:
         numeric = all(map(is_number, family.column(0)))
         if len(members) < (2 if numeric else 3) or "" in family.column(0):
             return None
-        kind, axes = members[0].kind, self._axes(family, members)
-        cells = frozenset(family.cells.values())
-        clauses = cover({family.cells[d.name]: self._clauses(d) for d in members}, axes)
-        body = self._statements(kind, [p for p in clauses.get(cells, ()) if p.shape != "block"])
-        branches = self._branches(kind, clauses, axes, cells)
-        body += branches + self._statements(
-            kind, [p for p in clauses.get(cells, ()) if p.shape == "block"]
+        axes, cell_of = self._axes(family, members)
+        cells = frozenset(cell_of.values())
+        clauses = cover({cell_of[each.name]: self._clauses(each) for each in members}, axes)
+        partial = {min(held, cells - held, key=sorted) for held in clauses if held != cells}
+        has_matrix = family.axis_count > 1
+        most = (
+            _MOST_BRANCHES
+            if has_matrix
+            else 0
+            if members[0].kind == "library"
+            else len(members) // 2
         )
-        name = "".join(
-            f"{escaped(t)}{{{a.name}}}" for t, a in zip(family.texts, axes, strict=False)
-        )
-        head = _with_owner(f'"{name}{escaped(family.texts[-1])}"', owner)
-        inner = _block(f"{kind} {head}", body, kind)
-        text = _bare_variables(f"{loop_head(axes, cells)} {{\n{inner}\n}}", axes)
-        allowed = (
-            max(2, len(members) // 2) if axes[1:] else 0 if kind == "library" else len(members) // 2
-        )
-        plain_length = sum(len(self.plain(draft, owner).text) for draft in members)
-        if branches and (
-            cells not in clauses
-            or len(branches) > allowed
-            or len(text) > plain_length * (1.2 if axes[1:] else 0.75)
+        if len(partial) > min(most, _MOST_BRANCHES) or (partial and cells not in clauses):
+            return None
+        common, extended = clauses.get(cells, ()), {key for each in members for key in each.extends}
+        body = statements([each for each in common if each.key != BLOCKS], extended)
+        branches = _branches(clauses, axes, cells)
+        body += branches + statements([each for each in common if each.key == BLOCKS], ())
+        pieces = zip(family.texts[:-1], axes, strict=False)
+        name = "".join(f"{escaped(text)}{{{axis.name}}}" for text, axis in pieces)
+        name = with_owner(f'"{name}{escaped(family.texts[-1])}"', owner)
+        head, text = loop_head(axes, cells), self._block(members[0], name, body)
+        conditions = [head.partition(" if ")[2], *(each.partition("\n")[0] for each in branches)]
+        plain_length = sum(len(self.plain(entry, owner).text) for entry in members)
+        if max(map(len, conditions)) > _LONGEST_CONDITION or (
+            branches and len(head + text) > plain_length * (1.2 if has_matrix else 0.75)
         ):
             return None
-        return Chunk(text, members)
+        return Chunk(head, [(_bare_variables(text, axes), members)])
 
-    def _axes(self, family: Family, members: Sequence[Draft]) -> list[Axis]:
-        inner = "".join(clause.text for draft in members for clause in self._clauses(draft))
-        taken = {*self._bound, *re.findall(r"(\w+) in (?:\[|devices|range)", inner)}
-        names = axis_names(family, {draft.name: _clues(draft) for draft in members}, taken)
+    def _axes(
+        self, family: Family, members: Sequence[Entry]
+    ) -> tuple[list[Axis], Mapping[str, tuple[str, ...]]]:
+        """The axes, and each member's values of them."""
+        inner = "".join(clause.text for entry in members for clause in self._clauses(entry))
+        taken = {*self._bound, *re.findall(r"(\w+) in (?:\[|devices|range|glob)", inner)}
+        clues = {entry.name: _clues(entry) for entry in members}
         axes = []
-        for number, name in enumerate(names):
+        for number, name in enumerate(axis_names(family, clues, taken)):
             values = family.values(number)
             if all(value in self._devices for value in values):
                 axes.append(Axis(name, [d for d in self._devices if d in values], self._devices))
             else:
                 axes.append(Axis(name, values, {}))
-        return axes
+        ranks = ranks_in(clues)
+        if len(ranks) == len(members) and RANKS not in {*taken, *(axis.name for axis in axes)}:
+            numeric = [number for number, axis in enumerate(axes) if axis.numeric]
+            for a, b in itertools.combinations(numeric, 2):  # As in a grid of `2x3` ranks.
+                if all(int(c[a]) * int(c[b]) == ranks[n] for n, c in family.cells.items()):
+                    values = [*map(str, sorted(set(ranks.values())))]
+                    axes.append(Axis(RANKS, values, {}, f"{axes[a].name} * {axes[b].name}"))
+                    return axes, {n: (*cell, str(ranks[n])) for n, cell in family.cells.items()}
+        return axes, family.cells
 
-    def _branches(
-        self,
-        kind: str,
-        clauses: Mapping[Cells, list[Clause]],
-        axes: Sequence[Axis],
-        cells: Cells,
-    ) -> list[str]:
-        branches = []
-        pending = {held: each for held, each in clauses.items() if held != cells}
-        while pending:
-            held = next(iter(pending))
-            if cells - held in pending:
-                held = min(held, cells - held, key=len)
-            body = self._statements(kind, pending.pop(held), certain=False)
-            text = _block(f"if {condition(axes, held, cells)}", body, "if")
-            if cells - held in pending:
-                body = self._statements(kind, pending.pop(cells - held), certain=False)
-                text += _block(" else", body, "if")
-            branches.append(text)
-        return branches
+    def _source_loops(self, entries: Sequence[Entry]) -> dict[Entry, Chunk]:
+        groups: dict[Hashable, list[Entry]] = {}
+        for entry in entries:
+            groups.setdefault(tuple(self._clauses(entry)), []).append(entry)
+        variable, found = free_name("file", self._bound), dict[Entry, Chunk]()
+        for group in (group for group in groups.values() if group[3:]):
+            head = f"for {variable} in [{', '.join(map(self._name, group))}]"
+            text = self._block(
+                group[0], f'"{{{variable}}}"', statements(self._clauses(group[0]), ())
+            )
+            found |= dict.fromkeys(group, Chunk(head, [(text, group)]))
+        return found
 
-    def _clauses(self, draft: Draft) -> list[Clause]:
-        if draft not in self._known_clauses:
-            clauses = self._known_clauses[draft] = []
-            for key, value in beyond(draft, self._defaults.get(draft.kind)).items():
-                if isinstance(value, dict):
-                    fields = [f"{k if is_bare(k) else quoted(k)} = {v}" for k, v in value.items()]
-                    clauses += [Clause(key, "record", field) for field in fields]
-                elif isinstance(value, list):
-                    clauses += [Clause(key, "list", item) for item in value]
-                else:
-                    clauses.append(Clause(key, "value", value))
-            clauses += [
-                Clause(_BLOCKS, "block", c.text) for c in self.chunks(draft.blocks, draft.name)
-            ]
-        return self._known_clauses[draft]
-
-    def _statements(self, kind: str, clauses: Sequence[Clause], certain: bool = True) -> list[str]:
-        by_key: dict[str, list[Clause]] = {}
-        for clause in clauses:
-            by_key.setdefault(clause.key, []).append(clause)
-        defaults = self._defaults[kind].settings if kind in self._defaults else {}
-        lines: list[str] = []
-        public: list[str] = []
-        blocks = [clause.text for clause in by_key.pop(_BLOCKS, ())]
-        for key, same in by_key.items():
-            shape, text = same[0].shape, ", ".join(clause.text for clause in same)
-            extends = shape != "value" and (key in defaults or not certain)
-            value = {"list": f"[{text}]", "record": f"{{ {text} }}"}.get(shape, text)
-            line = f"{key.removeprefix('public.')} {'+=' if extends else '='} {value}"
-            (public if key.startswith("public.") else lines).append(line)
-        lines += [_block("public", public, "public")] if public else []
-        return lines + [
-            f"\n{b}" if n == 0 and lines and "\n" in b else b for n, b in enumerate(blocks)
-        ]
+    def _clauses(self, entry: Entry) -> list[Clause]:
+        if entry not in self._known_clauses:
+            inner = self.inner[entry] = (
+                self.chunks(entry.blocks, entry.name) if entry.blocks else []
+            )
+            blocks = [Clause(BLOCKS, "block", chunk.text) for chunk in inner]
+            self._known_clauses[entry] = [*clauses_of(entry, self._paths), *blocks]
+        return self._known_clauses[entry]
 
 
-def _by_kind(drafts: Sequence[Draft]) -> Iterator[dict[str, Draft]]:
-    for kind in dict.fromkeys(draft.kind for draft in drafts):
-        if kind != "source":
-            yield {draft.name: draft for draft in drafts if draft.kind == kind}
+def _alike(entries: Sequence[Entry]) -> Iterator[dict[str, Entry]]:
+    """By name, those that could be members of one loop."""
+    groups: dict[Hashable, dict[str, Entry]] = {}
+    for entry in entries:
+        groups.setdefault((entry.kind, *entry.calls), {})[entry.name] = entry
+    return iter(groups.values())
 
 
-def _clues(draft: Draft) -> list[str]:
+def _with_loops_joined(chunks: Sequence[Chunk]) -> list[Chunk]:
+    """Tests that loop over the same values, such as ranks, stand in one loop."""
+    joined: dict[object, Chunk] = {}
+    for number, chunk in enumerate(chunks):
+        key = chunk.head if chunk.head and chunk.members[0].kind == "test" else number
+        earlier = joined[key].declarations if key in joined else ()
+        joined[key] = Chunk(chunk.head, [*earlier, *chunk.declarations])
+    return list(joined.values())
+
+
+def _branches(
+    clauses: Mapping[Cells, list[Clause]], axes: Sequence[Axis], cells: Cells
+) -> list[str]:
+    branches = []
+    pending = {held: each for held, each in clauses.items() if held != cells}
+    branch = functools.partial(block, brief=False)
+    while pending:
+        held = next(iter(pending))
+        if cells - held in pending:
+            held = min(held, cells - held, key=len)
+        text = branch(f"if {condition(axes, held, cells)}", statements(pending.pop(held), None))
+        if cells - held in pending:
+            text += branch(" else", statements(pending.pop(cells - held), None))
+        branches.append(text)
+    return branches
+
+
+def _clues(entry: Entry) -> list[str]:
     def plain(text: str) -> str:
         return text.strip("\"'")
 
-    ranks, _, ppn = plain(str(draft.settings.get("procs", ""))).partition(":")
-    clues = [f"ranks={ranks}", f"ppn={ppn or ranks}", *map(plain, draft.items("defines"))]
-    for key, value in draft.settings.items():
+    ranks, _, ppn = plain(str(entry.settings.get("procs", ""))).partition(":")
+    clues = [f"{RANKS}={ranks}", f"ppn={ppn or ranks}", *map(plain, entry.items("defines"))]
+    for key, value in entry.settings.items():
         if isinstance(value, dict):
             clues += [f"{name}={plain(text)}" for name, text in value.items()]
         elif key in ("threads", "linkage", "cxx_std", "c_std"):
             clues.append(f"{key}={plain(str(value))}")
-    clues += phrases_of([*map(plain, draft.items("args") + draft.items("run"))])
-    return clues + [clue for block in draft.blocks for clue in _clues(block)]
-
-
-def _block(head: str, body: Sequence[str], kind: str) -> str:
-    if not body:
-        return head
-    brief = kind not in ("executable", "library", "defaults", "project") or len(body) == 1
-    if brief and kind != "if" and not any("\n" in line or line.startswith("if ") for line in body):
-        return f"{head} {{ {', '.join(body)} }}"
-    return "\n".join([f"{head} {{", *body, "}"])
-
-
-def _with_owner(name: str, owner: str) -> str:
-    """A test's name, with that of its executable as `self.name`."""
-    word = rf"(?<![^\W_]|[{{]){re.escape(escaped(owner))}(?![^\W_]|[}}])"
-    return re.sub(word, "{self.name}", name, count=1) if owner else name
+    clues += phrases_of([*map(plain, entry.items("args") + entry.items("run"))])
+    return clues + [clue for inner in entry.blocks for clue in _clues(inner)]
 
 
 def _bare_variables(text: str, axes: Sequence[Axis]) -> str:

@@ -22,6 +22,7 @@ class Axis(NamedTuple):
     name: str
     values: Sequence[str]
     kinds: Mapping[str, str]  # If its values are devices: the kind of every device there is.
+    formula: str = ""  # If it follows from the axes before it.
 
     @property
     def numeric(self) -> bool:
@@ -34,6 +35,8 @@ class Axis(NamedTuple):
         return f"[{', '.join(map(self.spelt, values))}]"
 
     def source(self) -> str:
+        if self.formula:
+            return f"[{self.formula}]"
         if list(self.kinds) == list(self.values):
             return "devices"
         if self.numeric and len(self.values) > 5:
@@ -57,6 +60,8 @@ class Axis(NamedTuple):
 
 def loop_head(axes: Sequence[Axis], cells: Cells) -> str:
     head = "for " + ", ".join(f"{axis.name} in {axis.source()}" for axis in axes)
+    axes = [axis for axis in axes if not axis.formula]
+    cells = frozenset(cell[: len(axes)] for cell in cells)
     whole = frozenset(itertools.product(*(axis.values for axis in axes)))
     if cells == whole:
         return head
@@ -117,7 +122,7 @@ def spellings(text: str, axes: Sequence[Axis], cell: Words) -> list[str]:
     """The ways to write `text` in one cell of a loop: with variables first, and as it is last."""
     places: dict[tuple[int, int], list[str]] = {}
     for axis, value in zip(axes, cell, strict=True):
-        for place, replacement in _occurrences(text, axis, value):
+        for place, replacement in _occurrences(text, axis, value) if value else ():
             places.setdefault(place, []).append(replacement)
     pieces: list[Sequence[str]] = []
     position = 0
@@ -147,7 +152,10 @@ def _occurrences(text: str, axis: Axis, value: str) -> Iterator[tuple[tuple[int,
 
 
 def _as_a_word(text: str) -> str:
-    def kind(character: str) -> str:
-        return r"\d" if character.isdigit() else r"[^\W\d_]" if character.isalpha() else r"\0"
-
-    return f"(?<!{kind(text[0])}){re.escape(text)}(?!{kind(text[-1])})"
+    """A capital after a small letter starts a word too."""
+    digit, letter = r"\d", r"[^\W\d_]"
+    first, last = text[0], text[-1]
+    before = digit if first.isdigit() else "[A-Z]" if first.isupper() else letter
+    after = digit if last.isdigit() else "[a-z]" if last.islower() else letter
+    start = f"(?<!{before})" if first.isalnum() else ""
+    return start + re.escape(text) + (f"(?!{after})" if last.isalnum() else "")
