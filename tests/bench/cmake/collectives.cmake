@@ -15,9 +15,15 @@ add_library(coll STATIC ${sources})
 target_include_directories(coll PUBLIC include)
 target_link_libraries(coll PUBLIC MPI::MPI_CXX)
 
+set(MAPS "_2_1;_2_2" CACHE STRING "The recipe's proc_maps, each as _RANKS_PPN")
+
 function(add_mpi_test name op)
-  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} -n 2 $<TARGET_FILE:${op}_test>)
-  set_tests_properties(${name} PROPERTIES PROCESSORS 2 TIMEOUT 120 ENVIRONMENT "${ARGN}")
+  set(ranks 2)
+  if(name MATCHES "_([0-9]+)_[0-9]+$")
+    set(ranks ${CMAKE_MATCH_1})
+  endif()
+  add_test(NAME ${name} COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:${op}_test>)
+  set_tests_properties(${name} PROPERTIES PROCESSORS ${ranks} TIMEOUT 120 ENVIRONMENT "${ARGN}")
 endfunction()
 
 foreach(op allgatherv allreduce alltoall alltoallv bcast reduce reduce_scatter)
@@ -41,10 +47,10 @@ function(add_algorithms op suffixes variables)
   endforeach()
 endfunction()
 
-add_algorithms(allreduce "_2_1;_2_2" ""
+add_algorithms(allreduce "${MAPS}" ""
   direct rabenseifner nreduce ring ring_rma double_tree recursive_doubling 2d topo)
-add_algorithms(bcast "_2_1;_2_2" "" direct ring double_tree naive topo)
-add_algorithms(reduce "_2_1;_2_2" "" direct rabenseifner tree double_tree topo)
+add_algorithms(bcast "${MAPS}" "" direct ring double_tree naive topo)
+add_algorithms(reduce "${MAPS}" "" direct rabenseifner tree double_tree topo)
 add_algorithms(allgatherv - "" direct naive flat multi_bcast topo)
 add_algorithms(alltoall - "" direct naive scatter topo)
 add_algorithms(alltoallv - "" direct naive scatter topo)

@@ -1,6 +1,15 @@
 """A group is a function of the command's options. Its name selects it."""
 
-from groups import clean_builds, comparing, everyday, generating, halo, scaling, several_builds
+from groups import (
+    clean_builds,
+    comparing,
+    crowding,
+    everyday,
+    generating,
+    halo,
+    scaling,
+    several_builds,
+)
 
 GROUPS = {
     group.__name__: group
@@ -16,6 +25,8 @@ GROUPS = {
         halo.halo_ccache,
         halo.halo_edit,
         several_builds.presets,
+        crowding.crowded_ranks,
+        crowding.shared_gpu,
         everyday.editor,
         comparing.numbers,
     ]

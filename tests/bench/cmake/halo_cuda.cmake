@@ -1,0 +1,26 @@
+# The CPU and CUDA tests of recipes/halo as CMake and CTest would have them. Nothing keeps them from
+# sharing the GPU.
+cmake_minimum_required(VERSION 3.25)
+project(halo LANGUAGES CXX)
+enable_testing()
+find_package(MPI REQUIRED)
+find_package(CUDAToolkit REQUIRED)
+
+set(CMAKE_CXX_STANDARD 17)
+set(runtime_cuda CUDA::cudart)
+
+file(GLOB sources testing/*.cpp)
+foreach(send cpu cuda)
+  foreach(recv cpu cuda)
+    set(name ${send}2${recv})
+    string(TOUPPER "HALO_SEND_${send};HALO_RECV_${recv}" defines)
+    add_executable(${name} ${sources})
+    target_include_directories(${name} PRIVATE include)
+    target_compile_definitions(${name} PRIVATE ${defines})
+    target_link_libraries(${name} PRIVATE MPI::MPI_CXX ${runtime_${send}} ${runtime_${recv}})
+    foreach(ranks 1 2 4)
+      add_test(NAME ${name}_${ranks} COMMAND ${MPIEXEC_EXECUTABLE} -n ${ranks} $<TARGET_FILE:${name}>)
+      set_tests_properties(${name}_${ranks} PROPERTIES PROCESSORS ${ranks} TIMEOUT 60)
+    endforeach()
+  endforeach()
+endforeach()
