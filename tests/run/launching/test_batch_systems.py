@@ -63,6 +63,23 @@ def test_inside_a_job_its_nodes_and_gpus_are_used_with_no_settings(suite, job, g
         assert call.get("cpu_bind") == "none" or "cpu-affinity=off" in call["o"]
 
 
+@pytest.mark.parametrize(("job", "gpus"), [(in_pbs, "01"), (in_flux, "23")])
+def test_programs_input_scripts_and_gpus_by_rank_work_there_too(suite, job, gpus):
+    parts = [{"command": ["/bin/echo", word], "ranks": 1} for word in ("first", "second")]
+    pair = {"ranks": 2, "ppn": 1, "mpi": "mpi"}
+    suite.declare(
+        {"name": "programs", "command": parts[0]["command"], "programs": parts, **pair},
+        shell("input", "cat", stdin=str(suite.write("input", "for rank 0\n")), **pair),
+        shell("script", f"mpiexec -n 2 -ppn 1 {suite.actor}", launch=False, **pair),
+        shell("own", "echo $CUDA_VISIBLE_DEVICES", **pair | {"ppn": 2}, gpus=2, gpus_per_rank=1),
+    )
+    logs = {name: log_of(result) for name, result in suite.results(env=job(suite)).items()}
+    assert logs["programs"] == "[0] first\n[1] second\n"
+    assert logs["input"] == "[0] for rank 0\n"
+    assert re.findall(r"check \d 2 (\d)", logs["script"]) == ["1", "1"]
+    assert logs["own"] == "[0] {}\n[1] {}\n".format(*gpus)
+
+
 def test_pals_keeps_to_the_places_on_the_network(suite):
     suite.write("site.toml", "[pals]\ncores_per_node = 4\nnetwork_tests_per_node = 1")
     alone = '[ $PMI_RANK = 1 ] || { mkdir "$SUITE/busy" && sleep 0.3 && rmdir "$SUITE/busy"; }'

@@ -78,8 +78,8 @@ def test_a_failure_stands_if_the_run_stops_before_the_gpu_is_free(suite):
 def test_a_ctest_suite_shares_what_it_locks(project):
     project.env["SUITE"] = str(project.root)
     project.write("meet.sh", MEET)
-    project.write("greedy.sh", f"# It opens libcuda.so.1.\n{NEEDS_IT_WHOLE}").chmod(0o755)
-    project.write("cpu.sh", NEEDS_IT_WHOLE).chmod(0o755)
+    project.write("greedy.sh", NEEDS_IT_WHOLE)
+    project.write("cpu.sh", NEEDS_IT_WHOLE)
     project.write(
         "CMakeLists.txt",
         """
@@ -93,6 +93,7 @@ def test_a_ctest_suite_shares_what_it_locks(project):
         foreach(name greedy cpu)
           add_test(NAME ${name} COMMAND sh ${PROJECT_SOURCE_DIR}/${name}.sh)
         endforeach()
+        set_tests_properties(greedy PROPERTIES RESOURCE_LOCK gpu0)
         """,
     )
     project.launch(tool("cmake"), "-S.", "-Bcmake")

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from attrs import evolve
 
 from recipe_build.run.launching import hardware
-from recipe_build.run.packing import runtimes
 from recipe_build.run.packing.pool import WHOLE_GPU, Demand
 from recipe_build.state.manifest import Test
 
@@ -28,16 +27,15 @@ def unshared(demand: Demand) -> Demand:
 
 
 def with_ctest_gpus(tests: Sequence[Test]) -> list[Test]:
-    """CTest knows no GPUs, so a test has one if it locks one or its program loads a runtime.
-
-    It may pick any, and so counts on them all.
-    """
-    found = {kind: hardware.gpus(kind, os.environ) for kind in runtimes.GPUS}
+    """A lock on the GPU becomes a claim on it, which can be shared. The test may pick any."""
+    if not any(_GPU_LOCK.fullmatch(lock) for test in tests for lock in test.locks):
+        return list(tests)
+    found = {kind: hardware.gpus(kind, os.environ) for kind in hardware.VISIBLE_DEVICES}
     kind = next((kind for kind in found if found[kind]), None)
 
     def claiming(test: Test, kind: str) -> Test:
         locks = [lock for lock in test.locks if not _GPU_LOCK.fullmatch(lock)]
-        if len(locks) == len(test.locks) and not runtimes.loads(test, runtimes.GPUS[kind]):
+        if len(locks) == len(test.locks):
             return test
         return test._replace(gpus=test.gpus or len(found[kind]), locks=locks)
 
