@@ -61,3 +61,53 @@ def test_a_mistake_in_the_recipe_follows_the_report(project):
     done = project.run("doctor", status=2)
     assert "absent (required)" in done.stdout
     assert "build.recipe:2:" in done.stderr
+
+
+def without(*kinds):
+    return "\n".join(f'device {kind} {{ default = "off" }}' for kind in kinds)
+
+
+def test_run_tries_each_language_library_and_device(project):
+    project.recipe(without("hip", "opencl", "sycl"))
+    env = {"CUDA_VISIBLE_DEVICES": "", **mpi_environment("mpich")}
+    report = project.json("doctor", "--run", env=env)
+    assert report["launcher"] == "local"
+    checks = {(each["name"], each["uses"].split()[0]): each for each in report["checks"]}
+    cuda = checks.pop(("cuda", "cuda"))
+    assert (cuda["status"], cuda["detail"]) == ("skipped", "needs a CUDA GPU; none found")
+    aware = [checks.pop(("GPU-aware, cuda", library)) for library in ("MPICH", "Open")]
+    assert {check["status"] for check in aware} == {"skipped"}
+    assert {check["status"] for check in checks.values()} == {"passed"}
+    parallel = ["2 ranks, c", "2 ranks, cxx", "2 ranks, fortran", "2 nodes"]
+    assert [name for name, _ in checks] == [
+        *("c", "cxx", "fortran", "openmp"),
+        *parallel * 2,
+    ]
+    assert [uses for name, uses in checks if name == "2 nodes"] == ["MPICH", "Open"]
+    assert checks["2 nodes", "Open"]["detail"] == "simulated nodes"
+    assert not list(project.build.rglob(".recipe-doctor-*"))
+
+
+def test_run_says_what_failed_and_keeps_secrets_out(project, tmp_path):
+    project.recipe(without("openmp", "cuda", "hip", "opencl", "sycl"))
+    said = "error: no licence for $HOME/x, $CI_JOB_TOKEN, 10.1.2.3, https://me:pw@example.org"
+    compiler = project.write(
+        "bin/fc",
+        f'#!/bin/sh\ncase "$*" in *fortran.f90*) echo "{said}" >&2; exit 1; esac; gfortran "$@"',
+    )
+    compiler.chmod(0o755)
+    site = project.write("site.toml", '[local]\nargs = ["--no-such-flag"]')
+    env = {"FC": str(compiler), "RECIPE_SITE": str(site), "HOME": str(tmp_path)}
+    text = project.run("doctor", "--run", env=env | {"CI_JOB_TOKEN": "t0ps3cret"}, status=1).stdout
+    assert re.search(r"^c +gcc [\d.]+ +passed$", text, re.MULTILINE)
+    hidden = "no licence for ~/x, <secret>, <address>, https://example.org"
+    assert re.search(rf"^fortran .* failed +not built: error: {hidden}$", text, re.MULTILINE)
+    assert re.search(r"^2 ranks, c +MPICH .* failed .*cannot start two ranks", text, re.MULTILINE)
+
+
+def test_run_outside_a_project_goes_on_after_a_wrong_variable(project):
+    text = project.run("doctor", "--run", env={"CXX": "none", "FC": "none"}, status=1).stdout
+    assert re.search(r"^cxx +failed +CXX is `none`", text, re.MULTILINE)
+    assert re.search(r"^c +gcc [\d.]+ +passed$", text, re.MULTILINE)
+    assert not list(project.root.iterdir())
+    assert "--nodes needs --run" in project.run("doctor", "--nodes=2", status=2).stderr

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import os
 import shlex
@@ -15,6 +16,9 @@ from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.files import working_folder
 from recipe_build.base.inputs import Inputs
 from recipe_build.cli.arguments import add_project_arguments, build_folder
+from recipe_build.cli.checkup import check_up
+from recipe_build.cli.checkup.found import survey
+from recipe_build.cli.launcher_flags import add_launcher_arguments, given_launcher_flags
 from recipe_build.configure.lookups import Lookups
 from recipe_build.host.compilers import find_archiver, find_compiler, find_in_family
 from recipe_build.host.devices import KINDS, find_device
@@ -40,7 +44,8 @@ from recipe_build.workspace import Workspace
 
 EPILOG = """\
 Works outside a project too. Inside one, it also seeks what the recipe declares, with the build
-folder's options and variables. What is missing doesn't change the exit status."""
+folder's options and variables. What is missing doesn't change the exit status.
+With --run, it is 1 if a program could not be built or run."""
 
 _TITLES = {"mpi": "MPI", "settings": "Choices for -D and --across"}
 
@@ -66,11 +71,24 @@ Report = dict[str, list[Row]]
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON document")
+    group = parser.add_argument_group("trying it out")
+    group.add_argument(
+        "--run",
+        dest="check_up",
+        action="store_true",
+        help="build and run a tiny program with each; prints a table for a bug report",
+    )
+    add_launcher_arguments(parser, group)
+    parser.set_defaults(ctest=None)
     add_project_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> ExitCode:
+    if (flags := given_launcher_flags(options)) and not options.check_up:
+        raise RecipeError(f"{flags[0].partition('=')[0]} needs --run")
     folder = _folder(options)
+    if options.check_up:
+        return _check_up(folder, options)
     if folder is None:
         machine = Machine(Inputs(os.environ), None, working_folder())
         _print(_examine(Lookups(Project(""), machine), None), None, options.json)
@@ -90,6 +108,19 @@ def run(options: argparse.Namespace) -> ExitCode:
     if mistake:
         raise mistake
     return ExitCode.OK
+
+
+def _check_up(folder: Workspace | None, options: argparse.Namespace) -> ExitCode:
+    if folder is None:
+        here = working_folder()
+        found = survey(Lookups(Project(""), Machine(Inputs(os.environ), None, here)))
+        return check_up(found, here if os.access(here, os.W_OK) else None, options)
+    with folder.locked():
+        generator = folder.generator()
+        with contextlib.suppress(RecipeError):  # The machine may be what is wrong.
+            generator.evaluate()
+        found = survey(generator.stages.lookups)
+    return check_up(found, folder.private_dir, options)
 
 
 def _folder(options: argparse.Namespace) -> Workspace | None:

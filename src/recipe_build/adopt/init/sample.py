@@ -10,7 +10,7 @@ from importlib import resources
 from recipe_build.adopt.init.names import Names, project_name
 
 # Each kind's template, and the file that it becomes.
-_KERNELS = {
+KERNELS = {
     "cpu": ("kernel_host", "cpu.cpp"),
     "openmp": ("kernel_host", "openmp.cpp"),
     "cuda": ("kernel_gpu", "cuda.cu"),
@@ -35,7 +35,7 @@ def sample_project(name: str, mpi: bool, devices: Sequence[str]) -> dict[str, st
         "TEST": '"squares_{device}"' if devices else "squares",
         "TEST_STEM": "squares_{device}" if devices else "squares",
         "DEVICES": "\n".join(f"device {kind}" for kind in devices),
-        "KERNELS": ", ".join(f'{kind} = "{_KERNELS[kind][1]}"' for kind in devices),
+        "KERNELS": ", ".join(f'{kind} = "{KERNELS[kind][1]}"' for kind in devices),
     }
     templates = {
         "build.recipe": "build",
@@ -44,14 +44,14 @@ def sample_project(name: str, mpi: bool, devices: Sequence[str]) -> dict[str, st
         "tests/squares_test.cpp": "squares_test.cpp",
         **({"src/kernel.hpp": "kernel.hpp"} if devices else {}),
     }
-    files = {path: _filled(template, features, values) for path, template in templates.items()}
+    files = {path: filled(template, features, values) for path, template in templates.items()}
     for kind in devices:
-        template, file = _KERNELS[kind]
-        files[f"src/kernels/{file}"] = _filled(template, [kind], {"DEVICE": kind})
+        template, file = KERNELS[kind]
+        files[f"src/kernels/{file}"] = filled(template, [kind], {"DEVICE": kind})
     return files
 
 
-def _filled(template: str, features: Collection[str], values: Mapping[str, str]) -> str:
+def filled(template: str, features: Collection[str], values: Mapping[str, str]) -> str:
     file = resources.files("recipe_build.adopt.init") / "templates" / f"{template}.in"
     lines = []
     for line in file.read_text("utf-8").splitlines(keepends=True):

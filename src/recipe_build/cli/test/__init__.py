@@ -11,6 +11,7 @@ from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.spans import TimeSpan
 from recipe_build.cli.arguments import add_project_arguments, plain_folder, positive_integer
+from recipe_build.cli.launcher_flags import add_launcher_arguments
 from recipe_build.cli.report_flags import add_report_arguments, remove_old_reports
 from recipe_build.cli.test.selecting import choose
 from recipe_build.cli.test.suite import FolderSuite, Suite
@@ -106,20 +107,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     switch("--no-skips", "count a skipped test as a failure")
     switch("--update", "rewrite the references of tests that fail only by differing from them")
     value("--baseline", "FILE", "fail a test whose speed is worse than in this --json result")
-    group.add_argument(
-        "--launcher",
-        choices=["local", "slurm", "pals", "flux", "template"],
-        help="where to run (default: as site.toml says, or the batch job's own, or local)",
-    )
-    value("--hostfile", "FILE", "real nodes for MPI tests, one a line")
     value("--wrap", "CMD", "a prefix for each rank, such as 'valgrind --error-exitcode=1'")
     add_variation_arguments(group)
-
-    group = parser.add_argument_group("the allocation that --launcher slurm asks for")
-    value("--partition", "PARTITION", "default: the cluster's")
-    value("--account", "ACCOUNT", "the account to charge")
-    value("--time", "LIMIT", "MINUTES, HOURS:MINUTES:SECONDS or DAYS-HOURS")
-    value("--nodes", "N", "default: as many as the widest test needs", positive_integer)
+    add_launcher_arguments(parser, group)
 
     add_report_arguments(parser, verbose="show every test's output", trace=True)
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from attrs import evolve
 
 from recipe_build.base.diagnostics import RecipeError, warn
+from recipe_build.cli.launcher_flags import ALLOCATION_FLAGS
 from recipe_build.run.launching import flux, pals, site
 from recipe_build.run.launching.hostfile import Host, read_hosts
 from recipe_build.run.launching.launcher import Launcher
@@ -20,7 +21,6 @@ from recipe_build.run.launching.slurm.launcher import SlurmLauncher
 from recipe_build.run.launching.template import TemplateLauncher
 from recipe_build.state.manifest import Manifest
 
-ALLOCATION_FLAGS = ("partition", "account", "time", "nodes")
 _FLAGS_OF = {"local": ["hostfile"], "slurm": ALLOCATION_FLAGS, "template": ["hostfile", "nodes"]}
 _FLAGS_OF |= {"pals": ["hostfile", "nodes"], "flux": ["nodes"]}
 _MOST_LAUNCHES = 256  # Each is a process on this node.

@@ -17,11 +17,12 @@ from recipe_build.base import files
 from recipe_build.base.diagnostics import warn
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.spans import TimeSpan
+from recipe_build.cli.launcher_flags import ALLOCATION_FLAGS
 from recipe_build.cli.report_files import write_reports
 from recipe_build.cli.report_flags import check_report_paths
 from recipe_build.cli.test import numerical, variation
 from recipe_build.cli.test.building import build_tests
-from recipe_build.cli.test.launching import ALLOCATION_FLAGS, Place, choose_place
+from recipe_build.cli.test.launching import Place, choose_place
 from recipe_build.cli.test.overlap import OverlappingBuild, outputs_by_folder
 from recipe_build.cli.test.rerunning import wrapper
 from recipe_build.cli.test.session import Session
