@@ -32,6 +32,7 @@ LEFT_OUT = [
     *["editor/test_matrix.py", "emit/test_export.py", "host/test_real_packages.py"],
     *["plan/test_fortran.py", "plan/test_gpus.py", "host/test_ccache.py"],
     "host/test_shared_objects.py",
+    *["host/test_families.py", "plan/test_offload.py"],
     *["host/test_toolchain_changes.py", "dependencies/test_built_packages.py"],
     "run/diagnosing/test_hangs.py",
 ]

@@ -52,6 +52,7 @@ def _moved(test: Test, relocated: Callable[[str], str], unpacked: Callable[[str]
     return test._replace(
         command=[*map(relocated, test.command)],
         builds=[*map(relocated, test.builds)],
+        offload_checks=[*map(relocated, test.offload_checks)],
         inputs=[*map(relocated, test.inputs)],
         mpi_args=[*map(relocated, test.mpi_args)],
         env={name: relocated(value) for name, value in test.env.items()},

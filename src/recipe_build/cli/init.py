@@ -35,7 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         metavar="KIND,...",
         action="append",
         default=[],
-        help="a matrix over cpu and these: openmp, cuda, hip, opencl, sycl",
+        help="a matrix over cpu and these: openmp, openacc, cuda, hip, opencl, sycl",
     )
     add("--force", action="store_true", help="replace build.recipe; no other file ever is")
 

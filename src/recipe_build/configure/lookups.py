@@ -243,7 +243,7 @@ class Lookups:
                 compiler = anchored(compiler, spec.origin.folder).absolute
         elif stated is not None:
             raise spec.error("`compiler` takes a name, a path or a program", "compiler")
-        return DeviceRequest(spec.name, spec.kind, spec.arch, spec.backend, compiler)
+        return DeviceRequest(spec.name, spec.kind, spec.arch, spec.backend, compiler, spec.offload)
 
 
 def _if_fit(spec: specs.Package, found: Found | Missing) -> Found | Missing:

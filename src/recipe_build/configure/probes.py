@@ -82,6 +82,8 @@ def _request(lookups: Lookups, probe: specs.Probe) -> ProbeRequest | Missing:
 
     blocks = [layer for layer in layers if isinstance(layer, LinkBlock)]
     outside = lookups.usages(layers)
+    if lacking := next((u.lacking[language] for u in outside if language in u.lacking), None):
+        return lacking
     settings = compile_settings(language, blocks, outside, words)
     # A probe's own flags are for the compiler that it names, also for Fortran or nvcc.
     flags = (*settings.language_flags, *gathered([probe.flags], words))

@@ -116,6 +116,7 @@ def _for_links(planning: Planning, order: Sequence[specs.Spec]) -> Usage:
         fortran_link=[word for usage in outside for word in usage.fortran_link],
         link_language="cxx" if is_cxx else None,
         link_inputs=[file for usage in outside for file in usage.link_inputs],
+        offloads=[each for usage in outside for each in usage.offloads],
         relocatable_for=[*requests, *(each for usage in outside for each in usage.relocatable_for)],
     )
 
@@ -131,5 +132,6 @@ def _runtimes(planning: Planning, compilations: Sequence[Compilation]) -> list[s
     ):
         usual = compiler.link_command(LinkSettings())
         words += [f for f in compiler.link_command(LinkSettings(openmp=openmp)) if f not in usual]
+        words += compiler.openmp_runtime(plain) if openmp else ()
         words += compiler.runtime_libraries(plain, LinkSettings(separable=separable))
     return words

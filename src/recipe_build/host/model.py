@@ -9,6 +9,8 @@ from attrs import Factory, field, frozen
 from recipe_build.base import limits
 from recipe_build.state.manifest import Mpi
 
+INSTRUMENTING_PROFILES = frozenset(["coverage", "asan", "ubsan", "tsan"])
+
 
 def _hashable(words: Sequence[str]) -> Sequence[str]:
     return tuple(words)  # A request is the key of its cached answer.
@@ -31,6 +33,19 @@ class DeviceRequest:
     arch: Sequence[str] = field(default=(), converter=_hashable)
     backend: str | None = None
     compiler: str | None = None
+    offload: str | None = None
+
+
+@frozen
+class Offload:
+    """A runtime that takes directives to a GPU, with a program that checks whether it can."""
+
+    runtime: str
+    variables: Sequence[tuple[str, str]]  # For tests. They forbid it to use the host instead.
+    command: Sequence[str]  # Builds the program, given `-o OUTPUT SOURCE`.
+    build_variables: Sequence[str]
+    suffix: str
+    code: str
 
 
 @frozen
@@ -52,6 +67,8 @@ class Usage:
     openmp: bool = False  # Each compiler adds its own flag.
     link_inputs: Sequence[str] = ()  # The files that `link` names; a change to one must relink.
     relocatable_for: Sequence[DeviceRequest] = ()  # Its archives need these devices' link step.
+    offloads: Sequence[Offload] = ()
+    lacking: Mapping[str, Missing] = Factory(dict)  # The languages that it can't serve.
 
 
 @frozen
@@ -80,6 +97,9 @@ class LinkSettings:
     arch: Sequence[str] = ()
     flags: Sequence[str] = ()
     separable: bool = False  # It has relocatable device code.
+    has_fixed_addresses: bool = False  # Some objects were not asked to be position-independent.
+    without_main: bool = False  # A Fortran driver is not to add its object with `main`.
+    is_final: bool = False  # The linker is the one that runs, and not a guess at another project's.
 
 
 class Caching(enum.Enum):
@@ -95,8 +115,8 @@ class Caching(enum.Enum):
 class ModuleFormat:
     """How a Fortran compiler keeps modules."""
 
-    is_reread: bool = False  # Reading a module reads those that it uses too.
-    submodules_are_modules: bool = False  # `a.mod` and `a-b.mod`, not `a.smod` and `a@b.smod`.
+    is_reread: bool = True  # Reading a module reads those that it uses too, and it has no `.smod`.
+    submodule_file: str = "{ancestor}@{name}.smod"
 
 
 class Compiler(Protocol):
@@ -114,6 +134,8 @@ class Compiler(Protocol):
     passes: str | None  # How `cached_compile.sh` gets all of its preprocessed text, if it can.
     implied_flags: tuple[str, ...]  # What its driver and wrappers pass to the compiler proper.
     module_format: ModuleFormat
+    openmp_library: str  # Compilers that have the same one can link each other's parallel code.
+    main_object: str | None  # Where its Fortran programs get `main` from, if not from themselves.
 
     def compile_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
         """The command up to its files, with the `*FLAGS` variables.
@@ -123,6 +145,9 @@ class Compiler(Protocol):
 
     def file_arguments(self, source: str, output: str, depfile: str) -> list[str]:
         """The end of a compile command, which also writes a depfile in gcc's form."""
+
+    def preprocess_arguments(self, source: str, file: str) -> list[str]:
+        """The end of a command that prints a preprocessed source, or else writes it to `file`."""
 
     def header_list_flags(self, command: Sequence[str], file: str) -> list[str]:
         """Where the depfile is that of one pass only: flags that make all list their headers."""
@@ -135,6 +160,18 @@ class Compiler(Protocol):
 
     def link_command(self, settings: LinkSettings) -> list[str]:
         """The command up to `-o OUTPUT INPUTS LIBRARIES`, with `LDFLAGS`. Takes gcc's flags."""
+
+    def link_words(self, words: Sequence[str]) -> list[str]:
+        """Libraries and other words of gcc's for a link, as it takes them."""
+
+    def parallel_flags(self, flags: Sequence[str]) -> list[tuple[str, ...]]:
+        """Its own flags for parallel or device code among these, which it needs to link too."""
+
+    def instruments(self, profile: str) -> bool:
+        """Whether it has the coverage or the sanitizer of a built-in profile."""
+
+    def openmp_runtime(self, linker: "Compiler") -> list[str]:
+        """The library for its OpenMP objects, if that of `linker` won't serve them."""
 
     def must_link(self, separable: bool) -> bool:
         """Whether only this compiler can link its objects, because they hold device code."""
@@ -161,6 +198,7 @@ class Device:
     compiler: Compiler | None = None  # For sources in the device's own language.
     version: str | None = None
     notice: str | None = None  # Said to the user at generation.
+    offload: str | None = None
 
 
 @frozen

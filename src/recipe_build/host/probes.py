@@ -162,8 +162,10 @@ def _commands(
     commands = [[*request.launcher, *compiler.compile_command(settings, False), *files]]
     if request.link is not None:
         profiles = (settings.profile,) if settings.profile else ()
-        linking = LinkSettings(profiles, settings.openmp, settings.arch, settings.flags)
-        inputs = ["probe.o", *attempt, *request.link]
+        parallel = compiler.parallel_flags(request.settings.language_flags)
+        flags = (*settings.flags, *(word for flag in parallel for word in flag))
+        linking = LinkSettings(profiles, settings.openmp, settings.arch, flags)
+        inputs = ["probe.o", *attempt, *compiler.link_words(request.link)]
         commands.append([*compiler.link_command(linking), "-o", "probe", *inputs])
     return [*commands, _PROGRAM] if request.execute else commands
 

@@ -80,4 +80,6 @@ def merged(usages: Sequence[Usage]) -> Usage:
         openmp=any(usage.openmp for usage in usages),
         link_inputs=union(usage.link_inputs for usage in usages),
         relocatable_for=tuple(device for usage in usages for device in usage.relocatable_for),
+        offloads=tuple(dict.fromkeys(each for usage in usages for each in usage.offloads)),
+        lacking={key: missing for usage in usages for key, missing in usage.lacking.items()},
     )

@@ -74,6 +74,7 @@ KINDS: Mapping[str, Kind] = {
             "kind": "What it is",
             "arch": "The architectures compiled for",
             "backend": "HIP's back end",
+            "offload": "The GPUs that it offloads to",
             "enabled": "Whether it is on, and its toolchain is here",
         },
     ),

@@ -150,6 +150,8 @@ class Planner:
                 if language != "fortran":
                     raise missing_error(compiler.reason, compiler)
                 target.disabled = missing_reason("Fortran", compiler)
+            elif not target.disabled:
+                target.disabled = planning.why_unserved(language, layers)
         target.layers = layers
         target.link_inputs = [self._plan.located(path) for path in linked]
         return sources

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from recipe_build.base import limits
 from recipe_build.base.diagnostics import shown_path, unknown_name
 from recipe_build.base.files import is_within
-from recipe_build.configure.lookups import Lookups
+from recipe_build.configure.lookups import Lookups, missing_error
 from recipe_build.graph.project_graph import ProjectGraph, Relation
 from recipe_build.host.model import Missing
 from recipe_build.language import schema
@@ -71,6 +71,17 @@ class Planning:
                 return reason
         for need in required:
             self.lookups.find(need)
+        return None
+
+    def why_unserved(self, language: str, used: Iterable[specs.Spec]) -> str | None:
+        """A compiler would take directives that it lacks for comments, and run all on the host."""
+        for each in used:
+            if not isinstance(each, specs.Device | specs.Package):
+                continue
+            if missing := self.lookups.usage(each).lacking.get(language):
+                if isinstance(each, specs.Device) and self.lookups.is_required(each):
+                    raise missing_error(f"device `{each}` is on, but {missing.reason}", missing)
+                return missing_reason(f"{each.keyword} {each}", missing)
         return None
 
     def _why_missing(self, need: specs.Outside) -> str | None:

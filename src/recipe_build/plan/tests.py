@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 
 import attrs
 
 from recipe_build.base.diagnostics import RecipeError
-from recipe_build.host.model import Missing
+from recipe_build.host.model import Missing, Offload
 from recipe_build.model import specs
 from recipe_build.model.log import Mistakes
 from recipe_build.model.origin import Place
@@ -21,6 +21,7 @@ from recipe_build.plan.file_names import checked_name
 from recipe_build.plan.install.model import InstallPlan
 from recipe_build.plan.install.scratch import add_scratch_install
 from recipe_build.plan.mpi_check import add_mpi_check
+from recipe_build.plan.offload_checks import add_offload_check, offloads_of
 from recipe_build.plan.planner import Planner
 from recipe_build.plan.planning import missing_reason, sanitizers_of
 from recipe_build.state import layout, manifest
@@ -38,6 +39,7 @@ class Tests:
         self._planning = planner.planning
         self._plan = planner.planning.plan
         self._bases: dict[object, Entry] = {}
+        self._offloads: dict[object, list[Offload]] = {}  # By what a test with GPUs names.
         self._copied: dict[specs.TestBlock, Entry] = {}
         self._comparisons = Comparisons(self._plan.project, self._one_file)
         self._mpi = self._plan.project.named(specs.Package).get("mpi") or UNDECLARED_MPI
@@ -80,6 +82,8 @@ class Tests:
             entry["disabled"] = block.skip
         if block.gpus == 0 and not block.gpus_per_rank:
             entry.pop("devices", None)
+        elif _GPUS.intersection(entry.get("devices", ())):
+            self._forbid_fallback(entry, test)
         if block.gpus_per_rank or block.gpu_aware_mpi:
             entry |= _gpu_needs(entry, test)
         if procs := test.procs:
@@ -96,6 +100,15 @@ class Tests:
         self._comparisons.add_to(entry, test)
         return entry
 
+    def _forbid_fallback(self, entry: Entry, test: specs.Test) -> None:
+        """Offloaded code would run on the host if it found no GPU, and pass."""
+        offloads = self._offloads[self._named(test)]
+        checks = [add_offload_check(self._planning, each) for each in offloads]
+        _add(entry, "builds", checks)
+        _add(entry, "offload_checks", [*map(self._plan.absolute, checks)])
+        if variables := dict(pair for each in offloads for pair in each.variables):
+            entry["env"] = {**variables, **entry.get("env", {})}
+
     def _as_stated(self, test: specs.Test) -> Entry:
         """What the recipe leaves out stays out, so that the runner's flags can set it."""
         if test.block not in self._copied:
@@ -104,15 +117,18 @@ class Tests:
             self._copied[test.block] = {name: fields[name] for name in stated}
         return self._copied[test.block]
 
+    def _named(self, test: specs.Test) -> tuple[object, ...]:
+        return (*test.programs, *[each.reference for each in test.mentions], test.executable)
+
     def _base(self, test: specs.Test) -> Entry:
         """What follows from the targets and programs that a test names. Many tests share that."""
-        named = (*test.programs, *[each.reference for each in test.mentions], test.executable)
+        named = self._named(test)
         key = (named, bool(test.block.skip))
         if key not in self._bases:
             self._bases[key] = self._base_fields(test, named)
         return self._bases[key]
 
-    def _base_fields(self, test: specs.Test, named: Iterable[object]) -> Entry:
+    def _base_fields(self, test: specs.Test, named: Sequence[object]) -> Entry:
         planning, project = self._planning, self._plan.project
         needs = [project.resolve(each) for each in named if isinstance(each, specs.Reference)]
         targets = [planning.target(n) for n in dict.fromkeys(needs) if isinstance(n, specs.Target)]
@@ -134,6 +150,7 @@ class Tests:
         _add(base, "sanitizers", sorted(sanitizers))
         if not _GPUS.isdisjoint(devices):
             base["gpus"] = 1
+            self._offloads[named] = offloads_of(planning, targets)
         loaded = {file for t in targets for file in (*t.shared_libraries, *t.named_files)}
         _add(base, "inputs", sorted({*map(self._plan.absolute, loaded), *opened}))
         if executable and executable.profile is not project.profile:

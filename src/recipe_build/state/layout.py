@@ -51,6 +51,7 @@ PRESETS_STORE = f"{PRESETS_PRIVATE}/objects"
 PRESET_MARK = f"{PRIVATE}/preset.json"  # In a preset's own folder.
 PACKED_MONITOR = f"{PRIVATE}/monitor"  # In an unpacked archive.
 MPI_CHECK = f"{PRIVATE}/mpi_check"  # How the names of its source and its programs start.
+OFFLOAD_CHECK = f"{PRIVATE}/offload_check"  # Likewise.
 # In a package's build folder: what the outer Ninja wants of it, and that step's output.
 PACKAGE_ORDER = f"{PRIVATE}/order.json"
 PACKAGE_STAMP = f"{PRIVATE}/built"

@@ -17,6 +17,7 @@ VERSION = 1
 SHARED_LIBRARY = re.compile(r"\.so(\.[^/]*)?$")  # Tells one among a test's `inputs`.
 DEFAULT_TIMEOUT = 600  # Seconds, for a test that has none.
 DEFAULT_MAX_REGRESSION = 0.1
+NO_OFFLOAD_CODE = 199  # Of a process that one of its test's `offload_checks` has stopped.
 _BATCH = 500
 _LINE_START = b'\n{"name":'
 _TIES_TO_OTHERS = re.compile(rb'"(after|cleanup|follows|scratch)":')
@@ -73,6 +74,7 @@ class Test(NamedTuple):
     threads: int | None = None
     devices: Sequence[str] = ()  # Hardware needed: cuda, hip, hip-nvidia, opencl or sycl.
     gpus: float = 0
+    offload_checks: Sequence[str] = ()  # Programs in `builds` that fail if no GPU can be reached.
     timeout: float | None = None
     retries: int = 0
     labels: Sequence[str] = ()

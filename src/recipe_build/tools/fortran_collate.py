@@ -134,20 +134,19 @@ class _Chooser:
 
 def _as_compiled(scan: Scan, plan: TargetPlan) -> Scan:
     """With the files that this compiler has for submodules. The scan names those of gfortran."""
-    provides, requires = set(scan.provides), set(scan.requires)
-    if plan.submodules_are_modules:
-        provides, requires = set(map(_as_module, provides)), set(map(_as_module, requires))
-    elif plan.rereads_modules:
-        requires.update(_as_module(name) for name in scan.requires if "@" not in name)
+
+    def renamed(file: str) -> str:
+        ancestor, _, name = os.path.splitext(file)[0].partition("@")
+        if name:
+            return plan.submodule_file.format(ancestor=ancestor, name=name)
+        return f"{ancestor}.mod" if plan.rereads_modules else file
+
+    provides, requires = set(map(renamed, scan.provides)), set(map(renamed, scan.requires))
     return scan._replace(provides=sorted(provides), requires=sorted(requires - provides))
 
 
-def _as_module(name: str) -> str:
-    return f"{os.path.splitext(name)[0].replace('@', '-')}.mod"
-
-
 def _shown(name: str) -> str:
-    return re.sub("[@-]", ":", os.path.splitext(name)[0])
+    return re.sub("[@.-]", ":", os.path.splitext(name)[0])
 
 
 def _own_modules(scans: Sequence[Scan], target: str) -> Mapping[str, str]:

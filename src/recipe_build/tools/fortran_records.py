@@ -20,6 +20,7 @@ from recipe_build.state import layout
 # After an object's name.
 SCAN = ".scan"
 NEEDS = ".needs"
+PREPROCESSED = ".i"  # After a scan's name, for a compiler that doesn't print this.
 # In a target's folder of modules.
 DYNDEP = "order.dd"
 INDEX = "index.json"
@@ -37,7 +38,7 @@ class TargetPlan(NamedTuple):
     reached: str  # All those that it uses, packed.
     offered: str  # Those of them that no private use of another library leads to.
     rereads_modules: bool
-    submodules_are_modules: bool
+    submodule_file: str  # With `{ancestor}` and `{name}`.
     own_folders: Sequence[str]  # Its include folders that are among the project's sources.
     declared: Sequence[str]  # Modules that the recipe names as files.
     objects: Sequence[str]

@@ -1,7 +1,8 @@
-"""`fortran_scan SOURCE RESULT COMMAND...`: read one source as COMMAND would compile it."""
+"""`fortran_scan SOURCE RESULT COMMAND...`: read one source, which COMMAND would preprocess."""
 
 from __future__ import annotations
 
+import itertools
 import os
 import re
 import subprocess
@@ -9,18 +10,22 @@ import sys
 from collections.abc import Iterable, Sequence
 
 from recipe_build.tools.depfile import resolved, write_depfile
-from recipe_build.tools.fortran_records import Scan, run_step, store
+from recipe_build.tools.fortran_records import PREPROCESSED, Scan, run_step, store
 from recipe_build.tools.fortran_source import Contents, Dialect
 
 _FIXED_SUFFIXES = (".f", ".for", ".ftn", ".fpp", ".f77")
 _SWITCHES = {
-    "fixed": ["-ffixed-form", "-fixed", "-Mfixed"],
-    "free": ["-ffree-form", "-free", "-Mfree"],
-    "preprocess": ["-cpp", "-fpp", "-Mpreprocess", "f95-cpp-input", "f77-cpp-input"],
-    "raw": ["-nocpp", "-nofpp"],
-    "openmp": ["-fopenmp", "-fopenmp-simd", "-qopenmp", "-fiopenmp", "-mp"],
-    "serial": ["-fno-openmp"],
+    "fixed": r"-ffixed(-form)?|-f fixed|-fixed|-FI|-nofree|-Mfixed|-Mnofree(form)?",
+    "free": r"-ffree(-form)?|-f free|-free|-FR|-nofixed|-Mfree(form)?",
+    "preprocess": r"-cpp|-fpp|-Mpreprocess|f(95|77)-cpp-input|-e ?[TZ]",
+    "raw": r"-nocpp|-nofpp|-d ?[TZ]",
+    "openmp": r"-fopenmp(-simd|=.*)?|-qopenmp|-fiopenmp|-mp(=.*)?|-h ?omp",
+    "serial": r"-fno-openmp|-qno-openmp|-nomp|-h ?noomp",
 }
+_LINE_LENGTH = re.compile(
+    r"(?:-ffixed-line-length[-=]|-extend[-_]source[ =]|-N ?|-(?=132))(\d+|none)"
+    r"|-Mextend|-extend[-_]source"
+)
 
 
 def scan(source: str, result: str, *command: str) -> None:
@@ -31,14 +36,15 @@ def scan(source: str, result: str, *command: str) -> None:
         _switched(command, "openmp", "serial", False),
     )
     included: dict[str, None] = {}
+    folders = _include_folders(command)
     if _switched(command, "preprocess", "raw", suffix.isupper() or suffix == ".fpp"):
-        text = _preprocessed(command, source)
+        text = _preprocessed(command, result + PREPROCESSED)
         marked = re.findall(r'^#(?:line)? *\d+ "(.*)"', text, re.MULTILINE)
-        paths = (re.sub(r"\\(.)", r"\1", path) for path in dict.fromkeys(marked))
+        paths = [re.sub(r"\\(.)", r"\1", path) for path in dict.fromkeys(marked)]
+        paths = paths or _named_headers(source, folders)
         included = dict.fromkeys(p for p in paths if p != source and os.path.isfile(p))
     else:
         text = _read(source)
-    folders = _include_folders(command)
     contents = Contents()
 
     def follow(text: str, folder: str) -> None:
@@ -56,14 +62,31 @@ def scan(source: str, result: str, *command: str) -> None:
     store(result, found)
 
 
+def _flags(command: Sequence[str]) -> list[str]:
+    """Each word, and after it the same with the next one, which may be its value."""
+    return [flag for pair in itertools.pairwise(command) for flag in (pair[0], " ".join(pair))]
+
+
 def _switched(command: Sequence[str], on: str, off: str, default: bool) -> bool:
-    given = [word for word in command if word in _SWITCHES[on] or word in _SWITCHES[off]]
-    return given[-1] in _SWITCHES[on] if given else default
+    given = [f for f in _flags(command) if re.fullmatch(f"{_SWITCHES[on]}|{_SWITCHES[off]}", f)]
+    return bool(re.fullmatch(_SWITCHES[on], given[-1])) if given else default
 
 
 def _line_length(command: Sequence[str]) -> int | None:
-    lengths = re.findall(r"-ffixed-line-length[-=](\d+|none)", " ".join(command)) or ["72"]
+    found = filter(None, map(_LINE_LENGTH.fullmatch, _flags(command)))
+    lengths = ["72", *(each[1] or "132" for each in found)]
     return int(lengths[-1].replace("none", "0")) or None
+
+
+def _named_headers(source: str, folders: Sequence[str]) -> list[str]:
+    """Where the preprocessor doesn't say what it read: all that an `#include` names."""
+    files = [source]
+    for file in files:
+        for name in re.findall(r'(?m)^ *# *include *["<](.+?)[">]', _read(file)):
+            path = _first_file(name, [os.path.dirname(file), *folders])
+            if path and (path := os.path.normpath(path)) not in files:
+                files.append(path)
+    return files
 
 
 def _include_folders(command: Sequence[str]) -> list[str]:
@@ -80,12 +103,16 @@ def _read(path: str) -> str:
         return file.read()
 
 
-def _preprocessed(command: Sequence[str], source: str) -> str:
-    done = subprocess.run([*command, "-E", source], capture_output=True)
+def _preprocessed(command: Sequence[str], file: str) -> str:
+    done = subprocess.run(command, capture_output=True)
     if done.returncode:  # Warnings are left for the compile to show.
         sys.stderr.buffer.write(done.stderr)
         raise SystemExit(1)
-    return os.fsdecode(done.stdout)
+    if file not in command:
+        return os.fsdecode(done.stdout)
+    text = _read(file)
+    os.unlink(file)
+    return text
 
 
 if __name__ == "__main__":

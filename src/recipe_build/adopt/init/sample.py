@@ -13,6 +13,7 @@ from recipe_build.adopt.init.names import Names, project_name
 KERNELS = {
     "cpu": ("kernel_host", "cpu.cpp"),
     "openmp": ("kernel_host", "openmp.cpp"),
+    "openacc": ("kernel_host", "openacc.cpp"),
     "cuda": ("kernel_gpu", "cuda.cu"),
     "hip": ("kernel_gpu", "hip.hip"),
     "opencl": ("kernel_opencl", "opencl.cpp"),

@@ -30,6 +30,8 @@ def document(export: Export, folder: str) -> str:
                 "compiler": None,
                 "arch": dependency.found.arch,
             }
+            if not device["offload"]:  # Earlier releases know no such field.
+                del device["offload"]
             components[name] = {"type": "interface", "x_recipe_device": device}
             components[name] |= _present(_attributes(dependency.usage))
         else:

@@ -10,7 +10,7 @@ from recipe_build.host.compilers import gnu
 from recipe_build.host.compilers.candidates import LANGUAGES, candidates, chosen_by_variable
 from recipe_build.host.compilers.cuda import examine_cuda
 from recipe_build.host.compilers.families import FAMILIES, family_programs, is_chosen
-from recipe_build.host.compilers.fortran import examine_fortran
+from recipe_build.host.compilers.fortran import Fortran
 from recipe_build.host.compilers.hip import examine_hip
 from recipe_build.host.compilers.identity import Command, Unusable, identify, parse_command
 from recipe_build.host.compilers.sycl import examine_sycl
@@ -24,7 +24,6 @@ _WRAPPED = {
     "cxx": ("OMPI_CXX", "MPICH_CXX", "I_MPI_CXX"),
     "fortran": ("OMPI_FC", "MPICH_FC", "I_MPI_FC", "I_MPI_F90"),
 }
-_CLASSES = {"gcc": gnu.Gcc, "clang": gnu.Clang, "intel-llvm": gnu.IntelLlvm, "nvhpc": gnu.Nvhpc}
 
 
 def find_compiler(
@@ -136,9 +135,9 @@ def _examine(machine: Machine, language: str, command: Command, backend: str | N
         command = command.with_environment(*told)
     identity = identify(machine, command, {"c": "c", "fortran": "F90"}.get(language, "cpp"))
     if language == "fortran":
-        return examine_fortran(machine, identity)
+        return Fortran(machine, identity)
     if language == "sycl":
         return examine_sycl(machine, identity)
     if language == "cuda" or identity.id == "nvcc":
         return examine_cuda(machine, language, identity, find)
-    return _CLASSES.get(identity.id, gnu.GccLike)(machine, language, identity)
+    return (gnu.Clang if identity.dialect.is_clang else gnu.Gcc)(machine, language, identity)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from attrs import frozen
 
+from recipe_build.host.compilers.families import CRAY_DRIVERS, FAMILIES
 from recipe_build.host.compilers.identity import Command, Unusable, parse_command
 from recipe_build.host.machine import Machine
 
@@ -42,7 +43,7 @@ LANGUAGES = {
     "hip": Language(
         "HIP",
         "HIPCXX",
-        ("hipcc",),
+        ("hipcc", "amdclang++"),
         "install ROCm or the hipcc package, or set HIPCXX or ROCM_PATH",
         ("HIP_PATH", "ROCM_PATH"),
         "/opt/rocm",
@@ -64,16 +65,20 @@ LANGUAGES = {
 }
 
 # Compilers that belong together. The first row whose name is in a program's name is its family.
-_FAMILIES = [
+_SIBLINGS = [
     {"c": "mpicc", "cxx": "mpicxx", "fortran": "mpif90"},
-    {"c": "mpiicx", "cxx": "mpiicpx", "fortran": "mpiifx"},
-    {"c": "gcc", "cxx": "g++", "fortran": "gfortran"},
-    {"c": "clang", "cxx": "clang++"},
-    {"c": "amdclang", "cxx": "amdclang++"},
-    {"c": "icx", "cxx": "icpx", "fortran": "ifx"},
-    {"c": "nvc", "cxx": "nvc++", "fortran": "nvfortran"},
+    *(
+        {
+            language: names[0]
+            for language, names in programs.items()
+            if language != "fortran" or family.brings_fortran
+        }
+        for family in FAMILIES.values()
+        for programs in (family.mpi_wrappers, family.programs)
+        if programs
+    ),
     {"c": "cc", "cxx": "c++"},
-    {"c": "cc", "cxx": "CC", "fortran": "ftn"},
+    CRAY_DRIVERS,
 ]
 
 
@@ -91,16 +96,28 @@ def candidates(machine: Machine, language: str, tried: list[str]) -> Iterator[Co
     """Where a compiler is sought when none is named. Each empty place is added to `tried`."""
     about = LANGUAGES[language]
     yield from _siblings(machine, language)
+    yield from _cray_drivers(machine, language)
+    programs = about.programs
+    if language == "hip" and (family := machine.toolset.compiler) and family.family == "amd":
+        programs = programs[::-1]
     places = [(f" (from {v})", root) for v in about.roots if (root := machine.getenv(v))]
-    names = [(os.path.join(root, "bin", about.programs[0]), note) for note, root in places]
-    names += [(name, "") for name in about.programs]
+    names = [(os.path.join(root, "bin", name), note) for note, root in places for name in programs]
+    names += [(name, "") for name in programs]
     if about.usual_root:
-        names.append((f"{about.usual_root}/bin/{about.programs[0]}", ""))
+        names += [(f"{about.usual_root}/bin/{name}", "") for name in programs]
     for name, note in names:
         if path := machine.which(name):
             yield Command(path)
         else:
             tried.append(f"{name}{note}: {'not there' if os.sep in name else 'not on the PATH'}")
+
+
+def _cray_drivers(machine: Machine, language: str) -> Iterator[Command]:
+    """Where `cc` is Cray's, `c++` and `gfortran` are still the system's, and have no MPI."""
+    is_cray = language in ("cxx", "fortran") and machine.getenv("PE_ENV")
+    cc = machine.which("cc") if is_cray and not chosen_by_variable(machine, "c") else None
+    if cc and (path := machine.which(CRAY_DRIVERS[language], [os.path.dirname(cc)])):
+        yield Command(path)
 
 
 def _siblings(machine: Machine, language: str) -> Iterator[Command]:
@@ -114,7 +131,7 @@ def _siblings(machine: Machine, language: str) -> Iterator[Command]:
         except Unusable:
             continue  # It is reported when that language is needed.
         folder, name = os.path.split(command.path)
-        for family in _FAMILIES:
+        for family in _SIBLINGS:
             match = re.fullmatch(rf"(.*-|){re.escape(family[other])}([-.].*|\d*)", name)
             if match and language in family:
                 sibling = match[1] + family[language] + match[2]

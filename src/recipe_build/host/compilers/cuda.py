@@ -11,7 +11,7 @@ from attrs import evolve
 
 from recipe_build.base.variables import LANGUAGE_FLAGS
 from recipe_build.host.compilers.candidates import candidates
-from recipe_build.host.compilers.gnu import Gcc, GccLike, OffloadClang
+from recipe_build.host.compilers.gnu import Gcc, OffloadClang
 from recipe_build.host.compilers.identity import (
     Command,
     Identity,
@@ -48,14 +48,13 @@ _CLANGD_CUDA += ["-Wno-unknown-cuda-version"]
 class Nvcc(Gcc):
     """Compiles through `host`, a C++ compiler, which also does the links."""
 
-    colour_flags = ()
-
     def __init__(
         self, machine: Machine, language: str, identity: Identity, toolkit: Toolkit, host: Gcc
     ) -> None:
         super().__init__(machine, language, identity)
         self.toolkit = toolkit
         self.host = host
+        self.openmp_library = host.openmp_library
         implied = split_variable(machine, _BEFORE, _AFTER)
         self.implied_flags = (*host.implied_flags, *implied)
         self.passes = "nvcc" if host.passes else None
@@ -77,7 +76,7 @@ class Nvcc(Gcc):
             *for_host([*profile, *self.preprocessor_flags]),
             *(["-lineinfo"] if "-g" in profile and not debugs_kernels else ()),
             *for_host(["-fPIC"] if settings.position_independent else ()),
-            *for_host([self.host.openmp_flag] if settings.openmp else ()),
+            *for_host([self.host.dialect.openmp_flag] if settings.openmp else ()),
             "--forward-unknown-to-host-compiler",
             *self.user_flags,
             *self._standard(settings),
@@ -116,6 +115,9 @@ class Nvcc(Gcc):
         if self.language in ("c", "cxx"):  # CXXFLAGS are then meant for nvcc.
             host.user_flags = []
         return host.link_command(settings)
+
+    def openmp_runtime(self, linker: Compiler) -> list[str]:
+        return self.host.openmp_runtime(linker)
 
     def device_link_command(self, settings: LinkSettings) -> list[str]:
         return [
@@ -184,7 +186,7 @@ def _newest(arch: Sequence[str]) -> str:
     return max(numbers, key=lambda number: (number.isdecimal(), int(number.rstrip("af"))))
 
 
-class NvccWrapper(GccLike):
+class NvccWrapper(Gcc):
     """A C++ compiler that takes gcc's flags and has nvcc compile all as CUDA, as Kokkos's does."""
 
     def editor_command(self, settings: CompileSettings, force_language: bool) -> list[str]:

@@ -2,8 +2,9 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
-from typing import ClassVar
+from collections.abc import Sequence
+
+from attrs import evolve
 
 from recipe_build.base.variables import (
     LANGUAGE_FLAGS,
@@ -12,9 +13,11 @@ from recipe_build.base.variables import (
     READ_BY_COMPILES,
     READ_BY_LINKS,
 )
+from recipe_build.host.compilers.description import PROFILES
+from recipe_build.host.compilers.families.gcc import UNCHECKED_PTX, offload_options
 from recipe_build.host.compilers.identity import Identity, Toolkit, split_variable
+from recipe_build.host.compilers.runtimes import find_runtimes
 from recipe_build.host.compilers.toolchain import trace_toolchain
-from recipe_build.host.libraries import library_flags
 from recipe_build.host.machine import Machine
 from recipe_build.host.model import Caching, Compiler, CompileSettings, LinkSettings, ModuleFormat
 
@@ -26,36 +29,15 @@ def _given(machine: Machine, names: Sequence[str]) -> Sequence[str]:
 
 
 class Gcc:
-    """Each part of a command is a method or a table, for other compilers to replace."""
+    """Each part of a command is a method, or comes from the compiler's `Dialect`."""
 
-    profiles: ClassVar[Mapping[str, Sequence[str]]] = {
-        "release": ["-O3", "-DNDEBUG"],
-        "debug": ["-O0", "-g"],
-        "relwithdebinfo": ["-O2", "-g", "-DNDEBUG"],
-        "coverage": ["-O0", "-g", "--coverage"],
-        "asan": ["-O1", "-g", "-fsanitize=address", "-fno-omit-frame-pointer"],
-        "ubsan": ["-O1", "-g", "-fsanitize=undefined", "-fno-sanitize-recover=all"],
-        "tsan": ["-O1", "-g", "-fsanitize=thread"],
-    }
-    link_profiles: ClassVar[Mapping[str, Sequence[str]]] = {
-        "coverage": ["--coverage"],
-        "asan": ["-fsanitize=address"],
-        "ubsan": ["-fsanitize=undefined"],
-        "tsan": ["-fsanitize=thread"],
-    }
-    # A standard's working name, and the first version that knows its final one.
-    draft_standards: ClassVar[Mapping[str, tuple[str, int]]] = {
-        "20": ("2a", 10),
-        "23": ("2b", 11),
-        "c23": ("2x", 14),
-    }
-    openmp_flag = "-fopenmp"
-    colour_flags: Sequence[str] = ("-fdiagnostics-color=always",)  # Ninja strips it when piped.
     module_format = ModuleFormat()
 
     def __init__(self, machine: Machine, language: str, identity: Identity) -> None:
         self.language = language
         self.identity = identity
+        self.dialect = identity.dialect
+        self.profiles = identity.dialect.profiles
         self.id = identity.id
         self.version = identity.version
         self.path = identity.command.path
@@ -70,17 +52,24 @@ class Gcc:
         self.implied_flags = toolchain.implied_flags
         is_known = identity.id in ("gcc", "clang") and toolchain.implied_flags
         self.passes = "one" if is_known and language in ("c", "cxx") else None
+        self._has_nvptx = toolchain.has_nvptx
         self.compile_variables = _given(machine, READ_BY_COMPILES[language])
         self.link_variables = _given(machine, READ_BY_LINKS)
         self.preprocessor_flags = split_variable(machine, PREPROCESSOR_FLAGS)
         self.user_flags = split_variable(machine, *LANGUAGE_FLAGS[language])
         self.linker_flags = split_variable(machine, LINKER_FLAGS)
+        self.runtimes = find_runtimes(machine, identity)
+        self.openmp_library = identity.dialect.openmp_library
+        self.main_object = self.runtimes.main_object
 
     def compile_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
         return [*self.identity.command.words, *self._flags(settings, force_language)]
 
     def file_arguments(self, source: str, output: str, depfile: str) -> list[str]:
-        return [*self.colour_flags, "-MD", "-MF", depfile, "-o", output, "-c", source]
+        return [*self.dialect.colour_flags, "-MD", "-MF", depfile, "-o", output, "-c", source]
+
+    def preprocess_arguments(self, source: str, file: str) -> list[str]:
+        return ["-E", source]
 
     def header_list_flags(self, command: Sequence[str], file: str) -> list[str]:
         return []
@@ -88,7 +77,7 @@ class Gcc:
     def assembler_flags(self, depfile: str) -> list[str]:
         # With LTO, inline assembly would wait for the link.
         flags = ["-fno-lto", "-w", "-Xassembler", "--MD", "-Xassembler", depfile]
-        return flags if self.id in ("gcc", "clang", "intel-llvm") else []
+        return flags if self.id == "gcc" or self.dialect.is_clang else []
 
     def editor_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
         return [self.path, *self.identity.command.arguments, *self._flags(settings, force_language)]
@@ -100,8 +89,23 @@ class Gcc:
             *self.user_flags,
             *self._link_flags(settings),
             *self.linker_flags,
-            *settings.flags,
+            *self.link_words(settings.flags),
         ]
+
+    def link_words(self, words: Sequence[str]) -> list[str]:
+        return [own for word in words for own in self.dialect.link_spellings.get(word, (word,))]
+
+    def parallel_flags(self, flags: Sequence[str]) -> list[tuple[str, ...]]:
+        found: list[tuple[str, ...]] = []
+        for word, following in zip(flags, [*flags[1:], ""], strict=False):
+            if re.fullmatch(self.dialect.linked_flags, word):
+                found.append((word,))
+            elif re.fullmatch(self.dialect.linked_flags, f"{word} {following}"):
+                found.append((word, following))
+        return found
+
+    def instruments(self, profile: str) -> bool:
+        return profile in self.dialect.link_profiles
 
     def must_link(self, separable: bool) -> bool:
         return False
@@ -110,14 +114,32 @@ class Gcc:
         return None
 
     def runtime_libraries(self, linker: Compiler, settings: LinkSettings) -> list[str]:
-        by_clang = linker.id in ("clang", "intel-llvm")  # Its --coverage brings another runtime.
-        return (
-            ["-lgcov"] if self.id == "gcc" and by_clang and "coverage" in settings.profiles else []
-        )
+        is_stranger = linker.openmp_library != self.openmp_library
+        words = [*self.runtimes.libraries] if is_stranger or self.language == "fortran" else []
+        words += self._coverage_runtime(linker) if "coverage" in settings.profiles else ()
+        is_pie_link = isinstance(linker, Gcc) and linker.dialect.makes_pie
+        if settings.has_fixed_addresses and is_pie_link and not self.dialect.makes_pie:
+            words.append("-no-pie")
+        return words
+
+    def openmp_runtime(self, linker: Compiler) -> list[str]:
+        # hipcc's own flag may lead to no library, and at a link it also asks for OpenMP offload.
+        is_needed = linker.openmp_library == "gomp" or linker.language == "hip"
+        return list(self.runtimes.openmp) if is_needed else []
+
+    def _coverage_runtime(self, linker: Compiler) -> Sequence[str]:
+        """A linker's `--coverage` brings only the runtime of its own kind."""
+        if isinstance(linker, Gcc) and linker.dialect.is_clang:
+            return ["-lgcov"] if self.id == "gcc" else []
+        return self.runtimes.coverage
 
     def _link_flags(self, settings: LinkSettings) -> list[str]:
-        flags = [f for name in settings.profiles for f in self.link_profiles.get(name, ())]
-        return [*flags, self.openmp_flag] if settings.openmp else flags
+        flags = [f for name in settings.profiles for f in self.dialect.link_profiles.get(name, ())]
+        flags += [self.dialect.openmp_flag] if settings.openmp else []
+        if self._has_nvptx and {"-fopenmp", "-fopenacc"}.intersection([*flags, *settings.flags]):
+            # It then offloads even if no device asks for that.
+            flags.append(offload_options(self.major_version, "nvptx-none", [UNCHECKED_PTX]))
+        return flags
 
     def _flags(self, settings: CompileSettings, force_language: bool) -> list[str]:
         """Later flags win: the profile's, then the environment's, then the recipe's."""
@@ -128,8 +150,8 @@ class Gcc:
             *self.preprocessor_flags,
             *self.user_flags,
             *self._standard(settings),
-            *(["-fPIC"] if settings.position_independent else ()),
-            *([self.openmp_flag] if settings.openmp else ()),
+            *([self.dialect.pic_flag] if settings.position_independent else ()),
+            *([self.dialect.openmp_flag] if settings.openmp else ()),
             *settings.flags,
             *settings.language_flags,
         ]
@@ -155,44 +177,20 @@ class Gcc:
             if standard is None:
                 return []
         number = f"{standard:02}"
-        draft, since = self.draft_standards.get(
+        draft, since = self.dialect.draft_standards.get(
             f"c{number}" if self.language == "c" else number, (number, 0)
         )
         dialect = "gnu" if settings.extensions else "c"
         plus = "" if self.language == "c" else "++"
-        return [f"-std={dialect}{plus}{draft if self._major() < since else number}"]
+        return [f"-std={dialect}{plus}{draft if self.major_version < since else number}"]
 
-    def _major(self) -> int:
+    @property
+    def major_version(self) -> int:
         major = self.version.partition(".")[0]
         return int(major) if major.isdecimal() else 0
 
 
 class Clang(Gcc):
-    draft_standards: ClassVar = {"20": ("2a", 10), "23": ("2b", 17), "c23": ("2x", 18)}
-
-    def __init__(self, machine: Machine, language: str, identity: Identity) -> None:
-        super().__init__(machine, language, identity)
-        self._coverage_runtime: list[str] = []
-        self._openmp_runtime: list[str] = []
-        if language in ("c", "cxx") and identity.id == "clang":
-            self._find_runtimes(machine)
-
-    def runtime_libraries(self, linker: Compiler, settings: LinkSettings) -> list[str]:
-        """Under gfortran, `--coverage` and `-fopenmp` bring only gcc's. libomp serves both."""
-        if linker.id != "gcc":
-            return []
-        coverage = self._coverage_runtime if "coverage" in settings.profiles else []
-        return [*coverage, *(self._openmp_runtime if settings.openmp else ())]
-
-    def _find_runtimes(self, machine: Machine) -> None:
-        command = [*self.identity.command.words, "-###", "--coverage", "-fopenmp", os.devnull]
-        words = re.findall(r'"([^"]*)"', machine.run(command).stderr)
-        self._coverage_runtime = [word for word in words if "/libclang_rt.profile" in word]
-        if "-lomp" in words:
-            folders = [os.path.normpath(word[2:]) for word in words if word.startswith("-L")]
-            holders = [folder for folder in folders if machine.inputs.kind(f"{folder}/libomp.so")]
-            self._openmp_runtime = library_flags(holders[:1], "-lomp")
-
     def header_list_flags(self, command: Sequence[str], file: str) -> list[str]:
         """Each pass overwrites the depfile, but appends to this list."""
         has_passes = self._is_hipcc() or any(map(_OFFLOADS.fullmatch, command))
@@ -210,13 +208,12 @@ class Clang(Gcc):
 class OffloadClang(Clang):
     """A clang for a device. Its coverage counters wouldn't link with those of the host's gcc."""
 
-    profiles: ClassVar = {**Gcc.profiles, "coverage": Gcc.profiles["debug"]}
-
     def __init__(
         self, machine: Machine, language: str, identity: Identity, toolkit: Toolkit
     ) -> None:
         super().__init__(machine, language, identity)
         self.toolkit = toolkit
+        self.profiles = {**PROFILES, "coverage": PROFILES["debug"]}
 
     def must_link(self, separable: bool) -> bool:
         return separable
@@ -224,20 +221,6 @@ class OffloadClang(Clang):
     def runtime_libraries(self, linker: Compiler, settings: LinkSettings) -> list[str]:
         return list(self.toolkit.link)
 
-
-class IntelLlvm(Clang):
-    openmp_flag = "-qopenmp"
-    draft_standards: ClassVar = {"23": ("2b", 2024), "c23": ("2x", 2025)}
-
-
-class Nvhpc(Gcc):
-    draft_standards: ClassVar = {}
-    openmp_flag = "-mp"
-    colour_flags = ()
-
-
-class GccLike(Gcc):
-    """Any other compiler, which gets only the flags that nearly all of them take."""
-
-    draft_standards: ClassVar = {}
-    colour_flags = ()
+    def _flags(self, settings: CompileSettings, force_language: bool) -> list[str]:
+        # Vendors' builds don't make such code unasked, and the host's gcc may link a PIE.
+        return super()._flags(evolve(settings, position_independent=True), force_language)

@@ -24,6 +24,10 @@ class Hipcc(OffloadClang):
     def __init__(self, machine: Machine, identity: Identity, toolkit: Toolkit) -> None:
         super().__init__(machine, "hip", identity, toolkit)
         self.fingerprint += f" {toolkit.version}"
+        # hipcc tells its clang where HIP is. amdclang++, or Cray's CC, may find another ROCm.
+        told = (*identity.command.arguments, *self.user_flags)
+        knows = self._is_hipcc() or any(flag.startswith("--rocm-path") for flag in told)
+        self._root = [] if knows else [f"--rocm-path={toolkit.root}"]
 
     def editor_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
         return [
@@ -37,7 +41,7 @@ class Hipcc(OffloadClang):
         ]
 
     def _language(self, settings: CompileSettings, force_language: bool) -> list[str]:
-        flags = ["-x", "hip", *(f"--offload-arch={arch}" for arch in settings.arch)]
+        flags = ["-x", "hip", *self._root, *(f"--offload-arch={arch}" for arch in settings.arch)]
         return [*flags, "-fgpu-rdc"] if settings.separable else flags
 
     def _standard(self, settings: CompileSettings) -> list[str]:
@@ -51,7 +55,7 @@ class Hipcc(OffloadClang):
         flags = [f"--offload-arch={arch}" for arch in settings.arch] or [_ANY_ARCH]
         if settings.separable:
             # The object that holds the device code asks for an executable stack.
-            flags += ["-fgpu-rdc", "--hip-link", "-Wl,-z,noexecstack"]
+            flags += [*self._root, "-fgpu-rdc", "--hip-link", "-Wl,-z,noexecstack"]
         return [*super()._link_flags(settings), *flags]
 
 

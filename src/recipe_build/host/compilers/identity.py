@@ -3,17 +3,31 @@
 import os
 import re
 import shlex
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Mapping, Sequence
 from typing import Self
 
 from attrs import evolve, frozen
 
 from recipe_build.base.diagnostics import RecipeError
+from recipe_build.base.files import text_or_empty
 from recipe_build.base.programs import Completed
+from recipe_build.host.compilers.description import Dialect, FortranDialect
+from recipe_build.host.compilers.families import DIALECTS
 from recipe_build.host.compilers.wrappers import MODULE_VARIABLES
 from recipe_build.host.machine import Machine
 
-_FACTS = os.path.join(os.path.dirname(__file__), "identify", "facts")
+_MACROS = [
+    *dict.fromkeys(name for d in DIALECTS for name in (d.macro, *d.version_macros) if name),
+    *("__VERSION__", "__cplusplus", "__CUDACC__"),
+]
+# Preprocessing this gives the value of each macro that is defined, after its place in the list.
+_QUESTION = "recipe_answers\n" + "".join(
+    f"#ifdef {name}\nrecipe_{place} {name}\n#endif\n" for place, name in enumerate(_MACROS)
+)
+_TO_FILE_FLAGS = dict.fromkeys(
+    d.preprocess_to_file_flag for d in DIALECTS if isinstance(d, FortranDialect)
+)
 _CXX_STANDARDS = {201103: 11, 201402: 14, 201703: 17, 202002: 20, 202302: 23}
 
 
@@ -40,13 +54,17 @@ class Command:
 @frozen
 class Identity:
     command: Command
-    id: str
+    dialect: Dialect
     version: str
     suffix: str  # Of the file that it was asked about.
     cxx_standard: int | None = None  # Its default.
     compiles_cuda: bool = False  # It takes plain C++ for CUDA, as Kokkos's nvcc_wrapper does.
     needed_flags: Sequence[str] = ()  # Without these it doesn't answer.
     report: str = ""  # What it printed, if it was asked with -v.
+
+    @property
+    def id(self) -> str:
+        return self.dialect.id
 
 
 @frozen
@@ -96,31 +114,64 @@ def _program(machine: Machine, name: str) -> str:
 
 def identify(machine: Machine, command: Command, suffix: str, *flags: str) -> Identity:
     """Have the compiler preprocess a file with this suffix, whose result describes it."""
-    done = machine.run([*command.words, *flags, "-E", f"{_FACTS}.{suffix}"])
+    done = _ask(machine, [*command.words, *flags], suffix)
     if "Unsupported gpu architecture" in done.stderr and not flags:
         # A wrapper's default is older than its toolkit. The real one comes with the flags.
         return identify(machine, command, suffix, "-arch=sm_80")
-    facts = dict(re.findall(r"^ *recipe_(\w+) +(.*)", done.stdout, re.MULTILINE))
-    if not done.ok or "compiler" not in facts:
+    if not _is_answer(done):
         for name in MODULE_VARIABLES:  # A wrapper may work once a module is loaded.
             machine.inputs.watch_variable(name)
         raise Unusable(complaint(done))
-    name, *numbers = facts["compiler"].split()
-    version = ".".join(numbers)
-    if name.startswith("intel") and len(version) == 8:  # 20250104 is 2025.1.4.
-        version = f"{version[:4]}.{int(version[4:6])}.{int(version[6:])}"
-    year = int(re.sub(r"\D", "", facts.get("standard", "")) or 0)
+    answers = re.findall(r"^ *recipe_(\d+)(.*)", done.stdout, re.MULTILINE)
+    macros = {_MACROS[int(place)]: value.strip() for place, value in answers}
+    dialect = next(each for each in DIALECTS if _fits(each, macros, suffix))
+    year = int(re.sub(r"\D", "", macros.get("__cplusplus", "")) or 0)
     standard = next((s for final, s in _CXX_STANDARDS.items() if year <= final), 26)
     return Identity(
         command,
-        name.replace("_", "-"),
-        version,
+        dialect,
+        ".".join(map(str, _version(dialect, macros))) or "0",
         suffix,
         standard if year > 199711 else None,
-        "compiles_cuda" in facts,
+        "__CUDACC__" in macros,
         flags,
-        done.stderr.replace(_FACTS, "") if "-v" in flags else "",
+        done.stderr if "-v" in flags else "",
     )
+
+
+def _ask(machine: Machine, words: Sequence[str], suffix: str) -> Completed:
+    with tempfile.TemporaryDirectory(prefix="recipe-") as folder:
+        source, result = f"{folder}/facts.{suffix}", f"{folder}/facts.i"
+        with open(source, "w") as file:
+            file.write(_QUESTION)
+        done = machine.run([*words, "-E", source])
+        for flag in filter(None, _TO_FILE_FLAGS if suffix == "F90" else ()):
+            if not _is_answer(done):
+                again = machine.run([*words, flag, "-o", result, source], cwd=folder)
+                again = again._replace(stdout=text_or_empty(result))
+                done = again if _is_answer(again) else done
+    return done._replace(stderr=done.stderr.replace(f"{folder}/facts", ""))
+
+
+def _is_answer(done: Completed) -> bool:
+    return done.ok and "recipe_answers" in done.stdout and "#ifdef" not in done.stdout
+
+
+def _fits(dialect: Dialect, macros: Mapping[str, str], suffix: str) -> bool:
+    return (
+        isinstance(dialect, FortranDialect) == (suffix == "F90")
+        and (not dialect.macro or dialect.macro in macros)
+        and dialect.banner in macros.get("__VERSION__", "")
+        and _version(dialect, macros) >= dialect.since
+    )
+
+
+def _version(dialect: Dialect, macros: Mapping[str, str]) -> tuple[int, ...]:
+    values = (macros.get(name, "") for name in dialect.version_macros)
+    numbers = tuple(int(digits) for value in values for digits in re.findall(r"\d+", value)[:1])
+    if len(numbers) == 1 and numbers[0] > 10_000_000:  # 20250104 is 2025.1.4.
+        return numbers[0] // 10_000, numbers[0] // 100 % 100, numbers[0] % 100
+    return numbers
 
 
 def complaint(done: Completed) -> str:

@@ -1,11 +1,10 @@
 """The SYCL compilers: icpx, and the clang of DPC++ that it is built on."""
 
 import os
-from typing import ClassVar
 
 from attrs import evolve
 
-from recipe_build.host.compilers.gnu import IntelLlvm, OffloadClang
+from recipe_build.host.compilers.gnu import OffloadClang
 from recipe_build.host.compilers.identity import Identity, Toolkit, Unusable, complaint
 from recipe_build.host.libraries import beyond_system, library_flags
 from recipe_build.host.machine import Machine
@@ -13,12 +12,8 @@ from recipe_build.host.model import CompileSettings, LinkSettings
 
 
 class Dpcpp(OffloadClang):
-    draft_standards: ClassVar = IntelLlvm.draft_standards
-
     def __init__(self, machine: Machine, identity: Identity, toolkit: Toolkit) -> None:
         super().__init__(machine, "sycl", identity, toolkit)
-        if identity.id == "intel-llvm":
-            self.openmp_flag = IntelLlvm.openmp_flag
 
     def editor_command(self, settings: CompileSettings, force_language: bool) -> list[str]:
         # SYCL is plain C++ to a clangd that lacks -fsycl.

@@ -31,6 +31,7 @@ class Toolchain:
     is_wrapped: bool  # The named program is not the compiler itself.
     runs_ccache: bool
     implied_flags: tuple[str, ...]  # Those of gcc's or clang's compiler proper.
+    has_nvptx: bool  # gcc's offload compiler for NVIDIA is installed.
 
 
 def trace_toolchain(machine: Machine, identity: Identity) -> Toolchain:
@@ -38,13 +39,17 @@ def trace_toolchain(machine: Machine, identity: Identity) -> Toolchain:
     command = identity.command
     report = re.sub(r"\S*compilation-dir=.*?(?= -)", "", identity.report)
     report = report or _report(machine, identity)
-    steps = [_words(line) for line in _STEP.findall(report)]
+    steps = [shown_words(line) for line in _STEP.findall(report)]
     named = [*map("".join, _DRIVER.findall(report)), *(f"{f}/nvcc" for f in _NVCC.findall(report))]
     drivers = _programs(machine, named)
     programs = [command.path, *drivers, *_programs(machine, [step[0] for step in steps if step])]
+    has_nvptx = False
     if any(os.path.basename(program) == "collect2" for program in programs):
         folders = re.findall(r"[^:]+", "".join(re.findall(r"(?m)^COMPILER_PATH=(.*)", report)[-1:]))
         programs += filter(None, [machine.which("ld", [*folders, *machine.path_list("PATH")])])
+        has_nvptx = any(
+            machine.inputs.kind(f"{f}/accel/nvptx-none") for f in dict.fromkeys(folders)
+        )
     for path in _SETTINGS_FILE.findall(report):
         machine.inputs.watch(path)
 
@@ -58,7 +63,7 @@ def trace_toolchain(machine: Machine, identity: Identity) -> Toolchain:
     digest = hashlib.blake2b(os.fsencode("\n".join(facts)), digest_size=8).hexdigest()
     proper = [step for step in steps if _COMPILER_PROPER.match(" ".join(step[:2]))]
     flags = tuple(word for step in proper for word in step if word.startswith("-"))
-    return Toolchain(digest, is_wrapped, any(map(is_ccache, behind)), flags)
+    return Toolchain(digest, is_wrapped, any(map(is_ccache, behind)), flags, has_nvptx)
 
 
 def _report(machine: Machine, identity: Identity) -> str:
@@ -77,7 +82,7 @@ def _report(machine: Machine, identity: Identity) -> str:
     return re.sub(rf"(?<!\S)\S*({os.path.basename(folder)}|tmpxft_)\S*", "", report)
 
 
-def _words(line: str) -> list[str]:
+def shown_words(line: str) -> list[str]:
     try:
         return shlex.split(line)
     except ValueError:  # Only program names are sure to be quoted.

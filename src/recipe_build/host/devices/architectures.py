@@ -16,6 +16,7 @@ Choice = tuple[list[str], str | None]  # The architectures, and a notice if they
 
 _AMD_DEFAULT = "gfx90a"
 _AMD_NODES = "/sys/class/kfd/kfd/topology/nodes"
+_AMD_HELP = "write names such as gfx90a or gfx942:xnack-; rocminfo shows those of a machine"
 _ARCH_FLAG = re.compile(r"--?(arch|gencode|generate-code|(cuda-)?gpu-arch|offload-arch)")
 
 
@@ -99,18 +100,21 @@ def amd_architectures(machine: Machine, request: DeviceRequest, compiler: Hipcc)
 
 
 def _check_amd(machine: Machine, compiler: Hipcc, arch: Sequence[str]) -> None:
-    help = "write names such as gfx90a or gfx942:xnack-; rocminfo shows those of a machine"
-    for name in arch:
-        if not re.fullmatch(r"gfx[\w-]+(:\w+[+-])*", name):
-            raise RecipeError(f"`{name}` is not an AMD architecture", help=help)
+    _check_amd_names(arch)
     command = compiler.compile_command(CompileSettings(arch=arch), force_language=True)
     done = machine.run([*command, "-###", "-c", os.devnull])
     if problem := re.search(r"error: (.*)", done.stderr):
         raise RecipeError(
             f"HIP {compiler.toolkit.version} cannot compile for {', '.join(arch)}: "
             f"{problem[1].partition(';')[0]}",
-            help=help,
+            help=_AMD_HELP,
         )
+
+
+def _check_amd_names(arch: Sequence[str]) -> None:
+    for name in arch:
+        if not re.fullmatch(r"gfx[\w-]+(:\w+[+-])*", name):
+            raise RecipeError(f"`{name}` is not an AMD architecture", help=_AMD_HELP)
 
 
 def _amd_gpus(machine: Machine) -> list[str]:
@@ -122,3 +126,29 @@ def _amd_gpus(machine: Machine) -> list[str]:
     if not found:
         machine.inputs.kind("/dev/kfd")
     return list(dict.fromkeys(found))
+
+
+def offload_architectures(machine: Machine, request: DeviceRequest) -> Choice:
+    """Not every compiler adds PTX to offloaded code, so the default is for the GPUs at hand."""
+    is_amd = request.offload == "hip"
+    arch, notice = [name for name in request.arch if name != "native"], None
+    if not arch or "native" in request.arch:
+        found = _cray_target(machine, is_amd) or (_amd_gpus if is_amd else _nvidia_gpus)(machine)
+        chosen = list(dict.fromkeys(found)) or [_AMD_DEFAULT if is_amd else "sm_75"]
+        arch += chosen
+        if not (found and request.arch):
+            why = "asks for `native`" if request.arch else "has no `arch`"
+            why += "" if found else ", with no GPU here"
+            notice = f"device `{request.name}` {why}: compiling for {', '.join(chosen)}"
+    if is_amd:
+        _check_amd_names(arch)
+    elif several := {"all", "all-major"}.intersection(arch):
+        raise RecipeError(f"`{min(several)}` is not for `offload`", help="name each, as in sm_80")
+    return list(dict.fromkeys(arch if is_amd else map(_nvidia_name, arch))), notice
+
+
+def _cray_target(machine: Machine, is_amd: bool) -> list[str]:
+    """The GPU that a `craype-accel` module names, which a login node may not have."""
+    pattern = r"amd_(gfx\w+)" if is_amd else r"nvidia(\d+)"
+    found = re.fullmatch(pattern, machine.getenv("CRAY_ACCEL_TARGET") or "")
+    return [found[1] if is_amd else f"sm_{found[1]}"] if found else []

@@ -59,7 +59,7 @@ def find_openmp(machine: Machine, request: DeviceRequest) -> Device | Missing:
     try:
         date = int(_build(machine, compiler, _OPENMP_PROGRAM, usage) or 0)
     except Unusable as problem:
-        _watch_installed_software(machine)
+        watch_installed_software(machine)
         return Missing(
             f"{compiler.id} {compiler.version} cannot build OpenMP programs here",
             [f"{compiler.path}: {problem}"],
@@ -81,7 +81,7 @@ def find_opencl(machine: Machine, request: DeviceRequest) -> Device | Missing:
             return Device("opencl", evolve(usage, devices=["opencl"]), version=version)
         except Unusable as problem:
             tried.append(f"{place}: {problem}")
-    _watch_installed_software(machine)
+    watch_installed_software(machine)
     return Missing(
         "OpenCL's headers and library were not found",
         tried,
@@ -114,7 +114,7 @@ def _host_compiler(machine: Machine) -> Compiler | Missing:
     return find_compiler(machine, "c") if isinstance(compiler, Missing) else compiler
 
 
-def _watch_installed_software(machine: Machine) -> None:
+def watch_installed_software(machine: Machine) -> None:
     """Seek again after something is installed."""
     for path in ("/etc/ld.so.cache", "/usr/include", "/usr/local/include"):
         machine.inputs.watch(path)

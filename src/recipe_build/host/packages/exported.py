@@ -178,5 +178,12 @@ class _Components:
 
 def _link_only(usage: Usage) -> Usage:
     return evolve(
-        usage, includes=(), defines=(), flags=(), language_flags={}, c_std=None, cxx_std=None
+        usage,
+        includes=(),
+        defines=(),
+        flags=(),
+        language_flags={},
+        c_std=None,
+        cxx_std=None,
+        lacking={},
     )

@@ -258,7 +258,7 @@ def _declaration_field(declaration: Declaration, name: str, host: Host) -> Value
             return stated or (
                 declaration.name if declaration.name in schema.DEVICE_KINDS else UNKNOWN
             )
-        if stated:
+        if stated or (name == "offload" and not declaration.unsure):
             return stated
         if name == "backend" and not declaration.complete and not declaration.unsure:
             # A device's own flags often depend on it. Ask with what is set so far.

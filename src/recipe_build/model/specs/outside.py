@@ -13,7 +13,7 @@ from recipe_build.model.specs.settings import LANGUAGE, CompileAttributes, LinkA
 from recipe_build.model.values import Path, Value
 
 INSTALLED = "installed"  # A package's switch: take the machine's, and never build it.
-DEVICE_KINDS = ("cpu", "openmp", "cuda", "hip", "opencl", "sycl")
+DEVICE_KINDS = ("cpu", "openmp", "openacc", "cuda", "hip", "opencl", "sycl")
 MPI_FLAVORS = {
     "mpich": "MPICH",
     "openmpi": "Open MPI",
@@ -37,6 +37,9 @@ class Device(Spec):
         Items[str], A(t.TEXT_OR_TEXTS, 'Architectures to compile for, as in ["sm_80"]')
     ] = NO_ITEMS
     backend: Annotated[str | None, A(t.one_of("amd", "nvidia"), "HIP's back end", '"amd"')] = None
+    offload: Annotated[
+        str | None, A(t.one_of("cuda", "hip"), "For OpenMP and OpenACC: the GPUs to offload to")
+    ] = None
     compiler: Annotated[
         Value, A(t.ANY, "The compiler for its language: a name, path or program")
     ] = None

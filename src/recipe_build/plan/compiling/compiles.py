@@ -16,7 +16,7 @@ from recipe_build.configure.settings import (
     nearest,
 )
 from recipe_build.host.ccache import without_caches
-from recipe_build.host.model import Compiler, CompileSettings, Missing
+from recipe_build.host.model import INSTRUMENTING_PROFILES, Compiler, CompileSettings, Missing
 from recipe_build.language import schema
 from recipe_build.model import specs
 from recipe_build.model.values import Path
@@ -145,6 +145,12 @@ class Compiles:
         if language not in DEVICE_LANGUAGES:
             compiler = lookups.default_compiler(language)
             assert not isinstance(compiler, Missing)
+            devices = [each for each in target.layers if isinstance(each, specs.Device)]
+            said = [lookups.device(each).notice for each in devices if each.offload]
+            profile = schema.built_in_name(target.profile) or ""
+            if profile in INSTRUMENTING_PROFILES and not compiler.instruments(profile):
+                said.append(f"{compiler.path} has no `{profile}`, so its code is built without")
+            notices += [each for each in dict.fromkeys(said) if each and each not in notices]
             return compiler, ()
         declared = device_for(language, target.layers)
         assert declared

@@ -35,6 +35,7 @@ from recipe_build.tools.fortran_records import (
     DYNDEP,
     INDEX,
     NEEDS,
+    PREPROCESSED,
     SCAN,
     TargetPlan,
     pack,
@@ -104,6 +105,7 @@ class Modules:
             ]
             settings = evolve(compilation.settings, includes=includes, module_folder=None)
             command = compilation.compiler.compile_command(settings, compilation.force_language)
+            command += compilation.compiler.preprocess_arguments(INPUTS, OUTPUT + PREPROCESSED)
             variables = with_variables(compilation.compiler.compile_variables)
             words = (*variables, *tool_command("fortran_scan"), INPUTS, OUTPUT, *command)
             self._scan_rules[compilation.folder] = Rule("scan", words, f"{OUTPUT}.d", restat=True)
@@ -165,7 +167,7 @@ class Modules:
             reached=pack(self._reached),
             offered=pack(self._offered),
             rereads_modules=module_format.is_reread,
-            submodules_are_modules=module_format.submodules_are_modules,
+            submodule_file=module_format.submodule_file,
             own_folders=sorted(own_folders),
             declared=sorted(file for file in files if file.endswith((".mod", ".smod"))),
             objects=self._objects,

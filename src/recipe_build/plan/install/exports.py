@@ -170,6 +170,9 @@ class ExportBuilder:
 
     def _moved_usage(self, found: Device | Package) -> Usage:
         usage = found.usage
+        if isinstance(found, Device):  # Its users' links need the flags of its directives too.
+            own = (flag for flags in usage.language_flags.values() for flag in flags)
+            usage = evolve(usage, link=[*usage.link, *dict.fromkeys(own)])
         return evolve(usage, includes=self._movable(usage.includes), link=self._movable(usage.link))
 
     def _movable(self, words: Sequence[str]) -> tuple[str, ...]:
@@ -250,6 +253,8 @@ class ExportBuilder:
             # The users of CUDA and HIP code get the runtime with the device.
             if compiler.language == "fortran" and not isinstance(plain, Missing):
                 link += compiler.runtime_libraries(plain, LinkSettings())
+        for compiler in dict.fromkeys(c.compiler for c in compilations if c.settings.openmp):
+            link += [] if isinstance(plain, Missing) else compiler.openmp_runtime(plain)
         languages = sorted({compilation.compiler.language for compilation in compilations})
         runtime = "-lc++" if "-stdlib=libc++" in link else "-lstdc++"
         return component._replace(

@@ -64,9 +64,9 @@ class Dependency(NamedTuple):
 
     @property
     def kind(self) -> str:
-        """A device's kind; or `mpi`, `threads`, `export` or `package`."""
+        """A device's kind or `offload`; or `mpi`, `threads`, `export` or `package`."""
         if isinstance(self.found, Device):
-            return self.found.kind
+            return "offload" if self.found.offload else self.found.kind
         if self.found.origin.startswith("export: "):
             return "export"
         name = self.request.name.lower()

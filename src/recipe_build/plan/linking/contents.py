@@ -11,6 +11,7 @@ from recipe_build.graph.project_graph import ALL_USES, Relation
 from recipe_build.host.libraries import whole_library_flags
 from recipe_build.host.model import Usage
 from recipe_build.model import specs
+from recipe_build.plan.linking.flags import for_linker
 from recipe_build.plan.model import Compilation, Target
 from recipe_build.plan.planning import Planning
 
@@ -99,5 +100,5 @@ def _library_words(planning: Planning, libs: specs.Items[str | specs.File]) -> t
         for file in planning.absolute_words(item, libs.place):
             words.append(file)
             if re.search(r"\.so(\.\d+)*$", file):
-                words += ["-Xlinker", f"-rpath={os.path.dirname(file)}"]
+                words += for_linker("-rpath", os.path.dirname(file))
     return tuple(words)

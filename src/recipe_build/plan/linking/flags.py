@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from recipe_build.base.files import is_within
 from recipe_build.configure.settings import LinkBlock, gathered
 from recipe_build.host.libraries import find_library, joined
+from recipe_build.host.model import Compiler
 from recipe_build.plan.model import Compilation, Target
 from recipe_build.plan.planning import Planning
 
@@ -51,7 +52,7 @@ def shared_flags(target: Target, output: str) -> list[str]:
     if target.linkage == "module":
         return ["-shared"]
     soname = os.path.basename(target.symlinks[0] if len(target.symlinks) == 2 else output)
-    return ["-shared", "-Xlinker", f"-soname={soname}"] if target.linkage == "shared" else []
+    return ["-shared", *for_linker("-soname", soname)] if target.linkage == "shared" else []
 
 
 def run_paths(planning: Planning, target: Target, output: str) -> list[str]:
@@ -65,20 +66,37 @@ def run_paths(planning: Planning, target: Target, output: str) -> list[str]:
         origin = "$ORIGIN" if relative == "." else f"$ORIGIN/{relative}"
         if planning.installs:
             origin += "/" * 64  # Room for the longer path that an install may write over it.
-        flags += [*_for_linker("-rpath", origin), *_for_linker("-rpath-link", folder)]
+        flags += [*for_linker("-rpath", origin), *for_linker("-rpath-link", folder)]
     return flags
 
 
-def _for_linker(flag: str, value: str) -> list[str]:
+def for_linker(flag: str, value: str) -> list[str]:
+    """Not every driver has -Xlinker, but -Wl splits at commas."""
     return ["-Xlinker", f"{flag}={value}"] if "," in value else [f"-Wl,{flag},{value}"]
 
 
-def carried_flags(compilations: Iterable[Compilation]) -> list[str]:
-    flags: dict[str, None] = {}
-    for compilation in compilations:
-        settings = compilation.settings
-        on_host = compilation.compiler.language in ("c", "cxx", "fortran")
-        flags.update(
-            dict.fromkeys((*settings.flags, *(settings.language_flags if on_host else ())))
-        )
-    return [flag for flag in flags if _ALSO_FOR_THE_LINK.fullmatch(flag)]
+def carried_flags(compilations: Sequence[Compilation], linker: Compiler | None = None) -> list[str]:
+    """A compiler's own spellings go only to a linker of its kind."""
+    common = dict.fromkeys(flag for each in compilations for flag in _host_flags(each))
+    own = dict.fromkeys(
+        flag
+        for each in compilations
+        if linker is None or linker.id == each.compiler.id
+        for flag in parallel_flags(each)
+    )
+    return [*filter(_ALSO_FOR_THE_LINK.fullmatch, common), *(word for flag in own for word in flag)]
+
+
+def parallel_flags(compilation: Compilation) -> list[tuple[str, ...]]:
+    compiler = compilation.compiler
+    return compiler.parallel_flags(_host_flags(compilation)) if _is_on_host(compiler) else []
+
+
+def _host_flags(compilation: Compilation) -> tuple[str, ...]:
+    settings = compilation.settings
+    on_host = _is_on_host(compilation.compiler)
+    return (*settings.flags, *(settings.language_flags if on_host else ()))
+
+
+def _is_on_host(compiler: Compiler) -> bool:
+    return compiler.language in ("c", "cxx", "fortran")

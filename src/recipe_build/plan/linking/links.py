@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from recipe_build.configure.lookups import missing_error
 from recipe_build.configure.settings import LinkBlock, gathered, nearest
 from recipe_build.host.compilers import find_archiver
-from recipe_build.host.model import Compiler, LinkSettings, Missing, Usage
+from recipe_build.host.model import LinkSettings, Missing
 from recipe_build.model import specs
 from recipe_build.plan.compiling.compiles import setting_blocks
 from recipe_build.plan.linking.contents import (
@@ -24,6 +24,14 @@ from recipe_build.plan.linking.device_code import (
     device_code,
     holds_relocatable_code,
     required_linker,
+)
+from recipe_build.plan.linking.drivers import (
+    add_runtimes,
+    host_linker,
+    movable_main,
+    openmp_runtime,
+    refuse_two_offload_runtimes,
+    usual_language,
 )
 from recipe_build.plan.linking.flags import (
     carried_flags,
@@ -46,12 +54,14 @@ from recipe_build.plan.model import (
 )
 from recipe_build.plan.planning import Planning
 from recipe_build.plan.subbuilds import linked_files_of, stamps_of
+from recipe_build.state import layout
 
 
 class Links:
     def __init__(self, planning: Planning) -> None:
         self._planning = planning
         self._rules: dict[object, Rule] = {}
+        self._mains: dict[str, str] = {}  # The archive of each compiler's object with `main`.
 
     def add(self, target: Target, output: str | None = None) -> None:
         planning = self._planning
@@ -81,6 +91,12 @@ class Links:
             self._rules["archive"] = Rule("archive", words, takes_response_file=True)
         return self._rules["archive"]
 
+    def _archive_of(self, main: str, user: specs.Spec) -> str:
+        if main not in self._mains:
+            output = self._mains[main] = f"{layout.OBJECTS}/main{len(self._mains) or ''}.a"
+            self._planning.plan.steps.append(Action(self._archive_rule(user), (output,), (main,)))
+        return self._mains[main]
+
     def _link(self, target: Target, output: str, objects: list[str]) -> Action:
         planning, spec = self._planning, target.compiled
         order = link_order(planning, target)
@@ -92,23 +108,28 @@ class Links:
         refuse_two_mpis(planning.lookups, spec, order)
         code = with_packaged_code(planning.lookups, device_code(compilations), outside)
         linker, for_device = required_linker(target, code) or (
-            self._linker(target, compilations, outside),
+            host_linker(planning.lookups, target, compilations, outside),
             LinkSettings(),
         )
+        refuse_two_offload_runtimes(target, linker, compilations, outside)
 
         profiles = list(dict.fromkeys(each.profile for each in inside))
         own: list[LinkBlock] = [spec, *filter(None, [spec.public])]
         flag_blocks = [*profiles, *_passed_blocks(order[::-1]), *own[::-1]]
         early, late = stated_flags(planning, flag_blocks)
-        flags = [*carried_flags(compilations), *run_paths(planning, target, output), *early]
+        flags = [*carried_flags(compilations, linker), *run_paths(planning, target, output), *early]
         flags += shared_flags(target, output)
 
+        has_openmp = any(u.openmp for u in outside) or any(c.settings.openmp for c in compilations)
+        other_openmp = openmp_runtime(linker, code, outside) if has_openmp else []
+        main = movable_main(target, linker, inside, code)
         settings = LinkSettings(
             tuple(dict.fromkeys(c.settings.profile for c in compilations if c.settings.profile)),
-            any(u.openmp for u in outside) or any(c.settings.openmp for c in compilations),
+            has_openmp and not other_openmp,
             for_device.arch,
             tuple(flags),
             for_device.separable,
+            without_main=target.is_loaded or main is not None,
         )
         launcher = nearest(block.link.linker_launcher for block in setting_blocks(target))
         variables = [*linker.link_variables]
@@ -118,15 +139,18 @@ class Links:
         providers = [*own, *providers_in(planning, order), *profiles]
         tail = whole_libraries(libraries, outside)
         tail += [*outside_libraries(planning, providers, compilations), *late]
-        for compiler, its in code:
-            runtime = compiler.runtime_libraries(linker, its)
-            tail += runtime if tail[-len(runtime) :] != runtime else ()
+        main_archive = [self._archive_of(main, spec)] if main else []
+        tail += [*main_archive, *other_openmp]
+        add_runtimes(tail, target, linker, code)
+        if linker.language in ("c", "fortran") and usual_language(compilations, outside) == "cxx":
+            tail += ["-lstdc++", "-lm"]
         planning.budget.spend((len(flags) + len(tail)) // 4)
         has_circle = any(each.spec in planning.graph.static_circles for each in libraries)
         files = ("-Wl,--start-group", INPUTS, "-Wl,--end-group") if has_circle else (INPUTS,)
         key = (id(linker), settings, tuple(head), files, tuple(tail))
         if key not in self._rules:
-            words = (*head, *linker.link_command(settings), "-o", OUTPUT, *files, *tail)
+            words = (*head, *linker.link_command(settings), "-o", OUTPUT, *files)
+            words += tuple(linker.link_words(tail))
             self._rules[key] = Rule("link", words, takes_response_file=True)
 
         relocatable = compilations if for_device.separable else ()
@@ -136,7 +160,7 @@ class Links:
         stated = [block.link.link_flags for block in flag_blocks]
         implicit = planning.prerequisites([*stated, launcher, *libs])
         implicit += [file for usage in outside for file in usage.link_inputs]
-        implicit += linked_files_of(planning, order)
+        implicit += [*linked_files_of(planning, order), *main_archive]
         implicit += searched_libraries(planning, [*flags, *tail])
         # An executable or a module in `uses` is wanted when this one runs.
         programs = [planning.target(each) for each in order if isinstance(each, specs.Executable)]
@@ -166,18 +190,6 @@ class Links:
                 else:
                     inputs += library.files
         return inputs
-
-    def _linker(
-        self, target: Target, compilations: Sequence[Compilation], outside: Sequence[Usage]
-    ) -> Compiler:
-        languages = {c.compiler.language for c in compilations}
-        languages.update(usage.link_language for usage in outside if usage.link_language)
-        only_c_or_fortran = languages <= {"c", "fortran"} and languages
-        language = "cxx" if not only_c_or_fortran else "fortran" if "fortran" in languages else "c"
-        linker = self._planning.lookups.default_compiler(language)
-        if isinstance(linker, Missing):
-            raise target.spec.origin.locate(missing_error(linker.reason, linker))
-        return linker
 
 
 def _passed_blocks(used: Iterable[specs.Spec]) -> Iterator[LinkBlock]:

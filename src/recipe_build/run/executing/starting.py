@@ -8,7 +8,7 @@ from pathlib import Path
 from attrs import evolve, frozen
 
 from recipe_build.base.diagnostics import shown_path
-from recipe_build.run.executing import crowding, environment, preloads, rank_gpus
+from recipe_build.run.executing import crowding, environment, offload, preloads, rank_gpus
 from recipe_build.run.executing.attempt_files import AttemptFiles
 from recipe_build.run.executing.capture import Stream
 from recipe_build.run.executing.rank_script import RANK_MARK, write_rank_script, write_start_script
@@ -66,8 +66,9 @@ class Starter:
             launch = evolve(launch, defaults={**gpu_sharing.SETTINGS, **launch.defaults})
         launch = evolve(launch, rank_lines=rank_gpus.narrowing(test, seats))
         pin = [] if launch.picks_cpus else crowding.own_cpus(test, seats, context.monitor)
+        check = offload.checking_prefix(test)
         # A script's ranks are pinned and wrapped once it starts them.
-        before = [*pin, *prefix, *context.wrap] if test.launch else [*prefix]
+        before = [*pin, *check, *prefix, *context.wrap] if test.launch else [*prefix]
         commands = [each["command"] for each in test.programs] or [test.command]
         seen_by_ranks = context.folder if self._files.remote else context.supervisor.temporary_root
         own = env = environment.variables(test, context.manifest, seen_by_ranks)

@@ -10,10 +10,11 @@ from attrs import Factory, evolve, frozen
 from recipe_build.base.diagnostics import counted
 from recipe_build.run.judging import output, sanitizers
 from recipe_build.run.results import Case, Named, Status, named_ranks
-from recipe_build.state.manifest import Test
+from recipe_build.state.manifest import NO_OFFLOAD_CODE, Test
 
 SKIP_CODE = 77
 _CATCH2_SKIP_CODE = 4
+_NO_OFFLOAD = "its offload runtime finds no GPU, so its kernels would run on the host"
 
 
 @frozen
@@ -57,6 +58,8 @@ def judge(test: Test, outcome: Outcome) -> Verdict:
 
 def _by_attributes(test: Test, outcome: Outcome) -> Verdict:
     code, cases = outcome.exit_code, outcome.cases
+    if test.offload_checks and code == NO_OFFLOAD_CODE:
+        return Verdict("failed", _NO_OFFLOAD, outcome.failed_ranks)
     # A shell gives 139 for SIGSEGV, and that is how a recipe can expect it.
     as_expected = test.exit_code in (code, 128 - code if code < 0 else code)
     if cases and test.exit_code == 0 and (failed := [c for c in cases if c.status == "failed"]):

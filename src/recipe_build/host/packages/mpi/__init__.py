@@ -11,6 +11,7 @@ from recipe_build.host.compilers import find_compiler
 from recipe_build.host.libraries import joined
 from recipe_build.host.machine import Machine
 from recipe_build.host.model import Compiler, CompileSettings, Missing, Package, ProbeRequest, Usage
+from recipe_build.host.packages.mpi.cray import usage_built_into, with_gpu_transport
 from recipe_build.host.packages.mpi.programs import (
     VARIABLES,
     WRAPPERS,
@@ -19,6 +20,7 @@ from recipe_build.host.packages.mpi.programs import (
     named_program,
     read_header,
     siblings,
+    wrapper_names,
 )
 from recipe_build.host.packages.pkg_config import find_modules
 from recipe_build.host.packages.search import Search
@@ -235,7 +237,7 @@ def _from_wrappers(search: Search, given: dict[str, _Wrapper]) -> Package:
     first = next(iter(given.values()))
     wrappers = dict(given)
     for language in [key for key in WRAPPERS if key not in given]:
-        for path in siblings(machine, first.path, WRAPPERS[language]):
+        for path in siblings(machine, first.path, wrapper_names(machine, first.header, language)):
             wrapper = _ask(machine, path)
             if wrapper and _same_library(first, wrapper):
                 wrappers[language] = wrapper
@@ -255,7 +257,8 @@ def _from_wrappers(search: Search, given: dict[str, _Wrapper]) -> Package:
         usage = evolve(usage, language_flags={"fortran": flags}, fortran_link=linking)
     # The name at the end of Debian's alternatives stays with this library if they are switched.
     paths = {
-        key: next(siblings(machine, w.path, WRAPPERS[key]), w.path) for key, w in wrappers.items()
+        key: next(siblings(machine, w.path, wrapper_names(machine, main.header, key)), w.path)
+        for key, w in wrappers.items()
     }
     compilers = {key: {"id": "", "version": "", "path": path} for key, path in paths.items()}
     return evolve(_package(search, usage, main.header, main.path, main.path), compilers=compilers)
@@ -282,9 +285,8 @@ def _built_into_compiler(search: Search) -> Iterator[Package]:
                 yield _from_wrappers(search, {language: wrapper})
         elif (header := _header_seen_by(machine, compiler)) and _links_unaided(machine, language):
             if _fits(search, compiler.path, header):
-                yield _package(
-                    search, Usage(), header, f"built into {compiler.path}", compiler.path
-                )
+                usage = usage_built_into(machine, compiler, header)
+                yield _package(search, usage, header, f"built into {compiler.path}", compiler.path)
         else:
             search.note(compiler.path, "has no MPI built in")
 
@@ -319,6 +321,7 @@ def _package(
     search: Search, usage: Usage, header: Header | None, origin: str, compiler: str | None
 ) -> Package:
     header = header or Header("", "unknown", None, None)
+    usage = with_gpu_transport(search.machine, usage, header)
     launcher = find_launcher(search, header, compiler)
     return Package(
         usage,

@@ -6,6 +6,8 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 
 from attrs import field, frozen
 
+from recipe_build.host.compilers import find_compiler
+from recipe_build.host.compilers.families import FAMILIES
 from recipe_build.host.compilers.identity import Unusable, parse_command, split_variable
 from recipe_build.host.machine import Machine
 from recipe_build.host.packages.search import Search, read
@@ -89,6 +91,16 @@ def named_program(machine: Machine, value: str) -> str | None:
         return parse_command(machine, value).path
     except Unusable:
         return None
+
+
+def wrapper_names(machine: Machine, header: Header | None, language: str) -> Sequence[str]:
+    """Intel MPI has a wrapper for each Fortran compiler, which leads to that one's `mpi.mod`."""
+    if language != "fortran" or not header or header.flavor != "intel":
+        return WRAPPERS[language]
+    compiler = find_compiler(machine, language)
+    families = (f for f in FAMILIES.values() if getattr(compiler, "id", None) in f.ids)
+    own = [name for family in families for name in family.mpi_wrappers.get(language, ())]
+    return [*own, *WRAPPERS[language]]
 
 
 def siblings(machine: Machine, wrapper: str, names: Sequence[str]) -> Iterator[str]:

@@ -1,42 +1,32 @@
-"""The programs of each family that the `compiler` setting can name."""
+"""The families of compilers, one file each, and the programs that `compiler` can choose."""
 
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
-from attrs import frozen
-
+from recipe_build.host.compilers.description import Dialect, FortranDialect
+from recipe_build.host.compilers.families import amd, clang, cray, gcc, intel, nvhpc
 from recipe_build.host.machine import Machine
 from recipe_build.model.toolsets import CompilerChoice
 
-_CRAY_DRIVERS = {"c": "cc", "cxx": "CC", "fortran": "ftn"}
-
-
-@frozen
-class Family:
-    programs: Mapping[str, Sequence[str]]  # By language.
-    ids: Sequence[str]  # What its compilers may say that they are.
-    cray_environments: Sequence[str] = ()  # Each `PE_ENV` under which Cray's drivers run it.
-
-
-def _programs(c: str, cxx: str, fortran: str) -> dict[str, list[str]]:
-    return {"c": c.split(), "cxx": cxx.split(), "fortran": fortran.split()}
-
-
+CRAY_DRIVERS = {"c": "cc", "cxx": "CC", "fortran": "ftn"}
+# Those whose compilers also pose as another's come first.
 FAMILIES = {
-    "gcc": Family(_programs("gcc", "g++", "gfortran"), ["gcc"], ["GNU"]),
-    "clang": Family(_programs("clang", "clang++", "flang flang-new"), ["clang", "flang"]),
-    "intel": Family(
-        _programs("icx icc", "icpx icpc", "ifx ifort"), ["intel-llvm", "intel"], ["INTEL"]
-    ),
-    "nvhpc": Family(_programs("nvc", "nvc++", "nvfortran"), ["nvhpc"], ["NVHPC", "NVIDIA"]),
-    "cray": Family(_programs("craycc", "crayCC", "crayftn"), ["clang", "unknown"], ["CRAY"]),
-    "amd": Family(
-        _programs("amdclang", "amdclang++", "amdflang"),
-        ["clang", "flang", "unknown"],
-        ["AMD", "AOCC"],
-    ),
+    "nvhpc": nvhpc.FAMILY,
+    "intel": intel.FAMILY,
+    "cray": cray.FAMILY,
+    "amd": amd.FAMILY,
+    "clang": clang.FAMILY,
+    "gcc": gcc.FAMILY,
 }
+_NVCC_VERSION = ("__CUDACC_VER_MAJOR__", "__CUDACC_VER_MINOR__", "__CUDACC_VER_BUILD__")
+DIALECTS = [
+    Dialect(id="nvcc", macro="__NVCC__", version_macros=_NVCC_VERSION),
+    *(dialect for family in FAMILIES.values() for dialect in family.dialects),
+    # Any other gets only the flags that nearly all compilers take.
+    Dialect(id="unknown", macro="", version_macros=()),
+    FortranDialect(id="unknown", macro="", version_macros=()),
+]
 
 
 def family_programs(machine: Machine, choice: CompilerChoice, language: str) -> Iterator[str]:
@@ -44,7 +34,7 @@ def family_programs(machine: Machine, choice: CompilerChoice, language: str) -> 
     family, folders = FAMILIES[choice.family], machine.path_list("PATH")
     names = list(family.programs[language])
     if machine.getenv("PE_ENV") in family.cray_environments:
-        names.insert(0, _CRAY_DRIVERS[language])
+        names.insert(0, CRAY_DRIVERS[language])
     major = (choice.version or "").partition(".")[0]
     for folder in folders:
         for name in names:
