@@ -40,7 +40,7 @@ class _Group:
         self._first: Result | None = None
 
     def add(self, result: Result) -> Iterator[Result]:
-        self._running.remove(result.test.name)
+        self._running.discard(result.test.name)
         if result.status in ("passed", "flaky"):
             self._held[result.test.name] = result
         else:
