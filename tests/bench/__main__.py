@@ -25,7 +25,7 @@ def main():
     parser.add_argument("--matrix", type=int, default=100, help="the large matrix's size")
     parser.add_argument("--wide", type=int, default=1000, help="the wide workload's size")
     parser.add_argument(
-        "--megabytes", type=float, default=20, help="the output that `numbers` reads"
+        "--megabytes", type=float, default=50, help="the output that `numbers` reads"
     )
     parser.add_argument("--without-numdiff", action="store_true", help="for a large `numbers`")
     parser.add_argument(

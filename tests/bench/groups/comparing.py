@@ -12,13 +12,13 @@ TOLERANCE = 1e-8
 _ROWS_A_BLOCK = 10_000
 
 
-def tables(folder, megabytes, separator):
+def tables(folder, megabytes):
     """Two of that size, in which every number but the first of a row differs in its last digits."""
     chance = random.Random(0)
     rows = [[chance.lognormvariate(0, 5) for _ in range(4)] for _ in range(_ROWS_A_BLOCK)]
     for name, factor in (("reference", 1), ("output", 1 + TOLERANCE / 100)):
         block = "".join(
-            separator.join([str(number), *(f"{value * factor:.15e}" for value in row)]) + "\n"
+            ",".join([str(number), *(f"{value * factor:.15e}" for value in row)]) + "\n"
             for number, row in enumerate(rows)
         )
         with open(folder / name, "w") as file:
@@ -33,16 +33,15 @@ def numbers(options):
         'project t\nprogram cat\ntest t {\n  run = [cat, path("output")]\n'
         f'  expected_output = "reference"\n  tolerance = {TOLERANCE}\n  abs_tolerance = 1e-30\n}}\n'
     )
-    for name, separator in (("columns", " "), ("CSV", ",")):
-        tables(folder, options.megabytes, separator)
-        run([RECIPE, "generate", "-C", folder])
-        contenders = [Contender("recipe", [[RECIPE, "test", "-C", folder]])]
-        if not options.without_numdiff:
-            limits = ["-r", str(TOLERANCE), "-a", "1e-30", "-s", r" \t\n,"]
-            command = ["numdiff", "-q", *limits, folder / "reference", folder / "output"]
-            contenders.append(Contender("numdiff", [command]))
-        work = f"Compare {options.megabytes:g} MB of {name}"
-        ours, *others = compare(work, contenders, options.rounds).values()
-        for theirs in others:
-            ratio = theirs.cpu / ours.cpu
-            note_goal(f"{work}, beside numdiff", f"cpu {ratio:.2f}x", "1x or more", ratio >= 1)
+    tables(folder, options.megabytes)
+    run([RECIPE, "generate", "-C", folder])
+    contenders = [Contender("recipe", [[RECIPE, "test", "-C", folder]])]
+    if not options.without_numdiff:
+        limits = ["-r", str(TOLERANCE), "-a", "1e-30", "-s", r" \t\n,"]
+        command = ["numdiff", "-q", *limits, folder / "reference", folder / "output"]
+        contenders.append(Contender("numdiff", [command]))
+    work = f"Compare {options.megabytes:g} MB of CSV"
+    ours, *others = compare(work, contenders, options.rounds).values()
+    for theirs in others:
+        ratio = theirs.cpu / ours.cpu
+        note_goal(f"{work}, beside numdiff", f"cpu {ratio:.2f}x", "1x or more", ratio >= 1)

@@ -19,7 +19,7 @@ _FORMS = (
     _MANTISSA,
     rb"(?<![a-z_])inf(?:inity)?(?![a-z_])",
 )
-NUMBER = re.compile(rb"([-+]?(?:%b))" % b"|".join(_FORMS), re.IGNORECASE)
+NUMBER = re.compile(rb"(?=[-+.\di])([-+]?(?:%b))" % b"|".join(_FORMS), re.IGNORECASE)
 # Also in fields that touch, with IBM's Q for quiet, and as Python's imaginary part.
 _NAN = re.compile(rb"(?<![a-z_])(?:nan[qj]?){1,99}(?![a-z_])")
 _START_OF_EXPONENT = re.compile(r"[dq]|(?<=[\d.])(?=[-+])")
@@ -60,8 +60,9 @@ class Mismatch(NamedTuple):
 
 
 def lines_agree(wanted: bytes, got: bytes, tolerance: Tolerance) -> bool:
-    left, right = wanted.split(), got.split()
-    # Most large outputs are plain columns, and those are read ten times as fast this way.
+    # Most large outputs are columns or CSV, whose fields are much quicker to find than numbers.
+    separator = b"," if b"," in wanted else None
+    left, right = wanted.split(separator), got.split(separator)
     if len(left) == len(right) and b"_" not in wanted and b"_" not in got:  # Python reads `1_0`.
         pairs = zip(left, right, strict=True)
         if all(a == b or tolerance.plainly_allows(a, b) for a, b in pairs):
