@@ -206,3 +206,8 @@ def test_the_tab_key_in_a_real_shell(shell, demo, tmp_path):
         process.wait()
         os.close(terminal)
         os.close(its_end)
+
+
+def test_metrics_are_offered_to_show(demo):
+    demo.recipe('executable e { test t { metric rate { regex = "(.)" } } }')
+    assert offered("test --show ") == ["seconds", "rate"]

@@ -34,6 +34,8 @@ def ask(client, edit, project):
         ("library a {\n  |", "sources linkage public test spread", "procs option"),
         ('library a {\n  sources = ["a.c"\n}\nexecutable b { test t { |', "procs", "sources"),
         ("defaults test { if true { time| } }", "timeout", "sources"),
+        ("test t { |", "metric agree keep_lines", "regex"),
+        ("test t { metric m { better = |", "higher lower", "regex"),
         ("defaults |", "target test job", "mpi"),
         ("library a { uses = [|", "mpi cuda app glob devices", "spread sources"),
         ("library a { linkage = | }", "shared", "sources"),

@@ -129,6 +129,7 @@ def test_update_writes_only_what_merely_differs(suite):
 def test_an_update_is_listed_and_vouches_for_no_other_reference(suite):
     reference = suite.write("want", "1\n")
     suite.declare(shell("t", "echo 2", expected_output=str(reference)))
+    assert "other arguments" in suite.run("test", "--update", "--", "x", status=1).stdout
     assert "updated 1 reference\n  want\n" in suite.run("test", "--update").stdout
     reference.write_text("1\n")
     suite.run("test", "--changed", status=1)

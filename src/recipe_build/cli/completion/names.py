@@ -88,7 +88,8 @@ class Names:
             program = next(iter(test.block.run), None)
             target = project.targets.get(str(program))
             axes = {**(target.origin.axes if target else {}), **test.origin.axes}
-            tests.append(Test(name, axes=axes, labels=test.block.labels))
+            metrics = {metric.name: {"regex": metric.regex} for metric in test.block.metrics}
+            tests.append(Test(name, axes=axes, labels=test.block.labels, metrics=metrics))
         return tests
 
     def _generated(self) -> Workspace | None:

@@ -8,7 +8,7 @@ import os
 from collections.abc import Sequence
 
 from recipe_build.base.diagnostics import RecipeError, warn
-from recipe_build.cli.test.suite import Suite
+from recipe_build.cli.test.session import Session
 from recipe_build.report.reading import read_results
 from recipe_build.report.text import one_line
 from recipe_build.run.comparing.baseline import Baseline
@@ -27,11 +27,10 @@ def check_update(options: argparse.Namespace) -> None:
             raise RecipeError(f"--update needs the project's sources, and doesn't go with --{flag}")
 
 
-def updated(run: Run, suite: Suite, manifest: Manifest) -> Run:
-    builds = suite.builds_of(manifest, [result.test for result in run.results])
-    return with_updates(
-        run, [os.path.realpath(f"{b.build_dir}/{layout.GENERATED}") for b in builds]
-    )
+def updated(run: Run, session: Session) -> Run:
+    builds = session.suite.builds_of(session.manifest, [result.test for result in run.results])
+    built = [os.path.realpath(f"{each.build_dir}/{layout.GENERATED}") for each in builds]
+    return with_updates(run, built, session.varied(run.results))
 
 
 def read_baseline(

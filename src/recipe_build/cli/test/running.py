@@ -90,7 +90,7 @@ def build_and_run(
         if not run.interrupted and _has_no_work(session, tests):
             return _nothing_to_run(manifest, absent, options, stream)
         if options.update:
-            run = numerical.updated(run, suite, manifest)
+            run = numerical.updated(run, session)
         if run.lost:
             warn(f"{run.lost}; `recipe test --failed` takes up the tests that were not run")
         session.remember_run(run.results)

@@ -81,11 +81,15 @@ class Session:
         tests = [result.test for result in results if result.test.name in self.inputs]
         self.remember(results, self._digests.after_run(tests))
 
-    def remember(self, results: Sequence[Result], inputs: Mapping[str, str] | None = None) -> None:
+    def varied(self, results: Sequence[Result]) -> set[str]:
+        """The tests that ran with more arguments, or perhaps with only some of their cases."""
         inherited = dict(os.environ)
-        partial = {r.test.name for r in results if frameworks.is_filtered(r.test, inherited)}
+        filtered = {r.test.name for r in results if frameworks.is_filtered(r.test, inherited)}
+        return filtered.union(self.options.varied)
+
+    def remember(self, results: Sequence[Result], inputs: Mapping[str, str] | None = None) -> None:
+        partial = self.varied(results)
         partial |= {result.test.name for result in results if result.compared is False}
-        partial.update(self.options.varied)
         results = [result for result in results if not result.awaits_update]
         inputs = passes.earned(self.inputs if inputs is None else inputs, results)
         try:

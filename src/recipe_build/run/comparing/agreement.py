@@ -41,7 +41,7 @@ class _Group:
 
     def add(self, result: Result) -> Iterator[Result]:
         self._running.discard(result.test.name)
-        if result.status in ("passed", "flaky"):
+        if result.status in ("passed", "flaky") and result.copies:  # `recipe run` keeps none.
             self._held[result.test.name] = result
         else:
             yield result

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from attrs import evolve
 
@@ -18,10 +18,11 @@ from recipe_build.run.results import Offer, Result, Run
 _User = tuple[Result, Offer]
 
 
-def with_updates(run: Run, built: Sequence[str]) -> Run:
+def with_updates(run: Run, built: Sequence[str], varied: Collection[str] = ()) -> Run:
     """Until now, tests that only differ from a reference have counted as passed.
 
-    `built` has the folders of generated files, where a new reference would not last.
+    `built` has the folders of generated files, where a new reference would not last. The
+    `varied` tests didn't run as they are declared.
     """
     users: dict[str, list[_User]] = {}
     for result in run.results:
@@ -33,6 +34,8 @@ def with_updates(run: Run, built: Sequence[str]) -> Run:
             continue
         if run.interrupted:
             refusals[path] = "the run was interrupted"
+        elif any(result.test.name in varied for result, _ in sharing):
+            refusals[path] = "its test ran with other arguments or cases than it has in the recipe"
         elif any(path.startswith(f"{folder}/") for folder in built):
             refusals[path] = "the build makes it"
         else:

@@ -151,6 +151,16 @@ def test_a_test_with_no_ranks_is_judged_by_its_own_output(suite):
     assert not list(suite.temporary.iterdir())
 
 
+def test_numbers_are_compared_and_measured_across_nodes(suite):
+    common = {"agree": ["n"], "agree_group": "g", "metrics": {"x": {"regex": "(.+)", "file": "x"}}}
+    script = 'echo $$ >&2; [ "$_RECIPE_RANK" != 0 ] || echo {} | tee x'.format
+    cells = {"one": ("1:1", 5), "two": ("2:1", 5), "odd": ("3:2", 6)}
+    suite.declare(*(ranks(name, procs, script(x), **common) for name, (procs, x) in cells.items()))
+    results = suite.results(*SLURM, status=1)
+    assert statuses(results) == {"one": "passed", "two": "passed", "odd": "failed"}
+    assert [result["metrics"]["x"]["value"] for result in results.values()] == [5, 5, 6]
+
+
 def test_each_rank_has_its_own_report(suite, programs):
     cases = compiled(programs, "mpicxx.mpich", "cases.cpp", "-lgtest")
     command = [cases, "--gtest_filter=Ranks.*"]
