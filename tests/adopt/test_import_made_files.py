@@ -143,7 +143,7 @@ def test_links_that_take_a_whole_archive(cmake):
 
 
 def test_fetched_dependencies_become_packages(cmake, tmp_path):
-    for name in ("packed", "cloned", "bare"):
+    for name in ("packed", "cloned", "bare", "outer"):
         folder = CMakeProject(tmp_path / name)
         folder.write(f"include/{name}.h", f"int {name}(void);")
         folder.write("lib.c", f"int {name}(void) {{ return LOUD; }}")
@@ -165,8 +165,9 @@ def test_fetched_dependencies_become_packages(cmake, tmp_path):
         #include <stdio.h>
         #include <bare.h>
         #include <cloned.h>
+        #include <outer.h>
         #include <packed.h>
-        int main(void) { return printf("%d %d", packed(), cloned()) < 0; }
+        int main(void) { return printf("%d %d %d", packed(), cloned(), outer()) < 0; }
     """)  # fmt: skip
     text = f"""
         include(FetchContent)
@@ -175,17 +176,23 @@ def test_fetched_dependencies_become_packages(cmake, tmp_path):
         FetchContent_Declare(bare URL {tmp_path}/bare)
         set(packed_LOUD ON)
         FetchContent_MakeAvailable(packed cloned bare)
+        include(ExternalProject)
+        set(built ${{CMAKE_BINARY_DIR}}/outer)
+        ExternalProject_Add(outer SOURCE_DIR {tmp_path}/outer BINARY_DIR ${{built}}
+          CMAKE_ARGS -Douter_LOUD=ON INSTALL_COMMAND "" BUILD_BYPRODUCTS ${{built}}/libouter_lib.a)
+        ExternalProject_Add(other URL {tmp_path}/bare CONFIGURE_COMMAND ./configure)
         add_executable(app app.c)
-        target_link_libraries(app packed::it cloned_lib)
+        target_link_libraries(app packed::it cloned_lib ${{built}}/libouter_lib.a)
         target_include_directories(app PRIVATE ${{bare_SOURCE_DIR}}/include)
     """
     recipe = cmake.configure(text).imported()
     assert hashlib.sha256(archive.read_bytes()).hexdigest() in recipe
     assert "getting bare: the recipe uses its sources in CMake's build folder" in cmake.report
+    assert "the external project other" in cmake.report
     for name in ("packed", "cloned"):
         shutil.rmtree(cmake.cmake_build / f"_deps/{name}-src")
     cmake.run("build")
-    assert cmake.output_of("app") == "1 0"
+    assert cmake.output_of("app") == "1 0 1"
 
 
 def test_the_compilers_own_dialect_and_mpis_own_libraries(cmake):

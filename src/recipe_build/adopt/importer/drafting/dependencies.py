@@ -4,9 +4,14 @@ import os
 
 from recipe_build.adopt.cmake_folder import is_true
 from recipe_build.adopt.importer.draft import RecipeDraft
+from recipe_build.adopt.importer.drafting.externals import library_name
 from recipe_build.adopt.importer.ordered_sets import unique
 from recipe_build.adopt.importer.reading.file_api import CMakeModel, Json, target_name
-from recipe_build.adopt.importer.reading.unpacked import Unpacked, unpacked_dependencies
+from recipe_build.adopt.importer.reading.unpacked import (
+    Unpacked,
+    external_projects,
+    unpacked_dependencies,
+)
 from recipe_build.adopt.quoting import quoted
 
 
@@ -28,13 +33,23 @@ class Dependencies:
                     f"getting {unpacked.name}: the recipe uses its sources in CMake's build folder"
                 )
 
+        for external in external_projects(self.model):
+            if external.origin:
+                self._packaged.append(external)
+            else:
+                recipe.lose(
+                    f"the external project {external.name}: install it, and add a `package`"
+                )
+
     def holds(self, path: str) -> bool:
         return any(unpacked.holds(path) for unpacked in self._packaged)
 
     def of_library(self, item: str) -> str | None:
-        if item not in self._libraries:
+        """An external project's library is taken to have its target's name."""
+        external = (each for each in self._packaged if each.results and each.holds(item))
+        unpacked, target = self._libraries.get(item) or (next(external, None), library_name(item))
+        if not unpacked or not target:
             return None
-        unpacked, target = self._libraries[item]
         draft = self._recipe.externals[self._package(unpacked)]
         draft.set("components", unique([*draft.items("components"), quoted(target)]))
         return draft.name

@@ -257,8 +257,7 @@ class Links:
             return None
         file = self._model.in_build(re.sub(r"(?<=\.so)\.[^/]+$", "", word))
         if self._built.holds(file):
-            given = self._built.of_folder(file) in self.all_packages(user)
-            package = None if given else self._built.of_library(file)
+            package = self._built.of_library(file)
             return _Need("package", package) if package else None
         if word.startswith("-") and not word.startswith("-l"):
             if package := externals.of_flag(word):

@@ -19,6 +19,7 @@ from recipe_build.adopt.importer.drafting.settings import Lists, SettingsWriter
 from recipe_build.adopt.importer.drafting.sources import add_source_blocks, add_sources
 from recipe_build.adopt.importer.ordered_sets import common, unique, without
 from recipe_build.adopt.importer.reading.compile_groups import (
+    PAIR,
     Group,
     flag_units,
     groups_of,
@@ -159,6 +160,9 @@ class _Targets:
             # One more include folder does a library no harm, but one more macro may.
             witnesses = consumers + (compiled if key in ("defines", "flags") else [])
             wanted = unique(declared.get(key, ())) if self._links.is_library(name) else []
+            if not witnesses and key in ("defines", "flags"):
+                unsure = declared.get("unsure", ())
+                wanted = [item for item in wanted if item.split(PAIR)[0] not in unsure]
             public[key] = [item for item in wanted if all(item in each[key] for each in witnesses)]
         return public
 

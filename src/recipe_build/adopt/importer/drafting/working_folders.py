@@ -25,6 +25,7 @@ _INTERPRETER = re.compile(r"(ba|da|z|k)?sh|python[\d.]*|pytest|perl|ruby")
 _FOR_BUILDING = re.compile(
     r"\..*|.*\.(cmake|pc|in|spec)|CMakeLists.txt|Makefile.*|Doxyfile.*|.*\.cfg"
 )
+_SEEKS_FILES = re.compile(r"[\w/]\*|\*[./_]|\b(glob|GLOB|listdir|iterdir|walk|find|ls)\b")
 _LONGEST_SCRIPT = 1 << 20
 
 
@@ -91,15 +92,16 @@ class WorkingFolders:
             for path, name in each.relocated.items():
                 places.setdefault(path, os.path.normpath(f"{cwd}/{name}"))
         places |= {p: os.path.normpath(f"{cwd}/{name}") for p, name in speller.moved.items()}
+        own_scripts = list(filter(self.is_script, paths))
+        is_driven = bool(own_scripts or _INTERPRETER.fullmatch(os.path.basename(words[0])))
         staged = [path for folder in places for path in self._staged(folder)]
-        scripts = [path for path in [*paths, *staged] if self.is_script(path)]
+        staged = [path for path in staged if is_driven or not self.is_script(path)]
+        scripts = [*own_scripts, *filter(self.is_script, staged)]
         stated = {each for word in words[1:] for each in _WORD.findall(word)}
         mentions = stated.union(*map(self._words_of, [*scripts, *self._sources_of(paths)]))
-        is_driven = any(map(self.is_script, paths)) or _INTERPRETER.fullmatch(
-            os.path.basename(words[0])
-        )
-        programs = self._mentioned(stated, places)
-        is_open = bool(is_driven) and not any(p in self._built for p in [*paths, *programs])
+        exact = [path for path in own_scripts if not _SEEKS_FILES.search(self._text_of(path))]
+        told = self._mentioned(stated.union(*map(self._words_of, exact)), places)
+        is_open = is_driven and not any(path in self._built for path in [*paths, *told])
         wanted = [*staged, *self._mentioned(mentions, places), *self._loaded(places, cwd, is_open)]
         wanted += [path for path in speller.moved if path in self._made]
         files = dict(self._source_folders(places))
@@ -198,9 +200,12 @@ class WorkingFolders:
         targets = [self._model.targets[self._built[p]] for p in paths if p in self._built]
         return [self._model.in_source(s["path"]) for t in targets for s in t.get("sources", ())]
 
+    def _text_of(self, path: str) -> str:
+        return text_or_empty(self._made.original(path))[:_LONGEST_SCRIPT]
+
     def _words_in(self, path: str) -> set[str]:
         """All that might be the name of a file."""
-        text = text_or_empty(self._made.original(path))[:_LONGEST_SCRIPT]
+        text = self._text_of(path)
         if is_code(path):
             text = re.sub(r"(?m)^\s*#\s*include.*", "", text)
             text = " ".join(one or other for one, other in _STRING.findall(text))

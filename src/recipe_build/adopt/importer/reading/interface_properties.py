@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from recipe_build.adopt.importer.reading.file_api import CMakeModel
-from recipe_build.adopt.importer.reading.trace import Call, possible_values
+from recipe_build.adopt.importer.reading.trace import Call, is_conditional, possible_values
 
 _COMMANDS = {
     "target_include_directories": "includes",
@@ -14,7 +14,10 @@ _SCOPES = ("PUBLIC", "PRIVATE", "INTERFACE")
 
 
 def interface_properties(model: CMakeModel) -> dict[str, dict[str, list[str]]]:
-    """By target, what it passes on, or may; and under `private includes` what it keeps back."""
+    """By target, what it passes on, or may; and under `private includes` what it keeps back.
+
+    What it passes on only under some condition is also under `unsure`.
+    """
     declared: dict[str, dict[str, list[str]]] = {}
     for call in model.calls_of(*_COMMANDS, "target_sources"):
         lists = declared.setdefault(call.words[0], {})
@@ -23,6 +26,7 @@ def interface_properties(model: CMakeModel) -> dict[str, dict[str, list[str]]]:
                 value = call.in_source(value) if key == "includes" else value
                 value = value.removeprefix("-D") if key == "defines" else value
                 lists.setdefault(f"private {key}" if scope == "PRIVATE" else key, []).append(value)
+                lists.setdefault("unsure", []).extend([value] * is_conditional(word))
     return declared
 
 

@@ -11,12 +11,13 @@ from recipe_build.base.files import is_within
 _COMMANDS = re.compile(
     r"add_(library|executable|custom_command|custom_target|subdirectory)|configure_file|file"
     r"|install|target_\w+|find_package|pkg_check_modules|pkg_search_module"
-    r"|execute_process|option|fetchcontent_declare"
+    r"|execute_process|option|fetchcontent_declare|externalproject_add"
     r"|set_(target_properties|source_files_properties|property)"
 )
 _VARIABLES = re.compile(r"CMAKE_(CUDA_SEPARABLE_COMPILATION|Fortran_\w*(FORMAT|PREPROCESS)\w*)")
 _SWITCH = re.compile(r"ON|OFF|TRUE|FALSE|YES|NO|0|1", re.IGNORECASE)
 _CODE = re.compile(r"; | [^;/]*;$")
+_ALWAYS = re.compile(r"\$<(BUILD_INTERFACE|BUILD_LOCAL_INTERFACE|LINK_ONLY):")
 _SCOPES = ("PUBLIC", "PRIVATE", "INTERFACE", "LINK_PUBLIC", "LINK_PRIVATE")
 
 
@@ -31,7 +32,7 @@ class Call(NamedTuple):
     def words(self) -> list[str]:
         """The trace doesn't say what was quoted, so text that reads like code stays whole."""
         words: list[str] = []
-        for text in self.arguments:
+        for text in _whole_expressions(self.arguments):
             is_code = words[-1:] == ["-c"] and " " in text
             is_code = is_code or bool(_CODE.search(text) and "$<" not in text)
             words += [text] if is_code else list_items(text)
@@ -64,7 +65,8 @@ def read_calls(path: str, source_dir: str, build_dirs: dict[str, str]) -> Iterat
     current: dict[int, str] = {}  # The source folder, by the depth at which its CMakeLists.txt ran.
     with open(path, encoding="utf-8", errors="surrogateescape") as file:
         for event in map(json.loads, file):
-            if "cmd" not in event:
+            # The steps of an external project make sense only in CMake's own build.
+            if "cmd" not in event or "/Modules/ExternalProject" in event["file"]:
                 continue
             depth = event.get("global_frame", event["frame"]) - event["frame"]
             if event["frame"] == 1:
@@ -83,6 +85,17 @@ def _is_setting(arguments: Sequence[str]) -> bool:
     if len(arguments) == 2 and _SWITCH.fullmatch(arguments[1]):
         return True
     return bool(_VARIABLES.fullmatch("".join(arguments[:1])))
+
+
+def _whole_expressions(arguments: Sequence[str]) -> Iterator[str]:
+    """An expression that isn't quoted may be spread over several arguments."""
+    pending = ""
+    for text in arguments:
+        pending = f"{pending};{text}" if pending else text
+        if pending.count("$<") <= pending.count(">"):
+            yield pending
+            pending = ""
+    yield pending
 
 
 def list_items(text: str) -> list[str]:
@@ -113,4 +126,4 @@ def possible_values(word: str) -> list[str]:
 
 
 def is_conditional(word: str) -> bool:
-    return "$<" in re.sub(r"\$<(BUILD_INTERFACE|BUILD_LOCAL_INTERFACE|LINK_ONLY):", "", word)
+    return "$<" in _ALWAYS.sub("", word)

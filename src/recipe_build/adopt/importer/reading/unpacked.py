@@ -4,7 +4,7 @@ import glob
 import hashlib
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from recipe_build.adopt.importer.reading.file_api import CMakeModel
@@ -19,11 +19,11 @@ class Unpacked(NamedTuple):
     build_dir: str  # Empty unless it was added as a subdirectory.
     origin: dict[str, str]  # As a `package` says it. Empty if it isn't known, or was patched.
     options: dict[str, str]
+    results: Sequence[str] = ()  # The other folders and files that an external project fills.
 
     def holds(self, path: str) -> bool:
-        return any(
-            is_within(path, folder) for folder in (self.source_dir, self.build_dir) if folder
-        )
+        own = (self.source_dir, self.build_dir, *self.results)
+        return any(is_within(path, folder) for folder in own if folder)
 
 
 def unpacked_dependencies(model: CMakeModel) -> Iterator[Unpacked]:
@@ -47,11 +47,42 @@ def unpacked_dependencies(model: CMakeModel) -> Iterator[Unpacked]:
             yield Unpacked(name, folder, build_dir, origin, _options(model, folder))
 
 
+def external_projects(model: CMakeModel) -> Iterator[Unpacked]:
+    """Those of `ExternalProject_Add`, which aren't there until the build."""
+    for call in model.calls_of("externalproject_add"):
+        name, given = call.words[0], _given(call)
+        entries = (re.fullmatch(r"-D(\w+)(?::\w+)?=(.*)", word) for word in call.words)
+        options = {entry[1]: entry[2] for entry in entries if entry}
+        prefix = call.in_build(given.get("PREFIX", f"{name}-prefix"))
+        source = call.in_build(given.get("SOURCE_DIR", f"{prefix}/src/{name}"))
+        places = [prefix, given.get("BINARY_DIR", ""), given.get("INSTALL_DIR", "")]
+        places += [options.get("CMAKE_INSTALL_PREFIX", "")]
+        places += [word for word in call.words if re.fullmatch(r"/.*\.(a|so)", word)]
+        results = [p for p in places if is_within(p, model.build_dir) and p not in model.build_dirs]
+        if "CONFIGURE_COMMAND" in given:
+            origin = {}
+        elif given.keys() & {"URL", "GIT_REPOSITORY"}:
+            origin = _origin(call, source)
+        else:
+            origin = {"folder": source} if os.path.isfile(f"{source}/CMakeLists.txt") else {}
+        own = {key: value for key, value in options.items() if not key.startswith("CMAKE_")}
+        yield Unpacked(
+            name, source if is_within(source, model.build_dir) else "", "", origin, own, results
+        )
+
+
+def _given(call: Call | None) -> dict[str, str]:
+    """The word after each keyword."""
+    words = call.words[::-1] if call else []
+    return dict(zip(words[1:], words, strict=False))
+
+
 def _origin(declaration: Call | None, folder: str) -> dict[str, str]:
-    words = declaration.words if declaration else []
-    given = dict(zip(words[::-1][1:], words[::-1], strict=False))
+    given = _given(declaration)
     if given.keys() & {"PATCH_COMMAND", "SOURCE_SUBDIR"}:
         return {}
+    if re.fullmatch(r"[0-9a-f]{40}", given.get("GIT_TAG", "")) and "GIT_REPOSITORY" in given:
+        return {"git": given["GIT_REPOSITORY"], "commit": given["GIT_TAG"]}
     if "URL" not in given:
         return _clone(folder)
     url = given["URL"].removeprefix("file://")
