@@ -54,8 +54,7 @@ def import_project(folder: CMakeFolder, destination: Destination) -> Imported:
     _separate_files(recipe)
 
     project = Draft("project", folder.project)
-    version = folder.cache.get("CMAKE_PROJECT_VERSION")
-    project.set("version", version and quoted(version))
+    project.set("version", model.version and quoted(model.version))
     remarks = [
         "Imported from one configuration of a CMake project: what that left off is not here."
     ]

@@ -31,6 +31,7 @@ class Generated:
         self._model = model
         self._recipe = recipe
         self.made = MadeFiles(model)
+        self._version = model.version
         self._artifacts = model.artifacts()
         self._outputs: dict[str, list[Output]] = {}  # A text is written once for each of its names.
         self._commands: dict[CustomCommand, str | None] = {}
@@ -169,8 +170,7 @@ class Generated:
         if template and is_own and (filling := filling_of(text_or_empty(template), text)):
             draft = self._declare("configure", os.path.basename(name), {path: name})
             texts.fill_in(draft, recipe, template, filling, name)
-            version = self._model.folder.cache.get("CMAKE_PROJECT_VERSION", "")
-            texts.set_values(draft, filling, speller, version)
+            texts.set_values(draft, filling, speller, self._version)
         elif (file := self._largest_piece(text)) and not os.access(path, os.X_OK):
             draft = self._declare("command", os.path.basename(name), {path: name})
             around = map(speller.text, text.split(text_or_empty(file), 1))

@@ -256,15 +256,15 @@ class Links:
         if is_positional(word) or any(word in run for run in self._enclosed[user]):
             return None
         file = self._model.in_build(re.sub(r"(?<=\.so)\.[^/]+$", "", word))
-        if self._built.holds(file):
-            package = self._built.of_library(file)
-            return _Need("package", package) if package else None
+        if package := self._built.of_library(file):
+            return _Need("package", package)
         if word.startswith("-") and not word.startswith("-l"):
             if package := externals.of_flag(word):
                 return _Need("package", package)
             of_toolkit = word.startswith("-L") and os.path.exists(f"{word[2:]}/libcudart_static.a")
             with_mpi = all(map(externals.comes_with_mpi, word.split(PAIR)))
-            return None if with_mpi or of_toolkit else _Need("link_flags", word)
+            is_idle = word.startswith("-L") and os.path.isfile(word[2:])
+            return None if with_mpi or of_toolkit or is_idle else _Need("link_flags", word)
         if recipe.is_source(word):
             return _Need("libs", f"path({recipe.file(word)})")
         if not word.startswith(("/", "-l")) or recipe.is_built(word):

@@ -28,6 +28,12 @@ class CMakeModel(NamedTuple):
     failure: str | None  # Why CMake couldn't run again. The reply is then an old one.
     build_dirs: dict[str, str]  # The source folder of each.
 
+    @property
+    def version(self) -> str:
+        """Where the project states none, the cache has that of a subproject."""
+        is_stated = all("VERSION" in call.words for call in self.calls_of("project")[:1])
+        return self.folder.cache.get("CMAKE_PROJECT_VERSION", "") if is_stated else ""
+
     def calls_of(self, *commands: str) -> list[Call]:
         return [call for call in self.calls if call.command in commands]
 

@@ -11,7 +11,7 @@ from recipe_build.base.files import is_within
 _COMMANDS = re.compile(
     r"add_(library|executable|custom_command|custom_target|subdirectory)|configure_file|file"
     r"|install|target_\w+|find_package|pkg_check_modules|pkg_search_module"
-    r"|execute_process|option|fetchcontent_declare|externalproject_add"
+    r"|execute_process|option|project|fetchcontent_declare|externalproject_add"
     r"|set_(target_properties|source_files_properties|property)"
 )
 _VARIABLES = re.compile(r"CMAKE_(CUDA_SEPARABLE_COMPILATION|Fortran_\w*(FORMAT|PREPROCESS)\w*)")
