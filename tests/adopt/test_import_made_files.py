@@ -158,6 +158,7 @@ def test_fetched_dependencies_become_packages(cmake, tmp_path):
         """)  # fmt: skip
     with tarfile.open(archive := cmake.root / "packed.tar", "w") as tar:
         tar.add(tmp_path / "packed", "packed")
+    shutil.make_archive(tmp_path / "bare", "tar", tmp_path, "bare")
     author = ["-c", "user.name=test", "-c", "user.email=test@example.org"]
     for words in (["init", "-b", "main"], ["add", "."], [*author, "commit", "-m", "Start"]):
         subprocess.run([tool("git"), *words], cwd=tmp_path / "cloned", check=True)
@@ -173,7 +174,7 @@ def test_fetched_dependencies_become_packages(cmake, tmp_path):
         include(FetchContent)
         FetchContent_Declare(packed URL ${{CMAKE_SOURCE_DIR}}/packed.tar)
         FetchContent_Declare(cloned GIT_REPOSITORY {tmp_path}/cloned GIT_TAG main)
-        FetchContent_Declare(bare URL {tmp_path}/bare)
+        FetchContent_Declare(bare URL {tmp_path}/bare.tar)
         set(packed_LOUD ON)
         FetchContent_MakeAvailable(packed cloned bare)
         include(ExternalProject)

@@ -50,6 +50,7 @@ class RecipeDraft:
         self.build_dir = build_dir
         self._recipe_dir = recipe_dir
         self.source_dirs = [source_dir]  # With those in the build folder that are used from there.
+        self.originals: dict[str, str] = {}  # Of those that are copies of a folder.
         self.reserved: set[str] = set()  # The names of CMake's targets that are built.
         self.externals: dict[str, Draft] = {}  # Packages, programs and devices.
         self.targets: dict[str, Draft] = {}
@@ -97,6 +98,8 @@ class RecipeDraft:
 
     def relative(self, path: str) -> str:
         """From the recipe's folder, for all that is in the project or beside it."""
+        for copy, original in self.originals.items():
+            path = original + path.removeprefix(copy) if is_within(path, copy) else path
         parent = os.path.dirname(self.source_dir)
         near = self.is_source(path) or (parent.count("/") > 1 and is_within(path, parent))
         if not near:

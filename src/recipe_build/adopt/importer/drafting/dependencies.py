@@ -25,14 +25,17 @@ class Dependencies:
         self._names: dict[str, str] = {}
         self.model = model  # Without what the packages hold.
         for unpacked in unpacked_dependencies(model):
-            if unpacked.origin and unpacked.build_dir and self._is_only_linked(unpacked):
+            is_project = any(c.source_dir == unpacked.source_dir for c in model.calls_of("project"))
+            if unpacked.origin and is_project and self._is_only_linked(unpacked):
                 self._take_out(unpacked)
+                continue
+            recipe.source_dirs.append(unpacked.source_dir)
+            if "folder" in unpacked.origin:
+                recipe.originals[unpacked.source_dir] = unpacked.origin["folder"]
             else:
-                recipe.source_dirs.append(unpacked.source_dir)
                 recipe.lose(
                     f"getting {unpacked.name}: the recipe uses its sources in CMake's build folder"
                 )
-
         for external in external_projects(self.model):
             if external.origin:
                 self._packaged.append(external)
