@@ -28,6 +28,7 @@ def test_commands_with_a_shell_or_several_steps(cmake):
         #include "deep/table.h"
         #include "mode.h"
         #include "pair.inc.c"
+        #include "version.h"
         extern int pair;
         int main(void) { return printf("%d %d %s %d %d", LIMIT, TABLE, MODE, pair, seed) < 0; }
     """)  # fmt: skip
@@ -45,7 +46,10 @@ def test_commands_with_a_shell_or_several_steps(cmake):
         add_custom_command(OUTPUT mode.h APPEND
           COMMAND echo "\"$<IF:$<CONFIG:Debug>,slow,fast>\"" >> mode.h)
         add_custom_command(OUTPUT pair.c pair.inc.c COMMAND sh pair.sh)
+        add_custom_target(version COMMAND sh -c [[echo > "$0"]] ${CMAKE_BINARY_DIR}/version.h
+          VERBATIM)
         add_executable(app app.c pair.c limit.h deep/table.h mode.h)
+        add_dependencies(app version)
         target_include_directories(app PRIVATE ${CMAKE_BINARY_DIR})
     """
     assert "cmake" not in cmake.configure(text).imported()

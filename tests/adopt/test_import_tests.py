@@ -98,8 +98,11 @@ def test_files_pass_between_tests_and_from_the_build(cmake):
     text = """
         add_executable(tool tool.c)
         add_subdirectory(inner)
-        file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/out)
-        file(COPY mesh.txt DESTINATION .)
+        if(NOT EXISTS ${CMAKE_BINARY_DIR}/out)
+          file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/out)
+          file(COPY mesh.txt DESTINATION .)
+          file(CREATE_LINK ${CMAKE_SOURCE_DIR}/mesh.txt ${CMAKE_BINARY_DIR}/link SYMBOLIC)
+        endif()
         add_test(NAME write COMMAND tool write out/state)
         add_test(NAME read COMMAND tool read ${CMAKE_BINARY_DIR}/out/state)
         add_test(NAME broken COMMAND tool exit 1)
@@ -107,6 +110,9 @@ def test_files_pass_between_tests_and_from_the_build(cmake):
         set_tests_properties(write PROPERTIES FIXTURES_SETUP state)
         set_tests_properties(read broken PROPERTIES FIXTURES_REQUIRED state)
         set_tests_properties(tidy PROPERTIES FIXTURES_CLEANUP state)
+        add_test(NAME from_sources COMMAND tool write ${CMAKE_BINARY_DIR}/out/log
+          WORKING_DIRECTORY ${CMAKE_SOURCE_DIR}/inner)
+        add_test(NAME linked COMMAND cat link)
         add_test(NAME overwrite COMMAND tool write ${CMAKE_BINARY_DIR}/mesh.txt)
     """
     assert failures(cmake, text) == ["broken"]

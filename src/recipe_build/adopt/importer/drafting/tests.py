@@ -9,21 +9,17 @@ from recipe_build.adopt.ctest.listing import Fixtures, ListedTest, list_tests
 from recipe_build.adopt.ctest.suite import NOT_HONOURED
 from recipe_build.adopt.ctest.wrappers import wrapped_job
 from recipe_build.adopt.importer.draft import Draft, RecipeDraft, file_of
+from recipe_build.adopt.importer.drafting.data import Contents, data_of, top_folder
 from recipe_build.adopt.importer.drafting.dependencies import Dependencies
 from recipe_build.adopt.importer.drafting.generated import Generated
 from recipe_build.adopt.importer.drafting.paths import File, Local, Speller, in_quotes
 from recipe_build.adopt.importer.drafting.programs import drives_cmake, need_program
 from recipe_build.adopt.importer.drafting.verdicts import add_verdict
-from recipe_build.adopt.importer.drafting.working_folders import (
-    Contents,
-    WorkingFolders,
-    data_of,
-    top_folder,
-)
+from recipe_build.adopt.importer.drafting.working_folders import WorkingFolders
 from recipe_build.adopt.importer.ordered_sets import unique, without
 from recipe_build.adopt.importer.reading.file_api import CMakeModel
 from recipe_build.adopt.quoting import literal, quoted
-from recipe_build.base.files import is_within, text_or_empty
+from recipe_build.base.files import is_within
 from recipe_build.base.walks import leaders
 from recipe_build.run.launching.mpiexec_line import NAME
 
@@ -31,7 +27,6 @@ _LOST = [*NOT_HONOURED, "TIMEOUT_AFTER_MATCH", "RESOURCE_GROUPS", "GENERATED_RES
 _LOST += ("SKIP_REGULAR_EXPRESSION",)
 _INHERITED = "\0"  # Stands for a variable's value when the test is run.
 _UNDISCOVERED = re.compile(r"(.+)_NOT_BUILT(-\w+)?")  # Stands for the cases of a test framework.
-_LOOKS_BESIDE_ITSELF = re.compile(r"\$\{?0|BASH_SOURCE|__file__|CURRENT_LIST_DIR|import |FindBin")
 
 
 class _Test(NamedTuple):
@@ -113,15 +108,15 @@ class _Tests:
 
     def _draft(self, test: ListedTest, command: Command) -> _Test:
         recipe, draft = self._recipe, Draft("test", test.name, folder=test.folder)
-        words = list(command.words)
-        if drives_cmake(words, recipe):
+        if drives_cmake(list(command.words), recipe):
             reason = "it works on CMake's own build"
             recipe.lose(f"a test that is skipped, since {reason}", test.name)
             draft.set("skip", quoted(reason))
             return _Test(draft, [need_program(recipe, "false")], None, None, "")
         command = self._with_ranks(draft, test, command)
-        words = list(command.words)
-        speller, cwd = self._speller(test, words)
+        cwd = test.folder
+        words = [self._anchored(word, cwd) for word in command.words]
+        speller = self._folders.speller(cwd, [*words, *filter(None, command.env.values())])
         owner = self._executables.get(self._generated.made.original(words[0]))
         run = self._program(words[0], test, speller)
         run += [self._argument(word, test, speller, owner is not None) for word in words[1:]]
@@ -159,26 +154,12 @@ class _Tests:
         draft.set("data", contents and data_of(contents, top))
         (owner.blocks if owner and not run[0] else recipe.tests).append(draft)
 
-    def _speller(self, test: ListedTest, words: list[str]) -> tuple[Speller, str]:
-        """With the places of the folders that it gets a copy of, and the path that it runs at."""
-        recipe, cwd = self._recipe, test.folder
-        speller = Speller(recipe, self._generated.find, cwd)
-        plain = Speller(recipe, lambda path: None, cwd)
-        for word in words:
-            plain.parts(word)
-        paths = [*(os.path.normpath(os.path.join(cwd, word)) for word in words), *plain.named]
-        for folder in self._folders.mirrored(cwd, paths):
-            inside = os.path.relpath(folder, recipe.source_dir)
-            name = "sources" if inside == "." else inside
-            speller.moved[folder] = name if recipe.is_built(cwd) else os.path.relpath(folder, cwd)
-        for path in filter(recipe.is_built, paths):
-            text = text_or_empty(self._generated.made.original(path))
-            if self._folders.is_script(path) and _LOOKS_BESIDE_ITSELF.search(text):
-                speller.moved[path] = os.path.relpath(path, cwd)
-                speller.relocated[os.path.dirname(path)] = os.path.relpath(
-                    os.path.dirname(path), cwd
-                )
-        return speller, cwd
+    def _anchored(self, word: str, cwd: str) -> str:
+        """A relative path to a file in another folder needs no place in the test's own."""
+        recipe, path = self._recipe, os.path.normpath(os.path.join(cwd, word))
+        is_known = recipe.is_source(path) or path in self._generated.made
+        is_outside = word.startswith("../") and is_known and recipe.is_built(cwd)
+        return path if is_outside or ("/" in word and path in recipe.files) else word
 
     def _program(self, path: str, test: ListedTest, speller: Speller) -> list[str]:
         recipe = self._recipe
@@ -196,9 +177,7 @@ class _Tests:
         return [need_program(recipe, path)]
 
     def _argument(self, word: str, test: ListedTest, speller: Speller, is_direct: bool) -> str:
-        recipe, path = self._recipe, os.path.normpath(os.path.join(test.folder, word))
-        if word.startswith("../") and recipe.is_built(test.folder) and recipe.is_source(path):
-            return speller.argument(path)
+        path = os.path.normpath(os.path.join(test.folder, word))
         if (
             is_direct
             and is_within(word, test.folder)

@@ -4,10 +4,10 @@ import functools
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
-from typing import NamedTuple
 
 from recipe_build.adopt.importer.draft import RecipeDraft, file_of
 from recipe_build.adopt.importer.drafting.commands import FILES
+from recipe_build.adopt.importer.drafting.data import Contents
 from recipe_build.adopt.importer.drafting.generated import Generated
 from recipe_build.adopt.importer.drafting.includes import is_build_folder, is_code
 from recipe_build.adopt.importer.drafting.paths import Speller
@@ -26,14 +26,8 @@ _FOR_BUILDING = re.compile(
     r"\..*|.*\.(cmake|pc|in|spec)|CMakeLists.txt|Makefile.*|Doxyfile.*|.*\.cfg"
 )
 _SEEKS_FILES = re.compile(r"[\w/]\*|\*[./_]|\b(glob|GLOB|listdir|iterdir|walk|find|ls)\b")
+_LOOKS_BESIDE_ITSELF = re.compile(r"\$\{?0|BASH_SOURCE|__file__|CURRENT_LIST_DIR|import |FindBin")
 _LONGEST_SCRIPT = 1 << 20
-
-
-class Contents(NamedTuple):
-    """In terms of CMake's paths. A file that is sought in another place has the path of that."""
-
-    cwd: str
-    files: dict[str, str]  # What stands for each.
 
 
 class WorkingFolders:
@@ -58,7 +52,27 @@ class WorkingFolders:
         self._words_of = functools.cache(self._words_in)
         self._folders: dict[tuple[str, ...], str] = {}
 
-    def mirrored(self, cwd: str, paths: Sequence[str]) -> list[str]:
+    def speller(self, cwd: str, texts: Sequence[str]) -> Speller:
+        """With the places of the folders and scripts that the test needs a copy of."""
+        recipe = self._recipe
+        trial, speller = (Speller(recipe, self._generated.find, cwd) for _ in range(2))
+        for text in texts:
+            trial.parts(text)
+        paths = [*(os.path.normpath(os.path.join(cwd, text)) for text in texts), *trial.named]
+        # What it would write in CMake's build folder must not end up among the sources.
+        leaves = [cwd] if trial.relocated and recipe.is_source(cwd) else []
+        for folder in _outermost([*self._mirrored(cwd, paths), *leaves]):
+            inside = os.path.relpath(folder, recipe.source_dir)
+            name = "sources" if inside == "." else inside
+            speller.moved[folder] = name if recipe.is_built(cwd) else os.path.relpath(folder, cwd)
+        for path in filter(recipe.is_built, paths if recipe.is_built(cwd) else ()):
+            if self.is_script(path) and _LOOKS_BESIDE_ITSELF.search(self._text_of(path)):
+                folder = os.path.dirname(path)
+                speller.moved[path] = os.path.relpath(path, cwd)
+                speller.relocated[folder] = os.path.relpath(folder, cwd)
+        return speller
+
+    def _mirrored(self, cwd: str, paths: Sequence[str]) -> list[str]:
         """The folders of the sources that it needs a copy of, since CMake puts files there."""
         recipe, made = self._recipe, self._made
         scripts = [path for path in paths if self.is_script(path)]
@@ -72,7 +86,7 @@ class WorkingFolders:
                 is_data = cwd == folder and self._is_for_tests(path)
                 if os.path.basename(path) in names or (is_program and beside) or is_data:
                     folders.append(folder)
-        return [f for f in unique(folders) if not any(is_within(f, o) for o in folders if o != f)]
+        return folders
 
     def is_script(self, path: str) -> bool:
         original = self._made.original(path)
@@ -111,7 +125,7 @@ class WorkingFolders:
                 files |= self._entry(path, _placed(path, places))
         for word in mentions:
             path = os.path.normpath(f"{cwd}/{word}")
-            if word.startswith("../") and self._recipe.is_built(cwd):
+            if word.startswith("../") and (self._recipe.is_built(cwd) or speller.moved):
                 files |= self._entry(path, path)
         return Contents(cwd, self._with_folders(files, cwd, places, mentions, spellers))
 
@@ -212,7 +226,7 @@ class WorkingFolders:
         return set(_WORD.findall(text))
 
     def _mentioned(self, words: Collection[str], places: Collection[str]) -> list[str]:
-        names = sorted({os.path.basename(word) for word in words})
+        names = sorted({os.path.basename(word) for word in words} - {"CMakeLists.txt", "Makefile"})
         found = [path for name in names for path in self._by_name.get(name, ())]
         return [path for path in found if any(is_within(path, folder) for folder in places)]
 
@@ -249,37 +263,12 @@ class WorkingFolders:
         return path not in self._installed and not self._recipe.is_source(path)
 
 
+def _outermost(folders: Sequence[str]) -> list[str]:
+    return [f for f in unique(folders) if not any(is_within(f, o) for o in folders if o != f)]
+
+
 def _placed(path: str, places: dict[str, str]) -> str:
     for folder in sorted(places, key=len, reverse=True):
         if is_within(path, folder):
             return places[folder] + path.removeprefix(folder)
     return path
-
-
-def top_folder(tests: Sequence[Contents]) -> str:
-    """The one that tests' shared folder stands for. A `data` name can't be `.` or lead up."""
-    paths = [path for contents in tests for path in contents.files]
-    return os.path.commonpath([*map(os.path.dirname, paths), *(each.cwd for each in tests)])
-
-
-def data_of(contents: Contents, top: str) -> list[str] | dict[str, str]:
-    data = _with_whole_folders({os.path.relpath(p, top): f for p, f in contents.files.items()})
-    plain = all(
-        "/" not in name and re.search(rf'["/]{re.escape(name)}"\)?$', file)
-        for name, file in data.items()
-    )
-    return list(data.values()) if plain else data
-
-
-def _with_whole_folders(data: dict[str, str]) -> dict[str, str]:
-    """Several files from one folder of the sources become that folder."""
-    by_entry: dict[str, dict[str, str]] = {}
-    for name, file in data.items():
-        by_entry.setdefault(name.partition("/")[0], {})[name] = file
-    found: dict[str, str] = {}
-    for entry, files in by_entry.items():
-        origins = {
-            file.replace(quoted(name)[len(entry) + 1 :], '"') for name, file in files.items()
-        }
-        found |= {entry: min(origins)} if len(origins) == 1 < len(files) else files
-    return found

@@ -3,8 +3,10 @@
 import filecmp
 import glob
 import os
+import re
 from collections.abc import Iterator, Sequence
 
+from recipe_build.adopt.importer.ordered_sets import unique
 from recipe_build.adopt.importer.reading.custom_commands import (
     OPERATORS,
     CustomCommand,
@@ -14,8 +16,10 @@ from recipe_build.adopt.importer.reading.custom_commands import (
 from recipe_build.adopt.importer.reading.expressions import Expressions, UnknownExpressionError
 from recipe_build.adopt.importer.reading.file_api import CMakeModel
 from recipe_build.adopt.importer.reading.trace import Call
-from recipe_build.base.files import is_within
+from recipe_build.adopt.importer.reading.untraced import untraced
+from recipe_build.base.files import is_within, text_or_empty
 
+_HEADER = re.compile(r"[^*]*\.(h|hh|hpp|hxx|H|inc)")
 _FILE_KEYWORDS = (
     *("OUTPUT", "INPUT", "CONTENT", "DESTINATION", "CONDITION", "TARGET", "NEWLINE_STYLE"),
     *("FILE_PERMISSIONS", "DIRECTORY_PERMISSIONS", "FILES_MATCHING", "PATTERN", "REGEX"),
@@ -41,10 +45,15 @@ class MadeFiles:
             except UnknownExpressionError:
                 continue
         self._keep_what_is_there()
+        folders, copies = untraced(model, {*self.copies, *self.texts})
+        self.folders |= folders
+        self.copies |= copies
         self.commands = custom_commands(model)
         self.folders |= {os.path.dirname(path) for path in model.artifacts()}
         for command in self.commands:
             self._take_copies(command)
+            if command.is_target and command.by_default and not command.outputs:
+                command.outputs = self._unlisted_headers(command, model.build_dir)
         # What only a task writes among the sources is kept there, like a refreshed reference.
         self.outputs = {
             path: command
@@ -158,6 +167,16 @@ class MadeFiles:
             command.outputs = [path for path in command.outputs if path not in new]
             marks = [step for step in steps[ends:] if step[0] == "touch"]
             command.steps = steps[:ends] + marks if command.outputs or ends else []
+
+    def _unlisted_headers(self, command: CustomCommand, build_dir: str) -> list[str]:
+        """Those that a custom target seems to write, though it has no BYPRODUCTS."""
+        words = [word.rpartition("=")[2] for step in command.steps for word in step]
+        scripts = "".join(text_or_empty(word) for word in words if word.endswith(".cmake"))
+        names = [*words, *re.findall(r"BINARY_DIR\}/([\w./-]+)", scripts)]
+        paths = (os.path.normpath(os.path.join(command.cwd, name)) for name in names)
+        headers = (path for path in paths if _HEADER.fullmatch(path) and is_within(path, build_dir))
+        known = {*self.texts, *self.copies, *(p for other in self.commands for p in other.outputs)}
+        return unique(path for path in headers if path not in known)
 
     def _note_copies(self, step: list[str], cwd: str) -> None:
         if not _is_staging(step):
