@@ -129,7 +129,6 @@ def test_update_writes_only_what_merely_differs(suite):
 def test_an_update_is_listed_and_vouches_for_no_other_reference(suite):
     reference = suite.write("want", "1\n")
     suite.declare(shell("t", "echo 2", expected_output=str(reference)))
-    assert "other arguments" in suite.run("test", "--update", "--", "x", status=1).stdout
     assert "updated 1 reference\n  want\n" in suite.run("test", "--update").stdout
     reference.write_text("1\n")
     suite.run("test", "--changed", status=1)
@@ -164,3 +163,5 @@ def test_a_reference_is_whole_if_its_writing_is_cut_short(tmp_path, monkeypatch)
     assert (tmp_path / "want").read_text() == "old"
     refused = updating.with_updates(run, [str(tmp_path)]).results[0]
     assert refused.reason.endswith("is not updated: the build makes it")
+    refused = updating.with_updates(run, [], varied=["t"]).results[0]
+    assert refused.reason.endswith("is not updated: its test may have run only some of its cases")

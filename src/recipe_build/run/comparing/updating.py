@@ -35,7 +35,7 @@ def with_updates(run: Run, built: Sequence[str], varied: Collection[str] = ()) -
         if run.interrupted:
             refusals[path] = "the run was interrupted"
         elif any(result.test.name in varied for result, _ in sharing):
-            refusals[path] = "its test ran with other arguments or cases than it has in the recipe"
+            refusals[path] = "its test may have run only some of its cases"
         elif any(path.startswith(f"{folder}/") for folder in built):
             refusals[path] = "the build makes it"
         else:
