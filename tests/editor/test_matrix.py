@@ -48,8 +48,9 @@ def test_a_lens_selects_exactly_its_tests(client, project):
     client.show(path)
     lenses = client.ask("codeLens", path)
     commands = {lens["range"]["start"]["line"] + 1: lens["command"] for lens in lenses[::2]}
-    assert [lens["command"]["title"] for lens in lenses[1:4:2]] == ["Debug…", "Debug"]
-    assert lenses[3]["command"]["arguments"][0]["tests"] == ["-a.10"]
+    debuggers = {lens["range"]["start"]["line"] + 1: lens["command"] for lens in lenses[1::2]}
+    assert (debuggers[4]["title"], debuggers[5]["title"]) == ("Debug…", "Debug")
+    assert debuggers[5]["arguments"][0]["tests"] == ["-a.10"]
     assert (commands[4]["title"], commands[4]["command"]) == ("Run 3 tests", "recipe.runTests")
     for line, expected in {
         4: ["-a.1", "-a.1+", "-a.(é) |"],

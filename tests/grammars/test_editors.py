@@ -118,6 +118,7 @@ def test_neovims_debug_lens_opens_gdb_on_the_chosen_test(project):
     with_a_crash(project)
     script = """
         call Await('luaeval("#vim.lsp.codelens.get({ bufnr = 0 })")')
+        set lines=80
         call cursor(4, 1)
         lua vim.ui.select = function(items, _, choose) choose(items[2], 2) end
         lua vim.lsp.codelens.run()

@@ -26,6 +26,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("name", nargs="?", metavar="NAME", help="a test, or else an executable")
     add("--procs", metavar="MAP", type=_process_map, help="ranks, or RANKS:PER_NODE")
     add("-j", "--jobs", type=positive_integer, metavar="N", help="run N build commands at once")
+    add("--across", metavar="NAME=VALUE", action="append", help="a build of `recipe test --across`")
     test.add_variation_arguments(parser.add_argument_group("as for `recipe test`"))
     group = parser.add_argument_group("with no recipe")
     add, either = group.add_argument, group.add_mutually_exclusive_group().add_argument
@@ -33,7 +34,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add("--ctest-config", metavar="NAME", help="its configuration, as for `ctest -C`")
     either("--archive", metavar="FILE", help="a test that `recipe archive` packed")
     add("--where", metavar="AXIS=VALUE", action="append", help="which of an archive's presets")
-    add_project_arguments(parser, several_presets=True)
+    add_project_arguments(parser)
 
 
 def run(options: argparse.Namespace) -> int:

@@ -45,7 +45,7 @@ def excerpt(result: Result, size: int, lines: int | None = None) -> str:
         ) as file:
             end = file.seek(0, os.SEEK_END)
             if brief and (result.status == "timeout" or result.stacks):
-                end = _end_of_own_output(file, end, result.log_notes)
+                end = _end_of_own_output(file, end, result)
             file.seek(0)
             fits = end <= size and file.read(end).count(b"\n") <= lines
             split = end if fits or not result.failed_ranks else _end_of_first_rank(file, end)
@@ -122,13 +122,14 @@ def _size(result: Result) -> int:
         return 0
 
 
-def _end_of_own_output(file: BinaryIO, end: int, notes: str) -> int:
+def _end_of_own_output(file: BinaryIO, end: int, result: Result) -> int:
     """Before the whole stacks of a hang, and the launcher's complaint at how the job ended."""
-    end = max(0, end - len(notes.encode(errors="replace")))
+    end = max(0, end - len(result.log_notes.encode(errors="replace")))
     start = file.seek(max(0, end - 4 * _BLOCK))
     output = file.read(end - start)
     tagged = [line.end() for line in re.finditer(rb"(?m)^%s.*\n" % _RANK_TAG.pattern, output)]
-    return start + (tagged[-1] if tagged else len(output))
+    ranks_were_silent = result.stacks and result.test.ranks and result.test.launch and not start
+    return start + (tagged[-1] if tagged else 0 if ranks_were_silent else len(output))
 
 
 def _end_of_first_rank(file: BinaryIO, end: int) -> int:

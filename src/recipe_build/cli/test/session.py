@@ -90,6 +90,7 @@ class Session:
     def remember(self, results: Sequence[Result], inputs: Mapping[str, str] | None = None) -> None:
         partial = self.varied(results)
         partial |= {result.test.name for result in results if result.compared is False}
+        partial |= {result.test.name for result in results if self.options.varied}
         results = [result for result in results if not result.awaits_update]
         inputs = passes.earned(self.inputs if inputs is None else inputs, results)
         try:

@@ -4,6 +4,7 @@ import functools
 import itertools
 import os
 import re
+import shutil
 from collections.abc import Mapping, Sequence
 
 from recipe_build.base.files import holds_bytes
@@ -20,16 +21,22 @@ NONE_RAN = r"\] (\x1b\[m)?0 tests from 0 test|^(\x1b\[[\d;]*m)*No tests ran|test
 
 
 def framework_of(test: Test, under_ctest: bool) -> str | None:
-    """CTest doesn't say which a test has, so its program is searched."""
-    if test.framework or not (under_ctest and test.command):
+    """CTest doesn't say which a test has, so its programs are searched."""
+    if test.framework or not under_ctest:
         return test.framework
-    return next((name for name, mark in _MARKS.items() if holds_bytes(test.command[0], mark)), None)
+    return next((name for name, mark in _MARKS.items() if _any_program_has(test, mark)), None)
+
+
+def _any_program_has(test: Test, mark: bytes) -> bool:
+    """The first may be a wrapper."""
+    programs = (word for word in test.command if os.path.isabs(word) and shutil.which(word))
+    return any(holds_bytes(program, mark) for program in programs)
 
 
 def narrowed(test: Test, framework: str, pattern: str, inherited: Mapping[str, str]) -> Test | None:
     """None if the test's own filter leaves no case that could match."""
     if framework == "catch2":
-        is_new = not holds_bytes(test.command[0], CATCH2_VERSION_2)
+        is_new = not _any_program_has(test, CATCH2_VERSION_2)
         more = ["--allow-running-no-tests"] * is_new + _catch2_specs(pattern)
         return test._replace(command=[*test.command, *more])
     if framework == "doctest":

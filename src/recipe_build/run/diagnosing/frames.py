@@ -42,6 +42,7 @@ def is_system_module(path: str) -> bool:
 def bare(function: str) -> str:
     """Without parameters or a symbol version."""
     name = function.replace("(anonymous namespace)::", "")
+    name = re.sub(r"\{lambda\(.*?\)#\d+\}::operator\(\)", "lambda", name)
     return re.split(r"@|(?<!operator)\(", name)[0].strip() or UNNAMED
 
 

@@ -38,6 +38,8 @@ def _failures(text: str) -> Iterator[Case]:
     messages: dict[tuple[str, str], list[str]] = {}
     current = ("", "a case")
     for event in _EVENT.finditer(text):
+        if event["place"] and "SIGTERM" in event["message"]:  # That is how recipe stopped it.
+            continue
         if event["place"]:
             message = f"{event['place']}\n{event['message'].strip()}"
             messages.setdefault(current, []).append(message)

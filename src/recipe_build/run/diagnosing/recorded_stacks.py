@@ -9,6 +9,7 @@ import shutil
 from collections.abc import Collection, Mapping, Sequence
 from typing import NamedTuple, TypeVar
 
+from recipe_build.base.files import holds_bytes
 from recipe_build.base.programs import run_program
 from recipe_build.run.diagnosing.frames import UNNAMED, Frame, bare, is_system_module
 from recipe_build.run.judging import output
@@ -72,13 +73,16 @@ def _look_up(module: str, offsets: Sequence[int]) -> dict[int, list[Frame]]:
     command = [program, "-a", "-f", "-i", "-C", "-e", module, *map(hex, offsets)]
     env = os.environ | {"DEBUGINFOD_URLS": "", "LC_ALL": "C"}  # No downloads of symbols.
     text = run_program(command, env=env, timeout=_SECONDS).stdout
-    found = {}
+    # In a stripped file, it would name whichever exported function comes before the address.
+    has_symbols, found = holds_bytes(module, b".symtab\0"), {}
     for offset, lines in re.findall(r"(?m)^0x(\w+)\n((?:(?!0x).*\n)*)", text):
         frames = [
             Frame(bare(function), _source(place), module)
             for function, place in re.findall(r"(.*)\n(.*)\n", lines)
         ]
-        found[int(offset, 16)] = [frame for frame in frames if frame.function != UNNAMED]
+        found[int(offset, 16)] = [
+            f for f in frames if f.source or (has_symbols and f.function != UNNAMED)
+        ]
     return found
 
 

@@ -5,7 +5,7 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 
-from attrs import evolve, frozen
+from attrs import asdict, evolve, frozen
 
 from recipe_build.run.choosing import cases
 from recipe_build.run.diagnosing import failures
@@ -52,7 +52,8 @@ class Examination:
         self._locator = Locator(test, context.manifest)
         self._job: _Job | None = None
         self._stall: Stall | None = None
-        self._cases: Sequence[Case] | None = None  # Those that had failed when it stalled.
+        self._sought_failures = False  # Since the ranks last moved.
+        self._has_hung = False
         self._stacks: list[str] = []
         self._waits: Sequence[str] = ()
         self._locations: Sequence[Location] = ()
@@ -74,21 +75,19 @@ class Examination:
         except OSError:  # A full disk is no reason to end a test.
             return False
         if not stall or stall.seconds < _STALL_SECONDS:
-            self._cases = None
+            self._sought_failures = False
             return False
-        if self._cases is None:
-            self._cases = self._failed_cases()
-        if self._cases:
-            failed = failed_cases(self._cases, Outcome(0, (), ()))
-            self.verdict = evolve(failed, reason=f"{failed.reason}, and the job then hung")
+        if not self._sought_failures and (failed := self._failed_cases()):
+            self.verdict = _after(failed)
         elif self._ends_at_a_deadlock() and stall.waits.is_deadlock():
             under = " under --mpi-strict" * self._context.variation.mpi_strict
             self.verdict = Verdict("timeout", f"deadlock{under}: each rank waits for another")
-        self._stall = stall if self.verdict else None
+        self._stall, self._sought_failures = stall if self.verdict else None, True
         return self.verdict is not None
 
     def look_at_hang(self, tag: str, pid: int) -> str:
         """While its processes are alive. Gives the whole stacks, for the log."""
+        self._has_hung = True
         job, traces, ended = self._job, dict[int | None, list[Frame]](), list[int]()
         with contextlib.suppress(OSError):
             if job and self._test.ranks:
@@ -128,14 +127,24 @@ class Examination:
             return evolve(result, status="skipped", reason=_LENIENT)
         if not result.failed:
             return result
-        if self.verdict:
-            result = evolve(result, exit_code=None, cases=self._cases or result.cases)
+        if self._has_hung:
+            result = self._with_failed_cases(result)
         result = evolve(result, stacks=self._stacks, waits=self._waits, locations=self._locations)
         outputs: Mapping[int | None, Sequence[str]] = {None: outcome.outputs}
         if (ranks := self._files.ranks) and self._test.ranks:
             order = dict.fromkeys([*result.failed_ranks, *range(ranks.count)])
             outputs = {rank: ranks.outputs([rank]) for rank in order}
         return failures.with_messages(result, outputs, self._locator)
+
+    def _with_failed_cases(self, result: Result) -> Result:
+        """They are sought again, since doctest holds its output back until it is stopped."""
+        failed = self._failed_cases()
+        names = {case.name for case in failed}
+        rest = [c for c in result.cases if c.status != "failed" and c.name not in names]
+        result = evolve(result, exit_code=None, cases=[*rest, *failed])
+        if not (self.verdict and failed):
+            return result
+        return evolve(result, **asdict(_after(failed), recurse=False))
 
     def _ran_no_case(self, result: Result, outcome: Outcome) -> bool:
         """Under `--case`. CTest's rules know nothing of cases, and would call that a pass."""
@@ -151,8 +160,9 @@ class Examination:
 
     def _failed_cases(self) -> list[Case]:
         ranks, folder = self._files.ranks, self._files.parts
-        if not ranks:  # Its script's output doesn't tell ranks apart.
-            unranked = printed_failures({0: self._files.log})
+        if not (ranks and self._test.ranks):  # A script's output doesn't tell ranks apart either.
+            paths = ranks.outputs() if ranks else [self._files.log]
+            unranked = printed_failures(dict(enumerate(paths)))
             return [evolve(case, failed_ranks=()) for case in unranked]
         outputs = {rank: path for rank in range(ranks.count) for path in ranks.outputs([rank])[:1]}
         if self._test.framework == "doctest":
@@ -165,6 +175,11 @@ class Examination:
             printed = {rank for case in failed for rank in case.failed_ranks}
             failed += [case for case in reported.cases or () if set(case.failed_ranks) - printed]
         return failed
+
+
+def _after(failed: Sequence[Case]) -> Verdict:
+    verdict = failed_cases(failed, Outcome(0, (), ()))
+    return evolve(verdict, reason=f"{verdict.reason}, and the job then hung")
 
 
 def _waits(questions: Questions) -> Waits:

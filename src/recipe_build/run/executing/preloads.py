@@ -2,6 +2,7 @@
 
 import functools
 import os
+import re
 from collections.abc import Mapping
 
 from recipe_build.base.files import first_bytes
@@ -24,23 +25,25 @@ def for_first_process(
         return _with_library({**env, **stacks}, monitor.local_hooks)
     if files.ranks or context.wrap or not _is_own_program(test):
         return dict(env)
-    library = context.stack_hooks()
-    if not library or _kind_of(library) != _kind_of(test.command[0]):
+    if not (library := context.stack_hooks()):
         return dict(env)
     return _with_library({**env, **stacks, "_RECIPE_STACKS_OF": test.command[0]}, library)
 
 
 def _is_own_program(test: Test) -> bool:
+    """Not one with another word size or another C library, which couldn't load the hooks."""
     program = test.command[0]
     is_foreign = not os.path.isabs(program) or program.startswith(_SYSTEM_FOLDERS)
-    return bool(test.target or not is_foreign) and _kind_of(program).startswith(b"\x7fELF")
+    if is_foreign and not test.target:
+        return False
+    return _loader_of(program) is not None and _loader_of(program) == _loader_of("/bin/sh")
 
 
 @functools.cache
-def _kind_of(path: str) -> bytes:
-    """An ELF file's mark, word size, byte order and machine."""
-    header = first_bytes(path, 20)
-    return header[:6] + header[18:]
+def _loader_of(path: str) -> str | None:
+    """A dynamically linked program names it right after its headers."""
+    found = re.match(rb"(?s)\x7fELF.*?\0(/[!-~]*/ld[\w.-]*\.so[\d.]*)\0", first_bytes(path, 4096))
+    return os.path.realpath(os.fsdecode(found[1])) if found else None
 
 
 def _with_library(env: Mapping[str, str], library: str) -> dict[str, str]:

@@ -30,7 +30,7 @@ _LIBRARY = ("-shared", "-fPIC", "-ldl")
 _STACK_HOOKS = ("stack_hooks.c", *_LIBRARY, "-static-libgcc", "-funwind-tables")
 _MPI_HOOKS = ("mpi_hooks.c", "mpi_library.c", "mpi_calls.c", "mpi_waits.c", *_STACK_HOOKS)
 _ARGUMENTS = {
-    "monitor": ("monitor.c", "answers.c"),
+    "monitor": ("monitor.c", "output.c", "pmi.c", "answers.c"),
     "pin": ("pin.c",),
     "yield_hook": ("yield_hook.c", *_LIBRARY),
     "stack_hooks": _STACK_HOOKS,

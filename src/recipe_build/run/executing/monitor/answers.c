@@ -5,8 +5,6 @@
  * is `end SERIAL`. diagnosing/rank_states.py reads the other lines.
  */
 #define _GNU_SOURCE
-#include "answers.h"
-
 #include <libgen.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,12 +13,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "monitor.h"
 #include "rank_state.h"
 
 static char *question_path, *answer_path;
 static const struct rank_state *state;
 
-void prepare_answers(const char *files) {
+void prepare_answers(void) {
   char alias[64];
   if (asprintf(&question_path, "%s/question", dirname(strdup(files))) < 0) question_path = NULL;
   if (asprintf(&answer_path, "%s.answer", files) < 0) question_path = NULL;

@@ -26,34 +26,24 @@
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
-#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "answers.h"
+#include "monitor.h"
 
-enum { OWN_FAILURE = 125, BLOCK = 1 << 16, MOST_HELD = 16 << 20, TICK_MS = 100 };
+enum { OWN_FAILURE = 125, TICK_MS = 100 };
 static const double SECONDS_AFTER_SIGTERM = 2, SECONDS_BETWEEN_QUESTIONS = 0.2;
 
-struct stream {
-  int pipe, writer, file;
-  char *held; /* What the file has not taken yet. */
-  size_t size;
-};
-
-static const char *files;
-static struct stream streams[2] = {{-1, -1, -1, NULL, 0}, {-1, -1, -1, NULL, 0}};
-static int lost; /* An errno. */
+const char *files;
 static int signals = -1;
 static pid_t command;
 static int status = -1;    /* The command's, once it has ended. */
 static bool childless;     /* Whether every descendant has ended. */
 static double stop_at = 0; /* Set by SIGTERM. */
-static int rank_pmi = -1, launcher_pmi = -1;
 
-static int checked(int result, const char *what) {
+int checked(int result, const char *what) {
   if (result < 0) {
     fprintf(stderr, "recipe: %s: %s\n", what, strerror(errno));
     _exit(OWN_FAILURE);
@@ -67,11 +57,11 @@ static char *path_of(const char *suffix) {
   return path;
 }
 
-static int open_to_append(const char *suffix) {
+int open_to_append(const char *suffix) {
   return open(path_of(suffix), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
 }
 
-static void shut(int *descriptor) {
+void shut(int *descriptor) {
   if (*descriptor >= 0) close(*descriptor);
   *descriptor = -1;
 }
@@ -80,109 +70,6 @@ static double now(void) {
   struct timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
   return time.tv_sec + time.tv_nsec / 1e9;
-}
-
-/* Output. It comes through pipes, which a write to /dev/stderr can't truncate. */
-
-static void open_stream(struct stream *stream, const char *suffix) {
-  int ends[2];
-  checked(pipe2(ends, O_CLOEXEC), "pipe");
-  fcntl(ends[0], F_SETFL, O_NONBLOCK);
-  stream->pipe = ends[0];
-  stream->writer = ends[1];
-  stream->file = checked(open_to_append(suffix), files);
-  stream->held = malloc(MOST_HELD + BLOCK); /* Only the pages that are used take memory. */
-  checked(stream->held ? 0 : -1, "malloc");
-}
-
-/* Gives an errno if some is still held. */
-static int save(struct stream *stream) {
-  while (stream->size) {
-    ssize_t written = write(stream->file, stream->held, stream->size);
-    if (written < 0) return errno;
-    memmove(stream->held, stream->held + written, stream->size -= written);
-  }
-  return 0;
-}
-
-static void copy_waiting_output(void) {
-  for (struct stream *stream = streams; stream < streams + 2; stream++) {
-    /* No more than the largest pipe holds, or an endless writer would keep us here. */
-    for (int blocks = 0; stream->pipe >= 0 && blocks < 16; blocks++) {
-      ssize_t count = read(stream->pipe, stream->held + stream->size, BLOCK);
-      if (count == 0) shut(&stream->pipe);
-      if (count <= 0) break;
-      stream->size += count;
-      int error = save(stream);
-      if (stream->size > MOST_HELD) lost = error, stream->size = 0;
-    }
-  }
-}
-
-static bool output_is_saved(void) {
-  copy_waiting_output();
-  for (struct stream *stream = streams; stream < streams + 2 && stream->file >= 0; stream++) {
-    int error = save(stream);
-    /* A network file system tells of a failed write when a descriptor is closed. */
-    if (!error && close(dup(stream->file))) error = errno;
-    if (error) lost = error;
-  }
-  return !lost;
-}
-
-/* PMI, which MPICH and its relatives speak over PMI_FD, however they were linked or loaded. */
-
-static void note(const char *event, int value) {
-  int file = open_to_append("mpi");
-  if (file < 0 || dprintf(file, "%s 0 %d\n", event, value) < 0) lost = errno;
-  shut(&file);
-}
-
-static bool is_request(const char *message, const char *name) {
-  const char *start = strstr(message, "cmd="); /* PMI-2 puts a length before it. */
-  size_t length = strlen(name);
-  return start && start - message <= 6 && !strncmp(start + 4, name, length) &&
-         strchr(" ;\n", start[4 + length]);
-}
-
-static void note_request(const char *message) {
-  const char *code = strstr(message, "exitcode=");
-  if (launcher_pmi < 0) note("stranger", 0);
-  else if (is_request(message, "init")) note("init", 0);
-  else if (is_request(message, "finalize")) note("finalize", 0);
-  else if (is_request(message, "spawn")) note("spawn", 0);
-  else if (is_request(message, "abort") && code) note("abort", atoi(strchr(code, '=') + 1));
-}
-
-static void relay(int *from, int *to) {
-  static char message[BLOCK + 1];
-  ssize_t count = read(*from, message, BLOCK);
-  if (count > 0 && from == &rank_pmi) {
-    message[count] = '\0';
-    note_request(message);
-    copy_waiting_output(); /* After an abort we may be killed. */
-  }
-  /* The launcher sees no end of file until the rank's script has ended, as that has PMI_FD too. */
-  if (count <= 0 || write(*to, message, count) != count) shut(from), shut(to);
-}
-
-/* Gives the descriptor that the command is to take for the launcher's, if any. */
-static int intercept_pmi(bool expect_strangers) {
-  const char *given = getenv("PMI_FD");
-  int ends[2];
-  if (given ? fcntl(atoi(given), F_GETFD) < 0 : !expect_strangers) return -1;
-  checked(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends), "socketpair");
-  rank_pmi = ends[0];
-  launcher_pmi = given ? atoi(given) : -1;
-  return ends[1];
-}
-
-static void hand_over_pmi(int descriptor) {
-  char number[16];
-  /* A stranger's is out of the way of shell scripts, which use 3 to 9. */
-  sprintf(number, "%d",
-          launcher_pmi < 0 ? fcntl(descriptor, F_DUPFD, 10) : dup2(descriptor, launcher_pmi));
-  setenv("PMI_FD", number, 1);
 }
 
 static void name_hooks(const char *hooks) {
@@ -195,7 +82,7 @@ static void name_hooks(const char *hooks) {
   setenv("_RECIPE_STACKS", path_of("stack"), 1);
 }
 
-/* Processes. Orphans become our children, so none can get away. */
+/* Orphans become our children, so none can get away. */
 
 static void reap(void) {
   int how;
@@ -325,7 +212,7 @@ int main(int count, char **words) {
   if (!lease) prctl(PR_SET_PDEATHSIG, (unsigned long)SIGTERM);
   if (hooks) name_hooks(hooks);
   if (notes_mpi) setenv("_RECIPE_MPI_EVENTS", path_of("mpi"), 1);
-  prepare_answers(files);
+  prepare_answers();
   if (!passes_on) open_stream(&streams[0], "out");
   if (!passes_on && split) open_stream(&streams[1], "err");
   start(words + optind + 1, pmi, &original);

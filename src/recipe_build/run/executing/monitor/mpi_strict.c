@@ -4,12 +4,16 @@
  */
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "mpi_calls.h"
+
+typedef word any_status[8]; /* Room for an MPI_Status. */
 
 /* The caller holds the request of a barrier, in place of that of a collective which it started. */
 struct hidden {
   word barrier, collective;
+  int index; /* Among the requests of the call that has claimed it. */
   struct hidden *next;
 };
 
@@ -41,21 +45,7 @@ static int send_and_replace(const struct call *call, const word *a) {
   return error;
 }
 
-static int start_collective(const struct call *call, const word *a) {
-  word request = a[call->count - 1];
-  struct hidden *entry = malloc(sizeof *entry);
-  if (!entry) abort();
-  word changed[MOST_ARGUMENTS];
-  for (int index = 0; index < MOST_ARGUMENTS; index++) changed[index] = a[index];
-  changed[call->count - 1] = (word)&entry->collective;
-  int error = invoke(call->real, changed);
-  if (!error) error = CALL(Ibarrier, a[call->at], request);
-  if (error || is_finished(entry->barrier = handle_at(request, 0))) {
-    word status[8];
-    if (!error) error = CALL(Wait, (word)&entry->collective, (word)status);
-    free(entry);
-    return error;
-  }
+static int hide(struct hidden *entry) {
   pthread_mutex_lock(&hidden_lock);
   entry->next = hidden, hidden = entry;
   pthread_mutex_unlock(&hidden_lock);
@@ -63,23 +53,29 @@ static int start_collective(const struct call *call, const word *a) {
 }
 
 /* Once its barrier is over, all have started the collective, so this wait ends. */
-static int finish_collective(word barrier) {
-  word status[8];
-  pthread_mutex_lock(&hidden_lock);
-  struct hidden **link = &hidden, **oldest = NULL; /* Another thread may have its handle by now. */
-  for (; *link; link = &(*link)->next)
-    if ((*link)->barrier == barrier) oldest = link;
-  struct hidden *entry = oldest ? *oldest : NULL;
-  if (entry) *oldest = entry->next;
-  pthread_mutex_unlock(&hidden_lock);
-  int error = entry ? CALL(Wait, (word)&entry->collective, (word)status) : 0;
+static int finish(struct hidden *entry) {
+  any_status status;
+  int error = CALL(Wait, (word)&entry->collective, (word)status);
   free(entry);
   return error;
 }
 
+static int start_collective(const struct call *call, const word *a) {
+  word request = a[call->count - 1], changed[MOST_ARGUMENTS];
+  struct hidden *entry = malloc(sizeof *entry);
+  if (!entry) abort();
+  memcpy(changed, a, sizeof changed);
+  changed[call->count - 1] = (word)&entry->collective;
+  int error = invoke(call->real, changed);
+  if (!error) error = CALL(Ibarrier, a[call->at], request);
+  if (error) return free(entry), error;
+  entry->barrier = handle_at(request, 0);
+  return is_finished(entry->barrier) ? finish(entry) : hide(entry);
+}
+
 /* So that a hang shows the one request that is missing. */
 static void wait_in_turn(struct requests given) {
-  word status[8];
+  any_status status;
   for (int index = 0; index < given.count; index++) {
     int done = is_finished(given.handles[index]) || !await_only(given.handles[index]);
     while (!done && !CALL(Request_get_status, given.handles[index], (word)&done, (word)status)) {}
@@ -87,16 +83,32 @@ static void wait_in_turn(struct requests given) {
   await_all(given);
 }
 
+/* Before the call: after it, another thread may have been given the same handle. */
+static struct hidden *claim(word barrier, int index, struct hidden *claimed) {
+  pthread_mutex_lock(&hidden_lock);
+  struct hidden **link = &hidden;
+  while (*link && (*link)->barrier != barrier) link = &(*link)->next;
+  struct hidden *entry = *link;
+  if (entry) *link = entry->next, entry->next = claimed, entry->index = index;
+  pthread_mutex_unlock(&hidden_lock);
+  return entry ? entry : claimed;
+}
+
 static int complete(const struct call *call, const word *a, struct requests given) {
+  struct hidden *claimed = NULL;
+  bool by_value = call->kind == TESTS_BY_VALUE;
+  if (by_value) claimed = claim(as_handle(a[call->at]), 0, NULL);
+  for (int index = 0; index < given.count; index++)
+    claimed = claim(given.handles[index], index, claimed);
   if (call->kind == WAITS_FOR_ALL && given.count > 1 && is_watched_thread()) wait_in_turn(given);
   int error = invoke(call->real, a);
-  for (int index = 0; index < given.count && hidden; index++) {
-    bool is_over = handle_at(a[call->at], index) != given.handles[index];
-    int its_error = is_over ? finish_collective(given.handles[index]) : 0;
+  for (struct hidden *entry; (entry = claimed);) {
+    claimed = entry->next;
+    bool is_over = by_value ? !error && *(int *)a[call->flag]
+                            : handle_at(a[call->at], entry->index) != entry->barrier;
+    int its_error = is_over ? finish(entry) : hide(entry);
     error = error ? error : its_error;
   }
-  if (call->kind == TESTS_BY_VALUE && !error && *(int *)a[call->flag])
-    return finish_collective(as_handle(a[call->at]));
   return error;
 }
 

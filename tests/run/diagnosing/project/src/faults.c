@@ -1,5 +1,6 @@
 /* `faults NAME` goes wrong in the way that it names, or is correct. */
 #include <mpi.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,6 +43,25 @@ static void lucky_requests(void) {
   if (rank == 1) MPI_Recv(&got, 1, MPI_INT, 0, 1, WORLD, MPI_STATUS_IGNORE);
   MPI_Barrier(WORLD);
   if (rank == 2) MPI_Recv(&got, 1, MPI_INT, 0, 2, WORLD, MPI_STATUS_IGNORE);
+}
+
+/* MPICH gives the handle of one thread's finished request to the next. */
+static void *reduce_often(void *communicator) {
+  for (int value = 0, sum = -1; value < 30; value++) {
+    MPI_Request request;
+    MPI_Iallreduce(&value, &sum, 1, MPI_INT, MPI_SUM, *(MPI_Comm *)communicator, &request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    CHECK(sum == value * size);
+  }
+  return NULL;
+}
+
+static void correct_in_threads(void) {
+  MPI_Comm communicators[3];
+  pthread_t threads[3];
+  for (int n = 0; n < 3; n++) MPI_Comm_dup(WORLD, &communicators[n]);
+  for (int n = 0; n < 3; n++) pthread_create(&threads[n], NULL, reduce_often, &communicators[n]);
+  for (int n = 0; n < 3; n++) pthread_join(threads[n], NULL);
 }
 
 static void correct(void) {
@@ -94,8 +114,8 @@ static int echo(int count, char **words) {
 }
 
 int main(int count, char **words) {
-  int code = 0;
-  MPI_Init(&count, &words);
+  int code = 0, is_correct = !strcmp(words[1], "correct"), level;
+  MPI_Init_thread(&count, &words, is_correct ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE, &level);
   MPI_Comm_rank(WORLD, &rank), MPI_Comm_size(WORLD, &size);
   if (!strcmp(words[1], "crash")) fill(rank == 1 ? NULL : &count); /* its caller */
   if (!strcmp(words[1], "abort") && rank == 1) MPI_Abort(WORLD, 3); /* the abort */
@@ -104,7 +124,7 @@ int main(int count, char **words) {
   if (!strcmp(words[1], "lucky_broadcast")) lucky_broadcast(0);
   if (!strcmp(words[1], "lucky_start")) lucky_broadcast(1);
   if (!strcmp(words[1], "lucky_requests")) lucky_requests();
-  if (!strcmp(words[1], "correct")) correct();
+  if (is_correct) correct_in_threads(), correct();
   if (!strcmp(words[1], "echo")) code = echo(count, words);
   MPI_Barrier(WORLD);
   MPI_Finalize();
