@@ -116,9 +116,10 @@ def test_a_failures_place_is_in_the_quickfix_list(editor, project):
 
 def test_neovims_debug_lens_opens_gdb_on_the_chosen_test(project):
     with_a_crash(project)
+    project.write("../.gdbearlyinit", "set startup-quietly on\n")  # The window is small.
+    project.write("../.gdbinit", "set pagination off\n")
     script = """
         call Await('luaeval("#vim.lsp.codelens.get({ bufnr = 0 })")')
-        set lines=80
         call cursor(4, 1)
         lua vim.ui.select = function(items, _, choose) choose(items[2], 2) end
         lua vim.lsp.codelens.run()

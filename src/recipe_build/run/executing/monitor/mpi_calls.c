@@ -85,7 +85,8 @@ static int intercept(struct call *call, const word arguments[MOST_ARGUMENTS]) {
 
 /* Each with the count of its arguments, and of those of the form that doesn't block. */
 #define COLLECTIVES(name, started, count, with_request) \
-  SIZED(name, count, COLLECTIVE, count - 1) SIZED(started, with_request, STARTS_COLLECTIVE, count - 1)
+  SIZED(name, count, COLLECTIVE, count - 1)             \
+  SIZED(started, with_request, STARTS_COLLECTIVE, count - 1)
 
 SIZED(Send, 6, SENDS, 5)
 SIZED(Ssend, 6, SENDS, 5)

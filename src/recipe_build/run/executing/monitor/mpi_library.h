@@ -29,9 +29,9 @@ word as_handle(word argument);
 bool is_finished(word request);
 #pragma GCC visibility pop
 
-#define CALL(name, ...)                                 \
-  ({                                                    \
-    static void *function;                              \
-    if (!function) function = next("PMPI_" #name);      \
+#define CALL(name, ...)                                    \
+  ({                                                       \
+    static void *function;                                 \
+    if (!function) function = next("PMPI_" #name);         \
     invoke(function, (word[MOST_ARGUMENTS]){__VA_ARGS__}); \
   })

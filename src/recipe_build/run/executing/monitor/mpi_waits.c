@@ -62,7 +62,8 @@ void start_watching(void) {
   const char *path = getenv("_RECIPE_RANK_STATE");
   int level = 0, file = path && library.handle_size ? open(path, O_RDWR | O_CLOEXEC) : -1;
   if (file < 0) return;
-  struct rank_state *shared = mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  struct rank_state *shared =
+      mmap(NULL, sizeof *shared, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   close(file);
   /* A rank's script may run one program after another. A rank's own child is not the rank. */
   if (shared == MAP_FAILED || (shared->process && !kill(shared->process, 0))) return;
