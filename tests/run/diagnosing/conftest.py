@@ -1,3 +1,4 @@
+import functools
 import shutil
 from pathlib import Path
 
@@ -24,11 +25,15 @@ class Faults(Project):
         return [process.info["cmdline"] for process in ours]
 
 
-@pytest.fixture(scope="session", params=MPIS)
+@pytest.fixture(params=MPIS)
 def faults(request, tmp_path_factory):
-    project = Faults(tmp_path_factory.mktemp("faults") / "my faults")
+    return built(request.param, tmp_path_factory)
+
+
+@functools.cache
+def built(flavor, folders):
+    project = Faults(folders.mktemp("faults") / "my faults")
     shutil.copytree(Path(__file__).with_name("project"), project.root, dirs_exist_ok=True)
-    project.flavor = request.param
-    project.env = mpi_environment(request.param) | {"FAULTS": str(project.root)}
+    project.env = mpi_environment(flavor) | {"FAULTS": str(project.root)}
     project.run("build", "--profile", "debug", "-j2")
     return project
