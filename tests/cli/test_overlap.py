@@ -238,6 +238,14 @@ def test_one_presets_tests_run_while_another_builds(scene):
     assert most_at_once(scene.events()) == 2
 
 
+def test_a_package_is_built_first_on_all_cores(scene):
+    scene.project.write("dep/dep.c", "int dep;")
+    scene.project.write("dep/build.recipe", 'project dep\nlibrary dep { sources = ["dep.c"] }')
+    scene.declare('package dep { folder = "dep" }\ndefaults target { uses = [dep] }', a="", b="")
+    scene.on("compile-b", "await -test-a")
+    assert scene.statuses("-j2") == {"ta": "passed", "tb": "passed"}
+
+
 def test_a_script_waits_for_programs_that_it_does_not_name(scene):
     script = 'test script { run = [path("/bin/sh"), "-c", "../../../bin/a"] }'
     scene.declare(script, a="", b='after = ["script"]')
