@@ -18,7 +18,7 @@ def test_outside_a_project_it_shows_the_machine_and_writes_nothing(project):
     assert (cxx["id"], cxx["path"]) == ("clang", shutil.which("clang++"))
     assert report["mpi"][0]["id"] == "mpich"
     devices = rows(report, "devices")
-    assert list(devices) == ["openmp", "cuda", "hip", "opencl", "sycl"]
+    assert list(devices) == ["openmp", "cuda", "hip", "opencl", "sycl", "openacc"]
     assert [devices[name]["hardware"] for name in ("openmp", "cuda", "opencl")] == [
         None,
         False,
@@ -68,13 +68,14 @@ def without(*kinds):
 
 
 def test_run_tries_each_language_library_and_device(project):
-    project.recipe(without("hip", "opencl", "sycl"))
+    project.recipe(without("hip", "opencl", "sycl") + '\ndevice openacc { offload = "cuda" }')
     env = {"CUDA_VISIBLE_DEVICES": "", **mpi_environment("mpich")}
     report = project.json("doctor", "--run", env=env)
     assert report["launcher"] == "local"
     checks = {(each["name"], each["uses"].split()[0]): each for each in report["checks"]}
     cuda = checks.pop(("cuda", "cuda"))
     assert (cuda["status"], cuda["detail"]) == ("skipped", "needs a CUDA GPU; none found")
+    assert checks.pop(("openacc", "openacc"))["detail"] == cuda["detail"]
     aware = [checks.pop(("GPU-aware, cuda", library)) for library in ("MPICH", "Open")]
     assert {check["status"] for check in aware} == {"skipped"}
     assert {check["status"] for check in checks.values()} == {"passed"}
@@ -89,7 +90,7 @@ def test_run_tries_each_language_library_and_device(project):
 
 
 def test_run_says_what_failed_and_keeps_secrets_out(project, tmp_path):
-    project.recipe(without("openmp", "cuda", "hip", "opencl", "sycl"))
+    project.recipe(without("openmp", "openacc", "cuda", "hip", "opencl", "sycl"))
     said = "error: no licence for $HOME/x, $CI_JOB_TOKEN, 10.1.2.3, https://me:pw@example.org"
     compiler = project.write(
         "bin/fc",

@@ -30,11 +30,12 @@ def test_the_plain_sample_checks_its_result(project):
 
 def test_the_matrix_of_devices_and_process_maps(project):
     project.env = mpi_environment("mpich")
-    project.run("init", "--mpi", "--devices", "cuda,hip", "--devices", "openmp,opencl")
+    project.run("init", "--mpi", "--devices", "cuda,hip", "--devices", "openmp,openacc,opencl")
+    on_host = ("cpu", "openmp", "openacc", "opencl")
     found = statuses(project)
-    assert len(found) == 15
+    assert len(found) == 18
     for cell in ("1_1", "2_2", "4_2"):
-        assert {found[f"squares_{d}_{cell}"] for d in ("cpu", "openmp", "opencl")} == {"passed"}
+        assert {found[f"squares_{d}_{cell}"] for d in on_host} == {"passed"}
         assert {found[f"squares_{d}_{cell}"] for d in ("cuda", "hip")} <= {"passed", "skipped"}
     assert (project.build / "bin/squares_test_cuda").exists()
     assert (project.build / "bin/squares_test_hip").exists()

@@ -1,6 +1,6 @@
 """A stand-in for the compilers that can't be installed. The name that it is called by says which.
 
-It refuses each flag that the real one's manual lacks, and has GCC do the work. Like the real ones,
+It takes only flags that the real one is known to have, and has GCC do the work. Like the real ones,
 it names module files in its own way, makes no position-independent code unasked, and may keep a
 Fortran program's `main` in an object of its own.
 """

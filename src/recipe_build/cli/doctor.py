@@ -227,6 +227,9 @@ def _device_row(name: str, device: Device) -> Row:
     if device.compiler:
         arch = f", for {' '.join(device.arch)}" if device.arch else ""
         details.append(f"{_described(device.compiler)}{arch}{' by default' * bool(device.notice)}")
+    details += [f"for {' '.join(device.arch)}"] if device.offload else []
+    for missing in device.usage.lacking.values():
+        details += [missing.reason, *(f"tried {place}" for place in missing.tried)]
     present = None
     for need in device.usage.devices:
         present, text = _hardware(need, path)

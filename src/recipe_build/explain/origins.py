@@ -96,6 +96,7 @@ class Origins:
             if isinstance(each, specs.Device | specs.Package):
                 usage = self._planning.lookups.usage(each)
                 words = [*usage.link, *usage.fortran_link, *["-fopenmp"] * usage.openmp]
+                words += [flag for flags in usage.language_flags.values() for flag in flags]
                 self._note(words, self._origin(each.origin.span, each))
             elif isinstance(each, specs.Library) and each is not target.spec:
                 self._note(self._planning.target(each).goals, self._origin(each.origin.span, each))

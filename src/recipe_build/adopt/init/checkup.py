@@ -30,9 +30,8 @@ def checkup_project(languages: Sequence[str], devices: Sequence[DeviceRequest]) 
         lines.append(f'test mpi_nodes {{ run = [target("mpi_{languages[0]}")], procs = "2:1" }}')
     for number, device in enumerate(devices):
         template, file = KERNELS[device.kind]
-        files[source := f"{number}/{file}"] = filled(
-            template, [device.kind], {"DEVICE": device.kind}
-        )
+        variant = "target" if device.offload and device.kind == "openmp" else device.kind
+        files[source := f"{number}/{file}"] = filled(template, [variant], {"DEVICE": device.kind})
         lines.append(f"device d{number} {{ {_attributes(device)} }}")
         lines.append(
             f'executable device_{number} {{ sources = ["main.cpp", "{source}"], '
@@ -47,7 +46,7 @@ def checkup_project(languages: Sequence[str], devices: Sequence[DeviceRequest]) 
 
 
 def _attributes(device: DeviceRequest) -> str:
-    texts = {key: getattr(device, key) for key in ("kind", "backend", "compiler")}
+    texts = {key: getattr(device, key) for key in ("kind", "backend", "compiler", "offload")}
     stated = [f"{key} = {quoted(text)}" for key, text in texts.items() if text]
     stated += [f"arch = [{', '.join(map(quoted, device.arch))}]"] if device.arch else []
     return ", ".join(stated)

@@ -7,11 +7,11 @@ from recipe_build.host.model import Device, DeviceRequest, Missing
 
 _FINDERS = {
     "openmp": runtimes.find_openmp,
-    "openacc": directives.find_directives,
     "cuda": gpus.find_cuda,
     "hip": gpus.find_hip,
     "opencl": runtimes.find_opencl,
     "sycl": gpus.find_sycl,
+    "openacc": directives.find_directives,
 }
 KINDS = ("cpu", *_FINDERS)
 
