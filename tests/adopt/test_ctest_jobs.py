@@ -1,6 +1,7 @@
 """`--ctest`: MPI jobs behind other programs, resources and GPUs."""
 
 import os
+import re
 
 import pytest
 from run.harness import HERE, compiled, log_of
@@ -67,7 +68,7 @@ def test_their_jobs_get_recipes_settings_and_ctests_verdicts(tmp_path, flavor):
     """
     results = configured(tmp_path, text).results("--ctest", "cmake-build", status=1)
     assert [r["status"] for r in results.values()] == ["passed", "passed", "failed", "passed"]
-    assert log_of(results["spread"]).split()[3::4] == ["2", "2", "1"]
+    assert re.findall(r"check \d 3 (\d)", log_of(results["spread"])) == ["2", "2", "1"]
     assert "recipe-mpi-check 2 3 3" in log_of(results["by_cmake"])
 
 

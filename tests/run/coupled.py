@@ -1,4 +1,4 @@
-"""A project whose tests have several programs, GPUs for each rank, and an install."""
+"""A project whose tests have several programs, GPUs for each rank, input and an install."""
 
 import re
 import subprocess
@@ -23,6 +23,8 @@ for map in proc_map("3:2,3") {
   }
 }
 test reader_fails { programs = [{ run = ["writer"] }, { run = ["reader", "fail"], ranks = 2 }] }
+program wc
+test counts { run = [wc, "-l"], procs = "3:2", stdin = "in put" }
 test installed {
   run = [sh, "-c", "mpiexec tool"]
   procs = "2:1", launch = false, needs_install = true
@@ -55,6 +57,7 @@ int main(int argc, char **argv) {
 def write_project(project, flavor):
     project.recipe(RECIPE)
     project.write("part.c", PART)
+    project.write("in put", "a line\n" * 50_000)
     driver = ["cc", "-shared", "-fPIC", HERE / "fake_cuda.c", "-o", "libcuda.so.1"]
     subprocess.run(driver, cwd=project.root, check=True)
     project.env |= mpi_environment(flavor) | {"LD_LIBRARY_PATH": str(project.root)}
@@ -71,6 +74,7 @@ def check_results(results):
         lines = ["writer of 3: out both"] * 2 + ["reader of 3: in both"]
         assert said(results[name], "(.*); part .*") == lines
     assert results["reader_fails"]["reason"] == "ranks 1, 2 exited with code 1"
+    assert said(results["counts"], "(.*)") == ["50000", "0", "0"]
     assert log_of(results["installed"]).count("tool of 2") == 2
     assert said(results["own"], "gpus=(.*)") == ["0", "1"]
     assert said(results["halves"], "gpus=(.*)") == ["0", "0", "1", "1"]

@@ -54,11 +54,12 @@ def scripted(suite, name, script, procs="2:2", **fields):
     return shell(name, script, ranks=ranks, ppn=ppn, mpi="mpi", launch=False, env=env, **fields)
 
 
-def check_scripts(suite, *arguments):
+def check_scripts(suite, *arguments, others=()):
     expected = str(suite.write("faithful.txt", FAITHFUL_OUTPUT))
     suite.declare(
         *(scripted(suite, name, script) for name, (script, *_) in ENDINGS.items()),
         scripted(suite, "faithful", FAITHFUL, "2:1", expected_output=expected),
+        *others,
     )
     results = suite.results(*arguments, status=1)
     assert results["faithful"]["status"] == "passed", log_of(results["faithful"])

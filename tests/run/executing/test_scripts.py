@@ -1,35 +1,31 @@
 """`launch = false`: a test whose script starts the ranks."""
 
-from run.harness import MpiSuite, log_of, statuses
+from run.harness import MpiSuite, log_of
 from run.scripted_jobs import check_scripts, scripted
 
 from support import mpi_program, tool
 
 
-def test_its_jobs_are_judged_like_any_other(mpi):
-    results = check_scripts(mpi)
-    assert (results["faithful"]["nodes"], results["well"]["ranks"]) == ("simulated", 2)
-    assert mpi.leftovers() == []
-
-
-def test_a_job_ends_with_its_script_or_its_client(mpi):
+def test_its_jobs_are_judged_like_any_other_and_end_with_it(mpi):
     until_up = "until [ -e waiting-1 ]; do sleep 0.1; done"
     hangs = 'mpiexec -n 2 "$ACTOR" hang 1'
     ranks_end = "for p in $(sed -n 's/^pid //p' out); do while kill -0 $p; do sleep 0.1; done; done"
-    mpi.declare(
+    others = [
         scripted(mpi, "leaves_it", f"{hangs} & {until_up}"),
         scripted(mpi, "kills_it", f"{hangs} >out & {until_up}; kill -9 $!; {ranks_end}"),
-    )
-    assert set(statuses(mpi.results()).values()) == {"passed"}
+    ]
+    results = check_scripts(mpi, others=others)
+    assert (results["faithful"]["nodes"], results["well"]["ranks"]) == ("simulated", 2)
+    assert (results["leaves_it"]["status"], results["kills_it"]["status"]) == ("passed", "passed")
     assert mpi.leftovers() == []
 
 
 def test_a_hang_shows_its_ranks(tmp_path, temporary, programs):
     suite = MpiSuite(tmp_path / "suite", temporary).use("mpich", programs)
-    suite.declare(scripted(suite, "hangs", 'mpiexec -n 2 "$ACTOR" hang all', timeout=10))
-    result = suite.results(status=1)["hangs"]
+    suite.declare(scripted(suite, "hangs", 'mpiexec -n 2 "$ACTOR" receive all', timeout=600))
+    result = suite.results("--mpi-strict", status=1)["hangs"]
     assert result["status"] == "timeout"
-    assert result["stacks"][0].startswith("ranks 0, 1 in sleep at actor.c")
+    assert result["stacks"][0].startswith("ranks 0, 1 in MPI_Recv at actor.c")
     assert "hello from 1" in log_of(result)
     assert suite.leftovers() == []
 

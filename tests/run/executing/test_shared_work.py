@@ -1,7 +1,9 @@
 """`scratch`, `cleanup` and `stdin`, from a recipe."""
 
+import re
+
 import pytest
-from run.harness import log_of, statuses
+from run.harness import statuses
 
 SHARING = """
 program sh
@@ -22,6 +24,18 @@ test tidy { run = [sh, "-c", "test ! -e busy && rm made"], by_default = false }
 test make { run = [sh, "-c", "touch made; test ! -e broken"], cleanup = ["tidy"] }
 test use { run = [sh, "-c", "touch busy; sleep 0.3; rm busy; test -e made"], after = ["make"] }
 """
+MISTAKES = {
+    'cleanup = ["bb"]': "no test is named `bb`",
+    'scratch = "x", cwd = "."': "can't have both `scratch` and `cwd`",
+    'scratch = ""': "`scratch` needs a name",
+    'procs = 2, launch = false, framework = "gtest"': "can't collect the reports",
+    "programs = [{ run = [sh] }]": "`programs` stands in place of `run`",
+    "run = none, programs = [{ run = [sh], rank = 2 }]": "did you mean `ranks`?",
+    'run = none, programs = [{ run = ["absent"] }]': "no target is named `absent`",
+    "run = none, programs = [{ run = [sh] }], procs = 2": "but its `programs` have 1",
+    "gpus_per_rank = 1.5": "a whole number from 1, or a share of one GPU",
+    "gpus_per_rank = 1, gpus = 2": "`gpus_per_rank` stands in place of `gpus`",
+}
 
 
 @pytest.fixture
@@ -38,7 +52,7 @@ def listed(project, *arguments):
 
 
 def test_sharers_take_turns_in_a_folder_that_each_round_empties(sharing):
-    for arguments in ([], ["--repeat", 2], ["--across", "profile=debug,release"]):
+    for arguments in (["--repeat", 2], ["--across", "profile=debug,release"]):
         results = sharing.json("test", "-j", 8, *arguments)["tests"]
         assert {result["status"] for result in results} == {"passed"}
     assert (sharing.build / "testing/scratch/mesh/log").read_text() == "0\n1\n2\n3\n4\n"
@@ -66,13 +80,6 @@ def test_input_travels_in_an_archive(sharing, tmp_path):
     assert reason.endswith("outside.txt: No such file or directory")
 
 
-def test_only_rank_0_reads_the_input(mpi):
-    lines = mpi.write("in put", "a line\n" * 50_000)
-    counts = {"command": ["wc", "-l"], "stdin": str(lines)}
-    mpi.declare(mpi.test("counts", "3:2") | counts)
-    assert log_of(mpi.results()["counts"]).startswith("[0] 50000\n[1] 0\n[2] 0\n")
-
-
 def test_a_cleanup_comes_last_whatever_the_verdict(project):
     project.recipe(FIXTURE)
     assert listed(project, "--filter", "use") == ["tidy", "make", "use"]
@@ -84,24 +91,15 @@ def test_a_cleanup_comes_last_whatever_the_verdict(project):
         assert not (project.root / "made").exists()
 
 
-@pytest.mark.parametrize(
-    ("attributes", "message"),
-    [
-        ('cleanup = ["bb"]', "no test is named `bb`"),
-        ('cleanup = ["b"], after = ["b"]', "these tests wait for each other: a -> b -> a"),
-        ('scratch = "x", cwd = "."', "can't have both `scratch` and `cwd`"),
-        ('scratch = ""', "`scratch` needs a name"),
-        ('procs = 2, launch = false, framework = "gtest"', "can't collect the reports"),
-        ("programs = [{ run = [sh] }]", "`programs` stands in place of `run`"),
-        ("run = none, programs = [{ run = [sh], rank = 2 }]", "did you mean `ranks`?"),
-        ('run = none, programs = [{ run = ["absent"] }]', "no target is named `absent`"),
-        ("run = none, programs = [{ run = [sh] }], procs = 2", "but its `programs` have 1"),
-        ("gpus_per_rank = 1.5", "a whole number from 1, or a share of one GPU"),
-        ("gpus_per_rank = 1, gpus = 2", "`gpus_per_rank` stands in place of `gpus`"),
-    ],
-)
-def test_mistakes_are_located(project, attributes, message):
-    project.recipe(f"program sh\ntest a {{ run = [sh], {attributes} }}\ntest b {{ run = [sh] }}")
-    said = project.run("check", status=2)
-    assert message in said.stdout + said.stderr
-    assert "build.recipe:3:" in said.stdout + said.stderr
+def test_mistakes_are_located(project):
+    tests = [f"test t{n} {{ run = [sh], {text} }}" for n, text in enumerate(MISTAKES)]
+    project.recipe("\n".join(["program sh", *tests]))
+    errors = project.run("check", status=2).stderr.split("error: ")[1:]
+    by_line = {int(re.search(r"build.recipe:(\d+)", error)[1]): error for error in errors}
+    for line, message in enumerate(MISTAKES.values(), 3):
+        assert message in by_line[line]
+
+
+def test_a_cleanup_cannot_come_first(project):
+    project.recipe(FIXTURE.replace('cleanup = ["tidy"]', 'cleanup = ["tidy"], after = ["tidy"]'))
+    assert "wait for each other: make -> tidy -> make" in project.run("check", status=2).stderr

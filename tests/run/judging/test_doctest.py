@@ -1,6 +1,6 @@
 """`framework = "doctest"`."""
 
-from run.harness import compiled, log_of
+from run.harness import MpiSuite, compiled, log_of
 
 
 def entry(programs, name, *arguments):
@@ -40,7 +40,8 @@ def test_the_verdicts_are_those_that_doctest_prints(suite, programs):
     }
 
 
-def test_a_case_fails_on_its_rank(mpi, programs):
+def test_a_case_fails_on_its_rank(tmp_path, temporary, programs):
+    mpi = MpiSuite(tmp_path, temporary).use("mpich", programs)
     mpi.declare(mpi.test("all", "3:2") | entry(programs, "all", "-tce=bad*"))
     result = mpi.results(status=1)["all"]
     assert result["reason"].endswith("on one rank/wrong failed on rank 1")

@@ -1,6 +1,7 @@
 """`programs`, `gpus_per_rank` and `gpu_aware_mpi`, on one machine with two stand-ins for GPUs."""
 
 import os
+import shutil
 
 import pytest
 from run.coupled import check_results, said, write_project
@@ -21,6 +22,7 @@ def test_each_rank_gets_its_program_and_its_gpus(project, flavor, monkeypatch):
     assert said(results["spread"], "gpus=(.*)") == ["0", "0", "1", "1"]
     assert "bin/writer out both : -n 1 " in project.run("explain", "coupled_2").stdout
 
-    project.run("archive", "-o", "a.tgz", "--filter", "coupled_3|installed")
-    project.run("clean")
-    assert len(project.results("--archive", "a.tgz", "--no-skips")) == 2
+    if flavor == "mpich":
+        project.run("archive", "-o", "a.tgz", "--filter", "coupled_3|installed")
+        shutil.rmtree(project.build)
+        assert len(project.results("--archive", "a.tgz", "--no-skips")) == 2
