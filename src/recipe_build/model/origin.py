@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from recipe_build.base.diagnostics import Note, RecipeError, Span
-from recipe_build.model.attribute_types import Converted
+from recipe_build.model.attribute_types import Converted, JobPart
 from recipe_build.model.values import Declared, Spliced
 from recipe_build.syntax import tree
 
@@ -72,7 +72,8 @@ class Origin(Declared):
             if not isinstance(value, list | dict):
                 continue
             for index, each in enumerate(value.values() if isinstance(value, dict) else value):
-                if each == item or (isinstance(each, Spliced) and item in each.parts):
+                is_spliced_in = isinstance(each, Spliced) and item in each.parts
+                if each == item or is_spliced_in or (type(each) is JobPart and item in each.run):
                     listed = written.items if isinstance(written, tree.List) else ()
                     return (listed[index] if len(listed) == len(value) else written).span
         return self.span

@@ -1,7 +1,5 @@
 """`scratch`, `cleanup` and `stdin`, from a recipe."""
 
-import re
-
 import pytest
 from run.harness import statuses
 
@@ -94,8 +92,8 @@ def test_a_cleanup_comes_last_whatever_the_verdict(project):
 def test_mistakes_are_located(project):
     tests = [f"test t{n} {{ run = [sh], {text} }}" for n, text in enumerate(MISTAKES)]
     project.recipe("\n".join(["program sh", *tests]))
-    errors = project.run("check", status=2).stderr.split("error: ")[1:]
-    by_line = {int(re.search(r"build.recipe:(\d+)", error)[1]): error for error in errors}
+    errors = project.run("check", status=2).stderr.split("build.recipe:")[1:]
+    by_line = {int(error.partition(":")[0]): error for error in errors}
     for line, message in enumerate(MISTAKES.values(), 3):
         assert message in by_line[line]
 

@@ -31,10 +31,10 @@ def test_the_verdicts_are_those_that_doctest_prints(suite, programs):
     narrowed = suite.results("--case", "pas*", "--exclude", "help")
     assert [case["name"] for case in narrowed.pop("good")["cases"]] == ["passes"]
     assert not narrowed
-    assert {name: (r["reason"] or "").rpartition(".cpp.")[2] for name, r in results.items()} == {
-        "good": "",
-        "message": "bad message failed",
-        "surprise": "bad surprise failed",
+    assert {name: r["reason"] for name, r in results.items()} == {
+        "good": None,
+        "message": "doctest.bad message failed",
+        "surprise": "doctest.bad surprise failed",
         "exit": "it exited in the middle of a case",
         "none": "it has no cases",
     }

@@ -121,10 +121,10 @@ class Supervisor:
         self._reap_orphans()
         return [(pid, os.waitstatus_to_exitcode(status)) for pid, status in ended]
 
-    def stop(self, tag: str, roots: Collection[int] = ()) -> None:
+    def stop(self, tag: str, roots: Collection[int] = (), everywhere: bool = False) -> None:
         """End every process that carries a tag or descends from `roots`. Safe in any thread."""
         kill_only = [pid for pid in roots if self._running.get(pid)]
-        cleanup.stop(tag, roots, False, self._older_memory, kill_only)
+        cleanup.stop(tag, roots, everywhere, self._older_memory, kill_only)
 
     def stop_all(self) -> None:
         self.stop(self.tag, list(self._running))

@@ -7,6 +7,7 @@ the first knows of `FAIL("…")`, time limits, and cases that may or must fail.
 import contextlib
 import re
 from collections.abc import Iterator, Sequence
+from pathlib import PurePath
 
 from attrs import evolve
 
@@ -48,7 +49,7 @@ def separate(stream: str, stdout: str, report: str) -> None:
 
 
 def corrected(cases: Sequence[Case], stdout: str) -> list[Case]:
-    """The report's cases, with the verdicts that the usual output gives them."""
+    """The report's cases, with the verdicts that the usual output gives them. A suite is a file."""
     failures: dict[tuple[str, str], Case] = {}
     excused = set()
     for file, names, lines in _sections(stdout):
@@ -66,10 +67,11 @@ def corrected(cases: Sequence[Case], stdout: str) -> list[Case]:
         parts = case.name.split("/")
         return any((case.suite, "/".join(parts[: n + 1])) in excused for n in range(len(parts)))
 
-    return [
-        evolve(case, status="skipped") if case.status == "failed" and is_excused(case) else case
-        for case in (*found, *failures.values())
-    ]
+    def final(case: Case) -> Case:
+        status = "skipped" if case.status == "failed" and is_excused(case) else case.status
+        return evolve(case, suite=PurePath(case.suite).stem, status=status)
+
+    return [*map(final, [*found, *failures.values()])]
 
 
 def _sections(path: str) -> Iterator[tuple[str, list[str], list[str]]]:

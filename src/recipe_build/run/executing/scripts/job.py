@@ -82,7 +82,8 @@ class ScriptJob:
             self._examination.look_at_ending(self._files, outcome)
             return outcome
         except ConnectionError:
-            self._context.supervisor.stop(self._tag)
+            # The client's children are just being adopted, and a walk of ours may miss them.
+            self._context.supervisor.stop(self._tag, everywhere=True)
             raise
         finally:
             folders.remove(self._files.parts)
