@@ -64,18 +64,28 @@ def test_a_mistake_in_the_recipe_follows_the_report(project):
 
 
 def without(*kinds):
-    return "\n".join(f'device {kind} {{ default = "off" }}' for kind in kinds)
+    """A recipe that switches these off, and all offloading."""
+    lines = [f'device {kind} {{ default = "off" }}' for kind in kinds]
+    return (
+        "\n".join(lines)
+        + """
+        for kind in ["openmp", "openacc"], gpu in ["cuda", "hip"] {
+          device "{kind}_{gpu}" { kind = kind, offload = gpu, default = "off" }
+        }
+    """
+    )
 
 
 def test_run_tries_each_language_library_and_device(project):
-    project.recipe(without("hip", "opencl", "sycl") + '\ndevice openacc { offload = "cuda" }')
+    offloaded = 'device acc { kind = "openacc", offload = "cuda" }'
+    project.recipe(without("openacc", "hip", "opencl", "sycl") + offloaded)
     env = {"CUDA_VISIBLE_DEVICES": "", **mpi_environment("mpich")}
     report = project.json("doctor", "--run", env=env)
     assert report["launcher"] == "local"
     checks = {(each["name"], each["uses"].split()[0]): each for each in report["checks"]}
     cuda = checks.pop(("cuda", "cuda"))
     assert (cuda["status"], cuda["detail"]) == ("skipped", "needs a CUDA GPU; none found")
-    assert checks.pop(("openacc", "openacc"))["detail"] == cuda["detail"]
+    assert checks.pop(("acc", "openacc"))["detail"] == cuda["detail"]
     aware = [checks.pop(("GPU-aware, cuda", library)) for library in ("MPICH", "Open")]
     assert {check["status"] for check in aware} == {"skipped"}
     assert {check["status"] for check in checks.values()} == {"passed"}

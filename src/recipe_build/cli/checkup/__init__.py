@@ -63,7 +63,8 @@ def _checks(found: Found, folder: str, flags: Sequence[str]) -> Iterator[Check]:
     yield from (Check(name, "", "failed", why) for name, why in found.broken.items())
     labels = {name: (name, f"{c.id} {c.version}") for name, c in found.compilers.items()}
     for number, (request, device) in enumerate(found.devices.items()):
-        uses = filter(None, [request.kind, device.version, *device.arch])
+        to = request.offload and f"to {request.offload}"
+        uses = filter(None, [request.kind, device.version, to, *device.arch])
         labels[f"device_{number}"] = (request.name, " ".join(uses))
     for flavor, package in [("", found.mpi), *found.other_mpis.items()]:
         if package and found.compilers:

@@ -66,8 +66,11 @@ def _device_requests(lookups: Lookups) -> Iterator[DeviceRequest]:
         request = lookups.device_request(spec)
         if isinstance(request, DeviceRequest) and spec.kind != "cpu":
             yield from [request] if lookups.switch(spec) != "off" else []
-    covered = {"cpu", *(spec.kind for spec in declared)}
-    yield from (DeviceRequest(kind, kind) for kind in KINDS if kind not in covered)
+    covered = {("cpu", None), *((spec.kind, spec.offload) for spec in declared)}
+    offloaded = [(kind, gpu) for kind in ("openmp", "openacc") for gpu in ("cuda", "hip")]
+    for kind, gpu in [*((kind, None) for kind in KINDS), *offloaded]:
+        if (kind, gpu) not in covered:
+            yield DeviceRequest(f"{kind} offload" if gpu else kind, kind, offload=gpu)
 
 
 def _is_same(one: Package, other: Package | None) -> bool:
