@@ -295,6 +295,7 @@ def test_what_the_file_api_leaves_out_or_disguises(cmake, newest):
 def test_install_rules_that_leave_out_or_rename(cmake):
     for name in ("guide.md", "guide.bak", "drafts/next.md"):
         cmake.write(f"docs/{name}", "")
+    cmake.write("demo.pc.in", "prefix=@CMAKE_INSTALL_PREFIX@\n")
     text = """
         install(FILES main.c DESTINATION share)
         install(FILES absent.txt DESTINATION share OPTIONAL)
@@ -302,12 +303,15 @@ def test_install_rules_that_leave_out_or_rename(cmake):
         install(DIRECTORY DESTINATION var/run)
         install(DIRECTORY docs DESTINATION . PATTERN drafts EXCLUDE REGEX "[.]bak$" EXCLUDE)
         install(FILES main.c DESTINATION share RENAME sample.c)
+        configure_file(demo.pc.in demo.pc @ONLY)
+        install(FILES ${CMAKE_BINARY_DIR}/demo.pc DESTINATION share)
     """
     cmake.configure(text).imported()
     assert "installing the empty folder var/run" in cmake.report
     cmake.run("install", "--prefix", "prefix")
     installed = sorted(path.name for path in (cmake.root / "prefix").glob("*/*"))
-    assert installed == ["guide.md", "main.c", "sample.c"]
+    assert installed == ["demo.pc", "guide.md", "main.c", "sample.c"]
+    assert (cmake.root / "prefix/share/demo.pc").read_text() == "prefix=${pcfiledir}/..\n"
 
 
 def test_what_would_change_silently_is_listed(cmake):

@@ -134,6 +134,11 @@ def test_links_that_take_a_whole_archive(cmake):
         add_executable(neither main.c)
         target_link_libraries(neither once)
         add_library(plugin MODULE plugin.c)
+        add_library(noisy SHARED once.c)
+        add_library(objects OBJECT plugin.c)
+        target_link_libraries(objects noisy)
+        target_sources(neither PRIVATE $<TARGET_OBJECTS:objects>)
+        target_link_options(neither PRIVATE -Wl,--no-as-needed)
         add_executable(loads loads.c)
         target_compile_definitions(loads PRIVATE IT="$<TARGET_FILE:plugin>")
     """
@@ -209,7 +214,9 @@ def test_the_compilers_own_dialect_and_mpis_own_libraries(cmake):
         add_executable(ring ring.f90)
         target_link_libraries(ring MPI::MPI_Fortran)
     """
-    recipe = cmake.configure(text, languages="CXX Fortran").imported()
+    lowered = ["-DCMAKE_BUILD_TYPE=Release", "-DCMAKE_Fortran_FLAGS_RELEASE=-O2"]
+    recipe = cmake.configure(text, *lowered, languages="CXX Fortran").imported()
+    assert 'fortran_flags = ["-O2"]' in recipe
     assert "uses = [mpi]" in recipe
     assert not any(name in recipe for name in ("open-rte", "open-pal", "hwloc"))
     cmake.run("build")

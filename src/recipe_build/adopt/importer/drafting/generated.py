@@ -37,6 +37,7 @@ class Generated:
         self._commands: dict[CustomCommand, str | None] = {}
         self.roots: dict[str, str] = {}  # The folder of CMake's that each command's stands for.
         self.spellers: dict[str, Speller] = {}  # By generator or target.
+        self.edits: dict[str, tuple[str, str]] = {}  # What to replace in a text, and by what.
         self.tools: dict[str, list[str]] = {}  # The targets that each generator needs.
         self.compiled: set[str] = set()  # The generators that make more than headers.
         on_disk = code_below(recipe.build_dir) if recipe.is_built(recipe.build_dir) else ()
@@ -164,6 +165,7 @@ class Generated:
 
     def _text(self, path: str, name: str) -> Output | None:
         recipe, text, template = self._recipe, text_or_empty(path), self.made.texts.get(path)
+        text = text.replace(*self.edits.get(path, ("", "")))
         speller = Speller(recipe, self.find, os.path.dirname(path))
         speller.moved[path] = os.path.basename(path)
         is_own = template and recipe.is_source(template)

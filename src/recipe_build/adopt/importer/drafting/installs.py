@@ -13,7 +13,7 @@ from recipe_build.adopt.quoting import free_name, quoted
 from recipe_build.base.files import is_within
 
 _USUAL_PLACE = re.compile(r"bin|lib(32|64)?(/[\w.]+-linux-\w+)?")
-_FROM_AN_EXPORT = re.compile(r".*([Cc]onfig|[Vv]ersion)\.cmake|.*\.pc")
+_OF_A_PACKAGE = re.compile(r".*([Cc]onfig|[Vv]ersion)\.cmake")
 
 
 def add_installs(model: CMakeModel, recipe: RecipeDraft, generated: Generated) -> None:
@@ -28,14 +28,14 @@ class _Installs:
         self._model = model
         self._recipe = recipe
         self._generated = generated
+        self._prefix = model.folder.cache.get("CMAKE_INSTALL_PREFIX", "/usr/local")
         self._exported: set[str] = set()
         programs = (call for call in model.calls_of("install") if call.words[0] == "PROGRAMS")
         self._programs = {call.in_source(word) for call in programs for word in call.words}
         self._drafts: dict[tuple[str, str], Draft] = {}
 
     def add(self, rule: Json) -> None:
-        prefix = self._model.folder.cache.get("CMAKE_INSTALL_PREFIX", "/usr/local")
-        to = os.path.normpath(rule.get("destination", ".")).removeprefix(f"{prefix}/")
+        to = os.path.normpath(rule.get("destination", ".")).removeprefix(f"{self._prefix}/")
         if rule["type"] == "export":
             self._export(rule, to)
         elif os.path.isabs(to) or to.startswith(".."):
@@ -86,8 +86,11 @@ class _Installs:
 
     def _file(self, path: str, installed: str) -> None:
         recipe, (to, name) = self._recipe, os.path.split(installed)
-        if self._exported and _FROM_AN_EXPORT.fullmatch(name):
+        if self._comes_with_export(path, name):
             return
+        if name.endswith(".pc"):  # So that it is right for any prefix.
+            top = os.path.join("${pcfiledir}", os.path.relpath(".", to))
+            self._generated.edits[path] = self._prefix, top
         for target in recipe.targets.values():
             if target.kind in ("executable", "library") and recipe.files.get(path) == file_of(
                 target.name
@@ -104,11 +107,18 @@ class _Installs:
             recipe.lose(f"making {name} executable: an installed file has the mode of its source")
         self._extend(to or ".", file)
 
+    def _comes_with_export(self, path: str, name: str) -> bool:
+        exports = [key.lower() for kind, key in self._drafts if kind == "export"]
+        if name.endswith(".pc"):
+            return name.removesuffix(".pc").lower() in exports
+        is_theirs = self._recipe.is_built(path) or name.lower().startswith(tuple(exports))
+        return bool(exports and _OF_A_PACKAGE.fullmatch(name) and is_theirs)
+
     def _installed_file(self, path: str, name: str) -> str | None:
         """What stands for it, under that name."""
         recipe, generated = self._recipe, self._generated
         is_made = recipe.is_built(path) or path in generated.made
-        if is_made and (_FROM_AN_EXPORT.fullmatch(name) or name.endswith(".mod")):
+        if is_made and (_OF_A_PACKAGE.fullmatch(name) or name.endswith(".mod")):
             return None
         keeps_name = os.path.basename(generated.made.original(path)) == name
         found = keeps_name and (generated.find(path) if is_made else recipe.file(path))

@@ -50,6 +50,7 @@ class Links:
         self._enclosed = {name: enclosed_runs(line) for name, line in self._lines.items()}
         self.whole_archives = self._whole_archives()
         self._read_calls()
+        self.bare_objects: dict[str, list[str]] = {}  # Taken in without what they use.
         for name in self.names:
             self._add_unstated_targets(name)
         for name in sorted(self.names, key=lambda name: len(self.reached(name))):
@@ -222,12 +223,25 @@ class Links:
         """Those in $<TARGET_OBJECTS>, or linked in ways that the trace doesn't show."""
         sources = self._model.targets.get(name, {}).get("sources", ())
         objects = [self._files.get(self._model.in_source(each["path"])) for each in sources]
-        for library in filter(None, objects):
-            if _Need("target", library) not in self._needs[name]:
+        for library in unique(filter(None, objects)):
+            if _Need("target", library) in self._needs[name]:
+                continue
+            if self._would_link_more(name, library):
+                self.bare_objects.setdefault(name, []).append(library)
+            else:
                 self._add(name, _Need("target", library))
         for library in filter(None, (self._target_of(word, name) for word in self._lines[name])):
             if library not in self.reached(name):
                 self._add(name, _Need("target", library))
+
+    def _would_link_more(self, name: str, objects: str) -> bool:
+        """`uses` also brings a language's runtime, so it stays where that may be needed."""
+        targets = self._model.targets
+        language = targets[name].get("link", {}).get("language")
+        languages = {group["language"] for group in targets[objects].get("compileGroups", ())}
+        linked = {self._target_of(word, name) for word in self._lines[name]}
+        more = [n for n in self.reached(objects) if self._type(n) == "SHARED_LIBRARY"]
+        return bool(language and languages <= {"C", language} and set(more) - linked)
 
     def _add_link_line(self, name: str) -> None:
         """What is on its link, and comes with none of the targets there."""

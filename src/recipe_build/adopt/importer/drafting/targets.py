@@ -193,8 +193,8 @@ class _Targets:
             key: without(items, public.get(key, ()), given(key, seen)) for key, items in own.items()
         }
         private["generators"] = without(private["generators"], made)
-        headers = map(file_of, without(made, public["generators"]))
-        draft.set("sources", unique([*draft.items("sources"), *headers]))
+        others = [*links.bare_objects.get(name, ()), *without(made, public["generators"])]
+        draft.set("sources", unique([*draft.items("sources"), *map(file_of, others)]))
         needs = links.needs(name, False, private["packages"], public["packages"])
         writer.add(draft, "", private, needs)
         for group in groups:

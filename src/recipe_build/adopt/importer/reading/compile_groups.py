@@ -16,7 +16,7 @@ _TAKES_A_VALUE = re.compile(
     r"-(include|imacros|isystem|iquote|idirafter|X\w+|x|D|I|U|L|z|u|T|mllvm|framework|gencode|arch"
     r"|ccbin)|--(param|sysroot|compiler-options|expt-\w+-file)"
 )
-_FROM_THE_PROFILE = ("-O0", "-O2", "-O3", "-Os", "-O", "-g", "-DNDEBUG")
+_OPTIMISATION = {"": "-O0", "debug": "-O0", "relwithdebinfo": "-O2"}  # Of the matching profile.
 _AUTOMATIC = re.compile(
     r"-fPI[CE]|-Winvalid-pch|-x\0(cu|hip)|--?forward-unknown-to-host-\w+|-ccbin.*|-J.*|-fpreprocessed"
     r"|-Xcompiler[=\0]-fPI[CE]|--cuda-host-only|-D__HIP_ROCclr__=1"
@@ -53,8 +53,9 @@ def split_fragment(text: str) -> list[str]:
 def without_profile(model: CMakeModel, words: list[str], variable: str) -> list[str]:
     """Take out what the build type gave, as far as a recipe's profile gives it too."""
     given = model.folder.cache.get(f"CMAKE_{variable}_FLAGS_{model.folder.config.upper()}", "")
+    level = _OPTIMISATION.get(model.folder.config.lower(), "-O3")
     for word in split_fragment(given):
-        if word in _FROM_THE_PROFILE and word in words:
+        if word in (level, "-g", "-DNDEBUG") and word in words:
             words.remove(word)
     return words
 
