@@ -7,7 +7,7 @@ from unittest import mock
 import atheris
 
 from recipe_build.adopt.cmake_folder import CMakeFolder
-from recipe_build.adopt.ctest.listing import Listed, list_tests
+from recipe_build.adopt.ctest.listing import ListedTest, list_tests
 from recipe_build.adopt.importer import project as importing
 from recipe_build.adopt.importer.drafting import tests
 from recipe_build.adopt.importer.reading import file_api, trace
@@ -63,7 +63,7 @@ def importer(folder):
         other = model._replace(targets=targets, installers=installers, calls=calls)
         with (
             mock.patch.object(importing, "read_model", lambda folder: other),
-            mock.patch.object(tests, "list_tests", lambda folder: [Listed(*t) for t in listed]),
+            mock.patch.object(tests, "list_tests", lambda folder: [ListedTest(*t) for t in listed]),
         ):
             try:
                 destination = Destination(str(project.root), one_file=True)
