@@ -125,6 +125,30 @@ def test_a_value_is_found_inside_a_word_of_capitals():
     assert text.count("defines") == 1
 
 
+def test_a_target_that_is_named_inside_a_string_follows_the_loop():
+    names = ["add", "cut", "dot"]
+    run = {n: ['"sh"', f"\"--in={{path(target('x_{n}'))}}\""] for n in names}
+    tests = [Draft("test", f"run_{n}", {"run": run[n]}) for n in names]
+    text = text_of([executable("sh"), *(executable(f"x_{n}") for n in names), *tests])
+    assert """run = ["sh", "--in={path(target('x_' + x))}"]""" in text
+
+
+def test_the_letter_of_a_precision_is_an_axis():
+    drivers = [executable(f"x{p}lu", sources=[f'"p{p}ludriver.f"', '"tools.f"']) for p in "sdcz"]
+    assert text_of(drivers) == (
+        'for precision in ["s", "d", "c", "z"] { '
+        'executable "x{precision}lu" { sources = ["p{precision}ludriver.f", "tools.f"] } }'
+    )
+
+
+def test_a_list_of_all_a_loops_targets_names_its_values_once():
+    parts = ["add", "cut", "dot", "fit", "gap", "hop"]
+    made = [Draft("configure", f"{p}_c", {"input": f'"{p}.c.in"'}) for p in parts]
+    text = text_of([*made, executable("app", sources=[f'target("{p}_c")' for p in parts])])
+    assert text.count('"cut"') == 1
+    assert 'sources = [target("{part}_c") for part in app_parts]' in text
+
+
 RANKED = {
     f"{start}-p{ranks}{middle}-k{tiles}": ranks
     for start, middle in [("blend", ""), ("blend", "-w1"), ("blend", "-z2"), ("long-haul", "")]

@@ -275,6 +275,32 @@ def test_options_a_profile_and_a_recipe_elsewhere(tmp_path):
     assert "writes nothing" in refused.stderr
 
 
+def test_what_the_importer_wraps_or_packages_is_seen_through(tmp_path):
+    project = CMakeProject(tmp_path)
+    project.write("main.c", MAIN)
+    project.write("upstream/tiny.c", "int tiny;")
+    project.write("upstream/CMakeLists.txt", "project(tiny C)\nadd_library(tiny tiny.c)")
+    recipe = project.configure("""
+        include(FetchContent)
+        FetchContent_Declare(tiny URL ${CMAKE_SOURCE_DIR}/upstream)
+        FetchContent_MakeAvailable(tiny)
+        add_executable(app main.c)
+        target_link_libraries(app tiny)
+        add_test(NAME fails COMMAND app)
+        set_tests_properties(fails PROPERTIES WILL_FAIL ON SKIP_RETURN_CODE 4)
+    """).imported()
+    assert "[ $code = 4 ] && exit 77" in recipe
+    assert check(project, status=0)[:-1] == [
+        "not compared: what the recipe builds as a package (tiny)"
+    ]
+    text = (project.root / "build.recipe").read_text()
+    project.write("build.recipe", text.replace("= 4 ]", "= 5 ]").replace("-gt 0", "-ge 0"))
+    assert check(project, status=1)[:-2] == [
+        "test fails: the exit code of a pass is any but 0 with CMake, and 0 in the recipe",
+        "test fails: the exit code of a skip is 4 with CMake, and 77 in the recipe",
+    ]
+
+
 def test_a_recipe_that_leans_on_what_cmake_wrote(tmp_path):
     project = CMakeProject(tmp_path)
     project.write("main.c", "#include <made.h>\n" + MAIN)
@@ -283,10 +309,10 @@ def test_a_recipe_that_leans_on_what_cmake_wrote(tmp_path):
         file(WRITE ${CMAKE_BINARY_DIR}/made.h "")
         add_executable(app main.c part.c)
         target_include_directories(app PRIVATE ${CMAKE_BINARY_DIR})
-        install(CODE "message(done)")
+        install(CODE "execute_process(COMMAND true)")
     """)
     project.recipe('executable app { sources = ["main.c", "part.c"], includes = ["cmake-build"] }')
     assert check(project, status=1)[:-1] == [
         "generated part.c, made.h: the recipe takes CMake's, which a fresh checkout lacks",
-        "not compared: the code that CMake runs to install .",
+        "not compared: the code that CMake runs to install (.)",
     ]

@@ -11,7 +11,7 @@ from support.cmake import CMakeProject
 @pytest.fixture
 def nested(tmp_path):
     project = CMakeProject(tmp_path / "a project")
-    for name in [*(f"core/part{n}.c" for n in range(9)), "include/core.h", "data/in.txt"]:
+    for name in [*(f"core/part{n}.c" for n in range(10)), "include/core.h", "data/in.txt"]:
         project.write(name, "")
     for name in ("checks/add.c", "checks/cut.c", "checks/dot.c", "vendor/tool.c", "core/old.c"):
         project.write(name, MAIN)
@@ -62,7 +62,7 @@ def test_each_folder_gets_a_file_that_says_only_its_own(nested):
         configure config_h { input = "config.h.in", values = { PROJECT_NAME = "demo" } }
 
         library core {
-          sources = [file for file in glob("*.c") if file.name not in ["old.c"]]
+          sources = [f for f in glob("*.c") if f.name not in ["old.c"]]
           uses = [config_h]
           public { includes = ["../include"] }
           source "part1.c" { defines = ["ODD"] }

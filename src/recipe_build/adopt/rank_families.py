@@ -38,15 +38,17 @@ class RankedNames:
         ranked = (name for name in names if name in self._sides)
         for group in grouped(ranked, lambda name: key(self._sides[name])):
             if len({self.ranks[name] for name in group}) > 1:
-                yield self._family(group)
+                yield family_around({name: self._sides[name] for name in group})
 
-    def _family(self, names: Sequence[str]) -> Family:
-        start, end = (_pattern([self._sides[name][side] for name in names]) for side in (0, 1))
-        cells: dict[str, Words] = {}
-        for name in names:
-            before, after = self._sides[name]
-            cells[name] = (*start.cells[before], str(self.ranks[name]), *end.cells[after])
-        return Family([*start.texts, *end.texts], cells)
+
+def family_around(sides: Mapping[str, Sides]) -> Family:
+    """What stands between each name's sides is one axis, and the sides may have more."""
+    start, end = (_pattern([each[side] for each in sides.values()]) for side in (0, 1))
+    cells: dict[str, Words] = {
+        name: (*start.cells[before], name[len(before) : len(name) - len(after)], *end.cells[after])
+        for name, (before, after) in sides.items()
+    }
+    return Family([*start.texts, *end.texts], cells)
 
 
 def marker(sides: Sides) -> str:

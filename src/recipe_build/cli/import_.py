@@ -108,8 +108,6 @@ def _check(folder: CMakeFolder, options: argparse.Namespace) -> ExitCode:
     differences, binaries, tests, installed = compare(folder, project, invocation)
     for line in differences.lines():
         print(line)
-    for what in differences.not_compared:
-        print(f"not compared: {what}")
     count = counted(len(differences), "difference") if differences else "no difference"
     sizes = [
         counted(binaries, "target"),

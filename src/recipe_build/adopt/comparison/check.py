@@ -74,7 +74,7 @@ def _compare(cmake: CMakeBuild, recipe: RecipeBuild) -> Compared:
     compare_tests(listed, recipe.tests, files, TestFolders(files, sources_of), differences)
     compare_installs(files, packaged, differences)
     for place in cmake.install.with_code:
-        differences.not_compared[f"the code that CMake runs to install {files.shown(place)}"] = None
+        differences.leave_out("the code that CMake runs to install", files.shown(place))
     compare_steps(cmake, recipe, files, differences)
     return Compared(differences, len(partners), len(listed), len(cmake.build.installed))
 

@@ -1,6 +1,6 @@
 """The differences found, each said once with all that it concerns."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Literal, get_args
 
 from recipe_build.base.diagnostics import counted
@@ -12,22 +12,32 @@ _MOST_SUBJECTS = 4
 class Differences:
     def __init__(self) -> None:
         self._subjects: dict[tuple[Topic, str], dict[str, None]] = {}
-        self.not_compared: dict[str, None] = {}
+        self._left_out: dict[str, dict[str, None]] = {}
 
     def add(self, topic: Topic, subject: str, what: str) -> None:
         self._subjects.setdefault((topic, what), {})[subject] = None
+
+    def leave_out(self, what: str, subject: str) -> None:
+        """Note what can't be compared. It is no difference."""
+        self._left_out.setdefault(what, {})[subject] = None
 
     def __len__(self) -> int:
         return len(self._subjects)
 
     def lines(self) -> Iterator[str]:
         for topic, what in sorted(self._subjects, key=lambda key: get_args(Topic).index(key[0])):
-            subjects = list(self._subjects[topic, what])
-            shown = ", ".join(subjects[:_MOST_SUBJECTS])
-            if rest := len(subjects[_MOST_SUBJECTS:]):
-                shown += f" and {counted(rest, 'other')}"
-            line = f"{topic:<10} {shown}: {what}"
-            yield "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
+            yield _printable(f"{topic:<10} {_listed(self._subjects[topic, what])}: {what}")
+        for what, subjects in self._left_out.items():
+            yield _printable(f"not compared: {what} ({_listed(subjects)})")
+
+
+def _listed(subjects: Collection[str]) -> str:
+    shown, rest = ", ".join(list(subjects)[:_MOST_SUBJECTS]), len(subjects) - _MOST_SUBJECTS
+    return f"{shown} and {counted(rest, 'other')}" if rest > 0 else shown
+
+
+def _printable(line: str) -> str:
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
 def contrast(what: str, theirs: object, ours: object) -> str:

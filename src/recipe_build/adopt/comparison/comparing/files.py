@@ -8,6 +8,7 @@ import functools
 import itertools
 import os
 import re
+import shutil
 from collections.abc import Callable, Mapping
 
 from recipe_build.adopt.comparison.comparing.custom_commands import gist
@@ -76,6 +77,10 @@ class Files:
             or any(_same_bytes(theirs, path) for path in self._sources.get(name, ()))
         )
 
+    def is_made_among_sources(self, path: str) -> bool:
+        """Whether CMake put it there, so that a fresh checkout lacks it."""
+        return path in self.theirs.generators or self._cmake.wrote_among_sources(path)
+
     def same(self, theirs: str, ours: str) -> bool:
         """A generated file stands for one of its name, and is reported here if it differs."""
         if (theirs, ours) not in self._known:
@@ -111,8 +116,15 @@ class Files:
         if (option := _OPTION.match(theirs)) and ours.startswith(option[0]):
             theirs, ours = theirs[option.end() :], ours[option.end() :]
         path = real_file(their_folder, theirs) if theirs and "\0" not in theirs else ""
+        words, own_words = (re.split(r"""([\s"']+)""", text) for text in (theirs, ours))
+        if words[1:] and words[1::2] == own_words[1::2] and not os.path.lexists(path):
+            pairs = zip(words[::2], own_words[::2], strict=True)  # Of a shell's line.
+            if all(self.same_argument(*pair, their_folder, locate) for pair in pairs):
+                return True
         if not path or self._their_path.search(theirs):
             return self.same_text(theirs, ours, locate)
+        if theirs.startswith("/") and ours == os.path.basename(theirs) and shutil.which(ours):
+            return True
         if "/" not in theirs and (path in self.theirs.binary_at or os.path.isdir(path)):
             return theirs == ours or self.same(path, locate(ours))
         if self.is_input(path) or ("/" in theirs and os.path.isdir(path)):
@@ -126,8 +138,7 @@ class Files:
                 ours
             )
         if theirs == ours:
-            is_made = theirs in self.theirs.generators or self._cmake.wrote_among_sources(theirs)
-            if is_made or self.theirs.is_built(theirs):
+            if self.is_made_among_sources(theirs) or self.theirs.is_built(theirs):
                 what = "the recipe takes CMake's, which a fresh checkout lacks"
                 self._differences.add("generated", self.shown(theirs), what)
             return True
@@ -138,8 +149,8 @@ class Files:
             return os.path.isdir(theirs) or not os.path.splitext(name)[1] or ours.endswith(name)
         if not self.ours.has(ours):
             if is_within_any(ours, self.ours.generators):  # A folder that a command fills.
-                self._differences.not_compared[f"{self.shown(theirs)}, which a command leaves"] = (
-                    None
+                self._differences.leave_out(
+                    "what a command leaves in its folder", self.shown(theirs)
                 )
                 return True
             return not self.is_input(theirs) and os.path.basename(ours) == name
@@ -173,7 +184,9 @@ class Files:
         if os.path.isfile(theirs) and os.path.isfile(ours):
             return None if _same_bytes(theirs, ours) else self._different_line(theirs, ours)
         if not what:
-            self._differences.not_compared[f"{self.shown(theirs)}, until it is built"] = None
+            self._differences.leave_out(
+                "what the recipe makes with a compiled tool", self.shown(theirs)
+            )
         return what
 
     def _different_line(self, theirs: str, ours: str) -> str | None:

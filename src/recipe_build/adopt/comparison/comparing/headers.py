@@ -23,7 +23,7 @@ class Headers:
         self._files = files
         self.text = functools.cache(text_or_empty)
         self._includes = functools.cache(lambda path: _INCLUDE.findall(self.text(path)))
-        self._find = functools.cache(_find)
+        self._find = functools.cache(self._search)
 
     def compare(
         self,
@@ -64,6 +64,12 @@ class Headers:
         beside = self._find(build, name, (os.path.dirname(includer),)) if mark != "<" else None
         return beside or self._find(build, name, folders)
 
+    def _search(self, build: Build, name: str, folders: Folders) -> str | None:
+        """For the recipe, as in a fresh checkout."""
+        found = filter(build.has, (real_file(folder, name) for folder in folders))
+        if build is self._files.ours:
+            found = filter(lambda path: not self._is_cmakes(path), found)
+        return next(found, None)
 
-def _find(build: Build, name: str, folders: Folders) -> str | None:
-    return next(filter(build.has, (real_file(folder, name) for folder in folders)), None)
+    def _is_cmakes(self, path: str) -> bool:
+        return self._files.theirs.is_source(path) and self._files.is_made_among_sources(path)

@@ -13,7 +13,7 @@ from recipe_build.adopt.comparison.model import Binary, Build, Command, Compile,
 from recipe_build.adopt.comparison.reading.cmake_build import CMakeBuild
 from recipe_build.base.walks import reachable
 
-_LIBRARY = re.compile(r"(?:.*/)?(?:lib)?([^/]+?)\.(a|so)(\.[\d.]+)?")
+_LIBRARY = re.compile(r"(?:.*/)?(?:lib)?([^/]+?)\.(a|so)(\.\d[^/]*)?")
 # Of a compiler's flags, those that change a link. CMake passes it all the others too.
 _FOR_THE_LINK = re.compile(
     r"-(static|fuse-ld=|flto|fsanitize|fopenmp|qopenmp|fopenacc|-coverage|fprofile-|pg$|m32|rdynamic"

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from recipe_build.adopt.comparison.reading.shell import words_of
 
 _ENTRY = re.compile(
-    r"MPI_\w+_(LIBRARY|(COMPILE|LINK)_(OPTIONS|FLAGS|DEFINITIONS)|(HEADER|MODULE)_DIR|INCLUDE_DIRS)"
+    r"MPI_.+_(LIBRARY|(COMPILE|LINK)_(OPTIONS|FLAGS|DEFINITIONS)|(HEADER|MODULE)_DIR|INCLUDE_DIRS)"
 )
 
 

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Container, Hashable
+from collections.abc import Callable, Collection, Container, Hashable
 
 from recipe_build.adopt.comparison.differences import Differences, contrast
 from recipe_build.adopt.comparison.model import Binary
@@ -33,7 +33,7 @@ def pair_binaries(
         if reason := recipe.disabled.get(binary.name):
             differences.add("target", binary.name, f"the recipe's is disabled: {reason}")
         elif any(is_within_any(each.source, packaged) for each in binary.compiles):
-            differences.not_compared["the inside of the packages that the recipe builds"] = None
+            differences.leave_out("what the recipe builds as a package", binary.name)
         else:
             differences.add("target", binary.name, f"only CMake has this {binary.kind}")
     for binary in ours:
@@ -51,8 +51,22 @@ def packaged_folders(cmake: CMakeBuild, recipe: RecipeBuild) -> set[str]:
         os.path.relpath(f, cmake.build.source_dir) for f in folders if cmake.build.is_source(f)
     )
     built = {f"{cmake.build.build_dir}/{folder}" for folder in inside}
-    fetched = cmake.folder.cache.get("FETCHCONTENT_BASE_DIR")
-    return folders | built | ({os.path.realpath(fetched)} if fetched and folders else set())
+    for binary in cmake.build.binaries:
+        source = binary.compiles[0].source if binary.compiles else ""
+        if cmake.build.is_built(source) and (top := _unpacked_folder(source, folders)):
+            built |= {top, binary.file, *binary.symlinks}
+            built |= {top.removesuffix("-src") + "-build"}  # As FetchContent names it.
+    return folders | built
+
+
+def _unpacked_folder(source: str, packages: Collection[str]) -> str | None:
+    """Each build downloads a package to a place of its own, with the same files."""
+    top = source
+    while (top := os.path.dirname(top)) != "/":
+        is_project = os.path.isfile(f"{top}/CMakeLists.txt")
+        if is_project and any(os.path.isfile(each + source.removeprefix(top)) for each in packages):
+            return top
+    return None
 
 
 def _file_name(binary: Binary) -> str:

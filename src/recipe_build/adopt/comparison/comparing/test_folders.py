@@ -16,7 +16,7 @@ from recipe_build.state import layout
 from recipe_build.state.manifest import Test
 
 _CMAKE_OWN = re.compile(
-    r"CMakeFiles|Testing|_deps|recipe-ctest|Makefile|CMakeCache\.txt|.*\.(ninja|cmake|tcl|mod|pc)|\..*"
+    r"CMakeFiles|Testing|_deps|recipe-ctest|Makefile|CMake\w+\.txt|.*\.(ninja|cmake|tcl|mod|pc)|\..*"
 )
 _STRING = re.compile(r""""([^"\n]*)"|'([^'\n]*)'""")
 _NAME = re.compile(r"[\w.+-]+")
@@ -123,7 +123,7 @@ class TestFolders:
             if binary := build.binary_at.get(path):
                 names |= self._names_of(binary)
             elif build.is_source(path) or build.is_built(path):
-                names |= self._names_in(path, False)
+                names |= self._names_in(path, path.endswith(".py"))
             if " " in word or (os.path.isdir(path) and not word.startswith(("/", "."))):
                 names |= _names(word)
         return names

@@ -10,10 +10,13 @@ from recipe_build.adopt.ctest.patterns import python_pattern
 from recipe_build.base.files import text_or_empty
 
 _STRING = r'"(?:\\.|[^"\\])*"'
-_CALL = re.compile(rf'(?m)^( *)(\w+) *\(((?:{_STRING}|[^"()])*)\)')
+_CALL = re.compile(rf'(?m)^ *(\w+) *\(((?:{_STRING}|[^"()])*)\)')
 _PREFIX = "${CMAKE_INSTALL_PREFIX}"
-# All that CMake itself writes at the top of a rule. Anything else is the project's own code.
-_OWN_CALLS = ("if", "elseif", "else", "endif", "foreach", "endforeach", "list", "file")
+# What CMake itself writes around a rule, to strip a file or change its run path.
+_HOUSEKEEPING = re.compile(
+    r'EXISTS "(\$ENV\{DESTDIR|\$\{file).*|CMAKE_\w+_INSTALL_DESTINATION', re.DOTALL
+)
+_CHANGES_NOTHING = ("else", "endif", "foreach", "endforeach", "list", "message", "set")
 
 
 class InstallScripts:
@@ -28,23 +31,24 @@ class InstallScripts:
     def _read(self, path: str) -> None:
         conditions: list[bool] = []
         in_rule = False
-        for indent, name, text in _CALL.findall(text_or_empty(path)):
+        for name, text in _CALL.findall(text_or_empty(path)):
             words = [
                 re.sub(r"\\(.)", r"\1", w.strip('"')) for w in re.findall(rf"{_STRING}|\S+", text)
             ]
             if name in ("elseif", "endif"):
                 del conditions[-1:]
             if name in ("if", "elseif"):
-                conditions.append(self._holds(words))
-                in_rule = in_rule if indent else "STREQUAL" in words
+                in_rule = in_rule if conditions else "STREQUAL" in words
+                conditions.append(self._holds(words) and not _HOUSEKEEPING.fullmatch(text))
             elif not all(conditions):
                 continue
             elif name == "include" and text.endswith('/cmake_install.cmake"'):
                 self._read(words[0])
             elif name == "file" and words[:2] == ["INSTALL", "DESTINATION"] and "TYPE" in words:
                 self._install(words)
-            elif in_rule and indent == "  " and name not in _OWN_CALLS and "bmi-" not in text:
-                self.with_code.append(os.path.dirname(path))
+            elif in_rule and conditions and name not in _CHANGES_NOTHING:
+                is_own = "install-cxx-module-bmi" in text or text.startswith("RPATH_")
+                self.with_code += [] if is_own else [os.path.dirname(path)]
 
     def _holds(self, words: Sequence[str]) -> bool:
         subject = "".join(words[:1])

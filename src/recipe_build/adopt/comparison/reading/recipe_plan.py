@@ -122,6 +122,9 @@ class RecipeBuild:
             folder = self._path(layout.generated_folder(target.name))
             run = words[words.index("--") + 1 :]
             commands = unwrapped(Command(folder, run))
+            if target.spec.capture and commands:
+                captured = (*commands[-1].words, ">", os.path.basename(goal))
+                commands[-1] = commands[-1]._replace(words=captured)
             if target.spec.is_task:
                 self.tasks.append(commands)
                 return

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from recipe_build.adopt.importer.draft import Setting
 
 COMPILED = ("executable", "library")
+GENERATORS = ("command", "configure")
 
 
 @dataclass(eq=False)

@@ -2,21 +2,17 @@
 
 import functools
 import itertools
-import operator
 import os
 import re
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from recipe_build.adopt.axes import RANKS, axis_names, phrases_of, ranks_in
+from recipe_build.adopt.axes import RANKS, axis_names, ranks_in
 from recipe_build.adopt.families import (
     Family,
-    family_of,
-    first_word,
-    grouped,
     is_number,
-    last_word,
 )
+from recipe_build.adopt.importer.writing.candidates import candidates, clues_of
 from recipe_build.adopt.importer.writing.clauses import Clause, cover
 from recipe_build.adopt.importer.writing.entries import Entry
 from recipe_build.adopt.importer.writing.loops import (
@@ -35,14 +31,16 @@ from recipe_build.adopt.importer.writing.statements import (
     statements,
     with_owner,
 )
+from recipe_build.adopt.precision_families import are_precisions
 from recipe_build.adopt.quoting import BUILT_IN, escaped, free_name, quoted
-from recipe_build.adopt.rank_families import RankedNames, marker, without_numbers
 from recipe_build.language import schema
 from recipe_build.syntax.tree import RESERVED
 
 # Past these, a reader is better served by several loops, or by none.
 _MOST_BRANCHES = 2
+_MEMBERS_FOR_A_BRANCH = 4
 _LONGEST_CONDITION = 80
+_LONGEST_VARIABLE = 12
 _FEW_TARGETS = 5  # More read best as a table, with a line for each.
 
 
@@ -51,10 +49,13 @@ class Chunk(NamedTuple):
 
     head: str  # That of the loop.
     declarations: Sequence[tuple[str, Sequence[Entry]]]  # Each text, and what it declares.
+    family: Family | None = None  # Of a loop with one declaration.
 
     @property
     def text(self) -> str:
         texts = [text for text, _ in self.declarations]
+        if any("\n" in text for text in texts):
+            texts = ["\n\n".join(texts)]
         return block(self.head, texts, brief=False) if self.head else texts[0]
 
     @property
@@ -91,7 +92,7 @@ class Writer:
             if next(iter(members.values())).kind == "source":
                 found |= self._source_loops([*members.values()])
                 continue
-            for family in self._candidates(members, found):
+            for family in candidates(members, found, self._clauses):
                 if chunk := self._loop(family, [members[name] for name in family.cells], owner):
                     found |= dict.fromkeys(chunk.members, chunk)
         chunks = [found.get(entry) or self.plain(entry, owner) for entry in entries]
@@ -114,45 +115,6 @@ class Writer:
         )
         return block(f"{entry.kind} {name}", body, brief=not is_long or len(body) == 1)
 
-    def _candidates(
-        self, entries: Mapping[str, Entry], done: Collection[Entry]
-    ) -> Iterator[Family]:
-        """Matrices, and then ever smaller groups of what is left."""
-
-        def left() -> list[str]:
-            return [name for name, entry in entries.items() if entry not in done]
-
-        def shape(name: str, values: Sequence[str]) -> Hashable:
-            longest_first = sorted(map(escaped, filter(None, values)), key=len, reverse=True)
-            own = re.compile("|".join(map(re.escape, longest_first)), re.IGNORECASE)
-            return tuple(own.sub("", clause.text) for clause in self._clauses(entries[name]))
-
-        def parts(family: Family) -> Iterator[list[str]]:
-            rest = [name for name in family.cells if entries[name] not in done]
-            yield from grouped(rest, lambda name: shape(name, family.cells[name]))
-
-        tests = {name: _clues(entry) for name, entry in entries.items() if entry.kind == "test"}
-        ranked = RankedNames(ranks_in(tests))
-        yield from ranked.matrices(entries)
-        yield from ranked.families(left(), marker)
-        yield from (f for f in ranked.families(left(), without_numbers) if f.axis_count > 1)
-        for side in (marker, operator.itemgetter(0), operator.itemgetter(1), tuple):
-            for family in ranked.families(left(), side):
-                yield family
-                for part in parts(family):
-                    yield from ranked.families(part, side)
-        keys: list[Callable[[str], Hashable]] = [
-            lambda name: re.sub(r"\d+", "", name),
-            lambda name: entries[name].likeness,
-            first_word,
-            last_word,
-            lambda name: shape(name, [name]),
-        ]
-        for key in keys:
-            for family in map(family_of, grouped(left(), key)):
-                yield family
-                yield from map(family_of, parts(family))
-
     def _loop(self, family: Family, members: Sequence[Entry], owner: str) -> Chunk | None:
         numeric = all(map(is_number, family.column(0)))
         if len(members) < (2 if numeric else 3) or "" in family.column(0):
@@ -162,13 +124,8 @@ class Writer:
         clauses = cover({cell_of[each.name]: self._clauses(each) for each in members}, axes)
         partial = {min(held, cells - held, key=sorted) for held in clauses if held != cells}
         has_matrix = family.axis_count > 1
-        most = (
-            _MOST_BRANCHES
-            if has_matrix
-            else 0
-            if members[0].kind == "library"
-            else len(members) // 2
-        )
+        most = len(members) // (2 if has_matrix else _MEMBERS_FOR_A_BRANCH)
+        most = most if has_matrix or members[0].kind != "library" else 0
         if len(partial) > min(most, _MOST_BRANCHES) or (partial and cells not in clauses):
             return None
         common, extended = clauses.get(cells, ()), {key for each in members for key in each.extends}
@@ -185,7 +142,7 @@ class Writer:
             branches and len(head + text) > plain_length * (1.2 if has_matrix else 0.75)
         ):
             return None
-        return Chunk(head, [(_bare_variables(text, axes), members)])
+        return Chunk(head, [(_bare_variables(text, axes), members)], family)
 
     def _axes(
         self, family: Family, members: Sequence[Entry]
@@ -193,10 +150,20 @@ class Writer:
         """The axes, and each member's values of them."""
         inner = "".join(clause.text for entry in members for clause in self._clauses(entry))
         taken = {*self._bound, *re.findall(r"(\w+) in (?:\[|devices|range|glob)", inner)}
-        clues = {entry.name: _clues(entry) for entry in members}
+        clues = {entry.name: clues_of(entry) for entry in members}
         axes = []
-        for number, name in enumerate(axis_names(family, clues, taken)):
+        names = axis_names(family, clues, taken)
+        for number, name in enumerate(names):
             values = family.values(number)
+            if are_precisions(values) or len(name) > _LONGEST_VARIABLE:
+                wish = (
+                    "precision"
+                    if are_precisions(values)
+                    else "n"
+                    if all(map(is_number, values))
+                    else name
+                )
+                name = name if wish == name else free_name(wish, {*taken, *names})
             if all(value in self._devices for value in values):
                 axes.append(Axis(name, [d for d in self._devices if d in values], self._devices))
             else:
@@ -243,12 +210,14 @@ def _alike(entries: Sequence[Entry]) -> Iterator[dict[str, Entry]]:
 
 
 def _with_loops_joined(chunks: Sequence[Chunk]) -> list[Chunk]:
-    """Tests that loop over the same values, such as ranks, stand in one loop."""
+    """Declarations that loop over the same values, such as ranks, stand in one loop."""
     joined: dict[object, Chunk] = {}
     for number, chunk in enumerate(chunks):
-        key = chunk.head if chunk.head and chunk.members[0].kind == "test" else number
-        earlier = joined[key].declarations if key in joined else ()
-        joined[key] = Chunk(chunk.head, [*earlier, *chunk.declarations])
+        kind = chunk.members[0].kind
+        key = (kind, chunk.head) if chunk.head and kind in ("executable", "test") else number
+        if earlier := joined.get(key):
+            chunk = Chunk(chunk.head, [*earlier.declarations, *chunk.declarations])
+        joined[key] = chunk
     return list(joined.values())
 
 
@@ -267,21 +236,6 @@ def _branches(
             text += branch(" else", statements(pending.pop(cells - held), None))
         branches.append(text)
     return branches
-
-
-def _clues(entry: Entry) -> list[str]:
-    def plain(text: str) -> str:
-        return text.strip("\"'")
-
-    ranks, _, ppn = plain(str(entry.settings.get("procs", ""))).partition(":")
-    clues = [f"{RANKS}={ranks}", f"ppn={ppn or ranks}", *map(plain, entry.items("defines"))]
-    for key, value in entry.settings.items():
-        if isinstance(value, dict):
-            clues += [f"{name}={plain(text)}" for name, text in value.items()]
-        elif key in ("threads", "linkage", "cxx_std", "c_std"):
-            clues.append(f"{key}={plain(str(value))}")
-    clues += phrases_of([*map(plain, entry.items("args") + entry.items("run"))])
-    return clues + [clue for inner in entry.blocks for clue in _clues(inner)]
 
 
 def _bare_variables(text: str, axes: Sequence[Axis]) -> str:

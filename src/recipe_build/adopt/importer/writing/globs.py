@@ -2,6 +2,7 @@
 
 import os
 import re
+from typing import NamedTuple
 
 from recipe_build.adopt.importer.writing.entries import Entry
 from recipe_build.adopt.quoting import quoted
@@ -9,8 +10,8 @@ from recipe_build.adopt.quoting import quoted
 SEVERAL = "\1"  # Starts an item that is a list itself.
 
 _PLAIN_FILE = re.compile(r'"((?:[\w .+@-]+/)*)\w[\w .+@-]*(\.\w+)"')
-_FEWEST = 8
-_LISTED_FOR_EACH_LEFT_OUT = 4
+_FEWEST = 6
+_SHORT_ENOUGH = 80  # For a line of its own.
 
 
 def use_globs(entry: Entry, root: str) -> None:
@@ -19,21 +20,43 @@ def use_globs(entry: Entry, root: str) -> None:
         groups: dict[tuple[str, str], list[str]] = {}
         for found in filter(None, map(_PLAIN_FILE.fullmatch, items)):
             groups.setdefault((found[1], found[2]), []).append(found[0])
-        whole, partial, gone = [], [], set()
+        whole, filtered = _Glob([], [], []), _Glob([], [], [])
         for (folder, suffix), files in groups.items():
             left_out = _left_out(root, folder, suffix, files) if len(files) >= _FEWEST else None
-            if left_out is None or len(left_out) * _LISTED_FOR_EACH_LEFT_OUT > len(files):
-                continue
-            pattern = quoted(f"{folder}*{suffix}")
-            if left_out:
-                names = ", ".join(map(quoted, left_out))
-                partial.append(f"[file for file in glob({pattern}) if file.name not in [{names}]]")
-            else:
-                whole.append(pattern)
-            gone.update(files)
-        if lists := [f"glob({', '.join(whole)})"] * bool(whole) + partial:
+            own = _Glob([quoted(f"{folder}*{suffix}")], left_out or [], files)
+            if left_out == []:
+                whole = whole.joined(own)
+            elif left_out and own.is_worth_it and filtered.joined(own).is_exact:
+                filtered = filtered.joined(own)
+        if globs := [each for each in (whole, filtered) if each.files]:
+            gone = {file for each in globs for file in each.files}
             rest = [item for item in items if item not in gone]
-            entry.settings[key] = [*(SEVERAL + each for each in lists), *rest]
+            entry.settings[key] = [*(SEVERAL + each.text for each in globs), *rest]
+
+
+class _Glob(NamedTuple):
+    patterns: list[str]
+    left_out: list[str]  # By their names alone.
+    files: list[str]
+
+    @property
+    def text(self) -> str:
+        call, names = f"glob({', '.join(self.patterns)})", ", ".join(map(quoted, self.left_out))
+        return f"[f for f in {call} if f.name not in [{names}]]" if names else call
+
+    @property
+    def is_worth_it(self) -> bool:
+        """A filter that takes several lines must spare many more."""
+        factor = 2 if len(self.text) < _SHORT_ENOUGH else 5
+        return len(self.text) * factor <= len(", ".join(self.files))
+
+    @property
+    def is_exact(self) -> bool:
+        return {os.path.basename(file[1:-1]) for file in self.files}.isdisjoint(self.left_out)
+
+    def joined(self, other: "_Glob") -> "_Glob":
+        left_out = sorted({*self.left_out, *other.left_out})
+        return _Glob(self.patterns + other.patterns, left_out, self.files + other.files)
 
 
 def _left_out(root: str, folder: str, suffix: str, files: list[str]) -> list[str] | None:

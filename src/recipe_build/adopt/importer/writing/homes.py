@@ -98,6 +98,7 @@ def _with_generators_placed(
         for needed in filter(None, map(floating.get, _mentions(entry))):
             if folder not in folders.setdefault(needed, set()):
                 folders[needed].add(folder)
+                needed.likeness = needed.likeness or entry.name
                 add(needed, folder)
         ordered.setdefault(entry)
 

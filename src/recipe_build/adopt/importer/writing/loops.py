@@ -7,12 +7,15 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from recipe_build.adopt.families import Words, is_number
+from recipe_build.adopt.precision_families import are_precisions
 from recipe_build.adopt.quoting import escaped, quoted
 
 STRING = r'"(?:\\.|[^"\\])*"'
 RAW_STRING = r"'[^']*'"
 _TOKEN = re.compile(rf"{STRING}|{RAW_STRING}|[\w.]+")
 _NOT_TEXT = re.compile(r"\\.|\{\{|\}\}|\{[^}]*\}")
+_JOINT = "\2"  # Marks where a string was cut, since that may leave an empty one.
+_NEEDLESS = re.compile(rf"'{_JOINT}' \+ | \+ '{_JOINT}'|{_JOINT}")
 _MOST_SPELLINGS = 128
 
 Cells = frozenset[Words]
@@ -28,8 +31,12 @@ class Axis(NamedTuple):
     def numeric(self) -> bool:
         return all(map(is_number, self.values))
 
+    @property
+    def is_text(self) -> bool:
+        return not self.numeric and not self.kinds
+
     def spelt(self, value: str) -> str:
-        return value if self.kinds or self.numeric else quoted(value)
+        return quoted(value) if self.is_text else value
 
     def listed(self, values: Sequence[str]) -> str:
         return f"[{', '.join(map(self.spelt, values))}]"
@@ -131,7 +138,7 @@ def spellings(text: str, axes: Sequence[Axis], cell: Words) -> list[str]:
             pieces += [[text[position:start]], [*places[start, end], text[start:end]]]
             position = end
     choices = itertools.islice(itertools.product(*pieces, [text[position:]]), _MOST_SPELLINGS)
-    return list(dict.fromkeys([*map("".join, choices), text]))
+    return list(dict.fromkeys([*(_NEEDLESS.sub("", "".join(each)) for each in choices), text]))
 
 
 def _occurrences(text: str, axis: Axis, value: str) -> Iterator[tuple[tuple[int, int], str]]:
@@ -145,10 +152,15 @@ def _occurrences(text: str, axis: Axis, value: str) -> Iterator[tuple[tuple[int,
                 if len(found[0]) > 2 or found[0][0] == "\\"
             ]
             for form, expression in axis.forms(value):
-                for found in re.finditer(_as_a_word(escaped(form)), token[0]):
-                    if not any(a < found.start() < b or a < found.end() < b for a, b in taken):
-                        start = token.start() + found.start()
-                        yield (start, start + len(found[0])), f"{{{expression}}}"
+                for found in re.finditer(
+                    form if are_precisions(axis.values) else _as_a_word(escaped(form)), token[0]
+                ):
+                    span = token.start() + found.start(), token.start() + found.end()
+                    around = [a for a, b in taken if a < found.start() < b or a < found.end() < b]
+                    if not around:
+                        yield span, f"{{{expression}}}"
+                    elif token[0].count("'", around[0], found.start()) % 2 and axis.is_text:
+                        yield span, f"{_JOINT}' + {expression} + '{_JOINT}"  # As in `{path('a')}`.
 
 
 def _as_a_word(text: str) -> str:

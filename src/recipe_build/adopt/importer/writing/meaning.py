@@ -42,14 +42,16 @@ def _described(declaration: Declaration | None) -> object:
         key: {str(_plain(item)) for item in value} if key in UNORDERED else _plain(value)
         for key, value in declaration.attributes.items()
     }
-    blocks = {_source(block): _described(block) for block in declaration.source_blocks}
+    sources = set(map(str, declaration.attributes.get("sources", ())))
+    blocks = {_source(block, sources): _described(block) for block in declaration.source_blocks}
     public = _described(declaration.public)
     return declaration.kind, str(declaration.parent), attributes, public, blocks
 
 
-def _source(block: Declaration) -> str:
+def _source(block: Declaration, sources: set[str]) -> str:
+    """That of a generated file is matched by its name."""
     path = os.path.normpath(os.path.join(block.folder, block.name))
-    return path if os.path.exists(path) else block.name
+    return path if path in sources else block.name
 
 
 def _plain(value: Converted) -> object:

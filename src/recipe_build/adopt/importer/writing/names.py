@@ -3,13 +3,14 @@
 import re
 from collections.abc import Collection
 
-from recipe_build.adopt.importer.writing.entries import Entry
+from recipe_build.adopt.importer.writing.entries import COMPILED, GENERATORS, Entry
 from recipe_build.adopt.importer.writing.loops import RAW_STRING, STRING
 from recipe_build.adopt.quoting import BUILT_IN, is_bare, quoted
 
-TARGETS = ("executable", "library", "command", "configure")
+TARGETS = (*COMPILED, *GENERATORS)
 
 _MENTION = re.compile(rf"@({STRING})|target\(({STRING})\)|{STRING}|{RAW_STRING}")
+_IN_A_STRING = re.compile(r"(?<=[^{]\{path\()target\('(\w+)'\)")
 
 
 class Names:
@@ -21,6 +22,8 @@ class Names:
 
     def used(self, text: str) -> str:
         def spelt(found: re.Match[str]) -> str:
+            if found[0][0] == '"':
+                return _IN_A_STRING.sub(lambda m: self._bound.get(f'"{m[1]}"', m[0]), found[0])
             return self._bound.get(found[1] or found[2]) or found[1] or found[0]
 
         return _MENTION.sub(spelt, text)

@@ -12,6 +12,7 @@ from recipe_build.adopt.importer.writing.entries import COMPILED, Entry, is_belo
 from recipe_build.adopt.importer.writing.folding import Chunk, Writer
 from recipe_build.adopt.importer.writing.globs import use_globs
 from recipe_build.adopt.importer.writing.homes import entry_of
+from recipe_build.adopt.importer.writing.member_lists import MemberList, member_list
 from recipe_build.adopt.importer.writing.names import TARGETS, Names
 from recipe_build.adopt.importer.writing.notes import Notes
 from recipe_build.adopt.importer.writing.paths import Paths
@@ -49,6 +50,7 @@ class Outline:
         self._taken.add(self._top)
         self._defaults: dict[str, list[Entry]] = {}
         self._templates: list[Template] = []
+        self._lists: list[MemberList] = []
 
     def share(self) -> Gains:
         """Say once what several declarations have, and shorten long lists."""
@@ -61,7 +63,12 @@ class Outline:
         tests: list[Unit] = []
         for folder in self._folders:
             writer = self._writer(folder)
-            for members in _units(writer.chunks(self._at(folder))):
+            chunks = writer.chunks(self._at(folder))
+            for chunk in chunks:
+                if named := member_list(chunk, self._at(folder), self._taken):
+                    self._lists.append(named)
+                    self._taken.add(named.name)
+            for members in _units(chunks):
                 if members[0].kind in COMPILED:
                     targets.append(members)
                     # The members of a loop must go on having the same tests.
@@ -115,6 +122,10 @@ class Outline:
                     templates.remove(template)
                     file.append(Paragraph("template", names.used(self._template(template, folder))))
             if isinstance(part, Chunk):
+                for named in (each for each in self._lists if each.users & inside):
+                    let = Paragraph("let", f"let {named.name} = {named.values}")
+                    file += [] if let in file else [let]
+                    part = part._replace(head=part.head.replace(named.values, named.name))
                 text = notes.take(_subjects(members), in_file) + names.declared(
                     part.text, members[0]
                 )
