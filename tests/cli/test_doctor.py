@@ -24,6 +24,7 @@ def test_outside_a_project_it_shows_the_machine_and_writes_nothing(project):
         False,
         True,
     ]
+    assert devices.pop("openacc")["found"]  # It has no one version: each compiler has its own.
     for row in [*report["compilers"], *report["tools"], *report["mpi"], *devices.values()]:
         assert row["version"][0].isdigit() if row["found"] else row["tried"] and row["help"]
     assert not list(project.root.iterdir())

@@ -136,7 +136,7 @@ def test_mpi_built_into_the_compiler_wins_over_the_path(find, tmp_path, variable
     found = find("mpi", {variable: str(compiler)})
     assert "built into" in found.origin
     assert find("mpi", {variable: str(compiler), f"MPI{variable}": str(compiler)}) == found
-    assert found.usage.link == ()
+    assert found.usage.link == ("-lmpich",)  # For a link that hipcc runs.
     assert (found.mpi.flavor, found.mpi.launcher) == ("mpich", ("/usr/bin/mpiexec.mpich",))
 
 
