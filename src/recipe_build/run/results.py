@@ -10,6 +10,7 @@ from recipe_build.state.manifest import Test
 
 Status = Literal["passed", "failed", "timeout", "skipped", "flaky", "not_run"]
 NodeKind = Literal["real", "simulated", "unavailable"]
+INTERRUPTED = "interrupted"  # The reason of a test that a signal has kept from its verdict.
 
 
 @frozen

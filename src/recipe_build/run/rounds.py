@@ -1,31 +1,31 @@
 """The event loop: start what the scheduler picks, wait, retry, and collect the results."""
 
 import copy
-import heapq
 import itertools
+import math
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from attrs import evolve
 
-from recipe_build.run.comparing.referee import Referee
-from recipe_build.run.executing.attempt import INTERRUPTED, Attempt
+from recipe_build.run.executing.attempt import Attempt
+from recipe_build.run.executing.flight import Flight
 from recipe_build.run.executing.run_context import RunContext
+from recipe_build.run.executing.workers import Workers
 from recipe_build.run.feed import POLL_SECONDS
 from recipe_build.run.intake import Intake
 from recipe_build.run.judging import verdict
 from recipe_build.run.launching import gpu_sharing
-from recipe_build.run.launching.launcher import NoLauncher
-from recipe_build.run.packing.pool import Demand, Pool, Seat
+from recipe_build.run.packing.pool import Pool, Seat
 from recipe_build.run.packing.scheduler import Job, Scheduler
-from recipe_build.run.packing.threads import with_pinning
 from recipe_build.run.packing.turns import owed_cleanups, taking_turns
-from recipe_build.run.results import Observer, Result
+from recipe_build.run.plans import Plans
+from recipe_build.run.referee import Referee
+from recipe_build.run.results import INTERRUPTED, Observer, Result
 from recipe_build.run.settings import Settings
 from recipe_build.state.manifest import DEFAULT_TIMEOUT, Test
 
 _Results = dict[str, Result]  # By the test's name.
-_LOOK_SECONDS = 20.0  # A test whose node has died just hangs, so the nodes are asked this often.
 
 
 class Runner:
@@ -40,38 +40,11 @@ class Runner:
         self.failed_fast = False
         self.loss: str | None = None
         self.gpu_wait = 0.0
-        self._skipped: dict[str, str] = {}  # For what only a trial could show.
-        self._plans: dict[str, Demand | Result] = {}
+        self.plans = Plans(context.launcher, pool, settings)
 
     @property
     def stopping(self) -> bool:
         return self.failed_fast or bool(self.loss) or self.context.supervisor.interrupted
-
-    def plan(self, test: Test) -> Demand | Result:
-        """What a test needs, or its result if it can't be run."""
-        if test.name not in self._plans:
-            self._plans[test.name] = self._plan(test)
-        return self._plans[test.name]
-
-    def forget_plans(self) -> None:
-        self._plans.clear()
-
-    def skip(self, test: Test, reason: str) -> None:
-        self._skipped[test.name] = reason
-        del self._plans[test.name]
-
-    def _plan(self, test: Test) -> Demand | Result:
-        if test.broken:
-            return Result(test, "not_run", test.disabled, unbuilt=True)
-        if reason := test.disabled or self._skipped.get(test.name):
-            return Result(test, "skipped", reason)
-        if test.name in self.settings.unbuilt:
-            return Result(test, "not_run", "not built", unbuilt=True)
-        demand = self.context.launcher.demand(test)
-        fitted = demand if isinstance(demand, str) else self.pool.fit(with_pinning(demand, test))
-        if isinstance(fitted, str):
-            return Result(test, "skipped", str(fitted), no_launcher=isinstance(fitted, NoLauncher))
-        return gpu_sharing.shared(fitted, self.settings.tests_per_gpu)
 
     def round(
         self,
@@ -128,14 +101,13 @@ class _Round:
         self._awaited = {name for test in tests for name in (*test.after, *test.follows)}
         self._admitted: set[str] = set()
         self._results: _Results = {}
-        self._referee = Referee(tests, runner.settings.baseline)
+        self._workers = Workers(
+            self._supervisor, runner.serials, runner.pool.budget, self._cut_short
+        )
+        self._flight = Flight(self._supervisor, self._workers, self._conclude)
+        self._referee = Referee(tests, runner.settings.baseline, self._workers, self._announce)
         self._failures: dict[str, list[Result]] = {}
         self._unshared: set[str] = set()  # Those that failed on a shared GPU.
-        self._running: dict[int, Attempt] = {}
-        self._ending: list[Attempt] = []  # Their children may still be writing.
-        self._logging: list[tuple[Attempt, Result, Iterator[bool]]] = []  # Ended, with a long log.
-        self._deadlines: list[tuple[float, int, Attempt]] = []  # A heap; holds stale entries.
-        self._next_look = time.monotonic() + _LOOK_SECONDS
         # A test that has never run may be long, so it goes early.
         self._unknown_seconds = max(runner.settings.seconds.values(), default=1.0)
         self._scheduler = Scheduler(runner.pool, ())
@@ -143,31 +115,37 @@ class _Round:
     def run(self) -> _Results:
         if not self._intake:
             self._admit([*self._tests.values()])
-        while self._advance() or self._running or self._ending or self._logging:
-            if self._running or self._ending or (self._intake and self._is_building):
+        while self._advance() or self._flight.is_busy:
+            if self._flight.awaits_processes or (self._intake and self._is_building):
                 self._wait()
-                self._finish_ended()
-            self._write_logs()
+            self._flight.write_logs()
         if self._intake and self._feed:  # A stop changes nothing for those that can't run here.
             unseen = (test for test in self._feed.selected() if test.name not in self._admitted)
-            self._admit([test for test in unseen if isinstance(self._runner.plan(test), Result)])
-        for result in self._referee.remaining():
-            self._announce(result)
-        reason = INTERRUPTED if self._supervisor.interrupted else "stopped by --fail-fast"
+            self._admit(
+                [test for test in unseen if isinstance(self._runner.plans.of(test), Result)]
+            )
+        self._referee.close()
+        while self._workers.are_busy:
+            self._wait()
+        reason = self._cut_short() or "stopped by --fail-fast"
         for name, test in self._tests.items():
             if name in self._failures and name not in self._results:  # It was to run again.
-                self._record(self._failures[name][-1])
+                self._referee.add(self._failures[name][-1])
             elif name not in self._results:
-                self._results[name] = Result(test, "not_run", self._runner.loss or reason)
+                self._results[name] = Result(test, "not_run", reason)
         self._runner.gpu_wait += self._scheduler.gpu_wait
         return self._results
+
+    def _cut_short(self) -> str | None:
+        """Why all processes are to be ended, if they are."""
+        return self._runner.loss or (INTERRUPTED if self._supervisor.interrupted else None)
 
     def _admit(self, tests: Sequence[Test]) -> None:
         settings, jobs = self._settings, []
         self._admitted.update(test.name for test in tests)
         for test in tests:
-            if isinstance(plan := self._runner.plan(test), Result):
-                self._record(plan)
+            if isinstance(plan := self._runner.plans.of(test), Result):
+                self._referee.add(plan)
             else:
                 seconds = settings.seconds.get(test.name, self._unknown_seconds)
                 job = Job(test.name, plan, seconds, test.after, test.locks, test.follows)
@@ -188,7 +166,10 @@ class _Round:
         if self._feed and not self._supervisor.interrupted:
             self._feed.collect()
         if self._intake and self._intake.is_open:
-            self._admit(self._intake.take(bool(self._running or self._ending or self._logging)))
+            self._admit(self._intake.take(self._flight.is_busy))
+        if not self._is_building:  # A test that measures speed must not start beside a comparison.
+            pool = self._runner.pool
+            pool.lend(min(self._workers.unseated, pool.idle + pool.lent))
         started = self._start_more()
         if self._feed and self._feed.is_open:
             self._feed.borrow(self._scheduler.kept_waiting())
@@ -207,8 +188,7 @@ class _Round:
         return started
 
     def _may_start(self) -> bool:
-        # Those that have ended may yet be tried again.
-        busy = len(self._running) + len(self._ending) + len(self._logging)
+        busy = self._flight.attempts  # Those that have ended may yet be tried again.
         if busy and not self._supervisor.has_descriptors:
             return False
         return busy != self._settings.at_once and not self._runner.stopping
@@ -224,60 +204,16 @@ class _Round:
         attempt = Attempt(self._runner.context, test, seats, serial, suffix, keep_children)
         if failure := attempt.start(timeout):
             self._conclude(attempt, failure)
-            return
-        self._running[attempt.pid] = attempt
-        self._plan_look(attempt, serial, attempt.started)
-
-    def _plan_look(self, attempt: Attempt, serial: int, now: float) -> None:
-        if (due := attempt.next_look(now)) is not None:
-            heapq.heappush(self._deadlines, (due, serial, attempt))
+        else:
+            self._flight.add(attempt, serial)
 
     def _wait(self) -> None:
-        deadlines = self._deadlines
-        while deadlines and self._running.get(deadlines[0][2].pid) is not deadlines[0][2]:
-            heapq.heappop(deadlines)
-        interrupted = self._supervisor.interrupted
-        if interrupted or self._runner.loss:
+        if self._cut_short():
             self._supervisor.stop_all()
-        deadline = deadlines[0][0] if deadlines else float("inf")
-        due = min(deadline, self._next_look, *(attempt.over_by for attempt in self._ending))
-        seconds = 1 if interrupted else due - time.monotonic()
-        seconds = min(seconds, POLL_SECONDS) if self._is_building else seconds
         news = self._feed.descriptors if self._feed else ()
-        ended = self._supervisor.wait(0 if self._logging else seconds, news)
-        now = time.monotonic()
-        for pid, code in ended:
-            self._ending.append(self._running.pop(pid))
-            self._ending[-1].end(code, now)
-        if deadline <= now and not interrupted:
-            _, serial, late = heapq.heappop(deadlines)
-            if self._running.get(late.pid) is late:
-                late.look(now)
-                self._plan_look(late, serial, now)
-
-    def _finish_ended(self) -> None:
-        now, interrupted = time.monotonic(), self._supervisor.interrupted
-        for attempt in [each for each in self._ending if interrupted or each.is_over(now)]:
-            self._ending.remove(attempt)
-            result = attempt.finish(interrupted)
-            self._logging.append((attempt, result, attempt.complete_log(result.failed_ranks)))
-        if self._next_look <= now:
-            self._look_for_loss()
-
-    def _write_logs(self) -> None:
-        """One piece of each, so that other tests still start, end and time out on time."""
-        pending, self._logging = self._logging, []
-        for attempt, result, pieces in pending:
-            if next(pieces, False):
-                self._logging.append((attempt, result, pieces))
-            else:
-                self._conclude(attempt, result)
-
-    def _look_for_loss(self) -> None:
-        if self._running and not self._supervisor.interrupted:
-            unseen = min(self._running.values(), key=lambda attempt: attempt.looked_at)
-            self._runner.loss = self._runner.loss or unseen.look_for_loss()
-        self._next_look = time.monotonic() + _LOOK_SECONDS
+        self._flight.wait(POLL_SECONDS if self._is_building else math.inf, news)
+        loss = self._flight.look_for_loss()
+        self._runner.loss = self._runner.loss or loss
 
     def _conclude(self, attempt: Attempt, result: Result) -> None:
         test = attempt.test
@@ -301,7 +237,7 @@ class _Round:
         elif earlier and not result.failed:  # Neither a skip nor Ctrl-C makes up for a failure.
             result = earlier[-1]
         started = attempt.started - self._runner.origin
-        self._record(evolve(result, started=started, attempts=len(earlier) + 1))
+        self._referee.add(evolve(result, started=started, attempts=len(earlier) + 1))
         met = result.status in ("passed", "flaky") or (test.may_skip and result.status == "skipped")
         self._give_up(self._scheduler.finish(test.name, met))
 
@@ -310,13 +246,9 @@ class _Round:
             status = self._results[needed].status
             what = {"skipped": "was skipped", "not_run": "was not run"}.get(status, "failed")
             reason = f"comes after {needed}, which {what}"
-            self._record(
+            self._referee.add(
                 Result(self._tests[name], "skipped" if status == "skipped" else "not_run", reason)
             )
-
-    def _record(self, result: Result) -> None:
-        for settled in self._referee.settled(result):
-            self._announce(settled)
 
     def _announce(self, result: Result) -> None:
         settings = self._settings

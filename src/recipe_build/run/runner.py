@@ -95,15 +95,15 @@ def exit_status(run: Run) -> ExitCode:
 def _check_launchers(
     runner: Runner, gpus: GpuAwareness, tests: Sequence[Test], trial: Trial
 ) -> None:
-    runnable = [test for test in tests if isinstance(runner.plan(test), Demand)]
+    runnable = [test for test in tests if isinstance(runner.plans.of(test), Demand)]
     # A preset's MPI may work only with its variables, as when it comes from a module.
     users = {test.mpi: test for test in runnable}
     runner.context.launcher.check(runnable, lambda t: trial(_in_preset(t, users.get(t.mpi, t))))
-    runner.forget_plans()  # The check may have shown that tests need more.
+    runner.plans.forget()  # The check may have shown that tests need more.
     for test in (test for test in runnable if test.gpu_aware_mpi):
-        plan = runner.plan(test)
+        plan = runner.plans.of(test)
         if isinstance(plan, Demand) and (reason := gpus.why_not(test, plan, trial)):
-            runner.skip(test, reason)
+            runner.plans.skip(test, reason)
 
 
 def _has_hardware(runner: Runner, test: Test) -> bool:

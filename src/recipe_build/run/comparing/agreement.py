@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections import deque
 from collections.abc import Iterator, Sequence
 from itertools import zip_longest
@@ -10,6 +11,7 @@ from attrs import evolve
 
 from recipe_build.base.diagnostics import counted
 from recipe_build.run.choosing.partners import groups
+from recipe_build.run.comparing.comparison import Comparison
 from recipe_build.run.comparing.difference import Product, first_difference
 from recipe_build.run.comparing.lines import Rules
 from recipe_build.run.judging import output
@@ -21,13 +23,13 @@ class Agreement:
     def __init__(self, tests: Sequence[Test]) -> None:
         self._groups = {group[0].agree_group: _Group(group) for group in groups(tests)}
 
-    def settled(self, result: Result) -> list[Result]:
-        """The results that are final now. It may not be among them, and earlier ones may."""
+    def released(self, result: Result) -> list[Result | Comparison]:
+        """What waits for no test now. It may not be among them, and earlier ones may."""
         if not result.test.agree_group or result.test.disabled:
             return [result]
         return list(self._groups[result.test.agree_group].add(result))
 
-    def remaining(self) -> list[Result]:
+    def remaining(self) -> list[Result | Comparison]:
         """Those that are still held, once no more tests will end."""
         return [result for group in self._groups.values() for result in group.close()]
 
@@ -39,7 +41,7 @@ class _Group:
         self._held: dict[str, Result] = {}
         self._first: Result | None = None
 
-    def add(self, result: Result) -> Iterator[Result]:
+    def add(self, result: Result) -> Iterator[Result | Comparison]:
         self._running.discard(result.test.name)
         if result.status in ("passed", "flaky") and result.copies:  # `recipe run` keeps none.
             self._held[result.test.name] = result
@@ -47,11 +49,11 @@ class _Group:
             yield result
         yield from self._release()
 
-    def close(self) -> Iterator[Result]:
+    def close(self) -> Iterator[Result | Comparison]:
         self._running.clear()
         return self._release()
 
-    def _release(self) -> Iterator[Result]:
+    def _release(self) -> Iterator[Result | Comparison]:
         while not self._first and self._in_order and self._in_order[0] not in self._running:
             self._first = self._held.get(self._in_order.popleft())
         if not (first := self._first):
@@ -60,7 +62,7 @@ class _Group:
         if len(self._held) > 1 and name in self._held:
             yield evolve(self._held.pop(name), compared=True)
         if name not in self._held:
-            yield from (_compared(held, first) for held in self._held.values())
+            yield from (_comparison(held, first) for held in self._held.values())
             self._held.clear()
         elif not self._running:
             axes = " or ".join(first.test.agree)
@@ -69,7 +71,11 @@ class _Group:
             yield evolve(self._held.pop(name), compared=False, reason=reason)
 
 
-def _compared(result: Result, first: Result) -> Result:
+def _comparison(result: Result, first: Result) -> Comparison:
+    return Comparison(result, functools.partial(_compared, first), [*result.copies, *first.copies])
+
+
+def _compared(first: Result, result: Result) -> Result:
     result = evolve(result, compared=True, partner=first.test)
     try:
         reason = _difference(result, first)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Iterator, Sequence
 
@@ -9,6 +10,7 @@ from attrs import evolve
 
 from recipe_build.base.diagnostics import counted, shown_path
 from recipe_build.run.comparing import copies, metrics
+from recipe_build.run.comparing.comparison import Comparison
 from recipe_build.run.comparing.difference import Difference, Product, first_difference, unfit
 from recipe_build.run.comparing.lines import Rules
 from recipe_build.run.comparing.written_files import WrittenFiles
@@ -34,10 +36,14 @@ class Checks:
         measured = [metric.file for metric in self._metrics.values() if metric.file]
         self._files = WrittenFiles(work, [*test.expected_files, *test.agree_files, *measured])
 
-    def applied(self, result: Result, outcome: Outcome) -> Result:
+    def comparison(self, result: Result, outcome: Outcome) -> Comparison | None:
         """A test that has failed is measured too, but keeps its reason."""
-        if result.status != "passed" and not result.failed:
-            return result
+        if result.status != "passed" and not (result.failed and self._metrics):
+            return None
+        paths = [*outcome.outputs, *self._files.paths(), *self._test.references]
+        return Comparison(result, functools.partial(self._applied, outcome), paths)
+
+    def _applied(self, outcome: Outcome, result: Result) -> Result:
         measured, faults = {}, []
         for name, metric in self._metrics.items():
             value, fault = self._measured(metric, outcome)

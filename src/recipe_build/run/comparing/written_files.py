@@ -21,6 +21,9 @@ class WrittenFiles:
     def path(self, name: str) -> str:
         return os.path.join(self._folder, name)
 
+    def paths(self) -> list[str]:
+        return [*map(self.path, self._before)]
+
     def lack(self, name: str) -> str | None:
         """Why it is no result of this attempt."""
         stamp = _stamp(self.path(name))

@@ -12,6 +12,7 @@ from attrs import evolve
 
 from recipe_build.base.diagnostics import shown_path
 from recipe_build.run.comparing.checks import Checks, has_checks
+from recipe_build.run.comparing.comparison import Comparison
 from recipe_build.run.executing import folders
 from recipe_build.run.executing.attempt_files import AttemptFiles
 from recipe_build.run.executing.capture import Stream
@@ -25,10 +26,9 @@ from recipe_build.run.judging.blame import is_doomed, outcome_of_ranks, was_cut_
 from recipe_build.run.judging.mpi_events import read_mpi_use
 from recipe_build.run.judging.verdict import SKIP_CODE, Outcome, Verdict
 from recipe_build.run.packing.pool import Seat
-from recipe_build.run.results import Result
+from recipe_build.run.results import INTERRUPTED, Result
 from recipe_build.state.manifest import Test
 
-INTERRUPTED = "interrupted"
 _LOOK_SECONDS = 0.5
 _MATCH_SECONDS = 0.1
 # How long the other ranks get to finish after one has failed; less if the launcher has complained.
@@ -40,7 +40,7 @@ _LATE_OUTPUT_SECONDS, _LATE_JUDGED_OUTPUT_SECONDS = 2.0, 5.0
 class Attempt:
     """Call `start`, and `look` whenever it is due.
 
-    Once the process has ended, call `end`, wait until `is_over`, and call the last two.
+    Once the process has ended, call `end`, wait until `is_over`, and call the last four in turn.
     """
 
     def __init__(
@@ -178,14 +178,14 @@ class Attempt:
             self._notes += self._script.notes()
         for stream in self._streams:
             self._context.supervisor.capture.flush(stream, close=not self._keep_children)
-        outcome = self._outcome(code)
+        outcome = self._final_outcome = self._outcome(code)
         may_be_lost = self._launch.loss and not interrupted
         if may_be_lost and (was_cut_off(self._ranks) if self._ranks else code):
             self.loss = self.look_for_loss()
         verdict = self._verdict(outcome, code, interrupted)
         if not self._keep_children:
             folders.remove(self._files.temporary)
-        result = Result(
+        return Result(
             test,
             verdict.status,
             verdict.reason,
@@ -199,8 +199,12 @@ class Attempt:
             log_notes=self._notes,
             gpus=[name for seat in self.seats for names in seat.gpus.values() for name in names],
         )
-        result = self._checks.applied(result, outcome) if self._checks else result
-        return self._examination.applied(result, outcome)
+
+    def comparison(self, result: Result) -> Comparison | None:
+        return self._checks.comparison(result, self._final_outcome) if self._checks else None
+
+    def examined(self, result: Result) -> Result:
+        return self._examination.applied(result, self._final_outcome)
 
     def complete_log(self, first_ranks: Sequence[int]) -> Iterator[bool]:
         return self._files.complete_log(first_ranks, self._notes)

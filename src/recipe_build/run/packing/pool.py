@@ -109,7 +109,7 @@ class Pool:
         cores = sum(node.cores for node in nodes)
         self.budget = self.idle = min(budget or cores, cores)
         self._by_cores: dict[int, dict[_NodeState, dict[_FreeNode, None]]] = {}
-        self.lent = 0  # Of the budget, to a build that is going on.
+        self.lent = 0  # Of the budget, to a build or to comparisons.
         self._levels: list[int] = []  # Its keys, sorted.
         # For what was sought in vain, at most how many nodes have that much free.
         self._shortages: dict[tuple[int, tuple[GpuDemand, ...], bool, bool], int] = {}
@@ -148,7 +148,7 @@ class Pool:
         return Pool(self._nodes, self.budget)
 
     def lend(self, cores: int) -> None:
-        """Let a build have this many in all."""
+        """Let work other than tests have this many in all."""
         self.idle -= cores - self.lent
         self.lent = cores
 
