@@ -27,12 +27,12 @@ class Faults(Project):
 
 @pytest.fixture(params=MPIS)
 def faults(request, tmp_path_factory):
-    return built(request.param, tmp_path_factory)
+    return built(request.param, tmp_path_factory.getbasetemp())
 
 
 @functools.cache
-def built(flavor, folders):
-    project = Faults(folders.mktemp("faults") / "my faults")
+def built(flavor, folder):
+    project = Faults(folder / f"faults with {flavor}")
     shutil.copytree(Path(__file__).with_name("project"), project.root, dirs_exist_ok=True)
     project.env = mpi_environment(flavor) | {"FAULTS": str(project.root)}
     project.run("build", "--profile", "debug", "-j2")

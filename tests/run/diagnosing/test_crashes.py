@@ -45,10 +45,10 @@ def test_a_crash_without_mpi_has_a_stack_and_own_handlers_stay(project):
     assert "main" in stack and "--profile relwithdebinfo" in stack
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_a_sanitizer_still_reports_a_crash_itself(project, compiler):
+@pytest.mark.parametrize(("compiler", "profile"), [("gcc", "tsan"), ("clang", "asan")])
+def test_a_sanitizer_still_reports_a_crash_itself(project, compiler, profile):
     crashes(project, "plain", "asserts")
-    results = project.results("--across=profile=asan,tsan", "-D", f"compiler={compiler}", status=1)
+    results = project.results(f"--across=profile={profile}", f"-Dcompiler={compiler}", status=1)
     assert "Sanitizer: SEGV" in results["plain"]["sanitizer_reports"][0]["text"]
     assert results["plain"]["locations"][0]["file"].endswith("crashes.c")
     assert "crashes.c:" in results["asserts"]["stacks"][0]

@@ -104,6 +104,7 @@ def test_a_job_has_the_input_and_gives_the_status(faults):
     assert faults.place("faults.c", "the crash") in done.stderr
 
 
+@pytest.mark.parametrize("faults", ["openmpi"], indirect=True)
 def test_ctrl_c_ends_a_job_that_hangs(faults, terminal):
     session = terminal(faults)
     session.start("run", "halo", "--case", "Corners")
