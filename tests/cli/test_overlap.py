@@ -246,11 +246,21 @@ def test_a_package_is_built_first_on_all_cores(scene):
     assert scene.statuses("-j2") == {"ta": "passed", "tb": "passed"}
 
 
-def test_a_script_waits_for_programs_that_it_does_not_name(scene):
-    script = 'test script { run = [path("/bin/sh"), "-c", "../../../bin/a"] }'
-    scene.declare(script, a="", b='after = ["script"]')
-    scene.on("compile-a", "sleep 0.3")
-    assert scene.statuses("-j2") == {"script": "passed", "ta": "passed", "tb": "passed"}
+@pytest.mark.parametrize("flags", [[], ["--preset", "p"]], ids=["plain", "preset"])
+def test_a_test_waits_for_programs_that_it_names_loosely_or_not_at_all(scene, flags):
+    more = """
+    executable starter { sources = ["starter.c"] }
+    test bare { run = [path("/bin/sh"), "-c", 'cd "$BUILD/bin" && ./sl?w'] }
+    test beside { run = [path("/bin/sh"), "-c", '"${0%/*}"/sl?w', starter] }
+    test by_text { run = [starter, '"$BUILD"/bin/slow'] }
+    """
+    build = scene.project.build / ("presets/p" if flags else "")
+    scene.project.write(
+        "starter.c", "#include <stdlib.h>\nint main(int c, char **v) { return !!system(v[1]); }"
+    )
+    scene.declare(f"preset p {{}}\n{more}", slow="")
+    scene.on("compile-slow", "await -compile-starter; sleep 1")
+    assert [*scene.statuses("-j2", *flags, env={"BUILD": str(build)}).values()] == ["passed"] * 4
 
 
 def test_a_server_that_the_build_starts_outlives_the_run(scene):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import graphlib
 import os
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from recipe_build.base.files import is_within
@@ -15,6 +16,7 @@ from recipe_build.state import layout
 from recipe_build.state.manifest import Manifest, Test
 
 _WHOLE_BUILD: Group = ()
+_FILE_NAME = re.compile(r"[\w.+-]+")
 
 
 def _unit_of(test: Test) -> str:
@@ -23,22 +25,37 @@ def _unit_of(test: Test) -> str:
 
 
 def _may_use_more(test: Test, build_dir: str) -> bool:
-    """Than it names: it names nothing that is built, or is given a folder of such files."""
+    """Than it names: it is a script or a tool, or is given a folder of built files."""
     given = (path for path in (test.cwd, *test.inputs) if path and is_within(path, build_dir))
     folders = (layout.PROGRAMS, layout.LIBRARIES)
-    return not test.builds or any(p == build_dir or os.path.basename(p) in folders for p in given)
+    if any(path == build_dir or os.path.basename(path) in folders for path in given):
+        return True
+    home = os.path.dirname(test.command[0])
+    return not (
+        test.builds and is_within(home, build_dir) and os.path.basename(home) == layout.PROGRAMS
+    )
+
+
+def _file_names(test: Test) -> list[str]:
+    """All that may name a file in what it is given, with or without a folder."""
+    others = [word for program in test.programs for word in program["command"]]
+    texts = [*test.command[1:], *others, *test.env.values()]
+    return [*map(os.path.basename, test.inputs), *_FILE_NAME.findall(" ".join(texts))]
 
 
 def groups_of(tests: Mapping[str, Test], manifest: Manifest) -> dict[str, Group]:
     """What to build for each test. Its cleanups are owed even if the build is then stopped."""
     outputs = {name: outputs_for(test, manifest) for name, test in tests.items()}
-    by_path = {os.path.join(manifest.build_dir, o): o for own in outputs.values() for o in own}
+    by_name: dict[tuple[str | None, str], dict[str, None]] = {}
+    for name, own in outputs.items():
+        for output in own:
+            by_name.setdefault((tests[name].preset, os.path.basename(output)), {})[output] = None
 
     def group(test: Test) -> Group:
         names = reachable([test.name], lambda name: tests[name].cleanup)
         own = [output for name in names for output in outputs[name]]
-        # It may be given another test's program by its path.
-        named = [by_path[path] for path in test.inputs if path in by_path and not test.preset]
+        # It may be given another test's program as plain text.
+        named = [o for name in _file_names(test) for o in by_name.get((test.preset, name), ())]
         return () if test.disabled else tuple(dict.fromkeys([*own, *named]))
 
     return {name: group(test) for name, test in tests.items()}
