@@ -59,12 +59,14 @@ def test_scripts_find_what_cmake_built_or_put_beside_them(cmake):
             def test_it(self):
                 subprocess.run(["../tools/tool", "exit", "1"], check=True)
     """)  # fmt: skip
-    cmake.write("suite/every.sh", 'for t in ./t_*; do [ ! -e "$t" ] || "$t" exit 1 || exit; done')
+    loop = 'for t in ./t_*; do [ ! -e "$t" ] || "$t" exit 1 || exit; done'
+    cmake.write("suite/every.sh", f"./first && {loop}")
     cmake.write("suite/CMakeLists.txt", """
         add_custom_target(stage ALL COMMAND ${CMAKE_COMMAND} -E create_symlink
           ${CMAKE_CURRENT_SOURCE_DIR}/test_wrong.py test_wrong.py)
         add_test(NAME discovered COMMAND python3 -B -m unittest discover)
         set_tests_properties(discovered PROPERTIES PASS_REGULAR_EXPRESSION "CalledProcessError")
+        add_executable(first ../main.c)
         add_executable(t_one ../tool.c)
         add_test(NAME every COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/every.sh)
     """)  # fmt: skip

@@ -1,6 +1,8 @@
 """Give a test's own folder what the test would find from its folder in CMake's build."""
 
+import fnmatch
 import functools
+import glob
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
@@ -25,7 +27,7 @@ _INTERPRETER = re.compile(r"(ba|da|z|k)?sh|python[\d.]*|pytest|perl|ruby")
 _FOR_BUILDING = re.compile(
     r"\..*|.*\.(cmake|pc|in|spec)|CMakeLists.txt|Makefile.*|Doxyfile.*|.*\.cfg"
 )
-_SEEKS_FILES = re.compile(r"[\w/]\*|\*[./_]|\b(glob|GLOB|listdir|iterdir|walk|find|ls)\b")
+_PATTERN = re.compile(r"(?<![\w./-])(?:\./|[\w.-]{2})[\w./-]*\*[\w.*-]*|\*[_.-][\w.-]+")
 _LOOKS_BESIDE_ITSELF = re.compile(r"\$\{?0|BASH_SOURCE|__file__|CURRENT_LIST_DIR|import |FindBin")
 _LONGEST_SCRIPT = 1 << 20
 
@@ -110,11 +112,13 @@ class WorkingFolders:
         is_driven = bool(own_scripts or _INTERPRETER.fullmatch(os.path.basename(words[0])))
         staged = [path for folder in places for path in self._staged(folder)]
         staged = [path for path in staged if is_driven or not self.is_script(path)]
-        scripts = [*own_scripts, *filter(self.is_script, staged)]
+        # A driver may read what to run from a file beside the one that it is given.
+        stems = (glob.escape(os.path.splitext(path)[0]) for path in own_scripts)
+        beside = [path for stem in stems for path in glob.glob(f"{stem}.*") if not is_code(path)]
+        scripts = [*own_scripts, *beside, *filter(self.is_script, staged)]
         stated = {each for word in words[1:] for each in _WORD.findall(word)}
         mentions = stated.union(*map(self._words_of, [*scripts, *self._sources_of(paths)]))
-        exact = [path for path in own_scripts if not _SEEKS_FILES.search(self._text_of(path))]
-        told = self._mentioned(stated.union(*map(self._words_of, exact)), places)
+        told = self._mentioned(stated.union(*map(self._words_of, own_scripts)), places)
         is_open = is_driven and not any(path in self._built for path in [*paths, *told])
         wanted = [*staged, *self._mentioned(mentions, places), *self._loaded(places, cwd, is_open)]
         wanted += [path for path in speller.moved if path in self._made]
@@ -223,7 +227,9 @@ class WorkingFolders:
         if is_code(path):
             text = re.sub(r"(?m)^\s*#\s*include.*", "", text)
             text = " ".join(one or other for one, other in _STRING.findall(text))
-        return set(_WORD.findall(text))
+        patterns = map(os.path.basename, set(_PATTERN.findall(text)))
+        matches = (name for each in patterns for name in fnmatch.filter(self._by_name, each))
+        return {*_WORD.findall(text), *matches}
 
     def _mentioned(self, words: Collection[str], places: Collection[str]) -> list[str]:
         names = sorted({os.path.basename(word) for word in words} - {"CMakeLists.txt", "Makefile"})
