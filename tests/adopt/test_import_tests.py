@@ -30,15 +30,16 @@ def failures(cmake, text):
     """The tests that fail or are skipped, after a check that ctest says the same of all."""
     sources = set(cmake.root.rglob("*")) | {cmake.root / "CMakeLists.txt"}
     cmake.configure(text).imported()
+    sources |= set(cmake.root.rglob("build.recipe"))
     cmake.call("--build", cmake.cmake_build)
     wanted = cmake.ctest_verdicts()
     shutil.rmtree(cmake.cmake_build)
-    for path in set(cmake.root.rglob("*")) - sources - {cmake.root / "build.recipe"}:
+    for path in set(cmake.root.rglob("*")) - sources:
         path.unlink()
     found = {name: result["status"] for name, result in cmake.results(status=None).items()}
     assert found == wanted
     made = {path for path in cmake.root.rglob("*") if cmake.build not in path.parents} - sources
-    assert made == {cmake.build, cmake.root / "build.recipe"}
+    assert made == {cmake.build}
     return sorted(name for name, status in found.items() if status != "passed")
 
 
