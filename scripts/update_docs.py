@@ -89,6 +89,18 @@ def argument_rows(parser: argparse.ArgumentParser) -> dict[str, str]:
     return rows
 
 
+def flag_list(own: dict[str, str], earlier: Mapping[str, dict[str, str]]) -> Iterator[str]:
+    """Several flags that an earlier command has too are only named."""
+    in_both = {name: [f for f in own if rows.get(f) == own[f]] for name, rows in earlier.items()}
+    model = max(in_both, key=lambda name: len(in_both[name]), default="")
+    same = in_both[model] if len(in_both.get(model, ())) > 2 else []
+    if rest := {flag: text for flag, text in own.items() if flag not in same}:
+        yield from name_list("", rest)
+    if same:
+        names = ", ".join(f"`{flag.split(', ')[-1].split()[0]}`" for flag in same)
+        yield f"As for [`recipe {model}`](#recipe-{model}): {names}.\n"
+
+
 def commands() -> Iterator[str]:
     yield f"# Commands\n\n{NOTICE}"
     yield "Each command updates the build folder as far as it needs. `--help` adds examples.\n"
@@ -110,11 +122,13 @@ def commands() -> Iterator[str]:
     yield "## Project flags\n"
     yield f"They follow the name of any command but {', '.join(f'`{n}`' for n in without)}.\n"
     yield from name_list("", shared)
+    earlier: dict[str, dict[str, str]] = {}
     for name, parser in parsers.items():
         yield f"## `recipe {name}`\n\n{parser.description}\n"
         repeated = {} if name in without else shared
-        if own := {flag: text for flag, text in rows[name].items() if repeated.get(flag) != text}:
-            yield from name_list("", own)
+        own = {flag: text for flag, text in rows[name].items() if repeated.get(flag) != text}
+        yield from flag_list(own, earlier)
+        earlier[name] = own
         # Examples and exit statuses are for `--help`, which has no other page beside it.
         for paragraph in (parser.epilog or "").split("\n\n"):
             if paragraph and not paragraph.startswith(("example", "exit status")):
