@@ -170,3 +170,8 @@ def test_a_program_in_data_still_finds_its_shared_library(project):
         test script { run = [sh, "-c", "./app"], data = [app] }
     """)
     assert statuses(project.results()) == {"script": "passed"}
+
+
+def test_a_call_with_no_name_is_known_by_its_library():
+    stack = [Frame("??", "", "/lib/libgomp.so.1"), Frame("step", "/src/heat.c:7", "/b/bin/app")]
+    assert describe(stack) == "in libgomp.so.1 at heat.c:7"

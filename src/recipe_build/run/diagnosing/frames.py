@@ -85,4 +85,6 @@ def _boundary(frames: Sequence[Frame]) -> tuple[int, int | None]:
 
 
 def _call_name(frame: Frame) -> str:
+    if frame.function == UNNAMED and frame.module:  # As in a stripped OpenMP runtime.
+        return os.path.basename(frame.module)
     return _MPI_CALL.sub(r"\1", frame.function).removeprefix("__GI_").lstrip("_")
