@@ -126,6 +126,14 @@ def test_update_writes_only_what_merely_differs(suite):
     assert statuses(suite.results(status=1)) == statuses(results)
 
 
+def test_repeats_that_differ_update_nothing(suite):
+    reference = suite.write("want", "1\n")
+    suite.declare(shell("t", "echo $$", expected_output=str(reference)))
+    reason = suite.results("--update", "--repeat", 2, status=1)["t"]["reason"]
+    assert reason.startswith("want is not updated: two repeats of t would write different results")
+    assert reference.read_text() == "1\n"
+
+
 def test_an_update_is_listed_and_vouches_for_no_other_reference(suite):
     reference = suite.write("want", "1\n")
     suite.declare(shell("t", "echo 2", expected_output=str(reference)))

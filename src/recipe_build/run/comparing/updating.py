@@ -52,6 +52,8 @@ def _write(path: str, sharing: Sequence[_User]) -> str | None:
             product, rules = Product([offer.copy], offer.file), Rules.of(result.test)
             if offer is not new and (found := first_difference(new.copy, name, product, rules)):
                 both = f"{writer.test.name} and {result.test.name}"
+                if result is not writer and result.test.name == writer.test.name:
+                    both = f"two repeats of {writer.test.name}"
                 return f"{both} would write different results to it: {found.reason}"
         write_atomically(path, blocks_of([new.copy]), sync=True)
     except output.READING_ERRORS as error:
