@@ -45,13 +45,16 @@ def test_idle_ranks_yield_unless_the_user_has_chosen(mpi):
     own = {"mpich": "MPIR_CVAR_POLLS_BEFORE_YIELD", "openmpi": "OMPI_MCA_mpi_yield_when_idle"}
     flag = {"mpich": "-genv", "openmpi": "-x"}[mpi.flavor]
     policy = ["/bin/sh", "-c", POLICY]
+    hybrid = ["/bin/sh", "-c", f'{POLICY}; exec "$0"', counter]
     mpi.declare(
         mpi.test("as_is", 2, command=[counter]),
         mpi.test("own", 2, command=[counter], env={own[mpi.flavor]: "0"}),
         mpi.test("flag", 2, command=policy, mpi_args=[flag, "OMP_WAIT_POLICY=active"]),
+        mpi.test("hybrid", 2, command=hybrid, threads=len(CPUS), exclusive=True),
     )
     results = mpi.results()
     assert "[0] it yields" in log_of(results["as_is"])
+    assert log_of(results["hybrid"]).startswith("[0] passive\n[0] it yields")
     assert "[0] it spins" in log_of(results["own"])
     assert log_of(results["flag"]).startswith("[0] active\n[1] active\n")
 

@@ -16,6 +16,7 @@ from recipe_build.run.comparing.comparison import Comparison
 from recipe_build.run.executing.processes import Supervisor
 from recipe_build.run.judging import output
 from recipe_build.run.judging.verdict import Outcome, describe_exit
+from recipe_build.run.launching import hardware
 from recipe_build.run.results import Result
 
 _QUICK_BYTES = 1 << 20  # These take about as long to compare as a process takes to start.
@@ -41,7 +42,7 @@ class Workers:
         """`cut_short` tells why the run ends all its processes, if it does."""
         self._supervisor = supervisor
         self._serials = serials
-        self._most = most
+        self._most = min(most, hardware.usable_cores())  # The tests may be on other nodes.
         self._cut_short = cut_short
         self._waiting: deque[_Task] = deque()
         self._running: dict[int, tuple[_Task, Path]] = {}
