@@ -63,6 +63,7 @@ def test_commands_with_a_shell_or_several_steps(cmake):
 
 def test_files_that_are_written_among_the_sources(cmake):
     cmake.write("width.h.in", "#define WIDTH ${WIDTH}\n@LINES@\n")
+    cmake.write("again.c.in", '#include "@CMAKE_SOURCE_DIR@/@FILE@"\n')
     cmake.write("lib/near.h", "#define NEAR 1")
     cmake.write("other/near.h", "#define NEAR 100")
     cmake.write("other/copy.c", '#include "near.h"\nint copy = NEAR;')
@@ -82,10 +83,12 @@ def test_files_that_are_written_among_the_sources(cmake):
         add_custom_command(OUTPUT late.h COMMAND echo "#define LATE 6" > late.h
           COMMAND cp late.h ${CMAKE_SOURCE_DIR}/. VERBATIM)
         add_custom_target(late DEPENDS late.h)
-        add_executable(app app.c lib/part.c lib/copy.c)
+        set(FILE app.c)
+        configure_file(again.c.in again.c)
+        add_executable(app ${CMAKE_BINARY_DIR}/again.c lib/part.c lib/copy.c)
         add_dependencies(app late)
     """
-    cmake.configure(text).imported()
+    assert 'CMAKE_SOURCE_DIR = "{here}"' in cmake.configure(text).imported()
     shutil.rmtree(cmake.cmake_build)
     for name in ("width.h", "part.c", "copy.c"):
         (cmake.root / "lib" / name).unlink()

@@ -169,7 +169,8 @@ class Generated:
         speller = Speller(recipe, self.find, os.path.dirname(path))
         speller.moved[path] = os.path.basename(path)
         is_own = template and recipe.is_source(template)
-        if template and is_own and (filling := filling_of(text_or_empty(template), text)):
+        tops = (recipe.source_dir, recipe.build_dir)
+        if template and is_own and (filling := filling_of(text_or_empty(template), text, tops)):
             draft = self._declare("configure", os.path.basename(name), {path: name})
             texts.fill_in(draft, recipe, template, filling, name)
             texts.set_values(draft, filling, speller, self._version)

@@ -9,6 +9,7 @@ from recipe_build.adopt.importer.drafting.generated import Generated
 from recipe_build.adopt.importer.ordered_sets import unique
 from recipe_build.adopt.quoting import quoted
 from recipe_build.base.files import is_within
+from recipe_build.base.walks import reachable
 from recipe_build.plan.compiling.sources import LANGUAGE_OF
 
 
@@ -44,10 +45,12 @@ class Headers:
     def beside(self, sources: Sequence[str], folders: Sequence[str]) -> list[Header]:
         """Those that the sources, or headers in their reach, find in their own folders."""
         reach = unique([*folders, *map(os.path.dirname, sources)])
+        neighbours = self._generated.includes.neighbours
+        read = set(reachable(sources, lambda file: [path for _, path in neighbours(file)]))
         found = []
         for includer, wanted in self._by_includer.items():
             is_header = LANGUAGE_OF.get(os.path.splitext(includer)[1]) == "header"
-            if includer in sources or (is_header and any(is_within(includer, f) for f in reach)):
+            if includer in read or (is_header and any(is_within(includer, f) for f in reach)):
                 for name, path in wanted:
                     if ".." in name:
                         self._recipe.lose(f"the made file that is included as {name}")

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from recipe_build.adopt.importer.reading.expressions import outermost
@@ -11,6 +11,7 @@ from recipe_build.tools.configure import fill
 
 Values = dict[str, str | bool]
 
+_PRIVATE_USE = 0xF0000  # No text of a project has these characters.
 _DEFINE = re.compile(r"#([ \t]*)cmakedefine(01)?[ \t]+(\w+)")
 _VARIABLE = re.compile(r"@([A-Za-z0-9_./+-]+)@")
 _BRACED = re.compile(r"\$\{([A-Za-z0-9_./+-]+)\}")
@@ -21,8 +22,23 @@ class Filling(NamedTuple):
     respelt: dict[str, str]  # Text that must become an `@NAME@` first, such as `${NAME}`.
 
 
-def filling_of(template: str, output: str) -> Filling | None:
-    """None if no values would make a recipe's `configure` write this."""
+def filling_of(template: str, output: str, folders: Iterable[str] = ()) -> Filling | None:
+    """None if no values would make a recipe's `configure` write this.
+
+    The path of each of the `folders` stays in one value, though `@A@/@B@` could part it.
+    """
+    longest_first = sorted(folders, key=len, reverse=True)
+    marks = {chr(_PRIVATE_USE + number): folder for number, folder in enumerate(longest_first)}
+    for mark, folder in marks.items():
+        template, output = template.replace(folder, mark), output.replace(folder, mark)
+    if (filling := _filling(template, output)) is None:
+        return None
+    back = str.maketrans(marks)
+    values = {k: v if isinstance(v, bool) else v.translate(back) for k, v in filling.values.items()}
+    return filling._replace(values=values)
+
+
+def _filling(template: str, output: str) -> Filling | None:
     for respelt in ({}, _other_spellings(template)):
         text = template
         for written, variable in respelt.items():
