@@ -61,7 +61,7 @@ def _compare(cmake: CMakeBuild, recipe: RecipeBuild) -> Compared:
     compiles = Compiles(cmake, files, Headers(files), differences)
     links = Links(cmake, files, differences)
     for theirs, ours in partners.items():
-        compiles.compare(theirs, ours, links.compiles_of(theirs))
+        compiles.compare(theirs, ours, links.compiles_of(theirs), links.compiles_of(ours))
         links.compare(theirs, ours)
 
     def sources_of(program: Binary) -> Iterator[str]:

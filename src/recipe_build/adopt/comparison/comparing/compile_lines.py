@@ -12,7 +12,7 @@ _TAKES_A_VALUE = re.compile(
     r"|X[a-z_]+|mllvm|gencode|arch|diag-suppress)|--(param|sysroot|generate-code)"
 )
 _ATTACHED = re.compile(
-    r"(-[DUIJLl]|-isystem=?|-iquote|-idirafter|-(?:ccbin|gencode|arch)="
+    r"(-[DUIJL]|-l(?!ineinfo$)|-isystem=?|-iquote|-idirafter|-(?:ccbin|gencode|arch)="
     r"|--(?:generate-code|offload-arch|cuda-gpu-arch|gpu-architecture)=)(.+)",
     re.DOTALL,
 )

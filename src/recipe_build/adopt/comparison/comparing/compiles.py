@@ -37,10 +37,16 @@ class Compiles:
         self._mpi_folders = {os.path.realpath(word) for word in words if word.startswith("/")}
         self.read: dict[Binary, set[str]] = {}  # The sources and headers of each of CMake's.
 
-    def compare(self, theirs: Binary, ours: Binary, compiles: Sequence[Compile]) -> None:
-        """`compiles` are those of CMake's binary, and of the archives that it takes whole."""
+    def compare(
+        self,
+        theirs: Binary,
+        ours: Binary,
+        compiles: Sequence[Compile],
+        own_compiles: Sequence[Compile],
+    ) -> None:
+        """The compiles include those of the archives that each binary takes whole."""
         groups: dict[tuple[str, str, Command, Command], list[tuple[Compile, Compile]]] = {}
-        for one, own in self._paired(theirs.name, compiles, ours.compiles):
+        for one, own in self._paired(theirs.name, compiles, own_compiles):
             groups.setdefault((one.language, own.language, one.command, own.command), []).append(
                 (one, own)
             )

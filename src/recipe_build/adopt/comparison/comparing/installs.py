@@ -11,6 +11,7 @@ from recipe_build.base.files import is_within, is_within_any
 
 _LIBRARY_FOLDER = re.compile(r"^lib(32|64)?(/[\w.]+-linux-\w+)?(?=/|$)")
 _CONFIG = re.compile(r"(?:.*/)?([^/]+?)(?:Config|-config)\.cmake")
+_EXPORTED = "/CMakeFiles/Export/"
 _VERSION = re.compile(r".*[Vv]ersion\.cmake")
 
 
@@ -22,14 +23,14 @@ def compare_installs(files: Files, packaged: Container[str], differences: Differ
     packages, own_packages = _packages(theirs), _packages(ours)
     for name in sorted(packages.keys() ^ own_packages.keys()):
         side = "CMake" if name in packages else "the recipe"
-        if name in packages or theirs:
+        if name in packages or not any(_EXPORTED in (it.source or "") for it in theirs.values()):
             differences.add("install", name, f"only {side} installs this package for CMake")
     unknown = [
         place for each in (theirs, ours) for place, it in each.items() if it.is_unknown_folder
     ]
     for place, file in theirs.items():
         own, source = ours.get(place), file.source or ""
-        if _describes_a_package(place, source) or (own and own.source is None):
+        if _describes_a_package(place, source) or (own and place.endswith(".pc")):
             continue
         if file.is_unknown_folder or place.endswith((".mod", ".smod")):
             folder = place if file.is_unknown_folder else os.path.dirname(place)
@@ -68,6 +69,4 @@ def _packages(installed: Mapping[str, Installed]) -> dict[str, str]:
 
 def _describes_a_package(place: str, source: str) -> bool:
     """Each tool has its own way to do that."""
-    return "/CMakeFiles/Export/" in source or bool(
-        _CONFIG.fullmatch(place) or _VERSION.fullmatch(place)
-    )
+    return _EXPORTED in source or bool(_CONFIG.fullmatch(place) or _VERSION.fullmatch(place))

@@ -22,7 +22,7 @@ _FOR_THE_LINK = re.compile(
 # For the linker itself: where things are sought, and how its inputs are grouped.
 _IMMATERIAL = re.compile(
     r"--?(rpath|rpath-link|dependency-file|L|out-implib)\b.*|--(start|end)-group|--(push|pop)-state"
-    r"|--(en|dis)able-new-dtags|--(no-)?as-needed|-B(static|dynamic)|-[()]"
+    r"|--(en|dis)able-new-dtags|--as-needed|-B(static|dynamic)|-[()]"
 )
 _LINKER_TAKES_A_VALUE = re.compile(r"--?(rpath|rpath-link|soname|version-script|wrap|z|u|T|L|Map)")
 _SYNONYMS = {"--export-dynamic": "-rdynamic", "-export-dynamic": "-rdynamic", "-E": "-rdynamic"}
@@ -53,10 +53,10 @@ class Links:
             if binary.link
         }
 
-    def compiles_of(self, theirs: Binary) -> list[Compile]:
-        """A recipe links the objects of a whole archive in its place."""
-        whole = self._lines[theirs].whole if theirs.link else []
-        return [each for binary in (theirs, *whole) for each in binary.compiles]
+    def compiles_of(self, binary: Binary) -> list[Compile]:
+        """With those of the archives that it takes whole, which a recipe may link as objects."""
+        whole = self._lines[binary].whole if binary.link else []
+        return [each for one in (binary, *whole) for each in one.compiles]
 
     def libraries_of(self, binary: Binary) -> list[Binary]:
         return reachable([binary], lambda each: self._lines[each].own if each.link else ())
@@ -128,7 +128,9 @@ class Links:
             if flag not in self._of_mpi.flags and not any(same(flag, own) for own in ours.flags):
                 yield f"only CMake has {shown(flag)}"
         for own in filter(matters, ours.flags):
-            if own not in of_packages and not any(same(flag, own) for flag in theirs.flags):
+            if own not in (*of_packages, "--no-as-needed") and not any(
+                same(flag, own) for flag in theirs.flags
+            ):
                 yield f"only the recipe has {shown(own)}"
 
     def _read(self, build: Build, command: Command) -> LinkLine:

@@ -1,6 +1,7 @@
 """Compare what a default build runs besides compilers, where no source or test has led to it."""
 
 import os
+import re
 from collections.abc import Sequence
 
 from recipe_build.adopt.comparison.comparing.custom_commands import gist
@@ -10,6 +11,10 @@ from recipe_build.adopt.comparison.model import Command
 from recipe_build.adopt.comparison.reading.cmake_build import CMakeBuild
 from recipe_build.adopt.comparison.reading.recipe_plan import RecipeBuild
 from recipe_build.adopt.comparison.reading.shell import only_copies
+
+_EXTERNAL_STEP = re.compile(
+    r"/([^/]+)-(?:stamp/|complete\b)"
+)  # As ExternalProject marks its steps.
 
 
 def compare_steps(
@@ -28,6 +33,12 @@ def compare_steps(
 
     for path, generator in files.theirs.generators.items():
         if not generator.by_default or all(map(only_copies, generator.commands)):
+            continue
+        if external := _EXTERNAL_STEP.search(" ".join(generator.outputs)):
+            if recipe.subbuilds:
+                differences.leave_out("what the recipe builds as a package", external[1])
+            else:
+                differences.add("target", external[1], "only CMake has this external project")
             continue
         if path in files.compared or any(
             files.same(path, own) for own in by_name.get(os.path.basename(path), ())

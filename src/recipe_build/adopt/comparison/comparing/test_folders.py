@@ -124,7 +124,9 @@ class TestFolders:
                 names |= self._names_of(binary)
             elif build.is_source(path) or build.is_built(path):
                 names |= self._names_in(path, path.endswith(".py"))
-            if " " in word or (os.path.isdir(path) and not word.startswith(("/", "."))):
+            if (" " in word and not os.path.lexists(path)) or (
+                os.path.isdir(path) and not word.startswith(("/", "."))
+            ):
                 names |= _names(word)
         return names
 

@@ -156,7 +156,10 @@ class CMakeBuild:
             made = [path for path in step.outputs if "/CMakeFiles/" not in path]
             build.copies.update(copies_in(commands, made) if wanted or made else ())
             if step.target:
-                made = made[1:]
+                made, commands = (
+                    made[1:],
+                    files[step.outputs[0]].also_runs if step.outputs[0] in files else [],
+                )
             elif not made and wanted and _is_task(step.outputs[0]):
                 self.tasks[os.path.basename(step.outputs[0])] = commands
             if _own(commands):
