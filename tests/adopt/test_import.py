@@ -421,7 +421,7 @@ def test_googletest_with_its_samples(tmp_path):
     project = CMakeProject(tmp_path / "port")
     project.call("-S", "/usr/src/googletest", "-B", tmp_path / "made", "-Dgtest_build_samples=ON")
     done = project.run("import", tmp_path / "made", "-o", "build.recipe")
-    assert "17 targets and 0 tests, with 4 loops" in done.stdout
+    assert "17 targets and 0 tests, with 3 loops" in done.stdout
     assert "not imported" not in done.stdout
     project.run("build", "--profile", "debug", "sample5_unittest")
     said = subprocess.check_output([os.fspath(project.build / "bin/sample5_unittest")], text=True)
