@@ -5,7 +5,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support import Project
+import support
+from support import Project, forking
 
 settings.register_profile(
     "seeded",
@@ -18,6 +19,15 @@ settings.load_profile("seeded")
 
 # Started with a shell's `&`, the suite would pass an ignored Ctrl-C on to the programs it tests.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--afresh", action="store_true", help="start a new Python for each command")
+
+
+def pytest_configure(config):
+    if not config.getoption("afresh"):
+        support.run_process = forking.run_process
 
 
 @pytest.fixture(scope="session", autouse=True)

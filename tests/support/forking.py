@@ -12,11 +12,12 @@ from support import run_process as run_afresh
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["support.preloaded"])
-_READ_AT_START = ("PYTHON", "LANG", "LC_")
+_READ_AT_START = ("PYTHON", "LANG", "LC_", "LD_")
+_AT_START = dict(os.environ)
 
 
 def run_process(command, cwd, env, input):
-    changed = [name for name in env if env[name] != os.environ.get(name)]
+    changed = [name for name in env if env[name] != _AT_START.get(name)]
     if command[: len(RECIPE)] != RECIPE or any(n.startswith(_READ_AT_START) for n in changed):
         return run_afresh(command, cwd, env, input)
     with tempfile.TemporaryDirectory() as folder:

@@ -13,7 +13,6 @@ from pathlib import Path
 import pytest
 
 import support
-from support import forking
 
 HIDDEN = [
     *["c++", "g++", "clang", "clang++", "gfortran", "nvcc", "hipcc", "icpx"],
@@ -49,7 +48,6 @@ def pytest_configure(config):
         (folder / name).write_text(f"#!/bin/sh\n{note}\nexit 127\n")
         (folder / name).chmod(0o755)
     os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"
-    support.run_process = forking.run_process
 
 
 def pytest_ignore_collect(collection_path):
