@@ -263,6 +263,19 @@ def test_a_test_waits_for_programs_that_it_names_loosely_or_not_at_all(scene, fl
     assert [*scene.statuses("-j2", *flags, env={"BUILD": str(build)}).values()] == ["passed"] * 4
 
 
+def test_a_test_waits_for_a_program_that_only_its_code_names(scene):
+    scene.declare(caller="", callee="", witness="")
+    call = f'system("{scene.project.build}/bin/callee")'
+    scene.project.write("caller.c", f"#include <stdlib.h>\nint main() {{ return !!{call}; }}\n")
+    scene.project.run("test")
+    scene.events()
+    scene.source("callee", status=1)
+    scene.source("witness", status=1)
+    scene.on("compile-callee", "await -test-witness")
+    verdicts = scene.statuses("-j3", status=1)
+    assert verdicts == {"tcaller": "failed", "tcallee": "failed", "twitness": "failed"}
+
+
 def test_a_server_that_the_build_starts_outlives_the_run(scene):
     scene.declare(a="")
     scene.on("compile-a", "setsid sleep 100 >/dev/null 2>&1 & echo $! >server")

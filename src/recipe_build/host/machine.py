@@ -12,7 +12,7 @@ from recipe_build.base.programs import Completed, run_program
 from recipe_build.model.toolsets import Toolset
 
 T = TypeVar("T")
-_FORMAT = (4, release.VERSION, stamp(release.PACKAGE_FILE))
+_FORMAT = (5, release.VERSION, stamp(release.PACKAGE_FILE))
 
 
 class Machine:

@@ -5,18 +5,17 @@ from __future__ import annotations
 import contextlib
 import graphlib
 import os
-import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from recipe_build.base.files import is_within
 from recipe_build.base.walks import reachable
 from recipe_build.cli.test.building import outputs_for
 from recipe_build.cli.test.overlap.builds import Group
+from recipe_build.cli.test.overlap.mentions import FILE_NAME, Mentions
 from recipe_build.state import layout
 from recipe_build.state.manifest import Manifest, Test
 
 _WHOLE_BUILD: Group = ()
-_FILE_NAME = re.compile(r"[\w.+-]+")
 
 
 def _unit_of(test: Test) -> str:
@@ -40,7 +39,7 @@ def _file_names(test: Test) -> list[str]:
     """All that may name a file in what it is given, with or without a folder."""
     others = [word for program in test.programs for word in program["command"]]
     texts = [*test.command[1:], *others, *test.env.values()]
-    return [*map(os.path.basename, test.inputs), *_FILE_NAME.findall(" ".join(texts))]
+    return [*map(os.path.basename, test.inputs), *FILE_NAME.findall(" ".join(texts))]
 
 
 def groups_of(tests: Mapping[str, Test], manifest: Manifest) -> dict[str, Group]:
@@ -64,13 +63,15 @@ def groups_of(tests: Mapping[str, Test], manifest: Manifest) -> dict[str, Group]
 class Gate:
     """A unit of tests is ready once it is built, and all that it waits for have been let in.
 
-    Units that wait for each other never are, and so are left for the end of the build.
+    Units that wait for each other never are, and so are left for the end of the build. So are those
+    whose code names another built file.
     """
 
     def __init__(
         self, tests: Collection[Test], groups: Mapping[str, Group], build_dir: str
     ) -> None:
         units = {test.name: _unit_of(test) for test in tests}
+        self._mentions = Mentions(tests, build_dir)
         self._members: dict[str, list[Test]] = {}
         self._order: graphlib.TopologicalSorter[str | Group] = graphlib.TopologicalSorter()
         for test in tests:
@@ -100,4 +101,5 @@ class Gate:
     def ready(self) -> list[Sequence[Test]]:
         """The units that have become so since the last call."""
         found, self._ready = [*self._ready, *self._order.get_ready()], []
-        return [self._members[node] for node in found if isinstance(node, str)]
+        units = [self._members[node] for node in found if isinstance(node, str)]
+        return [unit for unit in units if not any(map(self._mentions.go_beyond, unit))]
