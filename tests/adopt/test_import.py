@@ -178,6 +178,8 @@ def test_a_modified_variable_keeps_the_inherited_value_in_its_place(cmake):
     cmake.configure(text).imported()
     cmake.env = {"A": "1", "B": "2", "C": "3"}
     assert statuses(cmake) == {"shown": "passed"}
+    cmake.env["A"] = ""
+    assert "a:{z}|2b|c:d" in cmake.run("test", "-v", status=1).stdout
 
 
 def test_generated_and_configured_files(cmake):
@@ -302,6 +304,8 @@ def test_install_rules_that_leave_out_or_rename(cmake):
         install(FILES main.c DESTINATION extra COMPONENT extra EXCLUDE_FROM_ALL)
         install(DIRECTORY DESTINATION var/run)
         install(DIRECTORY docs DESTINATION . PATTERN drafts EXCLUDE REGEX "[.]bak$" EXCLUDE)
+        install(DIRECTORY docs/ DESTINATION both FILES_MATCHING PATTERN guide.md)
+        install(DIRECTORY docs/ DESTINATION both FILES_MATCHING PATTERN *.bak)
         install(FILES main.c DESTINATION share RENAME sample.c)
         configure_file(demo.pc.in demo.pc @ONLY)
         install(FILES ${CMAKE_BINARY_DIR}/demo.pc DESTINATION share)
@@ -310,7 +314,7 @@ def test_install_rules_that_leave_out_or_rename(cmake):
     assert "installing the empty folder var/run" in cmake.report
     cmake.run("install", "--prefix", "prefix")
     installed = sorted(path.name for path in (cmake.root / "prefix").glob("*/*"))
-    assert installed == ["demo.pc", "guide.md", "main.c", "sample.c"]
+    assert installed == ["demo.pc", "guide.bak", "guide.md", "guide.md", "main.c", "sample.c"]
     assert (cmake.root / "prefix/share/demo.pc").read_text() == "prefix=${pcfiledir}/..\n"
 
 

@@ -126,9 +126,13 @@ class _Installs:
 
     def _folder(self, path: str, to: str) -> None:
         recipe, path = self._recipe, self._generated.made.original(path)
-        rules = folder_rules(self._model, path, to)
+        calls = folder_rules(self._model, path, to)
+
+        def is_taken(file: str) -> bool:
+            return any(rules.allow(file, path) for rules in calls)
+
         for file in filter(is_code, self._generated.files):
-            if is_within(file, path) and rules.allow(file, path):
+            if is_within(file, path) and is_taken(file):
                 self._file(file, to + file.removeprefix(path))
         if recipe.is_built(path):
             made = os.path.relpath(path, recipe.build_dir)
@@ -136,10 +140,12 @@ class _Installs:
             return
         relative = recipe.relative(path)
         present = sorted(f"{d}/{name}" for d, _, names in os.walk(path) for name in names)
-        chosen = [f for f in present if rules.allow(f, path) and f not in self._generated.made]
+        chosen = [f for f in present if is_taken(f) and f not in self._generated.made]
         files: Setting = [quoted(recipe.relative(file)) for file in chosen]
-        if rules.patterns and not any(f in self._generated.made for f in present):
-            patterns = (os.path.normpath(f"{relative}/**/{each}") for each in rules.patterns)
+        has_made = any(file in self._generated.made for file in present)
+        if all(rules.patterns for rules in calls) and not has_made:
+            written = unique(each for rules in calls for each in rules.patterns)
+            patterns = (os.path.normpath(f"{relative}/**/{each}") for each in written)
             files = f"glob({', '.join(map(quoted, patterns))})"
         elif chosen == present:
             files = [quoted(relative)]

@@ -217,6 +217,11 @@ class _Tests:
             if text and _INHERITED in text:
                 pieces = [in_quotes(speller.parts(each)) for each in text.split(_INHERITED)]
                 values[name] = '"' + f"{{getenv('{name}', '')}}".join(pieces) + '"'
+                unset = command_of(test, {}, unwrap=True).env.get(name) or ""
+                if unset != text.replace(_INHERITED, ""):  # An empty item of a path list means `.`.
+                    values[name] = (
+                        f'getenv("{name}", "") == "" ? {speller.text(unset)} : {values[name]}'
+                    )
             elif name and text is not None:
                 values[name] = speller.argument(text)
         draft.set("env", values)

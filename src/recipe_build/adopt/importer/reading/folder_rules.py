@@ -43,8 +43,9 @@ class FolderRules(NamedTuple):
         return True
 
 
-def folder_rules(model: CMakeModel, folder: str, to: str) -> FolderRules:
-    found = []
+def folder_rules(model: CMakeModel, folder: str, to: str) -> list[FolderRules]:
+    """Those of each call that installs it there."""
+    found, prefix = [], model.folder.cache.get("CMAKE_INSTALL_PREFIX", "/usr/local")
     for call in model.calls_of("install"):
         sections = call.sections(_KEYWORDS)
         given = dict(sections)
@@ -55,6 +56,9 @@ def folder_rules(model: CMakeModel, folder: str, to: str) -> FolderRules:
                 for (key, words), follower in zip(sections, followers, strict=True)
                 if key in ("PATTERN", "REGEX") and words
             ]
-            is_other = os.path.normpath("".join(given.get("DESTINATION", ())[:1])) not in to
+            start = os.path.join(prefix, *given.get("DESTINATION", ())[:1])
+            places = (os.path.normpath(f"{start}/{end}") for end in ("", os.path.basename(folder)))
+            is_other = os.path.normpath(f"{prefix}/{to}") not in places
             found.append((is_other, FolderRules(rules, "FILES_MATCHING" in given)))
-    return min(found, key=lambda each: each[0])[1] if found else FolderRules([], False)
+    fitting = [rules for is_other, rules in found if not is_other]
+    return fitting or [rules for _, rules in found] or [FolderRules([], False)]
