@@ -57,10 +57,13 @@ class Console:
         gutter = self.paint("  │ " if self.unicode else "  | ", "dim")
         return gutter + text.replace("\n", "\n" + gutter)
 
+    def print_or_raise(self, *lines: str) -> None:
+        self.stream.write(self.encodable("\n".join(lines) + "\n"))
+        self.stream.flush()
+
     def print(self, *lines: str) -> None:
         try:
-            self.stream.write(self.encodable("\n".join(lines) + "\n"))
-            self.stream.flush()
+            self.print_or_raise(*lines)
         except OSError:
             # The reader has gone. The tests must still be cleaned up, and the files written.
             with contextlib.suppress(OSError), open(os.devnull, "w") as nowhere:

@@ -53,10 +53,10 @@ class Lines:
 
     def build_step(self, line: str) -> None:
         if line:
-            self._console.print(line)
+            self.build_output(line)
 
     def build_output(self, line: str) -> None:
-        self._console.print(line)
+        self._console.print_or_raise(line)  # A build ends when its reader has gone, as Ninja does.
 
     def started(self, test: Test) -> None:
         pass
