@@ -93,6 +93,39 @@ def test_a_versioned_shared_library_has_its_soname_and_links(project):
     assert "no work to do" in project.run("build").stdout
 
 
+@pytest.mark.parametrize(
+    ("settings", "soname", "others"),
+    [
+        ('version = "2.5.1", soversion = "2.5"', "libtop.so.2.5", ["libtop.so.2.5.1"]),
+        ('version = "2.5.1", soversion = "2.5.1"', "libtop.so.2.5.1", []),
+        ('soversion = "7"', "libtop.so.7", []),
+    ],
+)
+def test_a_soversion_replaces_the_first_number(project, settings, soname, others):
+    project.write("main.c", PRINT)
+    project.write("top.c", "int top(void) { return 3; }")
+    for given in ('version = "2.5.1"', settings):
+        project.recipe(f"""
+            library top {{ sources = ["top.c"], linkage = "shared", {given} }}
+            executable app {{ sources = ["main.c"], uses = [top] }}
+        """)
+        project.run("build")
+    assert sorted(p.name for p in (project.build / "lib").iterdir()) == [
+        "libtop.so",
+        soname,
+        *others,
+    ]
+    needed = subprocess.check_output(["readelf", "-d", project.build / "bin/app"], text=True)
+    assert f"[{soname}]" in needed
+    assert project.output_of("app") == "3"
+
+
+def test_a_soversion_is_no_path(project):
+    project.write("top.c", "int top(void) { return 3; }")
+    project.recipe('library top { sources = ["top.c"], linkage = "shared", soversion = "1/x" }')
+    assert 'soversion looks like "1.2"' in project.run("build", status=2).stderr
+
+
 def test_equal_commands_compile_once(project):
     project.write("main.c", PRINT)
     project.write("top.c", "int top(void) { return N; }")

@@ -58,7 +58,10 @@ class Library(Compiled):
         A(t.one_of("static", "shared", "object", "module"), "How it is linked"),
     ] = "static"
     version: Annotated[
-        str | None, A(t.TEXT, "A shared library's version; the first number goes in its soname")
+        str | None, A(t.TEXT, "A shared library's version, which ends its file's name")
+    ] = None
+    soversion: Annotated[
+        str | None, A(t.TEXT, "What ends its soname", "the first number of `version`")
     ] = None
     whole_archive: Annotated[
         bool, A(t.BOOLEAN, "Its users link all of it, even what they don't refer to")

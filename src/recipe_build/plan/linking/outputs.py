@@ -14,6 +14,8 @@ from recipe_build.plan.model import OUTPUT, Action, Rule, Target
 from recipe_build.plan.planning import Planning
 from recipe_build.state import layout
 
+_VERSION = re.compile(r"[0-9][\w.+-]{0,40}")
+
 
 def claim_output(planning: Planning, target: Target) -> str:
     plan, spec = planning.plan, target.compiled
@@ -47,10 +49,10 @@ def _module_suffix(planning: Planning, target: Target) -> str:
 
 def _shared_names(library: specs.Library, stem: str) -> list[str]:
     """A shared library's real file, then the symlinks that lead to it."""
-    names = [f"{stem}.so"]
-    if version := library.version:
-        if not re.fullmatch(r"[0-9][\w.+-]{0,40}", version):
-            raise library.error('a library\'s version looks like "1.2.3"', "version")
-        versions = dict.fromkeys([version, version.partition(".")[0]])
-        names = [*(f"{stem}.so.{each}" for each in versions), *names]
-    return names
+    version, soversion = library.version or "", library.soversion or ""
+    if version and not _VERSION.fullmatch(version):
+        raise library.error('a library\'s version looks like "1.2.3"', "version")
+    if soversion and not _VERSION.fullmatch(soversion):
+        raise library.error('a library\'s soversion looks like "1.2"', "soversion")
+    endings = dict.fromkeys([version, soversion or version.partition(".")[0]])
+    return [*(f"{stem}.so.{each}" for each in endings if each), f"{stem}.so"]
