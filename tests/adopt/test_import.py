@@ -519,3 +519,32 @@ def test_a_script_that_starts_a_program_beside_it(cmake):
     """
     cmake.configure(text).imported()
     assert statuses(cmake) == {"script": "passed"}
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        "install(DIRECTORY ${CMAKE_BINARY_DIR}/mod/ DESTINATION include/units)",
+        "install(DIRECTORY ${CMAKE_BINARY_DIR}/mod/units DESTINATION include/units)",
+        "install(FILES ${CMAKE_BINARY_DIR}/mod/units/units.mod DESTINATION include/units/units)",
+    ],
+)
+def test_installed_names_are_kept(cmake, tmp_path, rule):
+    cmake.write("units.f90", "module units\ninteger, parameter :: two = 2\nend module")
+    text = """
+        set(CMAKE_Fortran_MODULE_DIRECTORY mod/units)
+        add_library(units SHARED units.f90)
+        set_target_properties(units PROPERTIES VERSION 1.2.3 SOVERSION 1.2)
+        install(TARGETS units)
+    """
+    assert "Not imported" not in cmake.configure(text + rule, languages="Fortran").imported()
+    cmake.run("import", "--check", cmake.cmake_build)
+    cmake.run("install", "--prefix", tmp_path / "ours")
+    cmake.call("--build", cmake.cmake_build)
+    cmake.call("--install", cmake.cmake_build, "--prefix", tmp_path / "theirs")
+    ours, theirs = (
+        sorted(str(file.relative_to(top)) for file in top.rglob("*"))
+        for top in (tmp_path / "ours", tmp_path / "theirs")
+    )
+    assert ours == theirs
+    assert {"include/units/units/units.mod", "lib/libunits.so.1.2"} <= set(ours)

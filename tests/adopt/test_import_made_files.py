@@ -223,3 +223,25 @@ def test_the_compilers_own_dialect_and_mpis_own_libraries(cmake):
     assert "uses = [mpi]" in recipe
     assert not any(name in recipe for name in ("open-rte", "open-pal", "hwloc"))
     cmake.run("build")
+
+
+@pytest.mark.parametrize("newline", ["\n", "\r\n"])
+def test_an_edited_copy_of_a_long_file_follows_its_original(cmake, newline):
+    def write_original(first):
+        padding = [f'int value_{n} = {n}; /* {{"$HOME"}} \\n */' for n in range(3000)]
+        main = 'int main(void) { return printf("%d %s", first, NAME) < 0; }'
+        lines = ["#include <stdio.h>", f"int first = {first};", *padding, main]
+        (cmake.root / "app.in.c").write_bytes(newline.join(lines).encode())
+
+    write_original(1)
+    text = """
+        file(READ app.in.c text)
+        string(REPLACE NAME [["double"]] text "${text}")
+        file(WRITE ${CMAKE_BINARY_DIR}/app.c "${text}")
+        add_executable(app ${CMAKE_BINARY_DIR}/app.c)
+    """
+    assert "value_5 " not in cmake.configure(text).imported()
+    cmake.run("import", "--check", cmake.cmake_build)
+    write_original(22)
+    cmake.run("build")
+    assert cmake.output_of("app") == "22 double"

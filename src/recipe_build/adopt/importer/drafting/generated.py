@@ -1,5 +1,6 @@
 """Carry over the files that CMake makes, each when something first asks for it."""
 
+import functools
 import os
 import re
 from collections.abc import Collection, Iterable, Sequence
@@ -178,6 +179,13 @@ class Generated:
             draft = self._declare("command", os.path.basename(name), {path: name})
             around = map(speller.text, text.split(text_or_empty(file), 1))
             texts.enclose(draft, recipe, [*around], file, name)
+        elif (edited := self._edited_piece(text)) and not os.access(path, os.X_OK):
+            draft = self._declare("command", os.path.basename(name), {path: name})
+            file, lines = edited
+            texts.apply_changes(draft, recipe, [*map(speller.text, lines)], file, name)
+            recipe.lose(
+                "how CMake edits its file: this makes the changes that it has now", draft.name
+            )
         elif os.path.isfile(path) and texts.can_be_printed(text):
             draft = self._declare("command", os.path.basename(name), {path: name})
             texts.print_text(draft, recipe, [*map(speller.text, text.splitlines())], name, path)
@@ -190,15 +198,22 @@ class Generated:
         self._finish(draft, speller)
         return Output(draft.name, name)
 
+    @functools.cached_property
+    def _pieces(self) -> dict[str, str]:
+        """The text of each file of the project that CMake read."""
+        own = (p for p in self.made.read if self._recipe.is_source(p) and p not in self.made)
+        return {path: text_or_empty(path) for path in own}
+
     def _largest_piece(self, text: str) -> str | None:
-        """A file of the project that CMake read, and that makes up most of a text."""
-        own = (
-            p for p in unique(self.made.read) if self._recipe.is_source(p) and p not in self.made
-        )
-        pieces = ((path, text_or_empty(path)) for path in own)
-        return next(
-            (p for p, piece in pieces if len(piece) * 2 > len(text) and piece in text), None
-        )
+        """One that makes up most of a text."""
+        pieces = self._pieces.items()
+        return next((p for p, it in pieces if len(it) * 2 > len(text) and it in text), None)
+
+    def _edited_piece(self, text: str) -> tuple[str, list[str]] | None:
+        """The one that the fewest changes turn into a text, with those."""
+        pieces = self._pieces.items()
+        found = [(path, lines) for path, it in pieces if (lines := texts.changes(it, text))]
+        return min(found, key=lambda each: len(each[1]), default=None)
 
     def _declare_command(self, command: CustomCommand) -> None:
         names = {path: self.include_names.get(path, []) for path in command.outputs}

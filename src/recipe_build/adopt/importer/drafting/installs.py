@@ -9,6 +9,7 @@ from recipe_build.adopt.importer.drafting.includes import is_code
 from recipe_build.adopt.importer.ordered_sets import unique
 from recipe_build.adopt.importer.reading.file_api import CMakeModel, Json, target_name
 from recipe_build.adopt.importer.reading.folder_rules import folder_rules
+from recipe_build.adopt.importer.reading.module_folders import module_folders
 from recipe_build.adopt.quoting import free_name, quoted
 from recipe_build.base.files import is_within
 
@@ -33,13 +34,14 @@ class _Installs:
         programs = (call for call in model.calls_of("install") if call.words[0] == "PROGRAMS")
         self._programs = {call.in_source(word) for call in programs for word in call.words}
         self._drafts: dict[tuple[str, str], Draft] = {}
+        self._module_folders = module_folders(model)
 
     def add(self, rule: Json) -> None:
         to = os.path.normpath(rule.get("destination", ".")).removeprefix(f"{self._prefix}/")
         if rule["type"] == "export":
             self._export(rule, to)
         elif os.path.isabs(to) or to.startswith(".."):
-            self._recipe.lose(f"installing to {to}, which is outside the prefix")
+            self._recipe.lose("installing there, which is outside the prefix", to)
         elif rule["type"] == "target":
             self._target(target_name(rule["targetId"]), to)
         elif rule["type"] in ("file", "directory", "fileSet"):
@@ -99,7 +101,8 @@ class _Installs:
                 return
         file = self._installed_file(path, name)
         if not file and name.endswith(".mod"):
-            return  # A library's Fortran modules are installed with it.
+            self._install_modules(os.path.dirname(path), to)
+            return
         if not file:
             recipe.lose(f"installing {name}, which CMake makes")
             return
@@ -135,8 +138,13 @@ class _Installs:
             if is_within(file, path) and is_taken(file):
                 self._file(file, to + file.removeprefix(path))
         if recipe.is_built(path):
-            made = os.path.relpath(path, recipe.build_dir)
-            recipe.lose(f"installing the folder {made}, which CMake makes, but for its headers")
+            inside = (each for each in self._module_folders.values() if is_within(each, path))
+            with_modules = [each for each in unique(inside) if is_taken(f"{each}/any.mod")]
+            for folder in with_modules:
+                self._install_modules(folder, to + folder.removeprefix(path))
+            if not with_modules:
+                made = os.path.relpath(path, recipe.build_dir)
+                recipe.lose(f"installing the folder {made}, which CMake makes, but for its headers")
             return
         relative = recipe.relative(path)
         present = sorted(f"{d}/{name}" for d, _, names in os.walk(path) for name in names)
@@ -152,6 +160,12 @@ class _Installs:
         if files:
             draft = self._draft("install", f"{to} {path}", relative)
             draft.settings |= {"files": files, "from": quoted(relative), "to": quoted(to)}
+
+    def _install_modules(self, folder: str, to: str) -> None:
+        """They are installed with their library, which only has to say where."""
+        for name, own in self._module_folders.items():
+            if own == folder and name in self._recipe.targets and to != "include":
+                self._recipe.targets[name].settings.setdefault("module_dir", quoted(to or "."))
 
     def _extend(self, to: str, file: str) -> None:
         draft = self._draft("install", to, to)

@@ -211,10 +211,13 @@ class _Targets:
         version = given.get("VERSION") or given.get("SOVERSION", "")
         if draft.settings.get("linkage") == '"shared"' and version[:1].isdigit():
             draft.set("version", quoted(version))
-            if given.get("SOVERSION", version) != version.partition(".")[0]:
+            soversion = given.get("SOVERSION") or version
+            if not soversion[0].isdigit():
                 self._recipe.lose(
-                    "its soname, which has just the version's first number", draft.name
+                    "its soname, whose version doesn't start with a digit", draft.name
                 )
+            elif soversion != version.partition(".")[0]:
+                draft.set("soversion", quoted(soversion))
         if "cuda" in draft.languages and is_true(given.get("CUDA_SEPARABLE_COMPILATION", "")):
             draft.set("separable", "true")
         if is_true(given.get("EXCLUDE_FROM_ALL", "")):

@@ -1,5 +1,6 @@
 """Declare what writes a file that CMake filled in or wrote while it was configuring."""
 
+import difflib
 import os
 import re
 
@@ -10,6 +11,8 @@ from recipe_build.adopt.importer.reading.templates import Filling
 from recipe_build.adopt.quoting import literal, quoted
 
 _LONGEST_TEXT = 60_000  # A command line must hold it.
+_LINE = re.compile(r".*\n|.+")
+_PATCH = r'tr -d "\r" < "$1" > "$0" && shift && printf "%s\n" "$@" | patch -sf --fuzz=0 "$0"'
 
 
 def fill_in(
@@ -58,6 +61,28 @@ def enclose(draft: Draft, recipe: RecipeDraft, around: list[str], file: str, out
     words = [before, f"path({recipe.file(file)})", after]
     draft.set("run", [need_program(recipe, "sh"), '"-c"', script, '"sh"', *words])
     draft.settings |= {"outputs": [quoted(output)], "capture": "true"}
+
+
+def changes(original: str, text: str) -> list[str] | None:
+    """The lines of a patch from one to the other, if that is much shorter than the text."""
+    before, after = _LINE.findall(original), _LINE.findall(text)
+    if len(set(after) - set(before)) * 2 > len(set(after)):  # Spares a slow comparison.
+        return None
+    patch = "".join(
+        line if line.endswith("\n") else f"{line}\n\\ No newline at end of file\n"
+        for line in difflib.unified_diff(before, after, "before", "after", n=1)
+    )
+    is_short = patch and len(patch) * 2 < len(text) and can_be_printed(patch)
+    return patch.split("\n")[:-1] if is_short else None
+
+
+def apply_changes(
+    draft: Draft, recipe: RecipeDraft, lines: list[str], file: str, output: str
+) -> None:
+    """Write a file of the project with a patch applied, which fails once it no longer fits."""
+    words = ['"-c"', literal(_PATCH), quoted(output), f"path({recipe.file(file)})", *lines]
+    draft.set("run", [need_program(recipe, "sh"), *words])
+    draft.set("outputs", [quoted(output)])
 
 
 def _captures(

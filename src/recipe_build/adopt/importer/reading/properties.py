@@ -5,7 +5,12 @@ from recipe_build.adopt.importer.reading.file_api import CMakeModel
 from recipe_build.adopt.importer.reading.trace import Call
 from recipe_build.base.files import is_within
 
-_FROM_VARIABLES = ("CUDA_SEPARABLE_COMPILATION", "Fortran_FORMAT", "Fortran_PREPROCESS")
+_FROM_VARIABLES = (
+    "CUDA_SEPARABLE_COMPILATION",
+    "Fortran_FORMAT",
+    "Fortran_MODULE_DIRECTORY",
+    "Fortran_PREPROCESS",
+)
 
 
 class Properties:

@@ -14,7 +14,9 @@ _COMMANDS = re.compile(
     r"|execute_process|option|project|fetchcontent_declare|externalproject_add"
     r"|set_(target_properties|source_files_properties|property)"
 )
-_VARIABLES = re.compile(r"CMAKE_(CUDA_SEPARABLE_COMPILATION|Fortran_\w*(FORMAT|PREPROCESS)\w*)")
+_VARIABLES = re.compile(
+    r"CMAKE_(CUDA_SEPARABLE_COMPILATION|Fortran_\w*(FORMAT|PREPROCESS|MODULE_DIRECTORY)\w*)"
+)
 _SWITCH = re.compile(r"ON|OFF|TRUE|FALSE|YES|NO|0|1", re.IGNORECASE)
 _CODE = re.compile(r"; | [^;/]*;$")
 _ALWAYS = re.compile(r"\$<(BUILD_INTERFACE|BUILD_LOCAL_INTERFACE|LINK_ONLY):")
