@@ -548,3 +548,80 @@ def test_installed_names_are_kept(cmake, tmp_path, rule):
     )
     assert ours == theirs
     assert {"include/units/units/units.mod", "lib/libunits.so.1.2"} <= set(ours)
+
+
+def test_modules_that_are_read_through_a_shared_folder(cmake):
+    module = "module {0}\n{1}\ninteger :: in_{0} = {2}\nend module"
+    cmake.write("kinds.f90", module.format("kinds", "", 1))
+    cmake.write("hidden.f90", module.format("hidden", "", 2))
+    cmake.write("core.f90", module.format("core", "use kinds\nuse hidden", 3))
+    cmake.write("helper.f90", module.format("helper", "use core", 4))
+    cmake.write("app.f90", """
+        use kinds
+        use hidden
+        use helper
+        print "(4i1)", in_kinds, in_hidden, in_core, in_helper
+        end
+    """)  # fmt: skip
+    text = """
+        set(CMAKE_Fortran_MODULE_DIRECTORY ${CMAKE_BINARY_DIR}/modules)
+        add_library(kinds OBJECT kinds.f90)
+        add_library(hidden hidden.f90)
+        add_library(core core.f90 $<TARGET_OBJECTS:kinds>)
+        target_link_libraries(core PRIVATE hidden)
+        add_library(helper OBJECT helper.f90)
+        add_dependencies(helper core)
+        add_executable(app app.f90)
+        target_link_libraries(app core helper)
+    """
+    cmake.configure(text, languages="Fortran").imported()
+    cmake.run("build")
+    assert cmake.output_of("app").strip() == "1234"
+    cmake.run("import", "--check", cmake.cmake_build)
+
+
+def test_a_package_from_a_find_module_of_the_project(cmake):
+    cmake.write("cmake/FindFourier.cmake", """
+        find_library(Fourier_LIBRARY fftw3 REQUIRED)
+        add_library(Fourier::Fourier INTERFACE IMPORTED)
+        set_property(TARGET Fourier::Fourier PROPERTY INTERFACE_LINK_LIBRARIES ${Fourier_LIBRARY})
+    """)  # fmt: skip
+    cmake.write("core.c", "#include <fftw3.h>\nint core(void) { return !fftw_alloc_real(1); }")
+    cmake.write("app.c", "int core(void);\nint main(void) { return core(); }")
+    text = """
+        list(APPEND CMAKE_MODULE_PATH ${CMAKE_SOURCE_DIR}/cmake)
+        find_package(Fourier)
+        add_library(core core.c)
+        target_link_libraries(core PRIVATE Fourier::Fourier)
+        add_executable(app app.c)
+        target_link_libraries(app core)
+        add_test(NAME app COMMAND app)
+    """
+    assert 'libs = ["fftw3"]' in cmake.configure(text).imported()
+    assert "1 passed" in cmake.run("test").stdout
+    cmake.run("import", "--check", cmake.cmake_build)
+
+
+def test_installs_into_the_prefix_itself_and_of_targets_that_are_not_built(cmake):
+    cmake.write("main.c", "int main(void) { return 0; }")
+    cmake.write("tools/CMakeLists.txt", "add_executable(tool ../main.c)\ninstall(TARGETS tool)")
+    text = """
+        add_executable(extra EXCLUDE_FROM_ALL main.c)
+        install(TARGETS extra OPTIONAL)
+        add_subdirectory(tools EXCLUDE_FROM_ALL)
+        install(FILES main.c DESTINATION ${CMAKE_INSTALL_PREFIX})
+    """
+    recipe = cmake.configure(text).imported()
+    assert 'files = ["main.c"], to = "."' in recipe
+    assert "install = true" not in recipe
+    cmake.run("import", "--check", cmake.cmake_build)
+
+
+def test_a_library_that_another_loads_anyway_is_no_difference(cmake):
+    cmake.write("app.c", "int main(void) { return 0; }")
+    text = "add_executable(app app.c)\ntarget_link_libraries(app lapack blas z)"
+    cmake.configure(text)
+    cmake.recipe('executable app { sources = ["app.c"], libs = ["lapack"] }')
+    said = cmake.run("import", "--check", cmake.cmake_build, "--profile", "debug", status=1).stdout
+    assert "only CMake links the library z" in said
+    assert "blas" not in said

@@ -245,3 +245,23 @@ def test_an_edited_copy_of_a_long_file_follows_its_original(cmake, newline):
     write_original(22)
     cmake.run("build")
     assert cmake.output_of("app") == "22 double"
+
+
+def test_a_generated_header_that_only_a_macro_names(cmake):
+    cmake.write("settings.h.in", "#define LEVEL @LEVEL@")
+    cmake.write("src/app.c", """
+        #include <stdio.h>
+        #include SETTINGS
+        int main(void) { return printf("%d", LEVEL) < 0; }
+    """)  # fmt: skip
+    text = """
+        set(LEVEL 3)
+        configure_file(settings.h.in made/settings.h)
+        add_executable(app src/app.c)
+        target_compile_definitions(app PRIVATE SETTINGS="${CMAKE_BINARY_DIR}/made/settings.h")
+    """
+    cmake.configure(text).imported()
+    cmake.run("import", "--check", cmake.cmake_build)
+    shutil.rmtree(cmake.cmake_build)
+    cmake.run("build")
+    assert cmake.output_of("app") == "3"

@@ -1,9 +1,15 @@
 """Compare what each program and shared library links, and with which flags."""
 
+import contextlib
+import functools
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
+
+from elftools.common.exceptions import ELFError
+from elftools.elf.dynamic import DynamicSection
+from elftools.elf.elffile import ELFFile
 
 from recipe_build.adopt.comparison.comparing.compile_lines import options_of
 from recipe_build.adopt.comparison.comparing.files import Files
@@ -91,7 +97,7 @@ class Links:
             if file and own_file and file != own_file and not self._files.ours.is_built(own_file):
                 if not self._files.same(file, own_file):
                     yield contrast(f"the library {name}", file, own_file)
-            elif name not in own.outside and name not in self._implied(ours):
+            elif name not in {*own.outside, *self._implied(ours), *_loaded_by(own)}:
                 has_mpi = not self._of_mpi.outside.keys().isdisjoint(own.outside)
                 if not (has_mpi and name in self._of_mpi.outside):
                     yield f"only CMake links the library {name}"
@@ -193,6 +199,19 @@ def _library_file(
     files = [name[1:]] if name.startswith(":") else [f"lib{name}.so", f"lib{name}.a"]
     paths = (real_file(start, f"{folder}/{file}") for folder in folders for file in files)
     return next(filter(build.has, paths), None)
+
+
+def _loaded_by(line: LinkLine) -> set[str]:
+    """What its shared libraries bring is loaded in any case, and Find modules often list it."""
+    return {_name(each) for file in line.outside.values() if file for each in _needed(file)}
+
+
+@functools.cache
+def _needed(library: str) -> list[str]:
+    with contextlib.suppress(OSError, ELFError), open(library, "rb") as file:
+        sections = (s for s in ELFFile(file).iter_sections() if isinstance(s, DynamicSection))
+        return [tag.needed for section in sections for tag in section.iter_tags("DT_NEEDED")]
+    return []
 
 
 def _name(library: str) -> str:

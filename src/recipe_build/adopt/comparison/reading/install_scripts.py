@@ -66,15 +66,20 @@ class InstallScripts:
         for path in (path for path in paths if path not in patterns):
             source = real_file("/", path)
             destination = f"{to}/{after('RENAME') or os.path.basename(path)}"
+            if "OPTIONAL" in words and not self._is_there_after_a_build(source):
+                continue
             if after("TYPE") != "DIRECTORY":
-                if "OPTIONAL" not in words or self._build.has(source):
-                    self._add(destination, Installed(source, after("TYPE") == "PROGRAM"))
+                self._add(destination, Installed(source, after("TYPE") == "PROGRAM"))
                 continue
             found = list(_contents(source, words))
             for file in found:
                 self._add(f"{destination}/{os.path.relpath(file, source)}", Installed(file))
             if self._build.is_built(source) and not found:
                 self._add(destination, Installed(source, is_unknown_folder=True))
+
+    def _is_there_after_a_build(self, path: str) -> bool:
+        binary = self._build.binary_at.get(path)
+        return binary.by_default if binary else self._build.has(path)
 
     def _add(self, destination: str, installed: Installed) -> None:
         path = os.path.normpath(destination)

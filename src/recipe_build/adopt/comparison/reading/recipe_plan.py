@@ -139,7 +139,8 @@ class RecipeBuild:
         installed = self.build.installed
         for tree in plan.trees:
             for destination, source in self._contents(tree):
-                installed[destination] = Installed(self._path(source))
+                if tree.only is None or destination not in installed:
+                    installed[destination] = Installed(self._path(source))
         for destination, entry in plan.entries.items():
             linked = entry.link and installed.get(f"{os.path.dirname(destination)}/{entry.link}")
             installed[destination] = linked or Installed(entry.source and self._path(entry.source))

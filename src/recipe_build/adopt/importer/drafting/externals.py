@@ -56,6 +56,8 @@ class Externals:
         self._recipe = recipe
         self._cache = model.folder.cache
         self._calls = [call for call in model.calls if call.in_project]
+        # A recipe's search wouldn't run the project's own Find modules, so their results are used.
+        self._found_by_project = {c.words[0] for c in self._calls if c.command == "add_library"}
         self._mpi_parts = {
             word
             for key, value in self._cache.items()
@@ -155,6 +157,8 @@ class Externals:
         for name, row in _KNOWN.items():
             if re.fullmatch(row.imported, target):
                 return self.known(name)
+        if target in self._found_by_project:
+            return None
         space, _, part = target.partition("::")
         for call in self._calls:
             first, *words = call.words

@@ -9,7 +9,8 @@ from recipe_build.adopt.importer.drafting.includes import is_code
 from recipe_build.adopt.importer.ordered_sets import unique
 from recipe_build.adopt.importer.reading.file_api import CMakeModel, Json, target_name
 from recipe_build.adopt.importer.reading.folder_rules import folder_rules
-from recipe_build.adopt.importer.reading.module_folders import module_folders
+from recipe_build.adopt.importer.reading.fortran_modules import module_folders
+from recipe_build.adopt.importer.reading.properties import Properties
 from recipe_build.adopt.quoting import free_name, quoted
 from recipe_build.base.files import is_within
 
@@ -18,9 +19,9 @@ _OF_A_PACKAGE = re.compile(r".*([Cc]onfig|[Vv]ersion)\.cmake")
 
 
 def add_installs(model: CMakeModel, recipe: RecipeDraft, generated: Generated) -> None:
-    installs = _Installs(model, recipe, generated)
+    installs, properties = _Installs(model, recipe, generated), Properties(model)
     for rule in sorted(model.installers, key=lambda rule: rule["type"] != "export"):
-        if not rule.get("isExcludeFromAll"):
+        if not (rule.get("isExcludeFromAll") or properties.is_excluded(rule["folder"])):
             installs.add(rule)
 
 
@@ -37,13 +38,16 @@ class _Installs:
         self._module_folders = module_folders(model)
 
     def add(self, rule: Json) -> None:
-        to = os.path.normpath(rule.get("destination", ".")).removeprefix(f"{self._prefix}/")
+        to = os.path.normpath(rule.get("destination", "."))
+        to = os.path.relpath(to, self._prefix) if is_within(to, self._prefix) else to
         if rule["type"] == "export":
             self._export(rule, to)
         elif os.path.isabs(to) or to.startswith(".."):
             self._recipe.lose("installing there, which is outside the prefix", to)
         elif rule["type"] == "target":
-            self._target(target_name(rule["targetId"]), to)
+            name = target_name(rule["targetId"])
+            if not (rule.get("isOptional") and self._is_built_on_request(name)):
+                self._target(name, to)
         elif rule["type"] in ("file", "directory", "fileSet"):
             for entry in rule.get("paths", ()):
                 if isinstance(entry, str):
@@ -77,6 +81,10 @@ class _Installs:
                 if space[-1:].isalnum():
                     self._recipe.lose(f"its users' names: {space}TARGET is now {space}::TARGET")
                 draft.set("namespace", quoted(space))
+
+    def _is_built_on_request(self, name: str) -> bool:
+        draft = self._recipe.targets.get(name)
+        return bool(draft and draft.settings.get("by_default") == "false")
 
     def _target(self, name: str, to: str) -> None:
         if name not in self._recipe.targets:

@@ -17,6 +17,7 @@ from recipe_build.adopt.importer.reading.compile_groups import (
 )
 from recipe_build.adopt.importer.reading.enclosed import enclosed_runs, is_positional, takes_whole
 from recipe_build.adopt.importer.reading.file_api import CMakeModel, target_name
+from recipe_build.adopt.importer.reading.fortran_modules import module_contents
 from recipe_build.adopt.importer.reading.trace import is_conditional, possible_values
 from recipe_build.adopt.quoting import quoted
 from recipe_build.base.walks import reachable
@@ -53,6 +54,7 @@ class Links:
         self.bare_objects: dict[str, list[str]] = {}  # Taken in without what they use.
         for name in self.names:
             self._add_unstated_targets(name)
+        self._add_module_providers()
         for name in sorted(self.names, key=lambda name: len(self.reached(name))):
             self._add_link_line(name)
         self._consumers: dict[str, list[str]] = {}
@@ -233,6 +235,34 @@ class Links:
         for library in filter(None, (self._target_of(word, name) for word in self._lines[name])):
             if library not in self.reached(name):
                 self._add(name, _Need("target", library))
+
+    def _add_module_providers(self) -> None:
+        """With CMake, a Fortran module can be read from a library that isn't used, or privately."""
+        contents = {name: module_contents(self._model, name) for name in self.names}
+        providers: dict[str, list[str]] = {}
+        for name in filter(self.is_library, self.names):
+            for module in contents[name].provides:
+                providers.setdefault(module, []).append(name)
+        for name in self.names:
+            for module in without(unique(contents[name].requires), contents[name].provides):
+                having, earlier = providers.get(module, []), self._dependencies(name)
+                if having and set(having).isdisjoint(self.visible(name)):
+                    candidates = [n for n in [*self.reached(name), *earlier] if n in having]
+                    for provider in candidates[:1]:
+                        self._show(provider, name)
+
+    def _show(self, provider: str, user: str) -> None:
+        """Objects that a library below has taken in mustn't be linked a second time."""
+        if self._type(provider) != "OBJECT_LIBRARY" or provider not in self.reached(user):
+            self.bare_objects[user] = without(self.bare_objects.get(user, ()), [provider])
+            self._add(user, _Need("target", provider))
+            return
+        for holder in self.reached(user):
+            if _Need("target", provider) in self._needs[holder]:
+                self._add(holder, _Need("target", provider), public=True)
+                if holder not in self.visible(user):
+                    self._show(holder, user)
+                return
 
     def _would_link_more(self, name: str, objects: str) -> bool:
         """`uses` also brings a language's runtime, so it stays where that may be needed."""

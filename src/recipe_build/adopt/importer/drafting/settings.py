@@ -4,6 +4,7 @@ import os
 
 from recipe_build.adopt.importer.draft import Draft, RecipeDraft, named
 from recipe_build.adopt.importer.drafting.generated import Generated
+from recipe_build.adopt.importer.drafting.includes import is_code
 from recipe_build.adopt.importer.drafting.links import Links
 from recipe_build.adopt.importer.ordered_sets import unique
 from recipe_build.adopt.importer.reading.compile_groups import PAIR
@@ -39,7 +40,9 @@ class SettingsWriter:
         draft.set(f"{block}includes", [recipe.file(folder) for folder in lists["includes"]])
         # A define can't hold a built file, but a flag can.
         programs = {define: self._built_files_in(define) for define in lists["defines"]}
-        plain = [define for define, named_there in programs.items() if not named_there]
+        plain = [
+            d for d, named_there in programs.items() if not (named_there or self._names_code(d))
+        ]
         draft.set(f"{block}defines", [*map(self._for_defines.text, plain)])
         flags = {key: items for key, items in (lists | needs).items() if key.endswith("flags")}
         key = "fortran_flags" if "fortran" in self._target.languages else "flags"
@@ -51,6 +54,11 @@ class SettingsWriter:
         used = [*lists.get("generators", ()), *(run if draft is self._target else ())]
         draft.set(f"{block}uses", unique([*needs.get("uses", []), *map(named, used)]))
         draft.set(f"{block}libs", needs.get("libs"))
+
+    def _names_code(self, define: str) -> bool:
+        """Whether it holds the path of a generated header, for an `#include` of the macro."""
+        path = define.partition("=")[2].strip('"<>')
+        return is_code(path) and os.path.normpath(path) in self._generated.made
 
     def _built_files_in(self, define: str) -> list[str]:
         """The targets whose files it names, unless one of them needs this target to be built."""

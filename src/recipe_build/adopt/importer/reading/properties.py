@@ -25,6 +25,10 @@ class Properties:
     def of(self, target: str) -> dict[str, str]:
         return self._given.get(target, {})
 
+    def is_excluded(self, folder: str) -> bool:
+        """Whether it was added with EXCLUDE_FROM_ALL, or is below one that was."""
+        return any(is_within(folder, each) for each in self._excluded)
+
     def fortran_flags(self, target: str, source: str) -> list[str]:
         """For its source form and preprocessing, as CMake spells them for the compiler in use."""
         given = self.of(target) | self._given.get(source, {})
@@ -42,8 +46,7 @@ class Properties:
             self._excluded.append(call.in_source(first))
         elif call.command in ("add_library", "add_executable"):
             given = {key: self._variable(f"CMAKE_{key}", call) for key in _FROM_VARIABLES}
-            inherited = any(is_within(call.source_dir, folder) for folder in self._excluded)
-            if inherited or "EXCLUDE_FROM_ALL" in rest:
+            if self.is_excluded(call.source_dir) or "EXCLUDE_FROM_ALL" in rest:
                 given["EXCLUDE_FROM_ALL"] = "ON"
             self._given[first] = given
         elif call.command.endswith("_properties") and "PROPERTIES" in call.arguments:
