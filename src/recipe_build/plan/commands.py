@@ -83,12 +83,12 @@ def _run(planning: Planning, command: specs.Command) -> tuple[list[str], list[st
     loads = any(layout.is_built(file) and SHARED_LIBRARY.search(file) for file in inputs)
     if loads and _LIBRARY_PATH in values:
         values[_LIBRARY_PATH] = f"{own}:{values[_LIBRARY_PATH]}"
-    if values or unset:
-        variables = [f"{name}={text}" for name, text in values.items()]
+    variables = [f"{name}={text}" for name, text in values.items()]
+    if loads and _LIBRARY_PATH not in (*values, *unset):
+        variables.append(Shell(f'{_LIBRARY_PATH}="${{{_LIBRARY_PATH}:+{own}:${_LIBRARY_PATH}}}"'))
+    if variables or unset:
         # `env` would take a program with `=` in its path for one more variable.
         words = ["env", *unset, "--", *variables, *["nice", "-n", "0"] * ("=" in words[0]), *words]
-    if loads:
-        words = [Shell(f'{_LIBRARY_PATH}="${{{_LIBRARY_PATH}:+{own}:${_LIBRARY_PATH}}}"'), *words]
     return words, list(dict.fromkeys(inputs))
 
 
