@@ -177,3 +177,21 @@ def test_a_script_that_starts_the_ranks(cmake):
         ",", ""
     )
     assert cmake.results()["driven"]["status"] == "passed"
+
+
+def test_the_few_tests_that_share_a_folder_keep_their_order(cmake):
+    text = """
+        function(case name folder line)
+          file(MAKE_DIRECTORY ${CMAKE_BINARY_DIR}/run/${folder})
+          add_test(NAME ${name} COMMAND sh -c ${line}
+            WORKING_DIRECTORY ${CMAKE_BINARY_DIR}/run/${folder})
+        endfunction()
+        case(write io "sleep 0.3 && echo 1 > field")
+        case(read io "cat field")
+        foreach(name a b c)
+          case(${name} ${name} "! ls field")
+        endforeach()
+    """
+    assert cmake.configure(text).imported().count("after = ") == 1
+    assert "5 passed" in cmake.run("test").stdout
+    cmake.run("import", "--check", cmake.cmake_build)

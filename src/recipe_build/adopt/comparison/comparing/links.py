@@ -210,7 +210,8 @@ def _loaded_by(line: LinkLine) -> set[str]:
 def _needed(library: str) -> list[str]:
     with contextlib.suppress(OSError, ELFError), open(library, "rb") as file:
         sections = (s for s in ELFFile(file).iter_sections() if isinstance(s, DynamicSection))
-        return [tag.needed for section in sections for tag in section.iter_tags("DT_NEEDED")]
+        tags = (tag for section in sections for tag in section.iter_tags("DT_NEEDED"))
+        return [tag.needed for tag in tags]  # type: ignore[attr-defined]
     return []
 
 

@@ -14,6 +14,7 @@ from recipe_build.adopt.importer.drafting.dependencies import Dependencies
 from recipe_build.adopt.importer.drafting.generated import Generated
 from recipe_build.adopt.importer.drafting.paths import File, Local, Speller, in_quotes
 from recipe_build.adopt.importer.drafting.programs import drives_cmake, need_program
+from recipe_build.adopt.importer.drafting.unstated_order import with_unstated_order
 from recipe_build.adopt.importer.drafting.verdicts import add_verdict
 from recipe_build.adopt.importer.drafting.working_folders import WorkingFolders
 from recipe_build.adopt.importer.ordered_sets import unique, without
@@ -47,7 +48,7 @@ def add_tests(
         for test in (test for test in tests if dependencies.holds(test.folder)):
             recipe.lose("a dependency's own test", test.name)
         own = [test for test in tests if not dependencies.holds(test.folder)]
-        _Tests(model, recipe, generated, own).add()
+        _Tests(model, recipe, generated, with_unstated_order(own, recipe)).add()
 
 
 def _as_cmake_spells_it(test: ListedTest, build_dir: str) -> ListedTest:
