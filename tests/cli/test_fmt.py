@@ -1,6 +1,7 @@
 """`recipe fmt`, on files as people have them."""
 
 import codecs
+import os
 import subprocess
 
 from support import REPOSITORY, tool
@@ -74,7 +75,9 @@ def test_the_bom_line_endings_mode_and_symbolic_link_are_kept(project):
 def test_a_failed_write_loses_nothing(project):
     path = project.write("a.recipe", UNTIDY * 500)
     command = ["prlimit", "--fsize=1000", *project.command("fmt", path)]
-    done = subprocess.run(command, capture_output=True, text=True)
+    # Python would keep a cut-off bytecode file, and so break every later `fmt`.
+    env = os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    done = subprocess.run(command, capture_output=True, text=True, env=env)
     assert (done.returncode, "cannot write" in done.stderr) == (2, True), done.stderr
     assert path.read_text() == UNTIDY * 500
     assert list(project.root.iterdir()) == [path]

@@ -9,7 +9,6 @@ from recipe_build.editor.file.recovery import parse_tolerantly
 from recipe_build.editor.file.store import Store
 from recipe_build.editor.project.analysis import Analysis, Entry
 from recipe_build.editor.project.projects import Projects
-from recipe_build.model.values import text_of
 from recipe_build.syntax.parser import parse
 from support import REPOSITORY
 
@@ -45,10 +44,10 @@ def test_recovery_starts_with_the_parsers_own_error(edits):
 
 
 def described(analysis):
-    declared = [d for named in analysis.project.declared.values() for d in named.values()]
+    libraries = analysis.project.targets.values()
     return (
         list(map(str, analysis.diagnostics)),
-        [(d.kind, d.name, str(d.span), text_of(d.attributes)) for d in declared],
+        [(it.name, str(it.origin.span), it.cxx_std, [*map(str, it.sources)]) for it in libraries],
     )
 
 

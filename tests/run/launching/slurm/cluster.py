@@ -51,6 +51,8 @@ NodeName=n2 Name=gpu File=/dev/full
 """
 # The nodes share /dev/shm, and have only loopback.
 OPEN_MPI = {"OMPI_MCA_pml": "ob1", "OMPI_MCA_btl": "self,tcp", "OMPI_MCA_btl_tcp_if_include": "lo"}
+# With PMIx's store in shared memory, a rare job on this cluster crashes or hangs.
+OPEN_MPI["PMIX_MCA_gds"] = "hash"
 # The shell reaps orphans while it waits, and ends when the test's process does.
 FIRST_PROCESS = "ip link set lo up && ip address add 127.0.0.2/8 dev lo && echo up && cat"
 
