@@ -44,10 +44,10 @@ def test_recovery_starts_with_the_parsers_own_error(edits):
 
 
 def described(analysis):
-    libraries = analysis.project.targets.values()
+    targets = analysis.project.targets.values()
     return (
         list(map(str, analysis.diagnostics)),
-        [(it.name, str(it.origin.span), it.cxx_std, [*map(str, it.sources)]) for it in libraries],
+        [(t.name, str(t.origin.span), t.compile.cxx_std, [*map(str, t.sources)]) for t in targets],
     )
 
 

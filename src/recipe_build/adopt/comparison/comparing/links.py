@@ -97,7 +97,7 @@ class Links:
             if file and own_file and file != own_file and not self._files.ours.is_built(own_file):
                 if not self._files.same(file, own_file):
                     yield contrast(f"the library {name}", file, own_file)
-            elif name not in {*own.outside, *self._implied(ours), *_loaded_by(own)}:
+            elif name not in {*own.outside, *self._implied(ours), *self._loaded_by(own)}:
                 has_mpi = not self._of_mpi.outside.keys().isdisjoint(own.outside)
                 if not (has_mpi and name in self._of_mpi.outside):
                     yield f"only CMake links the library {name}"
@@ -112,6 +112,11 @@ class Links:
             for n in each.outside
         }
         yield from (f"only the recipe links the library {n}" for n in own.outside if n not in had)
+
+    def _loaded_by(self, line: LinkLine) -> set[str]:
+        """Find modules often list what a shared library brings in any case. That of MPI doesn't."""
+        files = (file for name, file in line.outside.items() if name not in self._of_mpi.outside)
+        return {_name(each) for file in files if file for each in _needed(file)}
 
     def _implied(self, binary: Binary) -> set[str]:
         """What its linker adds, and what the compilers of its objects need."""
@@ -199,11 +204,6 @@ def _library_file(
     files = [name[1:]] if name.startswith(":") else [f"lib{name}.so", f"lib{name}.a"]
     paths = (real_file(start, f"{folder}/{file}") for folder in folders for file in files)
     return next(filter(build.has, paths), None)
-
-
-def _loaded_by(line: LinkLine) -> set[str]:
-    """What its shared libraries bring is loaded in any case, and Find modules often list it."""
-    return {_name(each) for file in line.outside.values() if file for each in _needed(file)}
 
 
 @functools.cache
