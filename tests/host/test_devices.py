@@ -2,15 +2,19 @@
 
 import os
 import shutil
+import signal
+import subprocess
 
+import psutil
 import pytest
+from run.harness import wait_until
 
 from recipe_build.base.diagnostics import RecipeError
 from recipe_build.base.inputs import Inputs
 from recipe_build.host.devices import architectures, find_device
 from recipe_build.host.machine import Machine
 from recipe_build.host.model import CompileSettings, DeviceRequest, Missing
-from support import tool
+from support import MAIN, tool
 
 
 def machine(**env):
@@ -135,3 +139,21 @@ def test_a_runtime_that_does_not_compile_is_missing_with_the_cause(tmp_path, kin
     missing = find_device(machine(CPPFLAGS=f"-I{tmp_path}"), DeviceRequest(kind, kind))
     assert "broken header" in "\n".join(missing.tried)
     assert "install" in missing.help
+
+
+def test_gpu_compilers_are_asked_at_once_and_ctrl_c_ends_them(project, tmp_path):
+    for name in ("nvcc", "hipcc"):
+        path = on_path(tmp_path, name, f"echo $$ > {tmp_path}/{name}.pid; exec sleep 100")
+    project.write("main.c", MAIN)
+    project.recipe("""
+        device cuda
+        device hip
+        executable a { sources = ["main.c"], uses = [cuda] }
+        executable b { sources = ["main.c"], uses = [hip] }
+    """)
+    env = os.environ | {"PATH": path}
+    with subprocess.Popen(project.command("generate"), cwd=project.root, env=env) as process:
+        wait_until(lambda: sum(f.stat().st_size > 0 for f in tmp_path.glob("*.pid")) == 2)
+        process.send_signal(signal.SIGINT)
+        assert process.wait(50) == 130
+    assert not any(psutil.pid_exists(int(file.read_text())) for file in tmp_path.glob("*.pid"))

@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import threading
 import time
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -32,8 +33,12 @@ def run_program(
     env: Mapping[str, str] | None = None,
     cwd: str | None = None,
     timeout: float | None = None,
+    interrupted: threading.Event | None = None,
 ) -> Completed:
-    """With a `timeout` it gets a session of its own, so that its children end with it."""
+    """With a `timeout` it gets a session of its own, so that its children end with it.
+
+    `interrupted` stands for Ctrl-C, which only the main thread gets.
+    """
     try:
         process = subprocess.Popen(
             command,
@@ -51,7 +56,9 @@ def run_program(
     with process:
         try:
             stdout, stderr = (
-                process.communicate(stdin, timeout) if stdin else _read(process, timeout)
+                process.communicate(stdin, timeout)
+                if stdin
+                else _read(process, timeout, interrupted)
             )
         except BaseException as error:
             (os.kill if timeout is None else os.killpg)(process.pid, signal.SIGKILL)
@@ -61,7 +68,9 @@ def run_program(
     return Completed(process.returncode, stdout, stderr)
 
 
-def _read(process: "subprocess.Popen[str]", timeout: float | None) -> tuple[str, str]:
+def _read(
+    process: "subprocess.Popen[str]", timeout: float | None, interrupted: threading.Event | None
+) -> tuple[str, str]:
     """Like `communicate`, but one that prints without end is stopped before memory runs out."""
     deadline = time.monotonic() + (float("inf") if timeout is None else timeout)
     while True:
@@ -70,5 +79,7 @@ def _read(process: "subprocess.Popen[str]", timeout: float | None) -> tuple[str,
         except subprocess.TimeoutExpired as late:
             if len(late.stdout or b"") + len(late.stderr or b"") > limits.OUTPUT_BYTES:
                 raise limits.LimitError("a program prints too much", limits.OUTPUT_BYTES) from None
+            if interrupted and interrupted.is_set():
+                raise KeyboardInterrupt from None
             if time.monotonic() >= deadline:
                 raise

@@ -147,6 +147,16 @@ class Lookups:
             if self.switch(spec) not in ("auto", "off"):
                 self.find(spec)
 
+    def prepare(self, devices: Iterable[specs.Device]) -> None:
+        """GPU compilers are slow to answer, so they are asked at the same time."""
+        unknown = (each for each in devices if each not in self._found and each.kind != "cpu")
+        plain = (each for each in unknown if self.switch(each) != "off" and not each.compiler)
+        requests = [self.device_request(each) for each in plain]
+        if len(requests) > 1 and not self.outer:
+            self.machine.prepare(
+                partial(find_device, request=r) for r in requests if isinstance(r, DeviceRequest)
+            )
+
     def is_required(self, spec: specs.Outside) -> bool:
         """Whether a miss is an error, and doesn't just disable what uses it."""
         return spec.required or self.switch(spec) not in ("auto", "off")

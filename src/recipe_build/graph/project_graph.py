@@ -100,6 +100,9 @@ class ProjectGraph:
             self._sorted_edges[user] = [(key[0], found[key]) for key in sorted(found)]
         return [need for relation, need in self._sorted_edges[user] if relation in relations]
 
+    def is_used(self, spec: Spec) -> bool:
+        return spec in self.edges and bool(self.edges.pred[spec])
+
     def _projection(self, relations: Sequence[Relation], backwards: bool) -> networkx.DiGraph[Spec]:
         """The edges of some relations, as a plain graph whose order a walk follows."""
         if (key := (*relations, backwards)) not in self._projections:

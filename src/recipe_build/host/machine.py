@@ -1,8 +1,11 @@
 """How a look-up reads the machine: each read is recorded, and each result is cached."""
 
+import copy
 import os
 import pickle
+import threading
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from typing import Any, TypeVar
 
 from recipe_build.base import release
@@ -25,6 +28,7 @@ class Machine:
         self.toolset = Toolset()  # Set before the first look-up.
         self._stored: dict[Hashable, tuple[Record, Any]] = self._load()
         self._checked: dict[Hashable, tuple[Record, Any]] = {}
+        self._interrupted = threading.Event()
 
     def cached(self, key: Hashable, look_up: Callable[[], T]) -> T:
         """The result of `look_up`, which is redone when anything that it read has changed.
@@ -37,10 +41,25 @@ class Machine:
             entry = self._stored.get(key)
             if entry is None or first_change(entry[0], self.inputs.environment):
                 entry = self._recording(look_up)
-            self._checked[key] = entry
+            entry = self._checked.setdefault(key, entry)  # Another thread may have been first.
         self.inputs.merge(entry[0])
         result: T = entry[1]
         return result
+
+    def prepare(self, look_ups: Iterable[Callable[["Machine"], object]]) -> None:
+        """Make these side by side. Their reads and errors count only when they are made again."""
+        with ThreadPoolExecutor() as threads:
+            try:
+                wait([threads.submit(each, self._with_own_inputs()) for each in look_ups])
+            except KeyboardInterrupt:
+                self._interrupted.set()
+                raise
+
+    def _with_own_inputs(self) -> "Machine":
+        """It shares the results."""
+        other = copy.copy(self)
+        other.inputs = Inputs(self.inputs.environment)
+        return other
 
     def _recording(self, look_up: Callable[[], T]) -> tuple[Record, T]:
         outer, self.inputs = self.inputs, Inputs(self.inputs.environment)
@@ -86,7 +105,9 @@ class Machine:
         """Run a program in the C locale, with `env` added to the environment."""
         env = {**self.inputs.environment, "LC_ALL": "C", **(env or {})}
         cwd = cwd or self.working_folder
-        return run_program(command, stdin=stdin, env=env, cwd=cwd, timeout=timeout)
+        return run_program(
+            command, stdin=stdin, env=env, cwd=cwd, timeout=timeout, interrupted=self._interrupted
+        )
 
     def save(self) -> None:
         folder = self.cache_folder
