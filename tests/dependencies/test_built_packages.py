@@ -466,3 +466,21 @@ def test_a_package_follows_its_own_output_calls_and_a_replaced_profile(project):
         project.write("dep/value", str(value))
         assert "-fsanitize=thread" not in project.run("build", "-v", "--profile", "tsan").stdout
         assert subprocess.run([project.build / "bin/app"]).returncode == value
+
+
+def test_a_cmake_package_keeps_its_own_policies(project):
+    project.write("main.c", MAIN)
+    project.write("dep/one.c", "int one(void) { return 1; }")
+    project.write("dep/CMakeLists.txt", """
+        cmake_minimum_required(VERSION 3.16)
+        project(dep C)
+        set(kind hidden)
+        set(kind cached CACHE STRING "" FORCE)  # Until CMake 3.21, this removed the variable.
+        add_library(dep one.c)
+        target_compile_definitions(dep PUBLIC KIND=${kind})
+    """)  # fmt: skip
+    project.recipe("""
+        package dep { folder = "dep" }
+        executable app { sources = ["main.c"], uses = [dep] }
+    """)
+    assert "-DKIND=cached" in project.run("explain", "app").stdout

@@ -5,6 +5,7 @@
 if(CMAKE_VERSION VERSION_LESS 3.24)
   message(FATAL_ERROR "it takes CMake 3.24 or later to build a package")
 endif()
+cmake_policy(PUSH) # The package keeps its own.
 cmake_policy(VERSION 3.24)
 
 # A package that the outer project builds too is that one.
@@ -151,3 +152,4 @@ endfunction()
 
 list(APPEND CMAKE_PROJECT_INCLUDE "${CMAKE_CURRENT_LIST_DIR}/languages.cmake")
 cmake_language(DEFER DIRECTORY "${CMAKE_SOURCE_DIR}" CALL recipe_answer)
+cmake_policy(POP)
