@@ -272,3 +272,15 @@ def test_a_standard_in_the_flags_replaces_the_targets_under_nvcc(project, flag):
     project.recipe(f'library k {{ sources = ["k.cu"], cxx_std = 17, {flag} }}')
     project.write("k.cu", "static_assert(__cplusplus == 202002);")
     assert "warning" not in project.run("build").stdout
+
+
+def test_a_packages_link_flag_for_nvcc_stays_away_from_the_host_compiler(project):
+    project.write("kernel.cpp", KERNEL + MAIN)
+    project.write("portable.pc", "Name: p\nDescription: p\nVersion: 1\nLibs: -arch=sm_90 -lm\n")
+    project.recipe("""
+        device cuda { arch = ["sm_90"] }
+        package portable
+        executable app { sources = ["kernel.cpp"], language = "cuda", uses = [portable, cuda] }
+    """)
+    project.run("build", env={"PKG_CONFIG_PATH": str(project.root)})
+    assert " -lm" in commands(project, "bin/app")[-1]

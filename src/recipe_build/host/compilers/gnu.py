@@ -93,6 +93,9 @@ class Gcc:
         ]
 
     def link_words(self, words: Sequence[str]) -> list[str]:
+        if self.id != "nvcc":
+            # Kokkos and its like pass this on, for the nvcc_wrapper that they expect.
+            words = [word for word in words if not word.startswith("-arch=sm_")]
         return [own for word in words for own in self.dialect.link_spellings.get(word, (word,))]
 
     def parallel_flags(self, flags: Sequence[str]) -> list[tuple[str, ...]]:
