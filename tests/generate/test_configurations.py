@@ -39,7 +39,8 @@ def test_two_interleaved_configurations_equal_two_processes(project):
     for name, (profile, options, variables) in wishes.items():
         settings = [f"-D{key}={text}" for key, text in options.items()]
         project.run("generate", "-B", name, "--profile", profile, *settings, env=variables)
-        files = ("build.ninja", "tests.json", "compile_commands.json", ".recipe/targets.json")
+        files = ["build.ninja", "tests.json", "compile_commands.json"]
+        files += [".recipe/targets.json", ".recipe/recompiles.json"]
         separate[name] = {file: (project.root / name / file).read_text() for file in files}
         shutil.rmtree(project.root / name)
         (project.root / name / ".recipe").mkdir(parents=True)
