@@ -23,17 +23,13 @@ HIDDEN = [
         for flavor in ["", ".mpich", ".openmpi"]
     ],
 ]
-# Nearly all tests in these need more, or take long.
-LEFT_OUT = [
-    *["examples", "grammars", "robustness", "run/launching", "report/test_page.py"],
-    *["adopt/test_ctest.py", "adopt/test_import.py", "cli/test_init.py", "cli/test_installed.py"],
-    *["adopt/test_import_made_files.py", "adopt/test_import_tests.py"],
-    *["editor/test_matrix.py", "emit/test_export.py", "host/test_real_packages.py"],
-    *["plan/test_fortran.py", "plan/test_gpus.py", "host/test_ccache.py"],
-    "host/test_shared_objects.py",
-    *["host/test_families.py", "plan/test_offload.py"],
-    *["host/test_toolchain_changes.py", "dependencies/test_built_packages.py"],
-    "run/diagnosing/test_hangs.py",
+# A minute's worth, from each stage. The others mostly need more tools, or take long.
+CHOSEN = [
+    *["syntax", "language", "lint", "explain/test_explain.py", "tools", "promises", "run/packing"],
+    *["plan/test_libraries.py", "plan/test_generated_files.py", "plan/test_manifest.py"],
+    *["generate/test_configurations.py", "state/test_regeneration.py", "cli/test_fmt.py"],
+    *["editor/test_check.py", "editor/test_keystrokes.py", "adopt/test_folding.py"],
+    *["report/test_grid.py", "report/test_json.py", "report/test_junit.py"],
 ]
 # A module's fixture keeps what it learnt, so later tests miss a tool without calling it.
 missed_by_fixture = {}
@@ -51,7 +47,10 @@ def pytest_configure(config):
 
 
 def pytest_ignore_collect(collection_path):
-    return any(collection_path == support.REPOSITORY / "tests" / name for name in LEFT_OUT) or None
+    chosen = (support.REPOSITORY / "tests" / name for name in CHOSEN)
+    return (
+        collection_path.is_file() and not any(map(collection_path.is_relative_to, chosen))
+    ) or None
 
 
 def pytest_runtest_setup(item):
