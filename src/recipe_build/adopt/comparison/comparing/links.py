@@ -92,12 +92,13 @@ class Links:
 
     def _outside(self, theirs: Binary, ours: Binary, packages: Sequence[LinkLine]) -> Iterator[str]:
         line, own = self._lines[theirs], self._lines[ours]
+        provided = {*own.outside, *self._implied(ours), *self._loaded_by(own)}
         for name, file in line.outside.items():
             own_file = own.outside.get(name)
             if file and own_file and file != own_file and not self._files.ours.is_built(own_file):
                 if not self._files.same(file, own_file):
                     yield contrast(f"the library {name}", file, own_file)
-            elif name not in {*own.outside, *self._implied(ours), *self._loaded_by(own)}:
+            elif name not in provided:
                 has_mpi = not self._of_mpi.outside.keys().isdisjoint(own.outside)
                 if not (has_mpi and name in self._of_mpi.outside):
                     yield f"only CMake links the library {name}"

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Mapping
 
 from recipe_build.adopt.importer.draft import Draft, RecipeDraft, Setting, file_of, named
 from recipe_build.adopt.importer.drafting.generated import Generated
@@ -19,14 +20,21 @@ _OF_A_PACKAGE = re.compile(r".*([Cc]onfig|[Vv]ersion)\.cmake")
 
 
 def add_installs(model: CMakeModel, recipe: RecipeDraft, generated: Generated) -> None:
-    installs, properties = _Installs(model, recipe, generated), Properties(model)
+    properties = Properties(model)
+    installs = _Installs(model, recipe, generated, module_folders(model, properties))
     for rule in sorted(model.installers, key=lambda rule: rule["type"] != "export"):
         if not (rule.get("isExcludeFromAll") or properties.is_excluded(rule["folder"])):
             installs.add(rule)
 
 
 class _Installs:
-    def __init__(self, model: CMakeModel, recipe: RecipeDraft, generated: Generated) -> None:
+    def __init__(
+        self,
+        model: CMakeModel,
+        recipe: RecipeDraft,
+        generated: Generated,
+        modules_in: Mapping[str, str],
+    ) -> None:
         self._model = model
         self._recipe = recipe
         self._generated = generated
@@ -35,7 +43,7 @@ class _Installs:
         programs = (call for call in model.calls_of("install") if call.words[0] == "PROGRAMS")
         self._programs = {call.in_source(word) for call in programs for word in call.words}
         self._drafts: dict[tuple[str, str], Draft] = {}
-        self._module_folders = module_folders(model)
+        self._module_folders = modules_in
 
     def add(self, rule: Json) -> None:
         to = os.path.normpath(rule.get("destination", "."))

@@ -244,8 +244,9 @@ class Links:
             for module in contents[name].provides:
                 providers.setdefault(module, []).append(name)
         for name in self.names:
+            earlier = self._dependencies(name)
             for module in without(unique(contents[name].requires), contents[name].provides):
-                having, earlier = providers.get(module, []), self._dependencies(name)
+                having = providers.get(module, [])
                 if having and set(having).isdisjoint(self.visible(name)):
                     candidates = [n for n in [*self.reached(name), *earlier] if n in having]
                     for provider in candidates[:1]:

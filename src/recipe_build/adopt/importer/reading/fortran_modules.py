@@ -12,9 +12,9 @@ _MAY_NAME_A_MODULE = re.compile(r"(?im)^[ \t]*(use|(sub)?module)\b")
 _FIXED_FORM = (".f", ".for", ".ftn", ".fpp", ".f77")
 
 
-def module_folders(model: CMakeModel) -> dict[str, str]:
+def module_folders(model: CMakeModel, properties: Properties) -> dict[str, str]:
     """Where each library's are written."""
-    properties, folders = Properties(model), {}
+    folders = {}
     for name, target in model.targets.items():
         languages = [group["language"] for group in target.get("compileGroups", ())]
         if "Fortran" in languages and target["type"] != "EXECUTABLE":
