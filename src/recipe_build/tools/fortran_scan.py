@@ -11,9 +11,8 @@ from collections.abc import Iterable, Sequence
 
 from recipe_build.tools.depfile import resolved, write_depfile
 from recipe_build.tools.fortran_records import PREPROCESSED, Scan, run_step, store
-from recipe_build.tools.fortran_source import Contents, Dialect
+from recipe_build.tools.fortran_source import FIXED_SUFFIXES, Contents, Dialect
 
-_FIXED_SUFFIXES = (".f", ".for", ".ftn", ".fpp", ".f77")
 _SWITCHES = {
     "fixed": r"-ffixed(-form)?|-f fixed|-fixed|-FI|-nofree|-Mfixed|-Mnofree(form)?",
     "free": r"-ffree(-form)?|-f free|-free|-FR|-nofixed|-Mfree(form)?",
@@ -31,7 +30,7 @@ _LINE_LENGTH = re.compile(
 def scan(source: str, result: str, *command: str) -> None:
     suffix = os.path.splitext(source)[1]
     dialect = Dialect(
-        _switched(command, "fixed", "free", suffix.lower() in _FIXED_SUFFIXES),
+        _switched(command, "fixed", "free", suffix.lower() in FIXED_SUFFIXES),
         _line_length(command),
         _switched(command, "openmp", "serial", False),
     )

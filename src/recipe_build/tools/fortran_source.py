@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
+FIXED_SUFFIXES = (".f", ".for", ".ftn", ".fpp", ".f77")
+
 _NAME = r"[a-z][a-z0-9_$]*"
 _USE = re.compile(rf"use\s*(?:,\s*(\w+)\s*::|::|\s)\s*({_NAME})\s*(?:,.*)?")
 _MODULE = re.compile(rf"module\s+({_NAME})")

@@ -6,10 +6,9 @@ import re
 from recipe_build.adopt.importer.reading.file_api import CMakeModel
 from recipe_build.adopt.importer.reading.properties import Properties
 from recipe_build.base.files import text_or_empty
-from recipe_build.tools.fortran_source import Contents, Dialect
+from recipe_build.tools.fortran_source import FIXED_SUFFIXES, Contents, Dialect
 
 _MAY_NAME_A_MODULE = re.compile(r"(?im)^[ \t]*(use|(sub)?module)\b")
-_FIXED_FORM = (".f", ".for", ".ftn", ".fpp", ".f77")
 
 
 def module_folders(model: CMakeModel, properties: Properties) -> dict[str, str]:
@@ -30,6 +29,6 @@ def module_contents(model: CMakeModel, name: str) -> Contents:
         for index in group["sourceIndexes"] if group["language"] == "Fortran" else ():
             path = model.in_source(target["sources"][index]["path"])
             if _MAY_NAME_A_MODULE.search(text := text_or_empty(path)):
-                is_fixed = path.lower().endswith(_FIXED_FORM)
+                is_fixed = path.lower().endswith(FIXED_SUFFIXES)
                 list(contents.read(text, Dialect(is_fixed, line_length=None)))
     return contents
