@@ -1,5 +1,6 @@
 /* An MPI program that does as it is told: `actor ACTION [RANK [CODE]]`. RANK may be `all`. */
 #define _GNU_SOURCE
+#include <dlfcn.h>
 #include <mpi.h>
 #include <sched.h>
 #include <signal.h>
@@ -63,6 +64,8 @@ int main(int argc, char **argv) {
     fclose(fopen("/dev/stderr", "w"));
   } else if (chosen && !strcmp(action, "receive")) {
     MPI_Recv(&code, 1, MPI_INT, MPI_ANY_SOURCE, MPI_ANY_TAG, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  } else if (chosen && !strcmp(action, "fatal")) { /* As Open MPI does when a transport fails. */
+    ((void (*)(int, const char *))dlsym(RTLD_DEFAULT, "ompi_rte_abort"))(-1, NULL);
   } else if (chosen && !strcmp(action, "vanish")) {
     _exit(given);
   } else if (chosen && !strcmp(action, "fail")) {

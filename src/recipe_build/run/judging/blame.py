@@ -155,6 +155,8 @@ class _Job:
 
     def _incomplete(self) -> Outcome | None:
         code = self._launcher_code
+        if fatal := [rank for rank, use in enumerate(self._uses) if use.fatal]:
+            return self._unfinished(f"{named_ranks(fatal)} had a fatal error inside MPI", fatal)
         finished = sorted(exit.rank for exit in self._exits if exit.rank not in self._cut_off)
         if finished and self._cut_off:
             reason = f"{named_ranks(finished)} exited, and the job ended without the rest"

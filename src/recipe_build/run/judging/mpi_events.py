@@ -17,6 +17,7 @@ class MpiUse:
     starting: bool = False  # Whether one is still in MPI_Init.
     world_size: int | None = None  # The greatest that was seen, if any was.
     abort_code: int | None = None  # As an exit code.
+    fatal: bool = False  # Whether the library itself ended the job.
     exit_code: int = 0  # As far as the hooks saw.
     spawned: bool = False
     strict: bool = False  # Whether the hooks of --mpi-strict took effect.
@@ -41,6 +42,7 @@ def read_mpi_use(path: str) -> MpiUse:
         starting=not hooked.issubset(values["size"]),
         world_size=max(values["size"].values(), default=0) or None,
         abort_code=aborts[0] if aborts else None,
+        fatal=not ranks.isdisjoint(values["fatal"]),
         exit_code=max((code % 256 for code in values["exit"].values()), default=0),
         spawned=bool(values["spawn"]),
         strict=bool(values["strict"]),

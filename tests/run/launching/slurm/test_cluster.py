@@ -90,6 +90,15 @@ def test_each_ending_has_its_verdict(suite, programs, flavor):
     check_endings(suite.use(flavor, programs), *SLURM)
 
 
+def test_a_fatal_error_of_open_mpi_names_its_rank_though_slurm_kills_them_all(suite, programs):
+    suite.use("openmpi", programs)
+    slow_to_exit = ["/bin/sh", "-c", '"$@"; exec sleep 1000', "sh", suite.actor, "fatal", "1"]
+    suite.declare(suite.test("fatal", "2:1", command=slow_to_exit, timeout=100))
+    result = suite.results(*SLURM, status=1)["fatal"]
+    assert result["reason"] == "rank 1 had a fatal error inside MPI"
+    assert result["failed_ranks"] == [1]
+
+
 @pytest.mark.parametrize("flavor", MPIS)
 def test_the_jobs_of_a_script_are_steps(suite, programs, flavor):
     results = check_scripts(suite.use(flavor, programs), *SLURM)

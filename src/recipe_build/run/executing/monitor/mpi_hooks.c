@@ -136,5 +136,10 @@ HOOK(ompi_mpi_init, (word a, word b, word c, word d, word e), (a, b, c, d, e), b
 HOOK(ompi_mpi_finalize, (void), (), before_finalize(), after_finalize())
 HOOK(ompi_mpi_abort, (word comm, word code), (comm, code), before_abort(code), NOTHING)
 
+/* On an error of its own, Open MPI asks Slurm to kill the step, often before any rank has exited.
+ * The words after the code are those of a printf. */
+HOOK(ompi_rte_abort, (word code, word a, word b, word c, word d, word e, word f, word g),
+     (code, a, b, c, d, e, f, g), note("fatal", 0), NOTHING)
+
 /* AddressSanitizer refuses to start after another library, and a script may replace its options. */
 const char *__asan_default_options(void) { return "verify_asan_link_order=0"; }
