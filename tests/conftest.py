@@ -5,8 +5,11 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-import support
-from support import Project, forking
+# Before their import, so that a failed check in a helper shows its values.
+pytest.register_assert_rewrite("support", "run", "editor", "robustness")
+
+import support  # noqa: E402
+from support import Project, forking  # noqa: E402
 
 settings.register_profile(
     "seeded",

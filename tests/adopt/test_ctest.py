@@ -60,7 +60,7 @@ scripted(lacks_file "exit 1" WITH REQUIRED_FILES absent WILL_FAIL ON)
 scripted(shares_tmpdir [=[test "$TMPDIR" = "$OUTER"]=] WITH ENVIRONMENT "OUTER=$ENV{TMPDIR}")
 scripted(held_open "sleep 600 &" WITH TIMEOUT 0.5)
 scripted(shortened "echo go; exec sleep 600" WITH TIMEOUT_AFTER_MATCH "0.2;go")
-scripted(lengthened "echo go; sleep 1.5" WITH TIMEOUT 1 TIMEOUT_AFTER_MATCH "100;go")
+scripted(lengthened "echo go; sleep 4" WITH TIMEOUT 3 TIMEOUT_AFTER_MATCH "100;go")
 add_test(NAME lacks_program COMMAND ./absent)
 set_tests_properties(lacks_program PROPERTIES WILL_FAIL ON)
 

@@ -17,7 +17,7 @@ NEEDS_IT_WHOLE = 'test -z "$CUDA_DEVICE_MAX_CONNECTIONS"'
 # Ends only once two have met, and fails if a third is there too.
 MEET = (
     'touch "$SUITE/$$.came" "$SUITE/$$.here"; until [ $(ls "$SUITE"/*.came | wc -l) -ge 2 ]; '
-    'do sleep 0.1; done; n=$(ls "$SUITE"/*.here | wc -l); rm "$SUITE/$$.here"; [ $n -le 2 ]'
+    'do sleep 0.1; done; set -- "$SUITE"/*.here; rm "$SUITE/$$.here"; [ $# -le 2 ]'
 )
 
 

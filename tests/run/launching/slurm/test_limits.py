@@ -68,7 +68,7 @@ def test_on_slingshot_only_three_steps_a_node_use_the_network(suite):
     on_slingshot(suite, "single_node_vni")
     few = (
         '[ $SLURM_PROCID = 0 ] || exit 0; touch "$SUITE/$$.on"; sleep 1; '
-        'count=$(ls "$SUITE"/*.on | wc -l); rm "$SUITE/$$.on"; [ $count -le 3 ]'
+        'set -- "$SUITE"/*.on; rm "$SUITE/$$.on"; [ $# -le 3 ]'
     )
     suite.declare(
         *(ranks(f"apart{n}", "2:1", f"{NETWORK}; {few}") for n in range(5)),
