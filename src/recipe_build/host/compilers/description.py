@@ -1,8 +1,9 @@
 """What a file in `families/` says about its compilers. Each default is gcc's."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import Self
 
-from attrs import Factory, frozen
+from attrs import Factory, asdict, frozen
 
 from recipe_build.host.model import ModuleFormat
 
@@ -101,6 +102,13 @@ class FortranDialect(Dialect):
     no_main_flag: str | None = None
     # In place of a list of its libraries, where its family's C or C++ driver links.
     runtime_flag: str | None = None
+
+    @classmethod
+    def like(cls, of_c: Dialect) -> Self:
+        """For a Fortran compiler that takes what its family's C compiler does, but its profiles."""
+        shared = asdict(of_c, recurse=False)
+        del shared["profiles"], shared["link_profiles"]
+        return cls(**shared)
 
 
 @frozen(kw_only=True)

@@ -33,22 +33,6 @@ ICX = evolve(
     makes_pie=False,
     has_own_libraries=True,
 )
-IFX = FortranDialect(
-    id="intel-llvm",
-    macro="__INTEL_LLVM_COMPILER",
-    version_macros=["__INTEL_LLVM_COMPILER"],
-    openmp_flag="-qopenmp",
-    openmp_library="iomp5",
-    directive_flags=_directive_flags,
-    linked_flags=_LINKED_FLAGS,
-    show_link_flag="-v",
-    makes_pie=False,
-    has_own_libraries=True,
-    module_flags=["-module"],
-    any_suffix_flags=["-free", "-fpp"],
-    main_object="for_main.o",
-    no_main_flag="-nofor-main",
-)
 ICC = Dialect(
     id="intel",
     macro="__INTEL_COMPILER",
@@ -60,7 +44,15 @@ ICC = Dialect(
     makes_pie=False,
     has_own_libraries=True,
 )
-IFORT = evolve(IFX, id="intel", macro="__INTEL_COMPILER", version_macros=["__INTEL_COMPILER"])
+IFORT = evolve(
+    FortranDialect.like(ICC),
+    openmp_flag="-qopenmp",
+    module_flags=["-module"],
+    any_suffix_flags=["-free", "-fpp"],
+    main_object="for_main.o",
+    no_main_flag="-nofor-main",
+)
+IFX = evolve(IFORT, id=ICX.id, macro=ICX.macro, version_macros=ICX.version_macros)
 FAMILY = Family(
     programs={"c": ["icx", "icc"], "cxx": ["icpx", "icpc"], "fortran": ["ifx", "ifort"]},
     dialects=[ICX, IFX, ICC, IFORT],

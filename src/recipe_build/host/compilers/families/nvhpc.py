@@ -1,5 +1,7 @@
 """The compilers of NVIDIA's HPC SDK."""
 
+from attrs import evolve
+
 from recipe_build.host.compilers.description import (
     Dialect,
     Directives,
@@ -9,9 +11,6 @@ from recipe_build.host.compilers.description import (
     Unsupported,
 )
 from recipe_build.host.model import ModuleFormat
-
-_VERSION = ("__NVCOMPILER_MAJOR__", "__NVCOMPILER_MINOR__", "__NVCOMPILER_PATCHLEVEL__")
-_LINKED_FLAGS = r"-(acc|mp|stdpar|cuda|cudalib|gpu|target)(=.*)?"
 
 
 def _directive_flags(asked: Directives) -> Flags:
@@ -26,26 +25,17 @@ def _directive_flags(asked: Directives) -> Flags:
 NVC = Dialect(
     id="nvhpc",
     macro="__NVCOMPILER",
-    version_macros=_VERSION,
+    version_macros=("__NVCOMPILER_MAJOR__", "__NVCOMPILER_MINOR__", "__NVCOMPILER_PATCHLEVEL__"),
     openmp_flag="-mp",
     openmp_library="nvomp",
     directive_flags=_directive_flags,
-    linked_flags=_LINKED_FLAGS,
+    linked_flags=r"-(acc|mp|stdpar|cuda|cudalib|gpu|target)(=.*)?",
     show_link_flag="-v",
     makes_pie=False,
     has_own_libraries=True,
 )
-NVFORTRAN = FortranDialect(
-    id="nvhpc",
-    macro="__NVCOMPILER",
-    version_macros=_VERSION,
-    openmp_flag="-mp",
-    openmp_library="nvomp",
-    directive_flags=_directive_flags,
-    linked_flags=_LINKED_FLAGS,
-    show_link_flag="-v",
-    makes_pie=False,
-    has_own_libraries=True,
+NVFORTRAN = evolve(
+    FortranDialect.like(NVC),
     link_spellings={"-pthread": ["-lpthread"]},
     module_flags=["-module"],
     module_format=ModuleFormat(submodule_file="{ancestor}-{name}.mod"),
