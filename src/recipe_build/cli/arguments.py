@@ -14,18 +14,11 @@ from recipe_build.workspace import Workspace
 
 
 def add_project_arguments(parser: argparse.ArgumentParser, several_presets: bool = False) -> None:
-    add = parser.add_argument_group("project").add_argument
+    group = parser.add_argument_group("project")
+    add = group.add_argument
     add("-C", dest="project", metavar="DIR", help="the project (default: found from here upwards)")
     add("-B", dest="build_dir", metavar="DIR", help="the build folder (default: build/ in it)")
-    add(
-        "-D",
-        dest="define",
-        metavar="NAME=VALUE",
-        type=definition,
-        action="append",
-        default=[],
-        help="set an option or a switch, and remember it",
-    )
+    add_definitions(group, "set an option or a switch, and remember it")
     add(
         "-U",
         dest="reset",
@@ -56,6 +49,18 @@ def add_project_arguments(parser: argparse.ArgumentParser, several_presets: bool
             default=[],
             help="a build for each value of `profile` or of a -D name; repeats multiply",
         )
+
+
+def add_definitions(group: argparse._ArgumentGroup, purpose: str) -> None:
+    group.add_argument(
+        "-D",
+        dest="define",
+        metavar="NAME=VALUE",
+        type=_definition,
+        action="append",
+        default=[],
+        help=purpose,
+    )
 
 
 def build_folder(options: argparse.Namespace, with_modules: bool = True) -> Workspace:
@@ -93,7 +98,7 @@ def positive_integer(text: str) -> int:
     return int(text)
 
 
-def definition(text: str) -> tuple[str, str]:
+def _definition(text: str) -> tuple[str, str]:
     name, equals, value = text.partition("=")
     if not name or not equals:
         raise _unlike("NAME=VALUE", text)

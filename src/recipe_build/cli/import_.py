@@ -14,7 +14,7 @@ from recipe_build.adopt.importer.writing.destination import Destination
 from recipe_build.base.diagnostics import RecipeError, counted, shown_path
 from recipe_build.base.exit_codes import ExitCode
 from recipe_build.base.files import working_folder, write_atomically
-from recipe_build.cli.arguments import definition
+from recipe_build.cli.arguments import add_definitions
 from recipe_build.state.choices import Invocation
 from recipe_build.state.location import find_project
 
@@ -39,22 +39,15 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--force", action="store_true", help="replace the files of an earlier import"
     )
-    add = parser.add_argument_group("comparing").add_argument
+    group = parser.add_argument_group("comparing")
+    add = group.add_argument
     add(
         "--check",
         action="store_true",
         help="write nothing; list how the recipe differs from CMake's build, and exit with 1 if so",
     )
     add("-C", dest="project", metavar="DIR", help="the recipe's folder (default: CMake's sources)")
-    add(
-        "-D",
-        dest="define",
-        metavar="NAME=VALUE",
-        type=definition,
-        action="append",
-        default=[],
-        help="set an option or a switch of the recipe",
-    )
+    add_definitions(group, "set an option or a switch of the recipe")
     add("--profile", metavar="NAME", help="the recipe's profile (default: as CMake's build type)")
 
 
