@@ -158,6 +158,15 @@ def test_fortran_with_mpi(project):
     assert "procs = 2" in recipe_of(project)
 
 
+@pytest.mark.parametrize("suffix", ["f", "fpp"])
+def test_a_call_in_a_fixed_form_comment_starts_no_ranks(project, suffix):
+    lines = ["      program it", "      include 'mpif.h'", "C     call MPI_INIT(i)", "      end"]
+    project.write(f"test_it.{suffix}", "\n".join(lines))
+    project.run("init")
+    assert "test_it" in recipe_of(project)
+    assert "procs" not in recipe_of(project)
+
+
 def test_headers_alone_are_a_library(project):
     project.write("include/x/x.hpp", "#pragma once\n#include <omp.h>\n")
     project.run("init", "--name", "x")

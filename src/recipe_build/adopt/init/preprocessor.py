@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Sequence
 
-_FIXED_FORM = (".f", ".for", ".ftn", ".f77")
+from recipe_build.tools.fortran_source import FIXED_SUFFIXES
+
 _UNSET_HERE = ("_WIN32", "_WIN64", "_MSC_VER", "__APPLE__", "__CYGWIN__", "__MINGW32__")
 
 _COMMENT_OR_STRING = re.compile(
@@ -19,7 +20,7 @@ _DEFINE = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
 def without_comments(text: str, language: str, suffix: str) -> str:
     if language != "fortran":
         return _COMMENT_OR_STRING.sub(lambda match: match["kept"] or " ", text)
-    if suffix.lower() in _FIXED_FORM:
+    if suffix.lower() in FIXED_SUFFIXES:
         text = re.sub(r"(?m)^[cC*](?!\$).*", "", text)
     return re.sub(r"!(?!\$).*", "", text)
 
