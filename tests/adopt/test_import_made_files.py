@@ -240,7 +240,9 @@ def test_an_edited_copy_of_a_long_file_follows_its_original(cmake, newline):
         file(WRITE ${CMAKE_BINARY_DIR}/app.c "${text}")
         add_executable(app ${CMAKE_BINARY_DIR}/app.c)
     """
-    assert "value_5 " not in cmake.configure(text).imported()
+    imported = cmake.configure(text).imported()
+    assert "value_5 " not in imported
+    assert "program patch" in imported
     cmake.run("import", "--check", cmake.cmake_build)
     write_original(22)
     cmake.run("build")

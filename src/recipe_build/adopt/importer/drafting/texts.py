@@ -12,7 +12,7 @@ from recipe_build.adopt.quoting import literal, quoted
 
 _LONGEST_TEXT = 60_000  # A command line must hold it.
 _LINE = re.compile(r".*\n|.+")
-_PATCH = r'tr -d "\r" < "$1" > "$0" && shift && printf "%s\n" "$@" | patch -sf --fuzz=0 "$0"'
+_PATCH = r'p=$1; tr -d "\r" <"$2" >"$0" && shift 2 && printf "%s\n" "$@" | "$p" -sf -F0 "$0"'
 
 
 def fill_in(
@@ -80,8 +80,8 @@ def apply_changes(
     draft: Draft, recipe: RecipeDraft, lines: list[str], file: str, output: str
 ) -> None:
     """Write a file of the project with a patch applied, which fails once it no longer fits."""
-    words = ['"-c"', literal(_PATCH), quoted(output), f"path({recipe.file(file)})", *lines]
-    draft.set("run", [need_program(recipe, "sh"), *words])
+    words = [quoted(output), need_program(recipe, "patch"), f"path({recipe.file(file)})", *lines]
+    draft.set("run", [need_program(recipe, "sh"), '"-c"', literal(_PATCH), *words])
     draft.set("outputs", [quoted(output)])
 
 
