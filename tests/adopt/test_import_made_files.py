@@ -154,6 +154,38 @@ def test_links_that_take_a_whole_archive(cmake):
     assert cmake.output_of("neither") == cmake.output_of("loads") == ""
 
 
+@pytest.mark.parametrize("generator", ["Ninja", "Unix Makefiles"])
+def test_the_objects_of_a_library_that_is_also_linked(cmake, generator):
+    cmake.write("core/core.c", '#include "base.h"\nint answer(void) { return BASE + LEVEL; }')
+    cmake.write("core/base.h.in", "#define BASE 40")
+    cmake.write(
+        "core/CMakeLists.txt",
+        """
+        configure_file(base.h.in base.h)
+        add_library(core STATIC core.c)
+        set_target_properties(core PROPERTIES POSITION_INDEPENDENT_CODE ON)
+        target_include_directories(core PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+        target_compile_definitions(core PRIVATE LEVEL=2)
+    """,
+    )
+    main = 'int answer(void);\nint main(void) { printf("%d %d", answer(), LEVEL); }'
+    cmake.write("app.c", f"#include <stdio.h>\n{main}")
+    text = """
+        add_subdirectory(core)
+        add_library(shared SHARED $<TARGET_OBJECTS:core>)
+        add_executable(linked app.c)
+        target_link_libraries(linked shared)
+        add_executable(direct $<TARGET_OBJECTS:core> app.c)
+        target_compile_definitions(linked PRIVATE LEVEL=7)
+        target_compile_definitions(direct PRIVATE LEVEL=8)
+    """
+    assert "Not imported" not in cmake.configure(text, generator=generator).imported()
+    cmake.run("import", "--check", cmake.cmake_build)
+    shutil.rmtree(cmake.cmake_build)
+    cmake.run("build")
+    assert [cmake.output_of(name) for name in ("linked", "direct")] == ["42 7", "42 8"]
+
+
 def test_fetched_dependencies_become_packages(cmake, tmp_path):
     for name in ("packed", "cloned", "bare", "outer"):
         folder = CMakeProject(tmp_path / name)

@@ -14,6 +14,7 @@ from recipe_build.adopt.importer.drafting.generated import Generated
 from recipe_build.adopt.importer.drafting.installs import add_installs
 from recipe_build.adopt.importer.drafting.targets import add_targets
 from recipe_build.adopt.importer.drafting.tests import add_tests
+from recipe_build.adopt.importer.reading.borrowed_objects import replace_borrowed_objects
 from recipe_build.adopt.importer.reading.file_api import read_model
 from recipe_build.adopt.importer.writing.destination import Destination
 from recipe_build.adopt.importer.writing.homes import declared_places
@@ -42,6 +43,7 @@ def import_project(folder: CMakeFolder, destination: Destination) -> Imported:
         recipe.lose(f"generated files and what is public, since {model.failure}")
     dependencies = Dependencies(model, recipe)
     model = dependencies.model
+    replace_borrowed_objects(model)
     generated = Generated(model, recipe)
     add_targets(model, recipe, generated, dependencies)
     add_build_steps(recipe, generated)
