@@ -12,7 +12,7 @@ FILES = {
     "part.c": "int part;",
     "spare.c": "int spare;",
     "core.c": '#include "core.h"\n#include <config.h>\n#include <table.h>\n#include <written.h>',
-    "app.c": '#include <core.h>\nchar *input = "in.dat";\n' + MAIN,
+    "app.c": '#include <core.h>\nchar *words[] = {"in.dat", "help", "clean"};\n' + MAIN,
     "include/core.h": "",
     "other/core.h": "#error",
     "unused/unused.h": "",

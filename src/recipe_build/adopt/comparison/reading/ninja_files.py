@@ -13,6 +13,7 @@ _BINDING = re.compile(r"([\w.-]+) *= *(.*)")
 _ESCAPE = re.compile(r"\$(?:([$ :])|\{([\w.-]+)\}|([\w-]+))")
 _PATH = re.compile(r"(?:\$.|[^$ :])+|:")
 _COMPILER = re.compile(r"(\w+?)_(COMPILER|PREPROCESS_SCAN)__")
+_MAKES_NO_FILE = re.compile(r": (HELP|CLEAN)\b")
 _TARGET = re.compile(r"CMakeFiles/([^/]+)\.dir")
 
 
@@ -26,7 +27,7 @@ def ninja_steps(build_dir: str, file: str) -> Iterator[Step]:
             keyword, _, rest = head.partition(" ")
             if keyword == "rule":
                 rules[rest] = dict(_BINDING.findall(body))
-            elif keyword == "build":
+            elif keyword == "build" and not _MAKES_NO_FILE.search(rest):
                 own = {key: _expanded(value, variables) for key, value in _BINDING.findall(body)}
                 yield _step(build_dir, _PATH.findall(rest), ChainMap(own, variables), rules)
             elif keyword in ("include", "subninja"):
