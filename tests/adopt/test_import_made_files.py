@@ -299,3 +299,57 @@ def test_a_generated_header_that_only_a_macro_names(cmake):
     shutil.rmtree(cmake.cmake_build)
     cmake.run("build")
     assert cmake.output_of("app") == "3"
+
+
+def test_headers_that_follow_the_link_of_a_tool_that_could_include_them(cmake):
+    cmake.write("tool.c", '#include <stdio.h>\nint main(void) { puts("#define ONE 1"); }')
+    cmake.write("two.txt", "#define TWO 0\n")
+    cmake.write("app.c", "#include <one.h>\n#include <two.h>\nint main(void) { return TWO - 2; }")
+    text = """
+        include_directories(${CMAKE_BINARY_DIR})
+        add_executable(tool tool.c)
+        add_custom_command(TARGET tool POST_BUILD COMMAND tool > one.h BYPRODUCTS one.h)
+        add_custom_command(TARGET tool POST_BUILD BYPRODUCTS two.h
+          COMMAND sed s/0/2/ ${CMAKE_SOURCE_DIR}/two.txt > two.h)
+        add_executable(app app.c)
+        add_dependencies(app tool)
+        add_test(NAME app COMMAND app)
+    """
+    assert "Not imported" not in cmake.configure(text).imported()
+    cmake.run("import", "--check", cmake.cmake_build)
+    assert cmake.results()["app"]["status"] == "passed"
+    recipe = cmake.root / "build.recipe"
+    recipe.write_text(recipe.read_text().replace("s/0/2/", "s/0/3/"))
+    assert (
+        "two.h: its command" in cmake.run("import", "--check", cmake.cmake_build, status=1).stdout
+    )
+
+
+def test_what_is_installed_of_made_files_is_what_cmake_installs(cmake, tmp_path):
+    cmake.write("config.h.in", "#define LEVEL 1")
+    cmake.write("api.h.in", "int level(void);")
+    cmake.write("page.txt", "old\n")
+    cmake.write("core.c", "#include <config.h>\nint level(void) { return LEVEL; }")
+    main = "int main(void) { return level() - LEVEL; }"
+    cmake.write("app.c", f"#include <api.h>\n#include <config.h>\n{main}")
+    text = """
+        configure_file(config.h.in config.h)
+        configure_file(api.h.in api.h)
+        add_library(core core.c)
+        target_include_directories(core PUBLIC $<BUILD_INTERFACE:${CMAKE_BINARY_DIR}>)
+        add_executable(app app.c)
+        target_link_libraries(app core)
+        add_test(NAME app COMMAND app)
+        add_custom_target(page ALL COMMAND sed s/old/new/ ${CMAKE_SOURCE_DIR}/page.txt > core.3)
+        install(TARGETS core EXPORT demo)
+        install(EXPORT demo DESTINATION lib/cmake/demo FILE demoConfig.cmake)
+        install(FILES ${CMAKE_BINARY_DIR}/api.h DESTINATION include)
+        install(FILES ${CMAKE_BINARY_DIR}/core.3 DESTINATION man)
+    """
+    cmake.configure(text).imported()
+    cmake.run("import", "--check", cmake.cmake_build)
+    shutil.rmtree(cmake.cmake_build)
+    assert cmake.results()["app"]["status"] == "passed"
+    cmake.run("install", "--prefix", tmp_path / "prefix")
+    assert [file.name for file in (tmp_path / "prefix/include").iterdir()] == ["api.h"]
+    assert (tmp_path / "prefix/man/core.3").read_text() == "new\n"

@@ -195,3 +195,25 @@ def test_the_few_tests_that_share_a_folder_keep_their_order(cmake):
     assert cmake.configure(text).imported().count("after = ") == 1
     assert "5 passed" in cmake.run("test").stdout
     cmake.run("import", "--check", cmake.cmake_build)
+
+
+def test_programs_that_only_ctests_own_search_finds(cmake):
+    cmake.write("main.c", MAIN)
+    cmake.write("beside.sh", '#!/bin/sh\nexec "$(dirname "$0")/app"').chmod(0o755)
+    text = """
+        add_executable(app main.c)
+        add_test(unset_folder ${UNSET}/app)
+        add_executable(other main.c)
+        set_target_properties(other PROPERTIES RUNTIME_OUTPUT_DIRECTORY bin OUTPUT_NAME app)
+        file(COPY beside.sh DESTINATION bin)
+        add_test(NAME copied_script COMMAND ${CMAKE_BINARY_DIR}/bin/beside.sh)
+        add_test(absent /no/such/tool)
+    """
+    cmake.configure(text).imported()
+    assert "absent: its program tool, which isn't here" in cmake.report
+    cmake.call("--build", cmake.cmake_build)
+    passed = {"unset_folder": "passed", "copied_script": "passed"}
+    assert cmake.ctest_verdicts() == passed | {"absent": "failed"}
+    shutil.rmtree(cmake.cmake_build)
+    ours = {name: result["status"] for name, result in cmake.results().items()}
+    assert ours == passed | {"absent": "skipped"}

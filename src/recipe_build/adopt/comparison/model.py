@@ -53,6 +53,7 @@ class Generator(NamedTuple):
     outputs: Sequence[str]
     by_default: bool = False
     needs_compiler: bool = False
+    after_link: bool = False  # CMake joins all such commands of a target, with their outputs.
 
 
 class Installed(NamedTuple):

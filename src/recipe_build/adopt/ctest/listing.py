@@ -45,7 +45,7 @@ def list_tests(folder: CMakeFolder) -> list[ListedTest]:
     if not all(test.command for test in tests):
         written = _ask(folder, _KEEP_COMMANDS)
         tests = [
-            test if test.command else test._replace(command=again.command[1:])
+            test if test.command else _unbuilt(test, again.command[1:], folder)
             for test, again in zip(tests, written, strict=False)
         ]
     named: dict[str, ListedTest] = {}
@@ -94,6 +94,15 @@ class Fixtures:
         fixtures = () if test.properties.get("DISABLED") else test.items(f"FIXTURES_{own_role}")
         names = (name for each in fixtures for name in self._tests.get((their_role, each), ()))
         return [name for name in names if name != test.name]
+
+
+def _unbuilt(test: ListedTest, command: Sequence[str], folder: CMakeFolder) -> ListedTest:
+    """ctest also seeks an absolute path below the test's folder, so `${UNSET}/program` works."""
+    program = "".join(command[:1])
+    below = os.path.normpath(os.path.join(folder.path, test.folder) + program)
+    if os.path.isabs(program) and os.path.isdir(os.path.dirname(below)):
+        command = [below, *command[1:]]
+    return test._replace(command=command)
 
 
 def _ask(folder: CMakeFolder, preamble: str) -> list[ListedTest]:

@@ -9,11 +9,11 @@ import itertools
 import os
 import re
 import shutil
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 
 from recipe_build.adopt.comparison.comparing.custom_commands import gist
 from recipe_build.adopt.comparison.differences import Differences, contrast
-from recipe_build.adopt.comparison.model import Binary, Build, real_file
+from recipe_build.adopt.comparison.model import Binary, Build, Generator, real_file
 from recipe_build.adopt.comparison.reading.cmake_build import CMakeBuild
 from recipe_build.adopt.comparison.reading.recipe_plan import RecipeBuild
 from recipe_build.base.files import is_within_any, text_or_empty
@@ -176,6 +176,8 @@ class Files:
             own = gist(self.ours, our_maker.commands, our_maker.outputs) if our_maker else []
             if wanted == own and (wanted or our_maker):
                 return None
+            if their_maker.after_link and own in self._runs_of(their_maker):
+                return None
             what = contrast("its command", *(f"`{_cut(' '.join(g))}`" for g in (wanted, own)))
         if our_maker and os.path.isfile(theirs):
             self._recipe.make([ours])
@@ -188,6 +190,12 @@ class Files:
                 "what the recipe makes with a compiled tool", self.shown(theirs)
             )
         return what
+
+    def _runs_of(self, maker: Generator) -> Iterator[list[str]]:
+        """The gist of each stretch of its commands that does something."""
+        for start, end in itertools.combinations(range(len(maker.commands) + 1), 2):
+            if found := gist(self.theirs, maker.commands[start:end], maker.outputs, self.partners):
+                yield found
 
     def _different_line(self, theirs: str, ours: str) -> str | None:
         for line, own in itertools.zip_longest(_lines(theirs), _lines(ours), fillvalue=""):

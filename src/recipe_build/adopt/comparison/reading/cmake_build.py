@@ -163,7 +163,8 @@ class CMakeBuild:
             elif not made and wanted and _is_task(step.outputs[0]):
                 self.tasks[os.path.basename(step.outputs[0])] = commands
             if _own(commands):
-                build.generators |= dict.fromkeys(made, Generator(commands, made, wanted))
+                generator = Generator(commands, made, wanted, after_link=bool(step.target))
+                build.generators |= dict.fromkeys(made, generator)
         for binary in build.binaries:
             binary.also_runs = _own(binary.also_runs)
 

@@ -3,9 +3,8 @@
 import os
 import re
 
-from recipe_build.adopt.importer.draft import RecipeDraft, file_of
+from recipe_build.adopt.importer.draft import RecipeDraft
 from recipe_build.adopt.importer.drafting.generated import Generated
-from recipe_build.adopt.importer.ordered_sets import unique
 from recipe_build.adopt.importer.reading.custom_commands import CustomCommand
 
 _EDITS_IN_PLACE = re.compile(r"(.*-)?(strip|objcopy|ranlib|ar)|patchelf|chrpath|chmod|setcap|mv")
@@ -48,8 +47,4 @@ def _after_build(command: CustomCommand, recipe: RecipeDraft, generated: Generat
         recipe.lose("a command that changes its file after the link", command.target)
         return []
     name = generated.command(command)
-    if name and command.target in recipe.targets:
-        draft, own = recipe.targets[name], file_of(command.target)
-        if command.target not in generated.tools[name] and not command.is_before_link:
-            draft.set("inputs", unique([*draft.items("inputs"), own]))
     return [name] if name else []

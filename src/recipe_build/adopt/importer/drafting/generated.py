@@ -18,7 +18,7 @@ from recipe_build.adopt.importer.reading.file_api import CMakeModel
 from recipe_build.adopt.importer.reading.made_files import MadeFiles
 from recipe_build.adopt.importer.reading.templates import Filling, filling_of
 from recipe_build.adopt.quoting import quoted
-from recipe_build.base.files import is_within, text_or_empty
+from recipe_build.base.files import is_within, is_within_any, text_or_empty
 from recipe_build.plan.compiling.sources import LANGUAGE_OF
 
 
@@ -116,6 +116,13 @@ class Generated:
         originals = [*map(self.made.original, paths)]
         generators = (each.generator for path in originals for each in self._outputs.get(path, ()))
         return unique([*filter(None, map(self._artifacts.get, originals)), *generators])
+
+    def uninstalled(self) -> set[str]:
+        """The generators so far of which CMake installs no file."""
+        places = set(self._model.installed_paths("file", "fileSet", "directory"))
+        installed = self.makers(path for path in self.files if is_within_any(path, places))
+        every = {each.generator for outputs in self._outputs.values() for each in outputs}
+        return every.difference(installed)
 
     def _files_of(self, copy: str) -> list[str]:
         original = self.made.original(copy)
@@ -228,9 +235,14 @@ class Generated:
         speller = drafting.fill(draft, self.find, marks)
         earlier = [c for c in self.made.commands if c.is_target and c.target in command.depends]
         others = [name for other in earlier for name in self.commands_of(other)]
+        if self._follows_link(command) and command.target not in self.makers(speller.named):
+            others.append(command.target)
         draft.set("inputs", [*draft.items("inputs"), *map(file_of, others)])
         self._finish(draft, speller)
         self.tools[draft.name] += others
+
+    def _follows_link(self, command: CustomCommand) -> bool:
+        return command.target in self._artifacts.values() and not command.is_before_link
 
     def commands_of(self, target: CustomCommand) -> list[str]:
         """The generators that a custom target asks for, and its own unless it is a task."""

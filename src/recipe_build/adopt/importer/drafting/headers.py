@@ -18,6 +18,11 @@ class Header(NamedTuple):
     folder: str  # Stands for a folder of the generator's in `includes`. Empty if `uses` will do.
 
 
+def generator_of(item: str) -> str:
+    """From a `Header`'s generator or folder."""
+    return item.partition("\0")[0]
+
+
 class Headers:
     def __init__(self, recipe: RecipeDraft, generated: Generated) -> None:
         self._recipe = recipe

@@ -13,7 +13,7 @@ from recipe_build.adopt.importer.draft import Draft, RecipeDraft, file_of
 from recipe_build.adopt.importer.drafting.dependencies import Dependencies
 from recipe_build.adopt.importer.drafting.externals import Externals
 from recipe_build.adopt.importer.drafting.generated import Generated
-from recipe_build.adopt.importer.drafting.headers import Header, Headers
+from recipe_build.adopt.importer.drafting.headers import Header, Headers, generator_of
 from recipe_build.adopt.importer.drafting.links import Links
 from recipe_build.adopt.importer.drafting.settings import Lists, SettingsWriter
 from recipe_build.adopt.importer.drafting.sources import add_source_blocks, add_sources
@@ -24,7 +24,7 @@ from recipe_build.adopt.importer.reading.compile_groups import (
     flag_units,
     groups_of,
 )
-from recipe_build.adopt.importer.reading.file_api import CMakeModel
+from recipe_build.adopt.importer.reading.file_api import CMakeModel, target_name
 from recipe_build.adopt.importer.reading.interface_properties import interface_properties
 from recipe_build.adopt.importer.reading.properties import Properties
 from recipe_build.adopt.quoting import quoted
@@ -74,6 +74,7 @@ class _Targets:
         )
         for name in names:
             self._public[name] = self._public_settings(name, declared.get(name, {}), for_defaults)
+        self._keep_uninstalled_headers_private()
         for name in names:
             self._recipe.targets[name] = self._draft(name)
         for language in ("cuda", "hip"):
@@ -165,6 +166,16 @@ class _Targets:
                 wanted = [item for item in wanted if item.split(PAIR)[0] not in unsure]
             public[key] = [item for item in wanted if all(item in each[key] for each in witnesses)]
         return public
+
+    def _keep_uninstalled_headers_private(self) -> None:
+        """An export would install each generated header that is public."""
+        rules = (rule for rule in self._model.installers if rule["type"] == "export")
+        exported = [target_name(each["id"]) for rule in rules for each in rule["exportTargets"]]
+        reached = {*exported, *(each for name in exported for each in self._links.reached(name))}
+        private = self._generated.uninstalled()
+        for public in (self._public[name] for name in reached if name in self._public):
+            for key in ("generators", "includes"):
+                public[key] = [item for item in public[key] if generator_of(item) not in private]
 
     def _draft(self, name: str) -> Draft:
         links, own, groups = self._links, self._own[name], self._groups[name]

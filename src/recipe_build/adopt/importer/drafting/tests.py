@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from typing import NamedTuple
 
 from recipe_build.adopt.ctest.command import Command, command_of
@@ -175,6 +176,9 @@ class _Tests:
                 recipe.lose(f"its program {os.path.basename(path)}, which nothing makes", test.name)
             return [need_program(recipe, "env"), f'"{part.in_quotes}"']
         speller.relocated.pop(path, None)
+        if not shutil.which(path):
+            missing = f"its program {os.path.basename(path)}, which isn't here: it is skipped"
+            recipe.lose(missing, test.name)
         return [need_program(recipe, path)]
 
     def _argument(self, word: str, test: ListedTest, speller: Speller, is_direct: bool) -> str:

@@ -46,10 +46,7 @@ class WorkingFolders:
         self._by_name: dict[str, list[str]] = {}
         for path in [*self._built, *self._made]:
             self._by_name.setdefault(os.path.basename(path), []).append(path)
-        installed = (e for rule in model.installers for e in rule.get("paths", ()))
-        self._installed = {
-            model.in_source(e if isinstance(e, str) else e["from"]) for e in installed
-        }
+        self._installed = set(model.installed_paths("file", "fileSet", "directory"))
         self._staged = functools.cache(self._staged_in)
         self._words_of = functools.cache(self._words_in)
         self._folders: dict[tuple[str, ...], str] = {}
@@ -125,7 +122,8 @@ class WorkingFolders:
         files = dict(self._source_folders(places))
         for path in unique(wanted):
             is_passed = path == paths[0] or (path in speller.named and path not in staged)
-            if not is_passed or any(w.endswith(f"./{os.path.basename(path)}") for w in mentions):
+            is_sought = any(word.endswith(f"./{os.path.basename(path)}") for word in mentions)
+            if not is_passed or is_sought or (path == paths[0] and path in speller.moved):
                 files |= self._entry(path, _placed(path, places))
         for word in mentions:
             path = os.path.normpath(f"{cwd}/{word}")

@@ -45,6 +45,12 @@ class CMakeModel(NamedTuple):
             for artifact in target.get("artifacts", ())
         }
 
+    def installed_paths(self, *types: str) -> list[str]:
+        """What the install rules of those types copy."""
+        rules = (rule for rule in self.installers if rule["type"] in types)
+        entries = (entry for rule in rules for entry in rule.get("paths", ()))
+        return [self.in_source(e if isinstance(e, str) else e["from"]) for e in entries]
+
     def in_source(self, path: str) -> str:
         return os.path.normpath(os.path.join(self.source_dir, path))
 

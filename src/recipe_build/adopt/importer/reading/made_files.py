@@ -53,7 +53,7 @@ class MadeFiles:
         for command in self.commands:
             self._take_copies(command)
             if command.is_target and command.by_default and not command.outputs:
-                command.outputs = self._unlisted_headers(command, model.build_dir)
+                command.outputs = self._unlisted_outputs(command, model)
         # What only a task writes among the sources is kept there, like a refreshed reference.
         self.outputs = {
             path: command
@@ -168,15 +168,17 @@ class MadeFiles:
             marks = [step for step in steps[ends:] if step[0] == "touch"]
             command.steps = steps[:ends] + marks if command.outputs or ends else []
 
-    def _unlisted_headers(self, command: CustomCommand, build_dir: str) -> list[str]:
-        """Those that a custom target seems to write, though it has no BYPRODUCTS."""
+    def _unlisted_outputs(self, command: CustomCommand, model: CMakeModel) -> list[str]:
+        """The headers and installed files that a custom target names, but not as BYPRODUCTS."""
         words = [word.rpartition("=")[2] for step in command.steps for word in step]
         scripts = "".join(text_or_empty(word) for word in words if word.endswith(".cmake"))
         names = [*words, *re.findall(r"BINARY_DIR\}/([\w./-]+)", scripts)]
         paths = (os.path.normpath(os.path.join(command.cwd, name)) for name in names)
-        headers = (path for path in paths if _HEADER.fullmatch(path) and is_within(path, build_dir))
-        known = {*self.texts, *self.copies, *(p for other in self.commands for p in other.outputs)}
-        return unique(path for path in headers if path not in known)
+        installed = set(model.installed_paths("file"))
+        wanted = (path for path in paths if _HEADER.fullmatch(path) or path in installed)
+        known = {*self.texts, *self.copies, *model.artifacts()}
+        known.update(path for other in self.commands for path in other.outputs)
+        return unique(p for p in wanted if is_within(p, model.build_dir) and p not in known)
 
     def _note_copies(self, step: list[str], cwd: str) -> None:
         if not _is_staging(step):
