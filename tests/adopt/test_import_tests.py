@@ -1,5 +1,6 @@
 """Imported tests give ctest's verdicts, once CMake's build folder is gone."""
 
+import re
 import shutil
 
 import pytest
@@ -195,6 +196,39 @@ def test_the_few_tests_that_share_a_folder_keep_their_order(cmake):
     assert cmake.configure(text).imported().count("after = ") == 1
     assert "5 passed" in cmake.run("test").stdout
     cmake.run("import", "--check", cmake.cmake_build)
+
+
+def test_a_reader_comes_after_the_test_whose_code_names_its_file(cmake):
+    def program(name, file, mode):
+        main = f'int main(void) {{ return !fopen("{file}", "{mode}"); }}'
+        cmake.write(f"{name}.c", f"#include <stdio.h>\n{main}")
+
+    program("save", "field.dat", "w")
+    program("other", "notes.txt", "w")
+    program("read_back", "field.dat", "r")
+    program("threads", "field.dat", "w")
+    text = """
+        foreach(name save other read_back threads)
+          add_executable(${name} ${name}.c)
+          add_test(NAME ${name} COMMAND ${name})
+        endforeach()
+    """
+    assert re.findall(r"after = (\[.*?\])", cmake.configure(text).imported()) == ['["save"]']
+    cmake.run("import", "--check", cmake.cmake_build)
+    assert "4 passed" in cmake.run("test").stdout
+
+
+def test_c_that_cmake_links_as_cxx_gets_its_libraries(cmake):
+    main = "int main(int count, char **words) { return exp(count) < 2; }"
+    cmake.write("main.c", f"#include <math.h>\n{main}")
+    text = """
+        add_executable(app main.c)
+        set_target_properties(app PROPERTIES LINKER_LANGUAGE CXX)
+        add_test(NAME app COMMAND app)
+    """
+    cmake.configure(text, languages="C CXX").imported()
+    cmake.run("import", "--check", cmake.cmake_build)
+    assert "1 passed" in cmake.run("test").stdout
 
 
 def test_programs_that_only_ctests_own_search_finds(cmake):

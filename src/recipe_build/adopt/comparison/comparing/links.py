@@ -125,6 +125,8 @@ class Links:
         languages = {each.language for one in (binary, *line.own) for each in one.compiles}
         languages |= {"cxx"} if languages & {"cuda", "hip"} else set()
         compilers = [self._compilers[each] for each in languages if each in self._compilers]
+        linker = binary.link.words[:1] if binary.link else ()
+        compilers += [each for each in self._compilers.values() if each.path in linker]
         names = {_name(library) for compiler in compilers for library in compiler.libraries}
         names |= (
             {"cudart"} if "cuda" in languages else {"amdhip64"} if "hip" in languages else set()

@@ -27,6 +27,7 @@ _FOR_COMPILING = re.compile(r"-(D|I|U|W|O|g|std=|pedantic|-generate-code|-offloa
 _FOR_LINKING = re.compile(r"-(Wl,|l|L|static|fuse-ld|no-pie|rdynamic|Xlinker|-sysroot).*")
 _CUDA_RUNTIME = ("-lrt", "-lpthread", "-ldl")
 _OF_THE_COMPILER = ("-lstdc++", "-lgfortran", "-lquadmath", "-lgcc", "-lgcc_s", "-lc")
+_RUNTIMES = {"CXX": ("stdc++", "m"), "Fortran": ("m",)}
 
 
 class _Need(NamedTuple):
@@ -57,6 +58,7 @@ class Links:
         self._add_module_providers()
         for name in sorted(self.names, key=lambda name: len(self.reached(name))):
             self._add_link_line(name)
+            self._add_runtime_of_linker(name)
         self._consumers: dict[str, list[str]] = {}
         for name in self.names:
             for provider in self.visible(name):
@@ -294,6 +296,16 @@ class Links:
             need = None if is_known else self._recognised(word, name)
             if need and need not in given and need.name not in brought:
                 self._add(name, need)
+
+    def _add_runtime_of_linker(self, name: str) -> None:
+        """`LINKER_LANGUAGE` may choose a compiler that none of its code needs."""
+        targets = self._model.targets
+        language = targets.get(name, {}).get("link", {}).get("language")
+        linked = [name, *(n for n in self.reached(name) if self._type(n) != "SHARED_LIBRARY")]
+        groups = (group for n in linked for group in targets.get(n, {}).get("compileGroups", ()))
+        if {group["language"] for group in groups} <= {"C", "ASM"}:
+            for library in _RUNTIMES.get(language, ()):
+                self._add(name, _Need("libs", quoted(library)))
 
     def _recognised(self, word: str, user: str, is_own: bool = False) -> _Need | None:
         """A library `is_own` if the project links it for itself, though MPI may bring it too."""

@@ -49,7 +49,7 @@ def add_tests(
         for test in (test for test in tests if dependencies.holds(test.folder)):
             recipe.lose("a dependency's own test", test.name)
         own = [test for test in tests if not dependencies.holds(test.folder)]
-        _Tests(model, recipe, generated, with_unstated_order(own, recipe)).add()
+        _Tests(model, recipe, generated, with_unstated_order(own, model, recipe)).add()
 
 
 def _as_cmake_spells_it(test: ListedTest, build_dir: str) -> ListedTest:
