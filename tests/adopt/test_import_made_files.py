@@ -353,3 +353,31 @@ def test_what_is_installed_of_made_files_is_what_cmake_installs(cmake, tmp_path)
     cmake.run("install", "--prefix", tmp_path / "prefix")
     assert [file.name for file in (tmp_path / "prefix/include").iterdir()] == ["api.h"]
     assert (tmp_path / "prefix/man/core.3").read_text() == "new\n"
+
+
+def test_an_export_with_object_libraries_and_a_header_that_has_two_names(cmake, tmp_path):
+    cmake.write("api.h.in", "#define LEVEL @PROJECT_VERSION_MAJOR@")
+    cmake.write("core.c", "#include <kit/api.h>\nint level(void) { return LEVEL; }")
+    cmake.write(
+        "app.c", "#include <api.h>\nint level(void);\nint main() { return level() - LEVEL; }"
+    )
+    text = """
+        configure_file(api.h.in include/kit/api.h)
+        add_library(parts OBJECT core.c)
+        set_target_properties(parts PROPERTIES POSITION_INDEPENDENT_CODE ON)
+        target_include_directories(parts PUBLIC $<BUILD_INTERFACE:${CMAKE_BINARY_DIR}/include>)
+        add_library(core SHARED $<TARGET_OBJECTS:parts>)
+        target_link_libraries(core PUBLIC parts)
+        add_executable(app app.c)
+        target_include_directories(app PRIVATE ${CMAKE_BINARY_DIR}/include/kit)
+        target_link_libraries(app core)
+        add_test(NAME app COMMAND app)
+        install(TARGETS parts core EXPORT demo)
+        install(EXPORT demo DESTINATION lib/cmake/demo FILE demoConfig.cmake)
+        install(FILES ${CMAKE_BINARY_DIR}/include/kit/api.h DESTINATION include/kit)
+    """
+    assert "Not imported" not in cmake.configure(text).imported()
+    cmake.run("import", "--check", cmake.cmake_build)
+    assert cmake.results()["app"]["status"] == "passed"
+    cmake.run("install", "--prefix", tmp_path / "prefix")
+    assert (tmp_path / "prefix/lib/libcore.so").exists()

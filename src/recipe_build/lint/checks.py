@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 from recipe_build.base import limits
 from recipe_build.base.diagnostics import Note, RecipeError, unknown_name
@@ -244,9 +244,17 @@ def _needs_itself(target: specs.Spec) -> RecipeError:
     return target.error(message)
 
 
+def _holds(folder: str, outputs: Iterable[str], place: Place) -> bool:
+    """Whether it is an include folder with one of the outputs in it."""
+    inside = (os.path.normpath(name).startswith(f"{folder}/") for name in outputs)
+    return place.key == "includes" and any(inside)
+
+
 def _check_output(maker: specs.Target, file: TargetName, place: Place) -> None:
     wanted = file.output or ""
     if wanted == "." and isinstance(maker, specs.Generator):
+        return
+    if isinstance(maker, specs.Configure) and _holds(wanted, [maker.output or ""], place):
         return
     if not isinstance(maker, specs.Command):
         kind = with_article(maker.keyword)
@@ -254,7 +262,6 @@ def _check_output(maker: specs.Target, file: TargetName, place: Place) -> None:
         advice = f'its file is `path({maker})`; for a folder of that name, write "{{{maker}}}"'
         raise place.error(message, file, advice)
     outputs = [os.path.normpath(name) for name in maker.outputs]
-    is_folder = place.key == "includes" and any(name.startswith(f"{wanted}/") for name in outputs)
-    if wanted not in outputs and not is_folder and not maker.origin.unsure:
+    if wanted not in outputs and not _holds(wanted, outputs, place) and not maker.origin.unsure:
         message, advice = f"`{maker}` has no output `{wanted}`", f"it has {', '.join(outputs)}"
         raise place.origin.locate(unknown_name(message, wanted, outputs, place.span(file), advice))

@@ -72,7 +72,11 @@ class _Installs:
 
     def _export(self, rule: Json, to: str) -> None:
         names = [target_name(each["id"]) for each in rule["exportTargets"]]
-        names = [name for name in names if name in self._recipe.targets]
+        # CMake makes a project export the object libraries that its libraries are made of.
+        names = [n for n in names if n in self._recipe.targets and not self._is_objects(n)]
+        if not names:
+            self._recipe.lose("an export of nothing but objects", rule["exportName"])
+            return
         # find_package() goes by the folder's name, or else by the project's.
         folders = [
             part
@@ -90,6 +94,9 @@ class _Installs:
                     self._recipe.lose(f"its users' names: {space}TARGET is now {space}::TARGET")
                 draft.set("namespace", quoted(space))
 
+    def _is_objects(self, name: str) -> bool:
+        return self._recipe.targets[name].settings.get("linkage") == '"object"'
+
     def _is_built_on_request(self, name: str) -> bool:
         draft = self._recipe.targets.get(name)
         return bool(draft and draft.settings.get("by_default") == "false")
@@ -97,7 +104,9 @@ class _Installs:
     def _target(self, name: str, to: str) -> None:
         if name not in self._recipe.targets:
             return
-        if not _USUAL_PLACE.fullmatch(to):
+        if self._is_objects(name):
+            self._recipe.lose("installing its objects", name)
+        elif not _USUAL_PLACE.fullmatch(to):
             self._extend(to, file_of(name))
         elif name not in self._exported:
             self._recipe.targets[name].set("install", "true")
