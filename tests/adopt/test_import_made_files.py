@@ -381,3 +381,52 @@ def test_an_export_with_object_libraries_and_a_header_that_has_two_names(cmake, 
     assert cmake.results()["app"]["status"] == "passed"
     cmake.run("install", "--prefix", tmp_path / "prefix")
     assert (tmp_path / "prefix/lib/libcore.so").exists()
+
+
+def test_a_step_that_deletes_a_program_is_never_run(cmake):
+    text = """
+        foreach(when PRE_BUILD POST_BUILD)
+          add_executable(in_${when} main.c)
+          add_custom_command(TARGET in_${when} ${when}
+            COMMAND ${CMAKE_COMMAND} -E remove $<TARGET_FILE:in_${when}>)
+        endforeach()
+    """
+    assert cmake.configure(text).imported().count("Not imported") == 1
+    assert "POST_BUILD: a command that deletes its file after the link" in cmake.report
+    cmake.run("build")
+    assert cmake.output_of("in_PRE_BUILD") == cmake.output_of("in_POST_BUILD") == ""
+    cmake.run("import", "--check", cmake.cmake_build)
+
+
+def test_an_include_folder_that_is_a_link_to_the_sources(cmake):
+    cmake.write("headers/api.h", "#define ZERO 0")
+    cmake.write("app.c", "#include <api.h>\nint main(void) { return ZERO; }")
+    text = """
+        file(CREATE_LINK ${CMAKE_SOURCE_DIR}/headers ${CMAKE_BINARY_DIR}/include SYMBOLIC)
+        add_executable(app app.c)
+        target_include_directories(app PRIVATE ${CMAKE_BINARY_DIR}/include)
+    """
+    recipe = cmake.configure(text).imported()
+    assert 'includes = ["headers"]' in recipe
+    assert "configure " not in recipe
+    cmake.run("import", "--check", cmake.cmake_build)
+    cmake.run("build")
+
+
+def test_openmp_for_one_language_of_a_library(cmake):
+    cmake.write("serial.c", "#ifdef _OPENMP\n#error\n#endif\nint serial;")
+    cmake.write(
+        "threads.cpp", '#include <omp.h>\nextern "C" int n() { return omp_get_thread_num(); }'
+    )
+    cmake.write("app.c", "int n(void);\nint main(void) { return n(); }")
+    text = """
+        find_package(OpenMP REQUIRED)
+        add_library(core serial.c threads.cpp)
+        target_link_libraries(core PRIVATE OpenMP::OpenMP_CXX)
+        add_executable(app app.c)
+        target_link_libraries(app core)
+        add_test(NAME app COMMAND app)
+    """
+    assert "Not imported" not in cmake.configure(text, languages="C CXX").imported()
+    cmake.run("import", "--check", cmake.cmake_build)
+    assert cmake.results()["app"]["status"] == "passed"

@@ -173,10 +173,13 @@ def test_a_script_that_starts_the_ranks(cmake):
         add_executable(ranks ranks.c)
         target_link_libraries(ranks MPI::MPI_C)
         add_test(NAME driven COMMAND sh ${CMAKE_SOURCE_DIR}/drive.sh ${MPIEXEC_EXECUTABLE})
+        add_test(NAME inside COMMAND sh -c "${MPIEXEC_EXECUTABLE} -n 2 true")
+        set_tests_properties(inside PROPERTIES ENVIRONMENT "LAUNCH=--with=${MPIEXEC_EXECUTABLE}")
     """
     assert '"mpiexec"] procs = 2 launch = false' in cmake.configure(text).imported().replace(
         ",", ""
     )
+    cmake.run("import", "--check", cmake.cmake_build)
     assert cmake.results()["driven"]["status"] == "passed"
 
 

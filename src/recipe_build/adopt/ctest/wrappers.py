@@ -36,6 +36,10 @@ class WrappedJob(NamedTuple):
     ppn: int | None
     picks_hosts: bool = False  # In a script's own text, where no stand-in can get at it.
 
+    def with_plain_launcher(self, text: str) -> str:
+        """With `mpiexec` for the launcher's path."""
+        return re.sub(rf"(?<![\w./]){re.escape(self.launcher)}(?![\w.-])", "mpiexec", text)
+
 
 def wrapped_job(test: ListedTest, command: Command) -> WrappedJob | None:
     """What it is handed counts before what its scripts say, since a script serves many tests."""

@@ -21,6 +21,7 @@ from recipe_build.adopt.comparison.differences import Differences, contrast
 from recipe_build.adopt.comparison.model import real_file, real_folder
 from recipe_build.adopt.ctest.command import Command, command_of
 from recipe_build.adopt.ctest.listing import Fixtures, ListedTest
+from recipe_build.adopt.ctest.wrappers import wrapped_job
 from recipe_build.state.manifest import Test
 
 _UNDISCOVERED = re.compile(r"(.+)_NOT_BUILT(-\w+)?")  # Stands for the cases of a test framework.
@@ -81,8 +82,11 @@ def _run_differences(
 ) -> Iterator[str]:
     own, folder, locate = wrapped.test, real_folder("/", test.folder), locator(wrapped, files)
 
+    job = None if own.launch else wrapped_job(test, command)
+
     def same(theirs: str, ours: str) -> bool:
-        return files.same_argument(theirs, ours, folder, locate)
+        spellings = {theirs, job.with_plain_launcher(theirs)} if job else {theirs}
+        return any(files.same_argument(each, ours, folder, locate) for each in sorted(spellings))
 
     words, own_words = list(command.words), list(own.command)
     ranks, own_ranks = (

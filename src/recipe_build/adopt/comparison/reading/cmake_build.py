@@ -29,7 +29,7 @@ _NAMES_A_FILE = ("-o", "-c", "-E", "-MF", "-MT")
 _INCLUDE = re.compile(r'(?m)^#include ["<](.*)[">]$')
 _ARCHIVERS = re.compile(r"(.*-)?(ar|ranlib)(-[\d.]+)?")
 # What CMake runs around a link of its own accord, or to list a program's test cases.
-_HOUSEKEEPING = re.compile(r"cmake_symlink_\w+|rm|cmake_copy_f90_mod")
+_HOUSEKEEPING = re.compile(r"cmake_symlink_\w+|rm|remove|cmake_copy_f90_mod")
 _DISCOVERY = re.compile(r"-D ?TEST_EXECUTABLE=.*|TEST_EXECUTABLE=.*")
 _WRITES_SOURCES = re.compile(
     r"""(?:file\s*\(\s*(?:WRITE|GENERATE\s+OUTPUT)|configure_file\s*\(\s*\S+)"""

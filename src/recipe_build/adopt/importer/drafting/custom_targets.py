@@ -3,7 +3,7 @@
 import os
 import re
 
-from recipe_build.adopt.importer.draft import RecipeDraft
+from recipe_build.adopt.importer.draft import RecipeDraft, file_of
 from recipe_build.adopt.importer.drafting.generated import Generated
 from recipe_build.adopt.importer.reading.custom_commands import CustomCommand
 
@@ -43,6 +43,14 @@ def add_tasks(recipe: RecipeDraft, generated: Generated) -> None:
 
 
 def _after_build(command: CustomCommand, recipe: RecipeDraft, generated: Generated) -> list[str]:
+    own = [step for step in command.steps if file_of(command.target) in map(recipe.files.get, step)]
+    if command.is_before_link and own:  # Its file is then the last build's, and a link replaces it.
+        if any(step[0] != "rm" or step not in own for step in command.steps):
+            recipe.lose("a command that works on its file before the link", command.target)
+        return []
+    if any(step[0] == "rm" for step in own):
+        recipe.lose("a command that deletes its file after the link", command.target)
+        return []
     if any(_EDITS_IN_PLACE.fullmatch(os.path.basename(step[0])) for step in command.steps):
         recipe.lose("a command that changes its file after the link", command.target)
         return []

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from recipe_build.adopt.importer.draft import RecipeDraft
-from recipe_build.adopt.importer.reading.file_api import CMakeModel
+from recipe_build.adopt.importer.reading.file_api import CMakeModel, Json
 from recipe_build.adopt.quoting import free_name, quoted
 
 
@@ -67,6 +67,10 @@ class Externals:
         self._spaces: dict[str, str] = {}  # The CMake package behind each of the other packages.
         self._by_hand: dict[str, str] = {}  # The prefix of each package known only by its library.
         self._bases: dict[str, str] = {}
+        self._rows = dict(_KNOWN)
+        # The device would give it to all of a target's sources, so then the flags stay as they are.
+        if any(map(_has_openmp_in_part, model.targets.values())):
+            del self._rows["openmp"]
 
     def known(self, name: str) -> str:
         row = _KNOWN[name]
@@ -95,7 +99,7 @@ class Externals:
         if flag in self._mpi_parts and flag == "-pthread":
             return None
         return next(
-            (self.known(n) for n, row in _KNOWN.items() if re.fullmatch(row.flags, flag)), None
+            (self.known(n) for n, row in self._rows.items() if re.fullmatch(row.flags, flag)), None
         )
 
     def comes_with_mpi(self, item: str) -> bool:
@@ -129,7 +133,7 @@ class Externals:
 
     def of_library(self, item: str, used: Collection[str]) -> str | None:
         stem = library_name(item) or ""
-        for name, row in _KNOWN.items():
+        for name, row in self._rows.items():
             if re.fullmatch(row.libraries, stem):
                 self._remember_prefix(os.path.dirname(item), name)
                 return self.known(name)
@@ -156,7 +160,7 @@ class Externals:
         """For a name such as `ZLIB::ZLIB`."""
         for name, row in _KNOWN.items():
             if re.fullmatch(row.imported, target):
-                return self.known(name)
+                return self.known(name) if name in self._rows else None
         if target in self._found_by_project:
             return None
         space, _, part = target.partition("::")
@@ -207,6 +211,12 @@ class Externals:
         by_compiler = name in _KNOWN and (name == "mpi" or _KNOWN[name].kind == "device")
         if not by_compiler and prefix not in ("", "/usr", "/usr/local", *known):
             known.append(prefix)
+
+
+def _has_openmp_in_part(target: Json) -> bool:
+    groups = (group for group in target.get("compileGroups", ()) if group["language"] != "ASM")
+    lines = (str(group.get("compileCommandFragments")) for group in groups)
+    return len({bool(re.search(_KNOWN["openmp"].flags, line)) for line in lines}) > 1
 
 
 def _prefix_of(path: str) -> str:

@@ -38,6 +38,15 @@ class Headers:
                 if path in files:
                     self._by_includer.setdefault(includer, []).append((name, path))
 
+    def original_folder(self, folder: str) -> str:
+        """The folder of the sources that an include folder is a mere copy of, or else itself."""
+        made = self._generated.made
+        original = made.original(folder)
+        if original == folder or not self._recipe.is_source(original):
+            return folder
+        has_more = any(is_within(path, folder) and path != folder for path in made)
+        return folder if has_more else original
+
     def in_folder(self, folder: str, later: Sequence[str] = ()) -> list[Header]:
         """Those of an include folder. Each must be found before one in a `later` folder."""
         found = []

@@ -105,7 +105,8 @@ class _Targets:
         """Take out of the lists what packages and generators stand for. Gives the packages."""
         recipe, externals = self._recipe, self._externals
         used = [*known, *self._links.all_packages(name)]
-        folders, found, includes = unique(lists.get("includes", ())), [], list[str]()
+        folders = unique(map(self._headers.original_folder, lists.get("includes", ())))
+        found, includes = [], list[str]()
         made = [path for folder in folders for path in self._headers.made_in(folder)]
         generators: list[str] = []
 

@@ -195,9 +195,8 @@ class _Tests:
         """A script that starts the ranks itself is handed the launcher on the test's PATH."""
         job = None if command.launcher else wrapped_job(test, command)
         if job and not job.picks_hosts and NAME.fullmatch(os.path.basename(job.launcher)):
-            path = re.compile(rf"(?<![\w./]){re.escape(job.launcher)}(?![\w.-])")
-            words = [path.sub("mpiexec", word) for word in command.words]
-            env = {name: text and path.sub("mpiexec", text) for name, text in command.env.items()}
+            words = [*map(job.with_plain_launcher, command.words)]
+            env = {key: text and job.with_plain_launcher(text) for key, text in command.env.items()}
             command = Command(words, env, job.launcher, job.ranks or 1, job.ppn)
             draft.set("launch", "false")
             if not job.ranks:
