@@ -225,8 +225,7 @@ class Links:
 
     def _add_unstated_targets(self, name: str) -> None:
         """Those in $<TARGET_OBJECTS>, or linked in ways that the trace doesn't show."""
-        sources = self._model.targets.get(name, {}).get("sources", ())
-        objects = [self._files.get(self._model.in_source(each["path"])) for each in sources]
+        objects = map(self._files.get, self._model.sources_of(name))
         for library in unique(filter(None, objects)):
             if _Need("target", library) in self._needs[name]:
                 continue

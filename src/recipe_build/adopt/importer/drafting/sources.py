@@ -22,9 +22,8 @@ def add_sources(
 ) -> list[str]:
     """Set those that are compiled or linked, and give the generators of the listed headers."""
     compiled = dict.fromkeys(source for group in groups for source in group.sources)
-    listed = model.targets.get(draft.name, {}).get("sources", ())
     files, headers = [], []
-    for path in unique([*(model.in_source(source["path"]) for source in listed), *compiled]):
+    for path in unique([*model.sources_of(draft.name), *compiled]):
         kind = LANGUAGE_OF.get(os.path.splitext(path)[1])
         if path in compiled or (kind == "link" and path not in recipe.files):
             found = _source(path, recipe, generated)

@@ -3,7 +3,6 @@
 import functools
 import os
 import re
-from collections.abc import Sequence
 from itertools import pairwise
 
 from recipe_build.adopt.ctest.listing import ListedTest
@@ -52,7 +51,8 @@ def _writers(tests: list[ListedTest], model: CMakeModel) -> dict[str, list[str]]
     stems_of = functools.cache(_file_stems)
     writers: dict[tuple[str, str], tuple[str, str]] = {}  # Folder and stem -> test and source.
     for test in tests:
-        sources = _sources(model, [programs[word] for word in test.command if word in programs])
+        targets = (programs[word] for word in test.command if word in programs)
+        sources = [path for name in targets for path in model.sources_of(name) if is_code(path)]
         named = {(test.folder, stem): source for source in sources for stem in stems_of(source)}
         if not _READER.search(test.name):
             writers |= {place: (test.name, source) for place, source in named.items()}
@@ -65,11 +65,6 @@ def _writers(tests: list[ListedTest], model: CMakeModel) -> dict[str, list[str]]
 
 def _states_an_order(test: ListedTest) -> bool:
     return any(map(test.items, _STATES_AN_ORDER))
-
-
-def _sources(model: CMakeModel, targets: Sequence[str]) -> list[str]:
-    listed = (source for name in targets for source in model.targets[name].get("sources", ()))
-    return [*filter(is_code, (model.in_source(source["path"]) for source in listed))]
 
 
 def _file_stems(source: str) -> list[str]:

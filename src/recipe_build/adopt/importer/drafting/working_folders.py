@@ -121,9 +121,11 @@ class WorkingFolders:
         wanted += [path for path in speller.moved if path in self._made]
         files = dict(self._source_folders(places))
         for path in unique(wanted):
-            is_passed = path == paths[0] or (path in speller.named and path not in staged)
-            is_sought = any(word.endswith(f"./{os.path.basename(path)}") for word in mentions)
-            if not is_passed or is_sought or (path == paths[0] and path in speller.moved):
+            if path == paths[0]:
+                is_passed = path not in speller.moved
+            else:
+                is_passed = path in speller.named and path not in staged
+            if not is_passed or any(w.endswith(f"./{os.path.basename(path)}") for w in mentions):
                 files |= self._entry(path, _placed(path, places))
         for word in mentions:
             path = os.path.normpath(f"{cwd}/{word}")
@@ -213,8 +215,8 @@ class WorkingFolders:
         ]
 
     def _sources_of(self, paths: Sequence[str]) -> list[str]:
-        targets = [self._model.targets[self._built[p]] for p in paths if p in self._built]
-        return [self._model.in_source(s["path"]) for t in targets for s in t.get("sources", ())]
+        targets = (self._built[path] for path in paths if path in self._built)
+        return [source for name in targets for source in self._model.sources_of(name)]
 
     def _text_of(self, path: str) -> str:
         return text_or_empty(self._made.original(path))[:_LONGEST_SCRIPT]

@@ -71,7 +71,7 @@ def _mark_needed(commands: list[CustomCommand], model: CMakeModel) -> None:
     def needs(name: str) -> list[str]:
         target = model.targets.get(name, {})
         found = [target_name(each["id"]) for each in target.get("dependencies", ())]
-        found += [model.in_source(each["path"]) for each in target.get("sources", ())]
+        found += model.sources_of(name)
         return found + (makers[name].depends if name in makers else [])
 
     roots = [name for name, target in model.targets.items() if target["type"] != "UTILITY"]

@@ -45,6 +45,11 @@ class CMakeModel(NamedTuple):
             for artifact in target.get("artifacts", ())
         }
 
+    def sources_of(self, name: str) -> list[str]:
+        """All that a target lists, also headers and objects."""
+        listed = self.targets.get(name, {}).get("sources", ())
+        return [self.in_source(source["path"]) for source in listed]
+
     def installed_paths(self, *types: str) -> list[str]:
         """What the install rules of those types copy."""
         rules = (rule for rule in self.installers if rule["type"] in types)
