@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Protocol
 
@@ -147,15 +147,18 @@ class Lookups:
             if self.switch(spec) not in ("auto", "off"):
                 self.find(spec)
 
-    def prepare(self, devices: Iterable[specs.Device]) -> None:
-        """GPU compilers are slow to answer, so they are asked at the same time."""
-        unknown = (each for each in devices if each not in self._found and each.kind != "cpu")
-        plain = (each for each in unknown if self.switch(each) != "off" and not each.compiler)
-        requests = [self.device_request(each) for each in plain]
-        if len(requests) > 1 and not self.outer:
-            self.machine.prepare(
-                partial(find_device, request=r) for r in requests if isinstance(r, DeviceRequest)
-            )
+    def prepare(self, used: Iterable[specs.Outside]) -> None:
+        """GPU compilers and MPI's wrappers are slow to answer, so they are asked side by side."""
+        look_ups: list[Callable[[Machine], object]] = []
+        for spec in used:
+            if spec in self._found or self.switch(spec) == "off":
+                continue
+            if isinstance(spec, specs.Package) and is_mpi(spec) and not spec.hints:
+                look_ups.append(partial(find_package, request=self.package_request(spec)))
+            elif isinstance(spec, specs.Device) and spec.kind != "cpu" and not spec.compiler:
+                look_ups.append(partial(find_device, request=_device_request(spec, None)))
+        if len(look_ups) > 1 and not self.outer:
+            self.machine.prepare(look_ups)
 
     def is_required(self, spec: specs.Outside) -> bool:
         """Whether a miss is an error, and doesn't just disable what uses it."""
@@ -253,7 +256,11 @@ class Lookups:
                 compiler = anchored(compiler, spec.origin.folder).absolute
         elif stated is not None:
             raise spec.error("`compiler` takes a name, a path or a program", "compiler")
-        return DeviceRequest(spec.name, spec.kind, spec.arch, spec.backend, compiler, spec.offload)
+        return _device_request(spec, compiler)
+
+
+def _device_request(spec: specs.Device, compiler: str | None) -> DeviceRequest:
+    return DeviceRequest(spec.name, spec.kind, spec.arch, spec.backend, compiler, spec.offload)
 
 
 def _if_fit(spec: specs.Package, found: Found | Missing) -> Found | Missing:

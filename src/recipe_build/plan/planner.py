@@ -36,8 +36,9 @@ class Planner:
     def add_targets(self, only: Sequence[specs.Target] | None = None) -> None:
         """With `only`, just those and what they need. Mistakes go to the project's log."""
         project, targets = self.planning.project, self._plan.targets
-        devices = project.named(specs.Device).values()
-        self.planning.lookups.prepare(filter(self._graph.is_used, devices))
+        outside: list[specs.Outside] = [*project.named(specs.Device).values()]
+        outside += project.named(specs.Package).values()
+        self.planning.lookups.prepare(filter(self._graph.is_used, outside))
         self.planning.lookups.find_switched_on()
         for profile in self._profiles.values():
             for used in self._graph.direct(profile, Relation.NEEDS):

@@ -5,9 +5,10 @@ files and other programs. Finding too much costs a look-up, and never a rebuild.
 """
 
 import contextlib
+import functools
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from recipe_build.host.machine import Machine
 
@@ -36,13 +37,14 @@ def files_behind(machine: Machine, wrappers: Iterable[str], compilers: Iterable[
         machine.inputs.watch_variable(name)
     files = list(dict.fromkeys(wrappers))
     real_compilers = set(map(os.path.realpath, compilers))
+    entries_of = functools.cache(_entries_of)  # Each wrapper is matched against all of the PATH.
     for path in files:
         name, real = os.path.basename(path), os.path.realpath(path)
         if real in real_compilers or len(files) > _MOST_FILES:
             continue
         named = [f"{os.path.dirname(real)}/../share/openmpi/{name}-wrapper-data.txt"]
         # Many wrappers stand before a program of their own name.
-        named += _paths(machine, f"{name}\n{_text_of(path)}", path)
+        named += _paths(machine, f"{name}\n{_text_of(path)}", path, entries_of)
         found = [each for each in map(os.path.normpath, named) if _is_of_interest(machine, each)]
         files += [each for each in dict.fromkeys(found) if each not in files]
     return files
@@ -69,7 +71,9 @@ def _text_of(path: str) -> str:
     return os.fsdecode(b"\n".join(strings))
 
 
-def _paths(machine: Machine, text: str, origin: str) -> Iterator[str]:
+def _paths(
+    machine: Machine, text: str, origin: str, entries_of: Callable[[str], list[str]]
+) -> Iterator[str]:
     """The files that the words of a text, and the values of its variables, could mean."""
     text = text.replace("~/", "$HOME/")
     names = set(re.findall(r"\$\{?([A-Za-z]\w*)", text))
@@ -84,7 +88,7 @@ def _paths(machine: Machine, text: str, origin: str) -> Iterator[str]:
     with_spaces = re.findall(r"""["'](/[^"'\n]*)["']""", text)
     beside = sorted({os.path.dirname(origin), os.path.dirname(os.path.realpath(origin))})
     on_path = machine.path_list("PATH")
-    entries = {".", ".."}.union(*map(_entries_of, [*beside, *on_path]))
+    entries = {".", ".."}.union(*map(entries_of, [*beside, *on_path]))
     for word in dict.fromkeys([*re.findall(r"[\w/.+@-]+", text), *with_spaces, *given.values()]):
         if word.startswith("/"):
             yield word
