@@ -1,6 +1,5 @@
 """Places in source text, errors and warnings, and how they are shown."""
 
-import difflib
 import enum
 import os
 import sys
@@ -125,6 +124,8 @@ def warn(message: str) -> None:
 
 def nearest(name: str, candidates: Iterable[str], count: int = 1) -> list[str]:
     """The candidates that `name` is most likely a misspelling of."""
+    import difflib  # Only a mistake needs it, and every command imports this module.
+
     by_lower_case = {candidate.lower(): candidate for candidate in candidates}
     name, likely = name.lower(), list(by_lower_case)
     if len(name) > 2 * _MOST_COMPARED:

@@ -1,7 +1,5 @@
 """Stretches of time that a command spent on something, for its summary and its trace."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Literal, NamedTuple
 

@@ -3,8 +3,6 @@
 Paths are absolute. A field that has its default is left out of the file.
 """
 
-from __future__ import annotations
-
 import itertools
 import json
 import re

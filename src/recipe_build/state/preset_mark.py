@@ -1,7 +1,5 @@
 """The note in a preset's folder that says whose it is, for commands that are run inside it."""
 
-from __future__ import annotations
-
 import json
 import os
 from collections.abc import Sequence

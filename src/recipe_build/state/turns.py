@@ -4,8 +4,6 @@ Ninja's jobserver wouldn't do. It never gives up its last core, so no wide test 
 has no say in what is built first.
 """
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Iterator, Mapping, Sequence
