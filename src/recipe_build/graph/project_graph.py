@@ -171,9 +171,8 @@ class ProjectGraph:
         """What a linked file uses privately is inside it, and so in no further link order."""
         order = self._projection(ALL_USES, True)
         if target in order:
-            order.remove_edges_from(list(order.out_edges(target)))
-            passed = reversed(self.direct(target, Relation.PASSES_ON))
-            order.add_edges_from((target, need) for need in passed)
+            private = set(order.successors(target)) - set(self.direct(target, Relation.PASSES_ON))
+            order.remove_edges_from((target, need) for need in private)
 
     def layers(self, used: Iterable[Spec]) -> list[Layer]:
         """What these give to a user, nearest first."""

@@ -5,6 +5,7 @@ Paths are as commands see them: relative to the build folder, or absolute.
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Iterator, Sequence
 from typing import Literal, NamedTuple, Protocol
@@ -87,8 +88,9 @@ class Sources(NamedTuple):
     paths: list[str]  # Absolute.
 
 
-class Compilation(NamedTuple):
-    """One compilation to compile, shared by all targets that ask for the same command."""
+@attrs.frozen(eq=False)
+class Compilation:
+    """One way to compile, shared by all targets that ask for the same command."""
 
     compiler: Compiler
     settings: CompileSettings
@@ -98,6 +100,19 @@ class Compilation(NamedTuple):
     implicit: tuple[str, ...]
     order_only: tuple[str, ...]
     objects: dict[str, str]  # By the source's absolute path.
+
+    @property
+    def is_on_host(self) -> bool:
+        return self.compiler.language in ("c", "cxx", "fortran")
+
+    @property
+    def host_flags(self) -> tuple[str, ...]:
+        return (*self.settings.flags, *(self.settings.language_flags if self.is_on_host else ()))
+
+    @functools.cached_property
+    def parallel_flags(self) -> list[tuple[str, ...]]:
+        """Those that its compiler also needs when it links."""
+        return self.compiler.parallel_flags(self.host_flags) if self.is_on_host else []
 
 
 @attrs.define(eq=False)

@@ -72,11 +72,9 @@ class Tests:
         if block.programs:
             self._add_programs(entry, test)
         elif block.run or block.args:
-            entry["command"] = [
-                *entry["command"],
-                *self._words(entry, block.run[1:], test.at("run")),
-                *self._words(entry, block.args, test.at("args")),
-            ]
+            for key, items in (("run", block.run[1:]), ("args", block.args)):
+                if items:
+                    _add(entry, "command", self._words(entry, items, test.at(key)))
             self._planning.lint.check_test(test)
         if block.skip:
             entry["disabled"] = block.skip
@@ -253,11 +251,8 @@ class Tests:
     def _add_launcher(self, entry: Entry, test: specs.Test) -> None:
         """The launcher is that of the MPI that the program, or else its module, was linked with."""
         plan, lookups = self._plan, self._planning.lookups
-        named = (plan.project.resolve(each.reference) for each in test.mentions)
-        users = [plan.targets[entry["target"]]] if "target" in entry else []
-        package = next(
-            (each.mpi for each in [*users, *self._planning.libraries(named)] if each.mpi), self._mpi
-        )
+        program = plan.targets.get(entry.get("target", ""))
+        package = (program and program.mpi) or self._mpi_of_modules(test) or self._mpi
         if package.name not in plan.mpis:
             if isinstance(missing := lookups.find(package), Missing):
                 entry["disabled"] = missing_reason(f"package {package}", missing)
@@ -267,6 +262,10 @@ class Tests:
                 raise test.error(message, "procs")
             plan.mpis[package.name] = mpi._replace(check=add_mpi_check(self._planner, package))
         entry["mpi"] = package.name
+
+    def _mpi_of_modules(self, test: specs.Test) -> specs.Package | None:
+        named = (self._plan.project.resolve(each.reference) for each in test.mentions)
+        return next((each.mpi for each in self._planning.libraries(named) if each.mpi), None)
 
 
 def _gpu_needs(entry: Entry, test: specs.Test) -> Entry:

@@ -67,9 +67,7 @@ class Compiles:
             compiled.append((each, compilation))
             objects += map(compilation.objects.__getitem__, each.paths)
         target.sources, target.objects = compiled, objects
-        target.compilations = list(
-            {compilation.folder: compilation for _, compilation in compiled}.values()
-        )
+        target.compilations = list(dict.fromkeys(compilation for _, compilation in compiled))
         if target_modules:
             target_modules.collate()
             self._modules[target.spec] = target_modules

@@ -9,7 +9,6 @@ from attrs import evolve
 from recipe_build.configure.lookups import Lookups, missing_error
 from recipe_build.host.model import INSTRUMENTING_PROFILES, Compiler, Missing, Usage
 from recipe_build.plan.linking.device_code import DeviceCode
-from recipe_build.plan.linking.flags import parallel_flags
 from recipe_build.plan.model import Compilation, Target
 
 _PRECEDENCE = ("fortran", "cxx", "c")
@@ -41,7 +40,7 @@ def host_linker(
 
 
 def _with_parallel_code(compilations: Sequence[Compilation]) -> list[Compiler]:
-    compilers = [each.compiler for each in compilations if parallel_flags(each)]
+    compilers = [each.compiler for each in compilations if each.parallel_flags]
     return sorted(compilers, key=lambda compiler: _PRECEDENCE.index(compiler.language))
 
 

@@ -77,26 +77,11 @@ def for_linker(flag: str, value: str) -> list[str]:
 
 def carried_flags(compilations: Sequence[Compilation], linker: Compiler | None = None) -> list[str]:
     """A compiler's own spellings go only to a linker of its kind."""
-    common = dict.fromkeys(flag for each in compilations for flag in _host_flags(each))
+    common = dict.fromkeys(flag for each in compilations for flag in each.host_flags)
     own = dict.fromkeys(
         flag
         for each in compilations
         if linker is None or linker.id == each.compiler.id
-        for flag in parallel_flags(each)
+        for flag in each.parallel_flags
     )
     return [*filter(_ALSO_FOR_THE_LINK.fullmatch, common), *(word for flag in own for word in flag)]
-
-
-def parallel_flags(compilation: Compilation) -> list[tuple[str, ...]]:
-    compiler = compilation.compiler
-    return compiler.parallel_flags(_host_flags(compilation)) if _is_on_host(compiler) else []
-
-
-def _host_flags(compilation: Compilation) -> tuple[str, ...]:
-    settings = compilation.settings
-    on_host = _is_on_host(compilation.compiler)
-    return (*settings.flags, *(settings.language_flags if on_host else ()))
-
-
-def _is_on_host(compiler: Compiler) -> bool:
-    return compiler.language in ("c", "cxx", "fortran")

@@ -61,6 +61,7 @@ class Links:
     def __init__(self, planning: Planning) -> None:
         self._planning = planning
         self._rules: dict[object, Rule] = {}
+        self._searched: dict[object, list[str]] = {}  # The libraries that each rule may find.
         self._mains: dict[str, str] = {}  # The archive of each compiler's object with `main`.
 
     def add(self, target: Target, output: str | None = None) -> None:
@@ -103,7 +104,7 @@ class Links:
         planning.budget.spend(4 * len(order))
         libraries = planning.libraries(order)
         inside = code_inside(planning, target, libraries)
-        compilations = list({c.folder: c for each in inside for c in each.compilations}.values())
+        compilations = list(dict.fromkeys(c for each in inside for c in each.compilations))
         outside = planning.lookups.usages(order)
         refuse_two_mpis(planning.lookups, spec, order)
         code = with_packaged_code(planning.lookups, device_code(compilations), outside)
@@ -152,6 +153,7 @@ class Links:
             words = (*head, *linker.link_command(settings), "-o", OUTPUT, *files)
             words += tuple(linker.link_words(tail))
             self._rules[key] = Rule("link", words, takes_response_file=True)
+            self._searched[key] = searched_libraries(planning, [*flags, *tail])
 
         relocatable = compilations if for_device.separable else ()
         inputs = self._inputs(objects, inside, libraries, relocatable)
@@ -160,8 +162,7 @@ class Links:
         stated = [block.link.link_flags for block in flag_blocks]
         implicit = planning.prerequisites([*stated, launcher, *libs])
         implicit += [file for usage in outside for file in usage.link_inputs]
-        implicit += [*linked_files_of(planning, order), *main_archive]
-        implicit += searched_libraries(planning, [*flags, *tail])
+        implicit += [*linked_files_of(planning, order), *main_archive, *self._searched[key]]
         # An executable or a module in `uses` is wanted when this one runs.
         programs = [planning.target(each) for each in order if isinstance(each, specs.Executable)]
         modules = [each for each in libraries if each.linkage == "module"]
