@@ -46,7 +46,9 @@ def pytest_configure(config):
     os.environ["PATH"] = f"{folder}{os.pathsep}{os.environ['PATH']}"
 
 
-def pytest_ignore_collect(collection_path):
+def pytest_ignore_collect(collection_path, config):
+    if config.args_source is pytest.Config.ArgsSource.ARGS:
+        return None
     chosen = (support.REPOSITORY / "tests" / name for name in CHOSEN)
     return (
         collection_path.is_file() and not any(map(collection_path.is_relative_to, chosen))

@@ -12,8 +12,6 @@ from recipe_build.base.files import is_within
 from recipe_build.language.frames import Session
 from recipe_build.state import layout
 
-# A folder with this in it is a build folder, of this project or of another.
-
 
 def matching_files(session: Session, pattern: str, folder: str) -> list[str]:
     """Absolute paths. As in a shell, a wildcard doesn't match a leading dot."""
