@@ -13,19 +13,23 @@ from recipe_build.language.expressions.functions import FUNCTIONS
 NOTICE = "<!-- Written by scripts/update_docs.py. -->\n"
 
 
-def table(head: list[str], rows: Iterable[Iterable[str]]) -> Iterator[str]:
-    for row in [head, ["---"] * len(head), *rows]:
-        yield "| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |"
+def listed(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def attribute_list(attributes: Mapping[str, schema.Attribute]) -> Iterator[str]:
+    """Those that differ only in the language that they are for share a line."""
+    lines: dict[str, list[str]] = {}
+    for key, attribute in attributes.items():
+        text = re.sub(r"^Flags for [A-Z][\w+]*$", "Flags for that language", attribute.help)
+        if attribute.required:
+            text += " (required)"
+        elif attribute.default and attribute.default != "false":
+            text += f" (default: {attribute.default})"
+        type_name = re.sub(r"^an? ", "", attribute.type.name)
+        lines.setdefault(f"({type_name}): {text}", []).append(key)
+    yield from (f"- {listed(keys)} {text}" for text, keys in lines.items())
     yield ""
-
-
-def attribute_table(attributes: Mapping[str, schema.Attribute]) -> Iterator[str]:
-    def row(key: str, attribute: schema.Attribute) -> list[str]:
-        default = attribute.default and f" (default: {attribute.default})"
-        note = " (required)" if attribute.required else default or ""
-        return [f"`{key}`", re.sub(r"^an? ", "", attribute.type.name), attribute.help + note]
-
-    return table(["Attribute", "Type", "Meaning"], (row(*item) for item in attributes.items()))
 
 
 def name_list(title: str, names: Mapping[str, str], prefix: str = "") -> Iterator[str]:
@@ -43,12 +47,19 @@ def attribute_groups() -> dict[str, Mapping[str, schema.Attribute]]:
         for key, attribute in schema.KINDS["executable"].attributes.items()
         if library.get(key) == attribute and key not in (*schema.COMPILE, *schema.LINK)
     }
-    return {"target": target, "compile": schema.COMPILE, "link": schema.LINK}
+    program = schema.KINDS["program"].attributes
+    search = {
+        key: attribute
+        for key, attribute in schema.KINDS["package"].attributes.items()
+        if program.get(key) == attribute
+    }
+    return {"target": target, "compile": schema.COMPILE, "link": schema.LINK, "search": search}
 
 
 def reference() -> Iterator[str]:
     yield f"# Language reference\n\n{NOTICE}"
-    yield "Every kind, attribute, field and function. [The language](language.md) has the rules.\n"
+    yield "Every kind, attribute, field and function. [The language](language.md) has the rules."
+    yield "A boolean with no stated default is false.\n"
     for name, kind in schema.KINDS.items():
         yield f"## `{name}`\n\n{kind.help}.\n"
         own, shared = dict(kind.attributes), []
@@ -57,20 +68,23 @@ def reference() -> Iterator[str]:
                 own = {key: attribute for key, attribute in own.items() if key not in group}
                 shared.append(f"[{title}](#{title}-attributes)")
         if own:
-            yield from attribute_table(own)
+            yield from attribute_list(own)
         if shared:
             yield f"It {'also ' if own else ''}takes the {', '.join(shared)} attributes.\n"
         if kind.fields:
             yield from name_list("Fields", kind.fields, ".")
     for title, group in attribute_groups().items():
         yield f"## {title.capitalize()} attributes\n"
-        yield from attribute_table(group)
+        yield from attribute_list(group)
     yield "## Functions\n"
     yield from name_list("", {f.signature(n): f.help for n, f in FUNCTIONS.items()})
     calls = {f"{name}({argument})": text for name, (argument, text) in schema.STATEMENTS.items()}
     yield from name_list("Statements", calls)
     yield "## Predefined names\n"
-    yield from name_list("", schema.PREDEFINED)
+    profiles = [name for name, text in schema.PREDEFINED.items() if text.startswith("The profile ")]
+    others = {name: text for name, text in schema.PREDEFINED.items() if name not in profiles}
+    yield from name_list("", others)
+    yield f"The built-in [profiles](toolchains.md#profiles) are names too: {listed(profiles)}.\n"
     yield "## Fields of values\n\nEvery declaration has `.name`.\n"
     yield from name_list("Of a path", schema.PATH_FIELDS, ".")
     yield from name_list("Of a process map", schema.PROC_MAP_FIELDS, ".")
@@ -97,7 +111,7 @@ def flag_list(own: dict[str, str], earlier: Mapping[str, dict[str, str]]) -> Ite
     if rest := {flag: text for flag, text in own.items() if flag not in same}:
         yield from name_list("", rest)
     if same:
-        names = ", ".join(f"`{flag.split(', ')[-1].split()[0]}`" for flag in same)
+        names = listed(flag.split(", ")[-1].split()[0] for flag in same)
         yield f"As for [`recipe {model}`](#recipe-{model}): {names}.\n"
 
 
@@ -120,7 +134,7 @@ def commands() -> Iterator[str]:
     rows = {name: argument_rows(parser) for name, parser in parsers.items()}
     without = [name for name in parsers if not shared.keys() <= rows[name].keys()]
     yield "## Project flags\n"
-    yield f"They follow the name of any command but {', '.join(f'`{n}`' for n in without)}.\n"
+    yield f"They follow the name of any command but {listed(without)}.\n"
     yield from name_list("", shared)
     earlier: dict[str, dict[str, str]] = {}
     for name, parser in parsers.items():
