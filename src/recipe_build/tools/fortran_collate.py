@@ -27,6 +27,7 @@ from recipe_build.tools.fortran_records import (
     Needs,
     Scan,
     TargetPlan,
+    link_modules,
     load,
     run_step,
     store,
@@ -70,8 +71,9 @@ def collate(plan_file: str) -> None:
         imported |= dict.fromkeys(path for path in built if os.path.dirname(path) != plan.folder)
         reread |= dict.fromkeys(scan.provides, built if plan.rereads_modules else ())
 
-    if plan.links:
-        _link(plan.links, _with_reread(imported))
+    if plan.links:  # No compile of the target runs meanwhile.
+        modules = _with_reread(imported).items()
+        link_modules(plan.links, {name: os.path.relpath(p, plan.links) for name, p in modules})
     if plan.is_library:
         register(plan, own)
     folders = [plan_of(number).folder for number in plan.uses]
@@ -182,15 +184,6 @@ def _with_reread(modules: Iterable[str]) -> dict[str, str]:
             by_name[name] = path
             pending += index_of(folder).modules[name]
     return by_name
-
-
-def _link(folder: str, modules: Mapping[str, str]) -> None:
-    """Make a folder hold links to exactly these. No compile of the target runs meanwhile."""
-    os.makedirs(folder, exist_ok=True)
-    for name in os.listdir(folder):
-        os.unlink(f"{folder}/{name}")
-    for name, path in modules.items():
-        os.symlink(os.path.relpath(path, folder), f"{folder}/{name}")
 
 
 @functools.cache

@@ -10,7 +10,7 @@ import os
 import re
 
 from recipe_build.base.diagnostics import warn
-from recipe_build.tools.fortran_records import NEEDS, Needs, load, run_step
+from recipe_build.tools.fortran_records import NEEDS, Needs, link_modules, load, run_step
 
 # A flag that may end in a path, or a word that may be one.
 _WITH_PATH = re.compile(r"(-[IJB]|-f[\w-]+=|@|)([^-/].*)", re.DOTALL)
@@ -32,7 +32,8 @@ def compile_source(output: str, *command: str) -> None:
         # What the working folder held must still be found.
         here = {n: os.path.abspath(n) for n, path in needs.modules.items() if path == n}
         command = tuple(_absolute(word, output) for word in command)
-        _enter_folder_of_links(f"{output}.modules", hidden | here)
+        link_modules(folder := f"{output}.modules", hidden | here)
+        os.chdir(folder)
     os.execvp(command[0], command)
 
 
@@ -53,15 +54,6 @@ def _absolute(word: str, output: str) -> str:
         if path == output or (is_path and os.path.exists(path)):
             return flag + os.path.join(os.getcwd(), path)
     return word
-
-
-def _enter_folder_of_links(folder: str, modules: dict[str, str]) -> None:
-    os.makedirs(folder, exist_ok=True)
-    os.chdir(folder)
-    for name in os.listdir():
-        os.unlink(name)
-    for name, path in modules.items():
-        os.symlink(path, name)
 
 
 if __name__ == "__main__":

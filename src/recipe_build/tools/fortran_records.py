@@ -96,6 +96,15 @@ def load(kind: type[_Record], path: str) -> _Record:
         raise RecipeError(f"{path} was damaged, and is now removed", help="build again") from None
 
 
+def link_modules(folder: str, modules: Mapping[str, str]) -> None:
+    """Make a folder hold links to exactly these, by their names."""
+    os.makedirs(folder, exist_ok=True)
+    for name in os.listdir(folder):
+        os.unlink(f"{folder}/{name}")
+    for name, path in modules.items():
+        os.symlink(path, f"{folder}/{name}")
+
+
 def run_step(step: Callable[..., None]) -> None:
     """Call it with the program's arguments."""
     try:

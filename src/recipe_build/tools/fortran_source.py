@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 FIXED_SUFFIXES = (".f", ".for", ".ftn", ".fpp", ".f77")
 
@@ -18,11 +19,10 @@ _STRING_OR_MARK = re.compile(r"""'[^']*'|"[^"]*"|['"!]""")
 _STRING = re.compile(r"""'[^']*'|"[^"]*\"""")
 
 
-class Dialect:
-    def __init__(self, fixed_form: bool, line_length: int | None = 72, openmp: bool = False):
-        self.fixed_form = fixed_form
-        self.line_length = line_length  # Of fixed form, where the rest of a line is ignored.
-        self.openmp = openmp  # With it, `!$ use x` is no comment.
+class Dialect(NamedTuple):
+    fixed_form: bool
+    line_length: int | None = 72  # Of fixed form, where the rest of a line is ignored.
+    openmp: bool = False  # With it, `!$ use x` is no comment.
 
 
 class Contents:
