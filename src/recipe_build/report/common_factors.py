@@ -57,7 +57,7 @@ def explanations(results: Sequence[Result]) -> list[CommonFactors]:
     """What the failures share, and what the tests that could not be built share."""
     tests = [result for result in results if not result.test.whole_preset]
     unbuilt = [result.test for result in tests if result.unbuilt]
-    built = [result.test for result in tests if result.status not in ("skipped", "not_run")]
+    built = [result.test for result in tests if result.has_run]
     found = [in_common(results)]
     if conditions := _shared(unbuilt, built):
         found.append(CommonFactors("every test that was not built has", conditions))

@@ -82,7 +82,7 @@ def findings(result: Result) -> list[str]:
     lines += _ranks_places(result) if result.status == "timeout" else []
     cases = [case for case in result.cases if case.status == "failed"]
     for case in cases[:_MOST_CASES]:
-        name = clipped(one_line(".".join(filter(None, [case.suite, case.name]))), 300)
+        name = clipped(one_line(case.full_name), 300)
         where = f" on {named_ranks(case.failed_ranks)}" if case.failed_ranks else ""
         if lines or cases[1:] or case != result.reason_names.case:
             lines.append(f"{name} failed{where}")

@@ -15,13 +15,9 @@ def check_metric(name: str | None, known: Iterable[str]) -> None:
         raise unknown_name(f"--show: no test has the metric `{name}`", name, names, None, advice)
 
 
-def has_run(result: Result) -> bool:
-    return result.status not in ("skipped", "not_run")
-
-
 def measured(result: Result, name: str) -> float | None:
     if name == SECONDS:
-        return round(result.seconds, 3) if has_run(result) else None
+        return round(result.seconds, 3) if result.has_run else None
     return result.metrics[name].value if name in result.metrics else None
 
 

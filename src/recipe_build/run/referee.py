@@ -2,30 +2,25 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
+
+from attrs import frozen
 
 from recipe_build.run.comparing.agreement import Agreement
 from recipe_build.run.comparing.baseline import Baseline
 from recipe_build.run.comparing.comparison import Comparison
 from recipe_build.run.executing.workers import Workers
 from recipe_build.run.results import Result
-from recipe_build.state.manifest import Test
 
 
+@frozen
 class Referee:
     """For one round. It calls `announce` with each result once that is final."""
 
-    def __init__(
-        self,
-        tests: Sequence[Test],
-        baseline: Baseline | None,
-        workers: Workers,
-        announce: Callable[[Result], None],
-    ) -> None:
-        self._agreement = Agreement(tests)
-        self._baseline = baseline
-        self._workers = workers
-        self._announce = announce
+    _agreement: Agreement
+    _baseline: Baseline | None
+    _workers: Workers
+    _announce: Callable[[Result], None]
 
     def add(self, result: Result) -> None:
         """It may have to wait, and may end the wait of others."""

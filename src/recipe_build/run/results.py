@@ -1,9 +1,9 @@
 """What a run found out: all that the reports need."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal, Protocol
+from typing import Literal, Protocol, Self
 
-from attrs import Factory, frozen
+from attrs import Factory, evolve, frozen
 
 from recipe_build.base.spans import TimeSpan
 from recipe_build.state.manifest import Test
@@ -23,6 +23,10 @@ class Case:
     seconds: float = 0.0
     failed_ranks: Sequence[int] = ()
     message: str = ""
+
+    @property
+    def full_name(self) -> str:
+        return ".".join(filter(None, [self.suite, self.name]))
 
 
 @frozen
@@ -121,6 +125,14 @@ class Result:
         return not self.failed and any(offer.differs for offer in self.offers)
 
     @property
+    def has_run(self) -> bool:
+        return self.status not in ("skipped", "not_run")
+
+    @property
+    def passed(self) -> bool:
+        return self.status in ("passed", "flaky")
+
+    @property
     def failed(self) -> bool:
         return self.status in ("failed", "timeout")
 
@@ -133,6 +145,9 @@ class Result:
         """A required test that never ran is no pass, even if what it waited for may fail."""
         never_ran = self.status == "not_run" and not self.test.allow_failure
         return self.fails_the_run or self.unbuilt or never_ran
+
+    def as_failure(self, reason: str) -> Self:
+        return evolve(self, status="failed", reason=reason)
 
 
 @frozen

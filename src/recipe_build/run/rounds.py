@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from attrs import evolve
 
+from recipe_build.run.comparing.agreement import Agreement
 from recipe_build.run.executing.attempt import Attempt
 from recipe_build.run.executing.flight import Flight
 from recipe_build.run.executing.run_context import RunContext
@@ -15,7 +16,7 @@ from recipe_build.run.executing.workers import Workers
 from recipe_build.run.feed import POLL_SECONDS
 from recipe_build.run.intake import Intake
 from recipe_build.run.judging import verdict
-from recipe_build.run.launching import gpu_sharing
+from recipe_build.run.launching import gpu_sharing, hardware
 from recipe_build.run.packing.pool import Pool, Seat
 from recipe_build.run.packing.scheduler import Job, Scheduler
 from recipe_build.run.packing.turns import owed_cleanups, taking_turns
@@ -92,8 +93,8 @@ class _Round:
         intake: Intake | None = None,
     ) -> None:
         self._runner = runner
-        self._settings = runner.settings
-        self._feed, self._intake = runner.settings.feed, intake
+        self._settings = settings = runner.settings
+        self._feed, self._intake = settings.feed, intake
         self._supervisor = runner.context.supervisor
         self._observer = observer
         self._suffix = suffix
@@ -101,15 +102,14 @@ class _Round:
         self._awaited = {name for test in tests for name in (*test.after, *test.follows)}
         self._admitted: set[str] = set()
         self._results: _Results = {}
-        self._workers = Workers(
-            self._supervisor, runner.serials, runner.pool.budget, self._cut_short
-        )
+        cores = min(runner.pool.budget, hardware.usable_cores())  # The tests may be on other nodes.
+        self._workers = Workers(self._supervisor, runner.serials, cores, self._cut_short)
         self._flight = Flight(self._supervisor, self._workers, self._conclude)
-        self._referee = Referee(tests, runner.settings.baseline, self._workers, self._announce)
+        self._referee = Referee(Agreement(tests), settings.baseline, self._workers, self._announce)
         self._failures: dict[str, list[Result]] = {}
         self._unshared: set[str] = set()  # Those that failed on a shared GPU.
         # A test that has never run may be long, so it goes early.
-        self._unknown_seconds = max(runner.settings.seconds.values(), default=1.0)
+        self._unknown_seconds = max(settings.seconds.values(), default=1.0)
         self._scheduler = Scheduler(runner.pool, ())
 
     def run(self) -> _Results:
@@ -238,7 +238,7 @@ class _Round:
             result = earlier[-1]
         started = attempt.started - self._runner.origin
         self._referee.add(evolve(result, started=started, attempts=len(earlier) + 1))
-        met = result.status in ("passed", "flaky") or (test.may_skip and result.status == "skipped")
+        met = result.passed or (test.may_skip and result.status == "skipped")
         self._give_up(self._scheduler.finish(test.name, met))
 
     def _give_up(self, lost: Sequence[tuple[str, str]]) -> None:
@@ -253,7 +253,7 @@ class _Round:
     def _announce(self, result: Result) -> None:
         settings = self._settings
         if (result.status == "skipped" or result.compared is False) and settings.no_skips:
-            result = evolve(result, status="failed", reason=f"{result.reason} (--no-skips)")
+            result = result.as_failure(f"{result.reason} (--no-skips)")
         if settings.rerun and (result.failed or result.status == "flaky"):
             result = evolve(result, rerun=settings.rerun(result.test, result.partner))
         if settings.debug and result.failed and result.log:

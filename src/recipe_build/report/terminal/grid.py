@@ -9,7 +9,7 @@ from recipe_build.base.diagnostics import counted
 from recipe_build.report.families import Family, families
 from recipe_build.report.grid_choice import PRESET, TEST, Layout
 from recipe_build.report.result_kinds import BY_URGENCY, kind_of
-from recipe_build.report.shown_values import SECONDS, has_run, measured, metric_title
+from recipe_build.report.shown_values import SECONDS, measured, metric_title
 from recipe_build.report.terminal.console import Console
 from recipe_build.report.terminal.pivot import Axes, Pivot
 from recipe_build.report.terminal.styled import Styled, flowed, shortened
@@ -56,7 +56,7 @@ def grid_lines(
 
 def _measured(results: Sequence[Result], chosen: Layout | None, metric: str) -> list[Family]:
     """Those with values. Tests that are in none are one more, by their names."""
-    fitting = [r for r in results if metric == SECONDS or metric in r.metrics or not has_run(r)]
+    fitting = [r for r in results if metric == SECONDS or metric in r.metrics or not r.has_run]
     found = families(fitting, chosen)
     placed = {id(result) for family in found for result in family.results}
     rest = [r for r in fitting if id(r) not in placed and measured(r, metric) is not None]

@@ -71,7 +71,7 @@ class Lines:
     def describe(self, result: Result) -> str | None:
         """Count a result, and give its line. Tests that never started are left to the summary."""
         self._done += 1
-        ran = result.log is not None or result.status not in ("skipped", "not_run")
+        ran = result.log is not None or result.has_run
         if not (ran or self._verbose):
             return None
         kind, paint = kind_of(result), self._console.paint

@@ -120,7 +120,7 @@ class History:
 
 def _updated(old: Record | None, result: Result, fingerprint: str | None) -> Record:
     old = old or Record(result.status)
-    if result.status in ("skipped", "not_run"):
+    if not result.has_run:
         return old._replace(status=result.status)
     seconds = round(result.seconds, 3)
     if result.failed:  # A test that stopped early says little about how long it takes.

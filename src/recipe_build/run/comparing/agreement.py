@@ -43,7 +43,7 @@ class _Group:
 
     def add(self, result: Result) -> Iterator[Result | Comparison]:
         self._running.discard(result.test.name)
-        if result.status in ("passed", "flaky") and result.copies:  # `recipe run` keeps none.
+        if result.passed and result.copies:  # `recipe run` keeps none.
             self._held[result.test.name] = result
         else:
             yield result
@@ -81,7 +81,7 @@ def _compared(first: Result, result: Result) -> Result:
         reason = _difference(result, first)
     except output.READING_ERRORS as error:
         reason = output.trouble(error)
-    return evolve(result, status="failed", reason=reason) if reason else result
+    return result.as_failure(reason) if reason else result
 
 
 def _difference(result: Result, first: Result) -> str | None:

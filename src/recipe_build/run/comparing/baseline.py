@@ -18,7 +18,7 @@ _Key = tuple[str, str, str | None]  # A test, its metric, and the unit.
 class Baseline:
     def __init__(self, earlier: Iterable[Result], repeats: int) -> None:
         # What a wrong answer took is no standard. What was only found too slow can be one.
-        sound = (r for r in earlier if r.status in ("passed", "flaky") or r.baseline)
+        sound = (r for r in earlier if r.passed or r.baseline)
         self._earlier = _values(sound)
         self._now: defaultdict[_Key, list[float]] = defaultdict(list)
         self._repeats = repeats
@@ -27,7 +27,7 @@ class Baseline:
     def applied(self, result: Result) -> Result:
         """A test's last repeat gets the verdict, on the median of them all."""
         self._ended[result.test.name] += 1
-        if result.status not in ("passed", "flaky"):
+        if not result.passed:
             return result
         speeds = {key: v for key, v in _values([result]).items() if result.metrics[key[1]].better}
         for key, values in speeds.items():
@@ -41,7 +41,7 @@ class Baseline:
             if before is not None and (fault := _regression(metrics[name], self._now[key], before)):
                 faults.append(f"metric {name} {fault}")
         result = evolve(result, baseline=baseline)
-        return evolve(result, status="failed", reason="; ".join(faults)) if faults else result
+        return result.as_failure("; ".join(faults)) if faults else result
 
 
 def _values(results: Iterable[Result]) -> Mapping[_Key, list[float]]:

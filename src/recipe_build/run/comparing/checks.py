@@ -52,10 +52,12 @@ class Checks:
         result = evolve(result, metrics=measured)
         if result.failed:
             return result
+        if faults:
+            return result.as_failure("; ".join(faults))
         try:
-            return _failed(result, "; ".join(faults)) if faults else self._compared(result, outcome)
+            return self._compared(result, outcome)
         except output.READING_ERRORS as error:
-            return _failed(result, output.trouble(error))
+            return result.as_failure(output.trouble(error))
 
     def _measured(self, metric: Metric, outcome: Outcome) -> tuple[float | None, str | None]:
         """Its value, and what is wrong with it."""
@@ -78,14 +80,14 @@ class Checks:
             pairs.insert(0, (stdout, [test.expected_output, *test.other_outputs]))
         products = {product.file: product for product in [*(p for p, _ in pairs), *agreeing]}
         if fault := next(self._faults(list(products.values())), None):
-            return _failed(result, fault)
+            return result.as_failure(fault)
         offers = []
         for product, references in pairs:
             reference, difference = self._nearest(product, references)
             if difference and not self._update:
-                return _failed(result, difference.reason)
+                return result.as_failure(difference.reason)
             if difference and (fault := unfit(product, self._rules)):
-                return _failed(result, f"{shown_path(reference)} is not updated: {fault}")
+                return result.as_failure(f"{shown_path(reference)} is not updated: {fault}")
             if self._update:
                 offers.append(Offer(reference, self._kept(product), product.file, bool(difference)))
         return evolve(result, offers=offers, copies=[*map(self._kept, agreeing)])
@@ -126,7 +128,3 @@ class Checks:
             others = counted(len(references) - 1, "other reference")
             nearest = nearest._replace(reason=f"{nearest.reason} (nor does it match {others})")
         return references[0], nearest
-
-
-def _failed(result: Result, reason: str) -> Result:
-    return evolve(result, status="failed", reason=reason)

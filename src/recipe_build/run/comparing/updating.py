@@ -26,7 +26,7 @@ def with_updates(run: Run, built: Sequence[str], varied: Collection[str] = ()) -
     """
     users: dict[str, list[_User]] = {}
     for result in run.results:
-        for offer in result.offers if result.status in ("passed", "flaky") else ():
+        for offer in result.offers if result.passed else ():
             users.setdefault(os.path.realpath(offer.reference), []).append((result, offer))
     refusals: dict[str, str | None] = {}
     for path, sharing in users.items():
@@ -63,10 +63,10 @@ def _write(path: str, sharing: Sequence[_User]) -> str | None:
 
 def _concluded(result: Result, refusals: dict[str, str | None]) -> Result:
     updated, faults = [], []
-    for offer in result.offers if result.status in ("passed", "flaky") else ():
+    for offer in result.offers if result.passed else ():
         if offer.differs and (refusal := refusals[os.path.realpath(offer.reference)]):
             faults.append(f"{shown_path(offer.reference)} is not updated: {refusal}")
         elif offer.differs:
             updated.append(offer.reference)
     result = evolve(result, offers=(), updated=updated)
-    return evolve(result, status="failed", reason="; ".join(faults)) if faults else result
+    return result.as_failure("; ".join(faults)) if faults else result

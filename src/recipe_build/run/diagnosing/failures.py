@@ -53,7 +53,7 @@ def with_messages(
     """What assertions and sanitizers have said. `outputs` has each rank's files."""
     places = []
     for case in (case for case in result.cases if case.status == "failed"):
-        what = f"{'.'.join(filter(None, [case.suite, case.name]))} failed{_on(case.failed_ranks)}"
+        what = f"{case.full_name} failed{_on(case.failed_ranks)}"
         places += locator.first(locations.sources_in_message(case.message), what)
     reports = sanitizer_reports.gathered(outputs)
     for report in reports:

@@ -6,6 +6,8 @@ import math
 import time
 from collections.abc import Callable, Iterator, Sequence
 
+from attrs import Factory, define
+
 from recipe_build.run.executing.attempt import Attempt
 from recipe_build.run.executing.processes import Supervisor
 from recipe_build.run.executing.workers import Workers
@@ -14,24 +16,19 @@ from recipe_build.run.results import Result
 _LOOK_SECONDS = 20.0  # A test whose node has died just hangs, so the nodes are asked this often.
 
 
+@define
 class Flight:
     """It calls `conclude` with each attempt that is over. No step takes long."""
 
-    def __init__(
-        self,
-        supervisor: Supervisor,
-        workers: Workers,
-        conclude: Callable[[Attempt, Result], None],
-    ) -> None:
-        self.attempts = 0
-        self._supervisor = supervisor
-        self._workers = workers
-        self._conclude = conclude
-        self._running: dict[int, Attempt] = {}
-        self._ending: list[Attempt] = []  # Their children may still be writing.
-        self._logging: list[tuple[Attempt, Result, Iterator[bool]]] = []
-        self._deadlines: list[tuple[float, int, Attempt]] = []  # A heap; holds stale entries.
-        self._next_look = time.monotonic() + _LOOK_SECONDS
+    _supervisor: Supervisor
+    _workers: Workers
+    _conclude: Callable[[Attempt, Result], None]
+    attempts: int = 0
+    _running: dict[int, Attempt] = Factory(dict)
+    _ending: list[Attempt] = Factory(list)  # Their children may still be writing.
+    _logging: list[tuple[Attempt, Result, Iterator[bool]]] = Factory(list)
+    _deadlines: list[tuple[float, int, Attempt]] = Factory(list)  # A heap; holds stale entries.
+    _next_look: float = Factory(lambda: time.monotonic() + _LOOK_SECONDS)
 
     @property
     def is_busy(self) -> bool:

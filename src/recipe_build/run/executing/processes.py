@@ -167,16 +167,8 @@ class Supervisor:
         older = os.path.join(self.temporary_root, "older-memory")
         files.write_atomically(older, "\0".join(self._older_memory))
         reader, self._lifeline = os.pipe()
-        sweep = [sys.executable, "-Pm", f"{__package__}.cleanup", self.tag]
-        command = [
-            "/bin/sh",
-            "-c",
-            _GUARDIAN,
-            "recipe-guardian",
-            *sweep,
-            self.temporary_root,
-            self.lease,
-        ]
+        sweep = [sys.executable, "-Pm", cleanup.__name__, self.tag, self.temporary_root, self.lease]
+        command = ["/bin/sh", "-c", _GUARDIAN, "recipe-guardian", *sweep]
         self._guardian = _spawn(command, os.environ, (reader, self._null))
         os.close(reader)
 

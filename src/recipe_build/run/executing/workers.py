@@ -10,13 +10,12 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from attrs import evolve, frozen
+from attrs import Factory, evolve, frozen
 
 from recipe_build.run.comparing.comparison import Comparison
 from recipe_build.run.executing.processes import Supervisor
 from recipe_build.run.judging import output
 from recipe_build.run.judging.verdict import Outcome, describe_exit
-from recipe_build.run.launching import hardware
 from recipe_build.run.results import Result
 
 _QUICK_BYTES = 1 << 20  # These take about as long to compare as a process takes to start.
@@ -29,23 +28,16 @@ class _Task:
     has_seat: bool
 
 
+@frozen
 class Workers:
     """Whoever waits on the supervisor calls `end` for each process that `owns` claims."""
 
-    def __init__(
-        self,
-        supervisor: Supervisor,
-        serials: Iterator[int],
-        most: int,
-        cut_short: Callable[[], str | None],
-    ) -> None:
-        """`cut_short` tells why the run ends all its processes, if it does."""
-        self._supervisor = supervisor
-        self._serials = serials
-        self._most = min(most, hardware.usable_cores())  # The tests may be on other nodes.
-        self._cut_short = cut_short
-        self._waiting: deque[_Task] = deque()
-        self._running: dict[int, tuple[_Task, Path]] = {}
+    _supervisor: Supervisor
+    _serials: Iterator[int]
+    _most: int
+    _cut_short: Callable[[], str | None]  # Tells why the run ends all its processes, if it does.
+    _waiting: deque[_Task] = Factory(deque)
+    _running: dict[int, tuple[_Task, Path]] = Factory(dict)
 
     @property
     def are_busy(self) -> bool:
@@ -111,7 +103,7 @@ class Workers:
         elif reason := self._cut_short():
             task.then(evolve(result, status="not_run", reason=reason))
         else:
-            task.then(evolve(result, status="failed", reason=f"it could not be compared: {cause}"))
+            task.then(result.as_failure(f"it could not be compared: {cause}"))
 
 
 def _size(path: str) -> int:

@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from attrs import frozen
 
 from recipe_build.run.judging.mpi_events import MpiUse, read_mpi_use
+from recipe_build.run.judging.output import last_bytes
 from recipe_build.state.manifest import Test
 
 OTHER_EVENTS = "others.mpi"  # Of processes that have no monitor.
@@ -103,9 +104,8 @@ class RankFiles:
 
     def _last_numbers(self, pattern: re.Pattern[bytes]) -> Iterator[int]:
         for path in [self.launcher_output, *self.outputs()]:
-            with contextlib.suppress(OSError), open(path, "rb") as file:
-                file.seek(max(0, os.fstat(file.fileno()).st_size - 16384))
-                yield from (int(m[m.lastindex or 0]) for m in pattern.finditer(file.read(16384)))
+            for found in pattern.finditer(last_bytes(path, 16384)):
+                yield int(found[found.lastindex or 0])
 
     def tagged(self, first: Sequence[int]) -> list[tuple[str, bytes]]:
         """Each file in the order of the log, with what its lines start with there."""

@@ -109,7 +109,7 @@ def describe_exit(outcome: Outcome) -> str:
 
 def failed_cases(failed: Sequence[Case], outcome: Outcome) -> Verdict:
     ranks = sorted({rank for case in failed for rank in case.failed_ranks})
-    first = ".".join(filter(None, [failed[0].suite, failed[0].name]))
+    first = failed[0].full_name
     reason = first + (f" and {counted(len(failed) - 1, 'other case')}" if failed[1:] else "")
     reason += f" failed on {named_ranks(ranks)}" if ranks else " failed"
     if outcome.exit_code < 0:

@@ -29,8 +29,7 @@ def owed_cleanups(results: Mapping[str, Result]) -> list[Test]:
         return [each for each in results[name].test.cleanup if is_ready(results[each])]
 
     def is_ready(result: Result) -> bool:
-        before = (results[name].status for name in result.test.after)
-        return result.status == "not_run" and {"passed", "flaky"}.issuperset(before)
+        return result.status == "not_run" and all(results[n].passed for n in result.test.after)
 
     started = [name for name, result in results.items() if result.log]
     owed = reachable(started, unrun_cleanups)[len(started) :]
