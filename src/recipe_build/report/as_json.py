@@ -68,15 +68,10 @@ def _finished(result: Result) -> dict[str, object]:
         "gpus": list(result.gpus),
         "failed_ranks": list(result.failed_ranks),
         "stacks": list(result.stacks),
-        "cases": [{name: getattr(case, name) for name in _CASE_FIELDS} for case in result.cases],
+        "cases": _objects(result.cases, *_CASE_FIELDS),
         "waits": list(result.waits),
-        "sanitizer_reports": [
-            {"ranks": list(each.ranks), "text": each.text} for each in result.sanitizer_reports
-        ],
-        "locations": [
-            {"file": each.file, "line": each.line, "message": each.message}
-            for each in result.locations
-        ],
+        "sanitizer_reports": _objects(result.sanitizer_reports, "ranks", "text"),
+        "locations": _objects(result.locations, "file", "line", "message"),
         "rerun": result.rerun,
         "debug": result.debug,
         "unbuilt": result.unbuilt,
@@ -95,8 +90,9 @@ def _finished(result: Result) -> dict[str, object]:
     if result.log_excerpt:
         fields["log_excerpt"] = result.log_excerpt
     if result.sources is not None:
-        fields["sources"] = [
-            {"file": source.file, "status": source.status, "ran": source.ran}
-            for source in result.sources
-        ]
+        fields["sources"] = _objects(result.sources, "file", "status", "ran")
     return fields
+
+
+def _objects(records: Iterable[object], *names: str) -> list[dict[str, object]]:
+    return [{name: getattr(record, name) for name in names} for record in records]

@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Sequence
-from typing import NewType, cast, get_args, get_origin
+from typing import Any, NewType, cast, get_args, get_origin
 
 import attrs
 import cattrs
@@ -82,6 +82,9 @@ class _Entry:
     baseline: dict[str, _Number | None] = Factory(dict)
     compared: bool | None = None
     updated: list[str] = Factory(list)
+
+
+_SHARED_FIELDS = attrs.fields_dict(_Entry).keys() & attrs.fields_dict(Result).keys()
 
 
 @frozen
@@ -208,27 +211,21 @@ def _converter() -> cattrs.Converter:
     def of_type(wanted: type) -> Callable[[object], bool]:
         return lambda value: type(value) is wanted
 
+    def container(
+        is_annotation: Callable[[type], bool], what: str, kind: type, factory: Callable[..., Any]
+    ) -> None:
+        converter.register_structure_hook_factory(
+            is_annotation, lambda wanted: checked(what, of_type(kind), factory(wanted, converter))
+        )
+
     for wanted, what in {str: "a string", int: "a whole number", bool: "true or false"}.items():
         converter.register_structure_hook(wanted, checked(what, of_type(wanted)))
     converter.register_structure_hook(float, checked("a number of seconds", _is_seconds))
-    converter.register_structure_hook(_Variables, checked("an object of strings", _is_variables))
-    converter.register_structure_hook_factory(
-        _is_list,
-        lambda wanted: checked("a list", of_type(list), list_structure_factory(wanted, converter)),
-    )
     converter.register_structure_hook(_Number, checked("a number", _is_number))
-    converter.register_structure_hook_factory(
-        _is_object,
-        lambda wanted: checked(
-            "an object", of_type(dict), mapping_structure_factory(wanted, converter)
-        ),
-    )
-    converter.register_structure_hook_factory(
-        attrs.has,
-        lambda wanted: checked(
-            "an object", of_type(dict), make_dict_structure_fn(wanted, converter)
-        ),
-    )
+    converter.register_structure_hook(_Variables, checked("an object of strings", _is_variables))
+    container(_is_list, "a list", list, list_structure_factory)
+    container(_is_object, "an object", dict, mapping_structure_factory)
+    container(attrs.has, "an object", dict, make_dict_structure_fn)
     return converter
 
 
@@ -269,39 +266,17 @@ def _result(entry: _Entry, path: str) -> Result:
     if entry.status is None:
         reason = entry.reason or "listed, and in none of the results"
         return Result(test, "skipped", reason, attempts=0, sources=())
-    # Before `unbuilt` was a field, the format said it with the start of the reason.
-    unbuilt = entry.status == "not_run" and (entry.reason or "").startswith("not built")
-    # Under --no-skips, a test fails without having been started.
-    started = entry.status != "failed" or entry.attempts > 0
-    ran = started and entry.status not in ("skipped", "not_run") and not entry.whole_preset
-    return Result(
-        test,
-        entry.status,
-        entry.reason,
-        entry.seconds,
-        entry.started,
-        entry.log,
-        entry.exit_code,
-        entry.attempts,
-        entry.nodes,
-        entry.failed_ranks,
-        entry.stacks,
-        entry.cases,
-        entry.gpus,
-        entry.rerun,
-        unbuilt=unbuilt if entry.unbuilt is None else entry.unbuilt,
-        no_launcher=entry.no_launcher,
-        log_excerpt=entry.log_excerpt,
-        waits=entry.waits,
-        sanitizer_reports=entry.sanitizer_reports,
-        locations=entry.locations,
-        debug=entry.debug,
-        sources=[Source(path, entry.status, ran)] if entry.sources is None else entry.sources,
-        metrics={
-            name: Measurement(each.value, each.unit, entry.better.get(name))
-            for name, each in entry.metrics.items()
-        },
-        baseline=entry.baseline,
-        compared=entry.compared,
-        updated=entry.updated,
-    )
+    fields = {name: getattr(entry, name) for name in _SHARED_FIELDS}
+    if entry.unbuilt is None:  # Before it was a field, the format said it with the reason's start.
+        reason = entry.reason or ""
+        fields["unbuilt"] = entry.status == "not_run" and reason.startswith("not built")
+    if entry.sources is None:
+        # Under --no-skips, a test fails without having been started.
+        started = entry.status != "failed" or entry.attempts > 0
+        ran = started and entry.status not in ("skipped", "not_run") and not entry.whole_preset
+        fields["sources"] = [Source(path, entry.status, ran)]
+    fields["metrics"] = {
+        name: Measurement(each.value, each.unit, entry.better.get(name))
+        for name, each in entry.metrics.items()
+    }
+    return Result(test, **fields)
