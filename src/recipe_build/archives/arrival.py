@@ -115,7 +115,7 @@ def _with_gaps_named(
     gaps: dict[str, list[str]] = {}
     for search_path, alike in by_search_path.items():
         every = dict.fromkeys(path for test in alike for path in programs[test.name])
-        loaded = ask_loader(list(every), search_path)
+        loaded = {path: ask_loader(path, search_path) for path in every}
         for test in alike:
             missing = [name for path in programs[test.name] for name in loaded[path].missing]
             found = (library for path in programs[test.name] for library in loaded[path].found)

@@ -59,7 +59,7 @@ def _with_libraries(tests: Sequence[Test], manifest: Manifest) -> list[Test]:
         for test in tests
     }
     every = dict.fromkeys(path for paths in programs.values() for path in paths)
-    loaded = ask_loader(list(every), os.environ.get("LD_LIBRARY_PATH", ""))
+    loaded = {path: ask_loader(path, os.environ.get("LD_LIBRARY_PATH", "")) for path in every}
 
     def inputs(test: Test) -> list[str]:
         found = (os.path.normpath(f) for path in programs[test.name] for f in loaded[path].found)

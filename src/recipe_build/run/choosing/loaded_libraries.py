@@ -58,7 +58,8 @@ class LoadedLibraries:
             for program, key in keys.items()
             if key not in self._known or self._known[key][0] != check(program, self._known[key][1])
         ]
-        for program, loaded in ask_loader(stale, search_path).items():
+        for program in stale:
+            loaded = ask_loader(program, search_path)
             valid_while = "" if loaded.missing else check(program, loaded.found)
             self._known[keys[program]] = (valid_while, loaded.found)
         if stale:
@@ -68,11 +69,7 @@ class LoadedLibraries:
         return {program: content(self._known[key][1]) for program, key in keys.items()}
 
 
-def ask_loader(programs: Sequence[str], search_path: str) -> dict[str, Loaded]:
-    return {program: _ask(program, search_path) for program in programs}
-
-
-def _ask(program: str, search_path: str) -> Loaded:
+def ask_loader(program: str, search_path: str) -> Loaded:
     """As `ldd` does, which is a script and takes four times as long. The program is not run."""
     loaded = Loaded([], [])
     names_loader = sys.executable if SHARED_LIBRARY.search(program) else program

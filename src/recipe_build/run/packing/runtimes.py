@@ -35,7 +35,7 @@ def _is_program(word: str) -> bool:
 
 @functools.cache
 def _loaded_by(program: str, search_path: str) -> list[str]:
-    loaded = ask_loader([program], search_path)[program]
+    loaded = ask_loader(program, search_path)
     return loaded.found + loaded.missing
 
 
