@@ -90,8 +90,7 @@ def run(options: argparse.Namespace) -> ExitCode:
     if options.check_up:
         return _check_up(folder, options)
     if folder is None:
-        machine = Machine(Inputs(os.environ), None, working_folder())
-        _print(_examine(Lookups(Project(""), machine), None), None, options.json)
+        _print(_examine(_without_project(), None), None, options.json)
         return ExitCode.OK
     mistake = None
     with folder.locked():
@@ -113,8 +112,8 @@ def run(options: argparse.Namespace) -> ExitCode:
 def _check_up(folder: Workspace | None, options: argparse.Namespace) -> ExitCode:
     if folder is None:
         here = working_folder()
-        found = survey(Lookups(Project(""), Machine(Inputs(os.environ), None, here)))
-        return check_up(found, here if os.access(here, os.W_OK) else None, options)
+        parent = here if os.access(here, os.W_OK) else None
+        return check_up(survey(_without_project()), parent, options)
     with folder.locked():
         generator = folder.generator()
         with contextlib.suppress(RecipeError):  # The machine may be what is wrong.
@@ -123,17 +122,16 @@ def _check_up(folder: Workspace | None, options: argparse.Namespace) -> ExitCode
     return check_up(found, folder.private_dir, options)
 
 
+def _without_project() -> Lookups:
+    return Lookups(Project(""), Machine(Inputs(os.environ), None, working_folder()))
+
+
 def _folder(options: argparse.Namespace) -> Workspace | None:
     try:
         return build_folder(options)
     except RecipeError:
-        if (
-            options.project
-            or options.build_dir
-            or options.define
-            or options.reset
-            or options.preset
-        ):
+        given = (options.project, options.build_dir, options.define, options.reset, options.preset)
+        if any(given):
             raise
         return None
 
@@ -157,7 +155,7 @@ def _examine(lookups: Lookups, ninja: str | None) -> Report:
     return {
         "compilers": [usual(name, find_compiler, name) for name in ("c", "cxx", "fortran")],
         "tools": [
-            usual("ninja", _find_ninja, ninja),
+            _row(machine, "ninja", partial(find_ninja, ninja, machine)),
             usual("ar", find_archiver),
             usual("ccache", _find_ccache),
         ],
@@ -177,10 +175,6 @@ def _settings(machine: Machine) -> Iterator[Row]:
     for flavor in MPI_FLAVORS:
         request = PackageRequest("mpi", flavor=flavor)
         yield _row(machine, f"mpi={flavor}", partial(find_package, machine, request))
-
-
-def _find_ninja(machine: Machine, remembered: str | None) -> Program:
-    return Program(find_ninja(remembered, machine))
 
 
 def _find_ccache(machine: Machine) -> Program | Missing:

@@ -20,7 +20,6 @@ from recipe_build.cli.table import print_table
 from recipe_build.cli.test.launching import launcher_name
 from recipe_build.report.text import clipped, one_line
 from recipe_build.run.launching import site
-from recipe_build.state.manifest import Manifest
 
 
 class Check(NamedTuple):
@@ -33,7 +32,7 @@ class Check(NamedTuple):
 def check_up(found: Found, parent: str | None, options: argparse.Namespace) -> ExitCode:
     """It works in a folder of `parent`, which a cluster's nodes must see, and then deletes that."""
     mpis = {"mpi": found.mpi.mpi} if found.mpi and found.mpi.mpi else {}
-    launcher = launcher_name(Manifest("", "", "", "", (), mpis), options)
+    launcher = launcher_name(mpis, options)
     account = options.account or site.load(os.environ).slurm.account
     queue = ", which may have to wait in its queue" * (launcher == "slurm")
     print(f"trying small programs with the {launcher} launcher{queue}", file=sys.stderr)

@@ -7,6 +7,7 @@ import difflib
 import os
 import shlex
 import sys
+from pathlib import Path
 
 from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.base.exit_codes import ExitCode
@@ -115,11 +116,8 @@ def _load(folder: Workspace, options: argparse.Namespace) -> tuple[Project, Pipe
 
 def _checkout(root: str) -> str:
     """The repository that holds the project, or else the project."""
-    folder = root
-    while not os.path.exists(f"{folder}/.git"):
-        if folder == (folder := os.path.dirname(folder)):
-            return root
-    return folder
+    upwards = [root, *map(str, Path(root).parents)]
+    return next((folder for folder in upwards if os.path.exists(f"{folder}/.git")), root)
 
 
 def _compare(text: str, path: str, command: list[str]) -> ExitCode:

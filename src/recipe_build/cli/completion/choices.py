@@ -47,7 +47,7 @@ def _in_command(parser: argparse.ArgumentParser, before: list[str], word: str) -
     positionals = [action for action in parser._actions if not action.option_strings]
     given: Given = {}
     waiting: argparse.Action | None = None
-    for index, text in enumerate(before):
+    for text in before:
         flag, value = _flag_and_value(text, flags)
         if flag:
             waiting = flags[flag] if flags[flag].nargs != 0 else None
@@ -56,9 +56,6 @@ def _in_command(parser: argparse.ArgumentParser, before: list[str], word: str) -
         if waiting:
             given.setdefault(waiting.dest, []).append(text if value is None else value)
             waiting = waiting if waiting.nargs in ("+", "*") else None
-        elif positionals and isinstance(positionals[0], argparse._SubParsersAction):
-            if text in positionals[0].choices:
-                return _in_command(positionals[0].choices[text], before[index + 1 :], word)
         elif positionals and positionals[0].nargs not in ("+", "*"):
             positionals.pop(0)
 

@@ -13,7 +13,6 @@ from recipe_build.archives.arrival import manifest_in
 from recipe_build.archives.unpacking import unpack
 from recipe_build.base.diagnostics import RecipeError, shown_path
 from recipe_build.base.files import locked
-from recipe_build.cli.test.combined import in_turn
 from recipe_build.cli.test.selecting import not_ruled_out
 from recipe_build.cli.test.suite import NameTest, Suite, refuse_project_flags
 from recipe_build.run.executing.folders import remove
@@ -75,9 +74,6 @@ class ArchiveSuite(Suite):
         """Its name alone would select it in every preset."""
         axes = test.axes if test.preset and not test.whole_preset else {}
         return [*self._arguments, *(f"--where={axis}={value}" for axis, value in axes.items())]
-
-    def in_turn(self, tests: Sequence[Test]) -> Sequence[Test]:
-        return in_turn(tests)
 
     def build(self, outputs: Sequence[str], jobs: int | None, to_stderr: bool) -> bool:
         return not self.unbuilt(outputs)

@@ -124,28 +124,6 @@ class CombinedSuite(Suite):
         endings = tuple(member.qualified("") for member in self._members.values())
         return name in self._members or name.endswith(endings)
 
-    def in_turn(self, tests: Sequence[Test]) -> Sequence[Test]:
-        return in_turn(tests)
-
-
-def in_turn(tests: Sequence[Test]) -> list[Test]:
-    """Where tests hand files on in a `cwd` that presets share, one preset ends before the next.
-
-    Otherwise a test could pass on what another preset's program has written.
-    """
-    awaited = {name for test in tests for name in (*test.after, *test.follows)}
-    turns: dict[str, dict[str | None, list[str]]] = {}  # By folder and preset.
-    for test in tests:
-        if test.cwd and (test.after or test.follows or test.name in awaited):
-            turns.setdefault(test.cwd, {}).setdefault(test.preset, []).append(test.name)
-    waits: dict[str, list[str]] = {}
-    for by_preset in turns.values():
-        earlier: list[str] = []
-        for names in by_preset.values():
-            waits.update(dict.fromkeys(names, earlier))
-            earlier = [*earlier, *names]
-    return [test._replace(follows=[*test.follows, *waits.get(test.name, ())]) for test in tests]
-
 
 def _group_in_member(test: Test, member: Member) -> str | None:
     """`preset` stands for all axes of the presets. Two presets may have the same axes."""

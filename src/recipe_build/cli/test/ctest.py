@@ -23,13 +23,8 @@ def ctest_suite(options: argparse.Namespace) -> tuple[Suite, CTestRules]:
     refuse_project_flags(options, "--ctest")
     if len(options.ctest) > 1:
         return _combined(options)
-    suite = CTestSuite(options.ctest[0], options.ctest_config, _place(options))
+    suite = CTestSuite(options.ctest[0], options.ctest_config, launcher_name({}, options))
     return FolderSuite(suite), suite
-
-
-def _place(options: argparse.Namespace) -> str:
-    """For a CTest suite, the flags alone choose the launcher."""
-    return launcher_name(Manifest("", "", "", "ctest", ()), options)
 
 
 def _combined(options: argparse.Namespace) -> tuple[Suite, CTestRules]:
@@ -38,7 +33,7 @@ def _combined(options: argparse.Namespace) -> tuple[Suite, CTestRules]:
         raise RecipeError("--ctest names one folder twice")
     axes = {folder: {"build": folder} for folder in options.ctest}
     suites = {
-        folder: CTestSuite(folder, options.ctest_config, _place(options))
+        folder: CTestSuite(folder, options.ctest_config, launcher_name({}, options))
         for folder in narrowed(axes, options)
     }
     members = [

@@ -5,7 +5,7 @@ from __future__ import annotations
 import argparse
 import os
 import shutil
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from attrs import evolve
@@ -19,7 +19,7 @@ from recipe_build.run.launching.local import LocalLauncher
 from recipe_build.run.launching.slurm import commands
 from recipe_build.run.launching.slurm.launcher import SlurmLauncher
 from recipe_build.run.launching.template import TemplateLauncher
-from recipe_build.state.manifest import Manifest
+from recipe_build.state.manifest import Manifest, Mpi
 
 _FLAGS_OF = {"local": ["hostfile"], "slurm": ALLOCATION_FLAGS, "template": ["hostfile", "nodes"]}
 _FLAGS_OF |= {"pals": ["hostfile", "nodes"], "flux": ["nodes"]}
@@ -33,25 +33,30 @@ class Place(NamedTuple):
     is_here: bool = False  # The tests run on the cores that build them.
 
 
-def _tests_per_gpu(options: argparse.Namespace) -> int:
-    count: int = options.share_gpus or site.load(os.environ).share_gpus
-    if count > site.MOST_ON_A_GPU:
-        raise RecipeError(f"--share-gpus takes at most {site.MOST_ON_A_GPU}, not {count}")
-    return count
-
-
-def launcher_name(manifest: Manifest, options: argparse.Namespace) -> str:
-    return _name(manifest, options, site.load(os.environ))
+def launcher_name(mpis: Mapping[str, Mpi], options: argparse.Namespace) -> str:
+    settings = site.load(os.environ)
+    if options.launcher:
+        return str(options.launcher)
+    # A CTest suite's commands start their own ranks, and so belong where they were typed.
+    usual = "local" if options.ctest else settings.launcher or _around_us(mpis)
+    given = set(_given(options))
+    return next((n for n in (usual, "local", "slurm") if given.issubset(_FLAGS_OF[n])), usual)
 
 
 def choose_place(manifest: Manifest, state_dir: str, options: argparse.Namespace) -> Place:
     """Starts nothing, so that a mistake is reported before the build and not after it."""
-    return _place(manifest, state_dir, options)._replace(tests_per_gpu=_tests_per_gpu(options))
-
-
-def _place(manifest: Manifest, state_dir: str, options: argparse.Namespace) -> Place:
     settings = site.load(os.environ)
-    name = _name(manifest, options, settings)
+    place = _place(manifest, state_dir, options, settings)
+    sharers = options.share_gpus or settings.share_gpus
+    if sharers > site.MOST_ON_A_GPU:
+        raise RecipeError(f"--share-gpus takes at most {site.MOST_ON_A_GPU}, not {sharers}")
+    return place._replace(tests_per_gpu=sharers)
+
+
+def _place(
+    manifest: Manifest, state_dir: str, options: argparse.Namespace, settings: site.Site
+) -> Place:
+    name = launcher_name(manifest.mpis, options)
     given = _given(options)
     for flag in given:
         if flag not in _FLAGS_OF[name]:
@@ -80,31 +85,18 @@ def _given(options: argparse.Namespace) -> list[str]:
     return [flag for flag in flags if getattr(options, flag) is not None]
 
 
-def _name(manifest: Manifest, options: argparse.Namespace, settings: site.Site) -> str:
-    if options.launcher:
-        return str(options.launcher)
-    # A CTest suite's commands start their own ranks, and so belong where they were typed.
-    usual = "local" if options.ctest else settings.launcher or _around_us(manifest)
-    given = set(_given(options))
-    return next((n for n in (usual, "local", "slurm") if given.issubset(_FLAGS_OF[n])), usual)
-
-
-def _around_us(manifest: Manifest) -> str:
+def _around_us(mpis: Mapping[str, Mpi]) -> str:
     """Flux comes first, since it may itself run in a job of another batch system."""
     if flux.in_allocation():
         return "flux"
-    if pals.in_pbs_job() and pals.starts_all_ranks(manifest):
+    if pals.in_pbs_job() and pals.starts_all_ranks(mpis):
         return "pals"
-    return "slurm" if _in_job() else "local"
+    # A container inside a job has its variables, but not its programs.
+    return "slurm" if _job() and shutil.which("srun") else "local"
 
 
 def _job() -> str | None:
     return os.environ.get("SLURM_JOB_ID") or None
-
-
-def _in_job() -> bool:
-    """A container inside a job has its variables, but not its programs."""
-    return bool(_job() and shutil.which("srun"))
 
 
 def _slurm(manifest: Manifest, settings: site.Slurm, options: argparse.Namespace) -> Place:

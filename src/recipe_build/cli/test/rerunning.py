@@ -85,7 +85,7 @@ def timed_anew(tests: Sequence[Test], options: argparse.Namespace) -> set[str]:
 
 def fingerprints(manifest: Manifest, history: History, options: argparse.Namespace) -> Fingerprints:
     # A pass under one wrapper, or on one kind of node, says nothing about another.
-    context = [launcher_name(manifest, options), options.hostfile is not None]
+    context = [launcher_name(manifest.mpis, options), options.hostfile is not None]
     context += ["--mpi-strict"] * options.mpi_strict
     return Fingerprints(manifest, history, wrapper(options.wrap), context)
 

@@ -69,7 +69,7 @@ class Session:
 
     def entries(self, tests: Sequence[Test]) -> list[Test]:
         """What the runner is given for these tests."""
-        return [*self.suite.in_turn(tests), *self.absent]
+        return [*_presets_in_turn(tests), *self.absent]
 
     def remember_unrun(self, tests: Sequence[Test]) -> None:
         """If this command is killed, `--failed` takes these up."""
@@ -97,3 +97,25 @@ class Session:
             self.history.save(results, inputs, self._known, self.options.shard, partial)
         except RecipeError as error:  # A full disk must not cost the results too.
             warn(error.diagnostics[0].message)
+
+
+def _presets_in_turn(tests: Sequence[Test]) -> list[Test]:
+    """Where tests hand files on in a `cwd` that presets share, one preset ends before the next.
+
+    Otherwise a test could pass on what another preset's program has written.
+    """
+    awaited = {name for test in tests for name in (*test.after, *test.follows)}
+    turns: dict[str, dict[str | None, list[str]]] = {}  # By folder and preset.
+    for test in tests:
+        if test.cwd and (test.after or test.follows or test.name in awaited):
+            turns.setdefault(test.cwd, {}).setdefault(test.preset, []).append(test.name)
+    waits: dict[str, list[str]] = {}
+    for by_preset in turns.values():
+        earlier: list[str] = []
+        for names in by_preset.values():
+            waits.update(dict.fromkeys(names, earlier))
+            earlier = [*earlier, *names]
+    return [
+        test._replace(follows=[*test.follows, *waits[test.name]]) if test.name in waits else test
+        for test in tests
+    ]

@@ -82,10 +82,6 @@ class Suite(abc.ABC):
         """Whether a name in the history would be in its manifest, if that test still existed."""
         return True
 
-    def in_turn(self, tests: Sequence[Test]) -> Sequence[Test]:
-        """The tests of a run, with what order they need besides their own."""
-        return tests
-
 
 class FolderSuite(Suite):
     def __init__(self, folder: Folder) -> None:

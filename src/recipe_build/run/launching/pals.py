@@ -2,7 +2,7 @@
 
 import contextlib
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from attrs import evolve
 
@@ -13,7 +13,7 @@ from recipe_build.run.launching.launcher import Launch, gpus_here, ranks_by_node
 from recipe_build.run.launching.mpiexec import Mpiexec, identify
 from recipe_build.run.launching.template import TemplateLauncher
 from recipe_build.run.packing.pool import Demand, Node
-from recipe_build.state.manifest import Manifest, Test
+from recipe_build.state.manifest import Manifest, Mpi, Test
 
 # It would pin every job from the first core on, and copy the program to each node.
 _AS_IT_IS = ("--cpu-bind", "none", "--no-transfer")
@@ -30,9 +30,9 @@ def in_pbs_job() -> bool:
     return bool(os.environ.get("PBS_JOBID") and os.environ.get("PBS_NODEFILE"))
 
 
-def starts_all_ranks(manifest: Manifest) -> bool:
+def starts_all_ranks(mpis: Mapping[str, Mpi]) -> bool:
     """Whether PALS is the launcher of every MPI library."""
-    launchers = {tuple(mpi.launcher[:1]) for mpi in manifest.mpis.values()}
+    launchers = {tuple(mpi.launcher[:1]) for mpi in mpis.values()}
     said = (each and hardware.output_of([*each, "--version"]) for each in launchers)
     return bool(launchers) and all(identify(text or "").flavor == "pals" for text in said)
 

@@ -58,14 +58,11 @@ class TemplateLauncher:
 
     @contextlib.contextmanager
     def open(self, tests: Sequence[Test]) -> Iterator[Sequence[Node]]:
-        template, nodes = self._template, []
-        usual = template.cores_per_node or hardware.usable_cores()
-        for host in self._hosts:
-            gpus = range(template.gpus_per_node if host.gpus is None else host.gpus)
-            devices = {template.gpu_kind: list(map(str, gpus))}
-            nodes.append(Node(host.name, host.cores or usual, devices, remote=True))
-        self._nodes = nodes
-        yield nodes
+        template = self._template
+        cores = template.cores_per_node or hardware.usable_cores()
+        gpus = {template.gpu_kind: [str(n) for n in range(template.gpus_per_node)]}
+        self._nodes = [host.as_node(cores, gpus) for host in self._hosts]
+        yield self._nodes
 
     def check(self, tests: Sequence[Test], trial: Trial) -> None:
         command, hint = shlex.join(self._template.command), self._hint
