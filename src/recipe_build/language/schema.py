@@ -53,7 +53,7 @@ KINDS: Mapping[str, Kind] = {
         specs.Option,
     ),
     "profile": Kind(
-        "Settings chosen with `--profile`. It extends a built-in one, except `ubsan` and `tsan`",
+        "Chosen with `--profile`. It adds to a built-in one, but replaces `ubsan` or `tsan`",
         specs.Profile,
     ),
     "preset": Kind(
@@ -79,7 +79,7 @@ KINDS: Mapping[str, Kind] = {
         },
     ),
     "package": Kind(
-        "A library from outside the project. If optional, it is also a switch",
+        "A library from outside the project, and a `-D` switch",
         specs.Package,
         {
             "found": "Whether it was found",
@@ -93,7 +93,7 @@ KINDS: Mapping[str, Kind] = {
         },
     ),
     "program": Kind(
-        "A program from outside the project. If optional, it is also a switch",
+        "A program from outside the project, and a `-D` switch",
         specs.Program,
         {
             "found": "Whether it was found",

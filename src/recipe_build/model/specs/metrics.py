@@ -31,5 +31,5 @@ class Metric(Spec):
         str | None, A(t.one_of("higher", "lower"), "It measures speed, so the test runs alone")
     ] = None
     max_regression: Annotated[
-        float, A(t.NOT_NEGATIVE, "By what part it may be worse than `--baseline`", "0.1")
+        float, A(t.NOT_NEGATIVE, "The fraction by which it may be worse than `--baseline`", "0.1")
     ] = DEFAULT_MAX_REGRESSION

@@ -27,9 +27,9 @@ class Option(Spec):
     keyword = "option"
 
     default: Annotated[Value, A(t.ANY, "The value when no `-D` sets it")] = None
-    type: Annotated[str | None, A(_OPTION_TYPE, "How `-D` text is read", "that of the default")] = (
-        None
-    )
+    type: Annotated[
+        str | None, A(_OPTION_TYPE, "How `-D` text is read", "the type of `default`")
+    ] = None
     choices: Annotated[Items[Value] | None, A(t.VALUES, "The values allowed")] = None
     help: Annotated[str | None, A(t.TEXT, "One line for `recipe options`")] = None
 
