@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import REPOSITORY, Project, tool
+from support import REPOSITORY, Project, needs, tool
 from support.cmake import OLD_CMAKE
 from support.consumers import configure, install_and_move, run, with_cmake, with_pkg_config
 
@@ -30,6 +30,7 @@ def shared(tmp_path_factory):
 
 @pytest.fixture(params=["static", "shared"])
 def portable(request):
+    needs("c++")
     return request.getfixturevalue(request.param)
 
 

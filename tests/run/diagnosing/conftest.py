@@ -5,7 +5,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from support import MPIS, Project, mpi_environment
+from support import MPIS, Project, mpi_environment, needs
 
 
 class Faults(Project):
@@ -27,6 +27,7 @@ class Faults(Project):
 
 @pytest.fixture(params=MPIS)
 def faults(request, tmp_path_factory):
+    needs("mpicc")
     return built(request.param, tmp_path_factory.getbasetemp())
 
 

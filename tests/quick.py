@@ -1,4 +1,4 @@
-"""`pytest -p support.quick` runs the tests that need only a C compiler.
+"""`pytest -p quick` runs the tests that need only a C compiler.
 
 A test needn't say what it needs. Each other tool is hidden behind a script that notes the call and
 fails, and a test that fails after such a call counts as skipped.
@@ -12,7 +12,9 @@ from pathlib import Path
 
 import pytest
 
-import support
+pytest.register_assert_rewrite("support")  # This is loaded before conftest.py.
+
+import support  # noqa: E402
 
 HIDDEN = [
     *["c++", "g++", "clang", "clang++", "gfortran", "nvcc", "hipcc", "icpx"],
@@ -23,13 +25,17 @@ HIDDEN = [
         for flavor in ["", ".mpich", ".openmpi"]
     ],
 ]
-# A minute's worth, from each stage. The others mostly need more tools, or take long.
+# A minute's worth, from each stage, for a run that names no path. All of them take ten times that.
 CHOSEN = [
-    *["syntax", "language", "lint", "explain/test_explain.py", "tools", "promises", "run/packing"],
-    *["plan/test_libraries.py", "plan/test_generated_files.py", "plan/test_manifest.py"],
-    *["generate/test_configurations.py", "state/test_regeneration.py", "cli/test_fmt.py"],
-    *["editor/test_check.py", "editor/test_keystrokes.py", "adopt/test_folding.py"],
-    *["report/test_grid.py", "report/test_json.py", "report/test_junit.py"],
+    *["syntax", "language", "lint", "promises", "generate/test_configurations.py"],
+    *["host/test_compilers.py", "host/test_devices.py", "presets/test_declaring.py"],
+    *["plan/test_link_flags.py", "plan/test_manifest.py", "state/test_regeneration.py"],
+    *["tools/test_fortran_source.py", "emit/pipelines/test_mistakes.py", "adopt/test_folding.py"],
+    *["run/packing", "run/judging/test_verdicts.py", "run/comparing/test_difference.py"],
+    *["run/launching/slurm/test_site.py", "run/launching/slurm/test_sizing.py"],
+    *[f"report/test_{name}.py" for name in ["grid", "json", "junit", "progress", "summary"]],
+    *[f"editor/test_{name}.py" for name in ["check", "completion", "keystrokes", "navigation"]],
+    *["cli/test_completion.py", "cli/test_fmt.py", "robustness/test_saved_files.py"],
 ]
 # A module's fixture keeps what it learnt, so later tests miss a tool without calling it.
 missed_by_fixture = {}
