@@ -17,14 +17,14 @@ def written(drafts):
     recipe = RecipeDraft("/src", "/build", "/src")
     recipe.targets = {draft.name: draft for draft in drafts if draft.kind != "test"}
     recipe.tests = [draft for draft in drafts if draft.kind == "test"]
-    result = document.write(recipe, "/src", Draft("project", "demo"), [], {}, lambda _: False)
+    result = document.write(recipe, "/src", Draft("project", "demo"), {}, lambda _: False)
     assert not result.mistakes
     return result
 
 
 def text_of(drafts):
-    """Without the project's line, and with single spaces."""
-    return " ".join(written(drafts).texts[""].split()[2:])
+    """From after the project's line, and with single spaces."""
+    return " ".join(written(drafts).texts[""].partition("project demo")[2].split())
 
 
 def launched(name, ranks, *words):

@@ -10,6 +10,7 @@ from recipe_build.base.files import text_or_empty
 from recipe_build.base.programs import run_program
 
 _ENTRY = re.compile(r'^(?!//|#)"?([^:"\n]+)"?:[A-Z]+=(.*)$', re.MULTILINE)
+_PROFILES = {"": "debug", "debug": "debug", "relwithdebinfo": "relwithdebinfo"}
 
 
 class CMakeFolder:
@@ -30,6 +31,19 @@ class CMakeFolder:
         self.config = config or (self.cache.get("CMAKE_BUILD_TYPE", "") if single else usual)
         self.source_dir = self.cache.get("CMAKE_HOME_DIRECTORY", self.path)
         self.project = self.cache.get("CMAKE_PROJECT_NAME") or os.path.basename(self.path)
+        self.install_prefix = self.cache.get("CMAKE_INSTALL_PREFIX", "/usr/local")
+        # The one like its build type, unless that is the default.
+        self.profile = _PROFILES.get(self.config.lower())
+
+    def as_configured(self) -> str:
+        """How CMake spells the top folder. A copy is refused, since its paths lead to the old."""
+        made_in: str = self.cache.get("CMAKE_CACHEFILE_DIR", self.top)
+        if os.path.realpath(made_in) != os.path.realpath(self.top):
+            raise RecipeError(
+                f"{shown_path(self.top)} was configured as {made_in}, and then moved or copied",
+                help="configure the project again, into a new folder",
+            )
+        return made_in
 
     def run(self, program: str, arguments: Sequence[str], cwd: str) -> str:
         """Run `cmake` or `ctest`, of the version that made this folder if that is still there."""

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from recipe_build.adopt.lists import group_by
 from recipe_build.base.walks import leaders
 
 Words = tuple[str, ...]
@@ -65,10 +66,7 @@ def matrices(names: Iterable[str]) -> Iterator[Family]:
 
 def grouped(names: Iterable[str], key: Callable[[str], Hashable]) -> list[list[str]]:
     """The groups of two or more names that have one key."""
-    groups: dict[Hashable, list[str]] = {}
-    for name in names:
-        groups.setdefault(key(name), []).append(name)
-    return [group for group in groups.values() if len(group) > 1]
+    return [group for group in group_by(names, key).values() if len(group) > 1]
 
 
 def first_word(name: str) -> str:
@@ -83,9 +81,9 @@ def _factor(rows: Sequence[Words]) -> tuple[list[str], dict[Words, Words]]:
     head = _shared(rows)
     tail = _shared([row[head:][::-1] for row in rows])
     middles = {row: row[head : len(row) - tail] for row in rows}
-    texts, cells = ["", ""], {middle: ("".join(middle),) for middle in middles.values()}
-    values: dict[Words, Words] = dict(cells)
-    for halves in _splits(cells):
+    texts = ["", ""]
+    values: dict[Words, Words] = {middle: ("".join(middle),) for middle in middles.values()}
+    for halves in _splits(values):
         if [len(block) for block in _dense_blocks(halves)] == [len(rows)]:
             left_texts, left = _factor(list(dict.fromkeys(a for a, _ in halves.values())))
             right_texts, right = _factor(list(dict.fromkeys(b for _, b in halves.values())))
@@ -144,9 +142,7 @@ def _dense_blocks(halves: Halves) -> list[list[Words]]:
     firsts: dict[Words, Words] = {}
     links = [(left, firsts.setdefault(right, left)) for left, right in halves.values()]
     leader = leaders(lefts, links)
-    blocks: dict[Words, list[Words]] = {}
-    for row, (left, _) in halves.items():
-        blocks.setdefault(leader[left], []).append(row)
+    blocks = group_by(halves, lambda row: leader[halves[row][0]])
 
     # In a triangle of numbers, such as ranks and ranks per node, a corner is alone in its line.
     shapes = {_without_numbers(row): block for block in blocks.values() for row in block}

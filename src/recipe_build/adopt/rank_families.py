@@ -21,16 +21,12 @@ class RankedNames:
             name: sides for name, sides in best.items() if members[sides] > 1 or sides[0] in starts
         }
 
-    def axis_of(self, family: Family) -> int | None:
-        """The one whose values are the ranks."""
-        ranks = [str(self.ranks.get(name)) for name in family.cells]
-        return next((n for n in range(family.axis_count) if family.column(n) == ranks), None)
-
     def matrices(self, names: Iterable[str]) -> Iterator[Family]:
         """Without those that hide the ranks inside another value."""
         for family in matrices(names):
-            hides = all(name in self._sides for name in family.cells)
-            if not hides or self.axis_of(family) is not None:
+            ranks = [str(self.ranks.get(name)) for name in family.cells]
+            is_an_axis = ranks in map(family.column, range(family.axis_count))
+            if is_an_axis or not all(name in self._sides for name in family.cells):
                 yield family
 
     def families(self, names: Iterable[str], key: Callable[[Sides], Hashable]) -> Iterator[Family]:

@@ -11,7 +11,6 @@ from typing import NamedTuple
 from recipe_build.adopt.cmake_folder import CMakeFolder
 from recipe_build.adopt.comparison.comparing.compiles import Compiles
 from recipe_build.adopt.comparison.comparing.files import Files
-from recipe_build.adopt.comparison.comparing.headers import Headers
 from recipe_build.adopt.comparison.comparing.installs import compare_installs
 from recipe_build.adopt.comparison.comparing.links import Links
 from recipe_build.adopt.comparison.comparing.pairing import packaged_folders, pair_binaries
@@ -28,7 +27,6 @@ from recipe_build.host.libraries import prefix_of
 from recipe_build.state.choices import Invocation
 from recipe_build.workspace import Workspace
 
-_PROFILES = {"": "debug", "debug": "debug", "relwithdebinfo": "relwithdebinfo"}
 _COMPILERS = {"c": "CC", "cxx": "CXX", "fortran": "FC", "cuda": "CUDACXX", "hip": "HIPCXX"}
 _FOUND = re.compile(r"\w+_(DIR|DIRS|LIBRARY|LIBRARY_RELEASE)|pkgcfg_lib_\w+")
 
@@ -45,7 +43,7 @@ def compare(folder: CMakeFolder, project: str, invocation: Invocation) -> Compar
     cmake = CMakeBuild(folder)
     invocation = invocation._replace(
         environment=_tools(cmake) | dict(invocation.environment),
-        profile=invocation.profile or _PROFILES.get(cmake.folder.config.lower()),
+        profile=invocation.profile or cmake.folder.profile,
     )
     with tempfile.TemporaryDirectory(prefix="recipe-") as scratch:
         workspace = Workspace(project, os.path.realpath(scratch), invocation)
@@ -58,7 +56,7 @@ def _compare(cmake: CMakeBuild, recipe: RecipeBuild) -> Compared:
     packaged = packaged_folders(cmake, recipe)
     partners = pair_binaries(cmake, recipe, packaged, differences)
     files = Files(cmake, recipe, partners, differences)
-    compiles = Compiles(cmake, files, Headers(files), differences)
+    compiles = Compiles(cmake, files, differences)
     links = Links(cmake, files, differences)
     for theirs, ours in partners.items():
         compiles.compare(theirs, ours, links.compiles_of(theirs), links.compiles_of(ours))
@@ -92,12 +90,6 @@ def _tools(cmake: CMakeBuild) -> dict[str, str]:
         *cache.get("CMAKE_PREFIX_PATH", "").split(";"),
         *(prefix_of(f"{p}/") for p in inside),
     ]
-    build = cmake.build
-    prefixes = [
-        p
-        for p in prefixes
-        if p not in ("", "/", "/usr") and not (build.is_source(p) or build.is_built(p))
-    ]
-    return variables | (
-        {"CMAKE_PREFIX_PATH": ":".join(dict.fromkeys(prefixes))} if prefixes else {}
-    )
+    if outside := [p for p in prefixes if p not in ("", "/", "/usr") and not cmake.build.holds(p)]:
+        variables["CMAKE_PREFIX_PATH"] = ":".join(dict.fromkeys(outside))
+    return variables

@@ -1,9 +1,9 @@
 """The differences found, each said once with all that it concerns."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from typing import Literal, get_args
 
-from recipe_build.base.diagnostics import counted
+from recipe_build.adopt.lists import first_few
 
 Topic = Literal["target", "compile", "link", "generated", "test", "install"]
 _MOST_SUBJECTS = 4
@@ -26,14 +26,10 @@ class Differences:
 
     def lines(self) -> Iterator[str]:
         for topic, what in sorted(self._subjects, key=lambda key: get_args(Topic).index(key[0])):
-            yield _printable(f"{topic:<10} {_listed(self._subjects[topic, what])}: {what}")
+            shown = first_few(self._subjects[topic, what], _MOST_SUBJECTS)
+            yield _printable(f"{topic:<10} {shown}: {what}")
         for what, subjects in self._left_out.items():
-            yield _printable(f"not compared: {what} ({_listed(subjects)})")
-
-
-def _listed(subjects: Collection[str]) -> str:
-    shown, rest = ", ".join(list(subjects)[:_MOST_SUBJECTS]), len(subjects) - _MOST_SUBJECTS
-    return f"{shown} and {counted(rest, 'other')}" if rest > 0 else shown
+            yield _printable(f"not compared: {what} ({first_few(subjects, _MOST_SUBJECTS)})")
 
 
 def _printable(line: str) -> str:

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -14,6 +14,11 @@ Kind = Literal["executable", "static library", "shared library", "object library
 class Command(NamedTuple):
     folder: str
     words: tuple[str, ...]
+
+    @classmethod
+    def of_flags(cls, flags: Iterable[str]) -> "Command":
+        """For those that are in no command, such as a package's."""
+        return cls("/", ("", *flags))
 
 
 class Step(NamedTuple):
@@ -86,6 +91,9 @@ class Build:
     def is_source(self, path: str) -> bool:
         return is_within(path, self.source_dir) and not self.is_built(path)
 
+    def holds(self, path: str) -> bool:
+        return is_within(path, self.source_dir) or is_within(path, self.build_dir)
+
     def original(self, path: str) -> str:
         """What a file will be a copy of, or else the file itself."""
         seen = set()
@@ -108,17 +116,13 @@ class Build:
 
 
 @functools.cache
-def _real_folder(path: str) -> str:
-    return os.path.realpath(path)
+def real_folder(folder: str, path: str = "") -> str:
+    return os.path.realpath(os.path.join(folder, path))
 
 
 def real_file(folder: str, path: str) -> str:
     """A file that is a link stays one: a compiler looks for its headers beside the link."""
     parent, name = os.path.split(os.path.join(folder, path))
     if name in ("", ".", ".."):
-        return _real_folder(os.path.join(parent, name))
-    return os.path.join(_real_folder(parent), name)
-
-
-def real_folder(folder: str, path: str) -> str:
-    return _real_folder(os.path.join(folder, path))
+        return real_folder(parent, name)
+    return os.path.join(real_folder(parent), name)

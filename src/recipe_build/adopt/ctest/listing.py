@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
@@ -9,6 +10,7 @@ from typing import Any, NamedTuple
 
 from recipe_build.adopt.cmake_folder import CMakeFolder
 from recipe_build.base.diagnostics import RecipeError, shown_path
+from recipe_build.base.files import write_atomically
 
 # ctest leaves out a command whose program isn't built, so each gets a program put before it.
 _KEEP_COMMANDS = r"""
@@ -24,6 +26,7 @@ endfunction()
 # Older versions of ctest would run them even for a listing.
 _NO_HOOKS = "unset(CTEST_CUSTOM_PRE_TEST)\nunset(CTEST_CUSTOM_POST_TEST)\n"
 NOT_IN_THIS_CONFIGURATION = "NOT_AVAILABLE"
+UNDISCOVERED = re.compile(r"(.+)_NOT_BUILT(-\w+)?")  # Stands for the cases of a test framework.
 
 
 class ListedTest(NamedTuple):
@@ -37,6 +40,17 @@ class ListedTest(NamedTuple):
 
     def items(self, name: str) -> list[str]:
         return list(self.properties.get(name, ()))
+
+    def with_properties(self, **changes: object) -> "ListedTest":
+        return self._replace(properties={**self.properties, **changes})
+
+    def without_chdir(self) -> "ListedTest":
+        """With the folder of a `cmake -E chdir` as its own."""
+        words = self.command
+        if not words[4:] or [os.path.basename(words[0]), *words[1:3]] != ["cmake", "-E", "chdir"]:
+            return self
+        folder = os.path.normpath(os.path.join(self.folder, words[3]))
+        return self._replace(command=words[4:]).with_properties(WORKING_DIRECTORY=folder)
 
 
 def list_tests(folder: CMakeFolder) -> list[ListedTest]:
@@ -55,8 +69,8 @@ def list_tests(folder: CMakeFolder) -> list[ListedTest]:
             count += 1
             name = f"{test.name}#{count}"
         # A relative folder starts where ctest is run, and not where the test was declared.
-        place = {"WORKING_DIRECTORY": os.path.normpath(os.path.join(folder.path, test.folder))}
-        named[name] = ListedTest(name, test.command, {**test.properties, **place})
+        place = os.path.normpath(os.path.join(folder.path, test.folder))
+        named[name] = test._replace(name=name).with_properties(WORKING_DIRECTORY=place)
     return list(named.values())
 
 
@@ -106,14 +120,11 @@ def _unbuilt(test: ListedTest, command: Sequence[str], folder: CMakeFolder) -> L
 
 
 def _ask(folder: CMakeFolder, preamble: str) -> list[ListedTest]:
-    custom = f"{folder.path}/CTestCustom.cmake"
+    tests = f"{preamble}subdirs({_quoted(folder.path)})\n"
+    custom = f"include({_quoted(f'{folder.path}/CTestCustom.cmake')} OPTIONAL)\n{_NO_HOOKS}"
     with tempfile.TemporaryDirectory(prefix="recipe-") as scratch:
-        for name, text in {
-            "CTestTestfile.cmake": f"{preamble}subdirs({_quoted(folder.path)})\n",
-            "CTestCustom.cmake": f"include({_quoted(custom)} OPTIONAL)\n{_NO_HOOKS}",
-        }.items():
-            with open(f"{scratch}/{name}", "wb") as file:
-                file.write(os.fsencode(text))
+        write_atomically(f"{scratch}/CTestTestfile.cmake", os.fsencode(tests))
+        write_atomically(f"{scratch}/CTestCustom.cmake", os.fsencode(custom))
         config = ["-C", folder.config] if folder.config else []
         output = folder.run("ctest", ["--show-only=json-v1", *config], scratch)
     try:

@@ -7,12 +7,12 @@ _TOKEN = re.compile(r"\\.|\[\^?\]?[^\]]*\]|.", re.DOTALL)
 _REPEATS = ("*", "+", "?")
 
 
-def python_pattern(pattern: str, end: str = r"\Z") -> str:
+def python_pattern(pattern: str) -> str:
     """A backslash only quotes, and not inside brackets; braces are plain. Raises `re.error`."""
 
     def translated(token: str, following: str) -> str:
         if token in ("^", "$"):
-            anchor = token if token == "^" else end
+            anchor = token if token == "^" else r"\Z"
             return f"(?:{anchor})" if following == "?" else anchor
         if len(token) == 1:
             return {"{": r"\{", "}": r"\}"}.get(token, token)
@@ -23,6 +23,14 @@ def python_pattern(pattern: str, end: str = r"\Z") -> str:
     tokens = _TOKEN.findall(pattern)
     _check_repeats(tokens)
     return "".join(itertools.starmap(translated, itertools.pairwise([*tokens, ""])))
+
+
+def lenient_pattern(pattern: str) -> str:
+    """The same for a test's property. To ctest, a broken pattern matches nothing."""
+    try:
+        return re.compile(python_pattern(pattern)).pattern
+    except re.error:
+        return "(?!)"
 
 
 def _check_repeats(tokens: list[str]) -> None:

@@ -90,18 +90,12 @@ def share_out(tests: Iterable[ListedTest], resources: Resources) -> dict[str, Sh
             left[type][id] -= slots
             spans.setdefault(test.name, []).append(((type, id), end - slots, end))
             edges.setdefault((type, id), set()).add(end)
-    return {
-        name: Share(
-            given,
-            [
-                f"resource {key} {edge}"
-                for key, start, end in spans.get(name, ())
-                for edge in edges[key]
-                if start < edge <= end
-            ],
-        )
-        for name, given in grants.items()
-    }
+
+    def locks(name: str) -> list[str]:
+        held = ((key, e) for key, start, end in spans[name] for e in edges[key] if start < e <= end)
+        return [f"resource {key} {edge}" for key, edge in held]
+
+    return {name: Share(given, locks(name)) for name, given in grants.items()}
 
 
 def variables(test: ListedTest, grants: Iterable[Grant]) -> dict[str, str]:

@@ -14,7 +14,8 @@ from recipe_build.adopt.ctest.hooks import hooks_run
 from recipe_build.adopt.ctest.listing import Fixtures, ListedTest, list_tests
 from recipe_build.adopt.ctest.verdict import has_match, verdict_of
 from recipe_build.adopt.ctest.wrappers import wrapped_job
-from recipe_build.base.diagnostics import counted, shown_path, warn
+from recipe_build.adopt.lists import first_few
+from recipe_build.base.diagnostics import shown_path, warn
 from recipe_build.base.files import is_within, text_or_empty
 from recipe_build.run.judging.verdict import Outcome, Verdict
 from recipe_build.run.launching import hardware
@@ -191,8 +192,7 @@ class CTestSuite:
                 text = f"an MPI command that {obstacle} runs as it is written"
                 problems.setdefault(text, []).append(name)
         for text, names in sorted(problems.items()):
-            others = f" and {counted(len(names) - 1, 'other test')}" if names[1:] else ""
-            warn(f"{text} ({names[0]}{others})")
+            warn(f"{text} ({first_few(names, 1, 'other test')})")
 
 
 def _clues(command: Command) -> list[str]:

@@ -7,6 +7,7 @@ Which of them can be a bare name is known only once the declarations are in orde
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
@@ -23,7 +24,7 @@ class Draft:
     settings: dict[str, Setting] = field(default_factory=dict)  # `public.uses` is in `public { }`.
     blocks: list[Draft] = field(default_factory=list)  # Its `source` blocks and tests.
     languages: Collection[str] = ()
-    folder: str = ""  # Where CMake declared it.
+    family_hint: str = ""  # Those that have the same are likely to fit in one loop.
 
     def set(self, key: str, value: Setting | None) -> None:
         if value:
@@ -40,6 +41,11 @@ def named(target: str) -> str:
 
 def file_of(target: str) -> str:
     return f"target({quoted(target)})"
+
+
+def as_program(item: str) -> str:
+    """First in `run`, a string names a target too."""
+    return re.sub(r"^target\((.*)\)$", r"@\1", item)
 
 
 class RecipeDraft:
@@ -91,6 +97,9 @@ class RecipeDraft:
 
     def is_source(self, path: str) -> bool:
         return any(is_within(path, top) for top in self.source_dirs) and not self.is_built(path)
+
+    def holds(self, path: str) -> bool:
+        return self.is_source(path) or self.is_built(path)
 
     def is_cmakes(self, folder: str) -> bool:
         """Whether it is a folder of CMake's build, and not just one that lies in it."""

@@ -23,7 +23,6 @@ from recipe_build.adopt.quoting import quoted
 from recipe_build.base.diagnostics import counted
 
 _NOT_UTF8 = re.compile("[\udc80-\udcff]")
-_PROFILES = {"": "debug", "debug": "debug", "relwithdebinfo": "relwithdebinfo"}
 
 
 class Imported(NamedTuple):
@@ -57,21 +56,16 @@ def import_project(folder: CMakeFolder, destination: Destination) -> Imported:
 
     project = Draft("project", folder.project)
     project.set("version", model.version and quoted(model.version))
-    remarks = [
-        "Imported from one configuration of a CMake project: what that left off is not here."
-    ]
-    written = destination.written(recipe, project, remarks, declared_places(model))
+    written = destination.written(recipe, project, declared_places(model))
     losses = [loss_line(*loss) for loss in merged(recipe.losses).items()]
     losses += [f"`recipe check` will say: {mistake.message}" for mistake in written.mistakes]
     texts = {place: _NOT_UTF8.sub("\ufffd", text) for place, text in written.texts.items()}
     if replaced := len(_NOT_UTF8.findall("".join(written.texts.values()))):
         losses.append(f"{counted(replaced, 'byte')} that UTF-8 doesn't allow, each now \ufffd")
-    tests = len(recipe.tests) + sum(
-        b.kind == "test" for d in recipe.targets.values() for b in d.blocks
-    )
-    profile = _PROFILES.get(folder.config.lower())
+    blocks = (block for draft in recipe.targets.values() for block in draft.blocks)
+    targets, tests = len(recipe.targets), len(recipe.tests) + sum(b.kind == "test" for b in blocks)
     environment = _environment(folder, recipe)
-    return Imported(texts, len(recipe.targets), tests, written.loops, losses, profile, environment)
+    return Imported(texts, targets, tests, written.loops, losses, folder.profile, environment)
 
 
 def _report_relocations(recipe: RecipeDraft, generated: Generated) -> None:
@@ -110,23 +104,21 @@ def _separate_files(recipe: RecipeDraft) -> None:
 
 def _environment(folder: CMakeFolder, recipe: RecipeDraft) -> dict[str, str]:
     """The variables for what CMake used, where that isn't what would be found anyway."""
-    choices = [("CC", "CMAKE_C_COMPILER", "cc"), ("CXX", "CMAKE_CXX_COMPILER", "c++")]
-    choices += [
+    choices = [
+        ("CC", "CMAKE_C_COMPILER", "cc"),
+        ("CXX", "CMAKE_CXX_COMPILER", "c++"),
         ("FC", "CMAKE_Fortran_COMPILER", "gfortran"),
         ("CUDACXX", "CMAKE_CUDA_COMPILER", "nvcc"),
     ]
-    if "mpi" in recipe.externals:
-        with_c = bool(folder.cache.get("MPI_C_COMPILER"))
-        choices.append(
-            ("MPICC", "MPI_C_COMPILER", "mpicc")
-            if with_c
-            else ("MPICXX", "MPI_CXX_COMPILER", "mpicxx")
-        )
+    if "mpi" in recipe.externals and folder.cache.get("MPI_C_COMPILER"):
+        choices.append(("MPICC", "MPI_C_COMPILER", "mpicc"))
+    elif "mpi" in recipe.externals:
+        choices.append(("MPICXX", "MPI_CXX_COMPILER", "mpicxx"))
     environment = {}
     for variable, key, usual in choices:
         used, found = folder.cache.get(key, ""), shutil.which(usual)
         if os.path.isfile(used) and not (found and os.path.samefile(used, found)):
             environment[variable] = used
-    return environment | (
-        {"CMAKE_PREFIX_PATH": ":".join(recipe.prefixes)} if recipe.prefixes else {}
-    )
+    if recipe.prefixes:
+        environment["CMAKE_PREFIX_PATH"] = ":".join(recipe.prefixes)
+    return environment

@@ -11,6 +11,7 @@ from functools import cached_property
 from recipe_build.adopt.init.bundled import bundles
 from recipe_build.adopt.init.known_dependencies import needs_of_code, needs_of_header
 from recipe_build.adopt.init.preprocessor import defined_macros, preprocessed, without_comments
+from recipe_build.adopt.lists import group_by
 from recipe_build.base.walks import reachable
 from recipe_build.plan.compiling.sources import LANGUAGE_OF
 
@@ -91,9 +92,7 @@ def scan(root: str, project: str) -> list[File]:
     for path, bundle in bundles(root, files, project).items():
         files[path].bundle = bundle
     defined = defined_macros([file.code for file in files.values()])
-    by_name: dict[str, list[File]] = {}
-    for file in files.values():
-        by_name.setdefault(os.path.basename(file.path), []).append(file)
+    by_name = group_by(files.values(), lambda file: os.path.basename(file.path))
     for file in files.values():
         file.code, dropped = preprocessed(file.code, defined)
         for mark, name in _INCLUDE.findall(file.code):

@@ -11,8 +11,9 @@ from recipe_build.adopt.comparison.comparing.files import Files, shared_length
 from recipe_build.adopt.comparison.comparing.headers import Headers
 from recipe_build.adopt.comparison.comparing.mpi import mpi_words
 from recipe_build.adopt.comparison.differences import Differences, contrast
-from recipe_build.adopt.comparison.model import Binary, Command, Compile
+from recipe_build.adopt.comparison.model import Binary, Build, Command, Compile
 from recipe_build.adopt.comparison.reading.cmake_build import CMakeBuild
+from recipe_build.adopt.lists import group_by
 from recipe_build.plan.compiling.sources import LANGUAGE_OF
 
 # The compiler's own, or CMake's for a shared library. They matter only where code asks for them.
@@ -23,34 +24,25 @@ Pairs = Sequence[tuple[Compile, Compile]]
 
 
 class Compiles:
-    def __init__(
-        self, cmake: CMakeBuild, files: Files, headers: Headers, differences: Differences
-    ) -> None:
+    def __init__(self, cmake: CMakeBuild, files: Files, differences: Differences) -> None:
         self._compilers = cmake.compilers
         self._files = files
-        self._headers = headers
+        self._headers = Headers(files)
         self._differences = differences
         self._line = functools.cache(compile_line)
         self._holds_headers = functools.cache(_holds_headers)
         words = mpi_words(cmake.folder.cache)
-        self._of_mpi = compile_line(Command("/", ("", *words)))
+        self._of_mpi = compile_line(Command.of_flags(words))
         self._mpi_folders = {os.path.realpath(word) for word in words if word.startswith("/")}
         self.read: dict[Binary, set[str]] = {}  # The sources and headers of each of CMake's.
 
     def compare(
-        self,
-        theirs: Binary,
-        ours: Binary,
-        compiles: Sequence[Compile],
-        own_compiles: Sequence[Compile],
+        self, theirs: Binary, ours: Binary, compiles: list[Compile], own_compiles: list[Compile]
     ) -> None:
         """The compiles include those of the archives that each binary takes whole."""
-        groups: dict[tuple[str, str, Command, Command], list[tuple[Compile, Compile]]] = {}
-        for one, own in self._paired(theirs.name, compiles, own_compiles):
-            groups.setdefault((one.language, own.language, one.command, own.command), []).append(
-                (one, own)
-            )
-        of_packages = compile_line(Command("/", ("", *(w for each in ours.packages for w in each))))
+        paired = self._paired(theirs.name, compiles, own_compiles)
+        groups = group_by(paired, lambda pair: tuple((c.language, c.command) for c in pair))
+        of_packages = compile_line(Command.of_flags(w for each in ours.packages for w in each))
         found: dict[str, list[str]] = {}
         for pairs in groups.values():
             read: set[str] = set()
@@ -71,9 +63,7 @@ class Compiles:
         for source in [source for source in wanted if source in left]:
             files.same(source, source)  # It may be one that CMake writes.
             yield wanted.pop(source), left.pop(source)
-        by_name: dict[str, list[str]] = {}
-        for source in left:
-            by_name.setdefault(os.path.basename(source), []).append(source)
+        by_name = group_by(left, os.path.basename)
         for source, compile in wanted.items():
             namesakes = by_name.get(os.path.basename(source))
             others = namesakes or (own for own in left if own in files.ours.generators)
@@ -124,30 +114,23 @@ class Compiles:
             if not known and not files.theirs.is_built(folder) and self._holds_headers(folder):
                 yield f"only CMake has the include folder {files.shown(folder)}"
         # A compiler passes over a folder of its own, where a flag names it.
-        searched = [
+        folders, own_folders = (
             (*(f for f in line.includes if f not in usual), *usual) for line in (theirs, ours)
-        ]
+        )
         sources = [(each.source, other.source) for each, other in pairs]
-        forced = [
-            [
-                self._headers.find(build, name, (command.folder, *folders)) or name
-                for name in line.forced
-            ]
-            for build, command, folders, line in zip(
-                (files.theirs, files.ours),
-                (one.command, own.command),
-                searched,
-                (theirs, ours),
-                strict=True,
-            )
-        ]
-        if len(forced[0]) == len(forced[1]) and all(map(files.same, *forced)):
-            sources += zip(*forced, strict=True)
+        forced = self._forced(files.theirs, one.command, folders)
+        own_forced = self._forced(files.ours, own.command, own_folders)
+        if len(forced) == len(own_forced) and all(map(files.same, forced, own_forced)):
+            sources += zip(forced, own_forced, strict=True)
         else:
-            yield contrast(
-                "-include", *(files.shown(" ".join(each)) or "absent" for each in forced)
-            )
-        yield from self._headers.compare(sources, searched[0], searched[1], read)
+            shown = (files.shown(" ".join(each)) or "absent" for each in (forced, own_forced))
+            yield contrast("-include", *shown)
+        yield from self._headers.compare(sources, folders, own_folders, read)
+
+    def _forced(self, build: Build, command: Command, folders: Sequence[str]) -> list[str]:
+        """The files that `-include` names."""
+        names = self._line(command).forced
+        return [self._headers.find(build, n, (command.folder, *folders)) or n for n in names]
 
     def _defines(
         self,

@@ -134,9 +134,8 @@ class Files:
     def _same(self, theirs: str, ours: str) -> bool:
         name = os.path.basename(theirs)
         if binary := self.theirs.binary_at.get(theirs):
-            return binary in self.partners and self.partners[binary] is self.ours.binary_at.get(
-                ours
-            )
+            own = self.ours.binary_at.get(ours)
+            return own is not None and self.partners.get(binary) is own
         if theirs == ours:
             if self.is_made_among_sources(theirs) or self.theirs.is_built(theirs):
                 what = "the recipe takes CMake's, which a fresh checkout lacks"
@@ -166,7 +165,7 @@ class Files:
         return not found
 
     def _is_outside(self, path: str) -> bool:
-        return not any(b.is_source(path) or b.is_built(path) for b in (self.theirs, self.ours))
+        return not (self.theirs.holds(path) or self.ours.holds(path))
 
     def _difference(self, theirs: str, ours: str) -> str | None:
         their_maker, our_maker = self.theirs.generators.get(theirs), self.ours.generators.get(ours)

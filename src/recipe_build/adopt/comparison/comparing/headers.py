@@ -6,7 +6,7 @@ Conditions are not evaluated, so this may look at more headers than a compiler r
 import functools
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from recipe_build.adopt.comparison.comparing.files import Files
 from recipe_build.adopt.comparison.differences import contrast
@@ -23,7 +23,7 @@ class Headers:
         self._files = files
         self.text = functools.cache(text_or_empty)
         self._includes = functools.cache(lambda path: _INCLUDE.findall(self.text(path)))
-        self._find = functools.cache(self._search)
+        self.find = functools.cache(self._search)
 
     def compare(
         self,
@@ -49,11 +49,8 @@ class Headers:
                     yield f"the recipe doesn't find {name} (CMake has {files.shown(header)})"
                 elif not files.same(header, own):
                     yield contrast(name, files.shown(header), files.shown(own))
-                elif theirs.is_source(header) or theirs.is_built(header):
+                elif theirs.holds(header):
                     pending.append((header, own))
-
-    def find(self, build: Build, name: str, folders: Sequence[str]) -> str | None:
-        return self._find(build, name, tuple(folders))
 
     def mention(self, word: str, paths: Iterable[str]) -> bool:
         return any(word in self.text(path) for path in paths)
@@ -61,8 +58,8 @@ class Headers:
     def _header(
         self, build: Build, name: str, mark: str, includer: str, folders: Folders
     ) -> str | None:
-        beside = self._find(build, name, (os.path.dirname(includer),)) if mark != "<" else None
-        return beside or self._find(build, name, folders)
+        beside = self.find(build, name, (os.path.dirname(includer),)) if mark != "<" else None
+        return beside or self.find(build, name, folders)
 
     def _search(self, build: Build, name: str, folders: Folders) -> str | None:
         """For the recipe, as in a fresh checkout."""

@@ -25,9 +25,8 @@ def compare_installs(files: Files, packaged: Container[str], differences: Differ
         side = "CMake" if name in packages else "the recipe"
         if name in packages or not any(_EXPORTED in (it.source or "") for it in theirs.values()):
             differences.add("install", name, f"only {side} installs this package for CMake")
-    unknown = [
-        place for each in (theirs, ours) for place, it in each.items() if it.is_unknown_folder
-    ]
+    every = (*theirs.items(), *ours.items())
+    unknown = [place for place, file in every if file.is_unknown_folder and place in theirs]
     for place, file in theirs.items():
         own, source = ours.get(place), file.source or ""
         if _describes_a_package(place, source) or (own and place.endswith(".pc")):
@@ -45,15 +44,9 @@ def compare_installs(files: Files, packaged: Container[str], differences: Differ
         elif file.is_program and os.path.isfile(own.source) and not os.access(own.source, os.X_OK):
             differences.add("install", place, "only CMake makes it executable")
     for place, own in ours.items():
-        is_expected = place in theirs or any(
-            is_within(place, folder) for folder in unknown if folder in theirs
-        )
-        if (
-            own.source
-            and not own.is_unknown_folder
-            and not is_expected
-            and not _CONFIG.fullmatch(place)
-        ):
+        if not own.source or own.is_unknown_folder or _CONFIG.fullmatch(place):
+            continue
+        if place not in theirs and not any(is_within(place, folder) for folder in unknown):
             differences.add("install", place, "only the recipe installs it")
 
 

@@ -51,7 +51,7 @@ class Links:
         self._files = files
         self._differences = differences
         self._folders = [f for each in cmake.compilers.values() for f in each.library_folders]
-        self._of_mpi = self._read(files.theirs, Command("/", ("", *mpi_words(cmake.folder.cache))))
+        self._of_mpi = self._read(files.theirs, Command.of_flags(mpi_words(cmake.folder.cache)))
         self._lines = {
             binary: self._read(build, binary.link)
             for build in (files.theirs, files.ours)
@@ -71,7 +71,7 @@ class Links:
         if not theirs.link or not ours.link:
             return
         line, own = self._lines[theirs], self._lines[ours]
-        packages = [self._read(self._files.ours, Command("/", ("", *w))) for w in ours.packages]
+        packages = [self._read(self._files.ours, Command.of_flags(w)) for w in ours.packages]
         found = [*self._own_libraries(theirs, ours), *self._outside(theirs, ours, packages)]
         found += self._flags(line, own, [flag for each in packages for flag in each.flags])
         if line.soname != own.soname and line.soname and own.soname:
@@ -106,12 +106,8 @@ class Links:
         loaded = [self._lines[each] for each in self.libraries_of(theirs) if each.link]
         had = {*self._implied(theirs), *(name for each in loaded for name in each.outside)}
         had |= {_name(library.file) for each in loaded for library in each.own}
-        had |= {
-            n
-            for each in packages
-            if had & (each.outside.keys() - _EVERYWHERE)
-            for n in each.outside
-        }
+        taken = [each for each in packages if had & (each.outside.keys() - _EVERYWHERE)]
+        had |= {name for each in taken for name in each.outside}
         yield from (f"only the recipe links the library {n}" for n in own.outside if n not in had)
 
     def _loaded_by(self, line: LinkLine) -> set[str]:
@@ -128,9 +124,8 @@ class Links:
         linker = binary.link.words[:1] if binary.link else ()
         compilers += [each for each in self._compilers.values() if each.path in linker]
         names = {_name(library) for compiler in compilers for library in compiler.libraries}
-        names |= (
-            {"cudart"} if "cuda" in languages else {"amdhip64"} if "hip" in languages else set()
-        )
+        if languages & {"cuda", "hip"}:
+            names.add("cudart" if "cuda" in languages else "amdhip64")
         return {*names, *_EVERYWHERE, *(_OF_OPENMP if _has_openmp(line) else ())}
 
     def _flags(self, theirs: LinkLine, ours: LinkLine, of_packages: Sequence[str]) -> Iterator[str]:
@@ -141,10 +136,9 @@ class Links:
         for flag in filter(matters, theirs.flags):
             if flag not in self._of_mpi.flags and not any(same(flag, own) for own in ours.flags):
                 yield f"only CMake has {shown(flag)}"
+        expected = (*of_packages, "--no-as-needed")
         for own in filter(matters, ours.flags):
-            if own not in (*of_packages, "--no-as-needed") and not any(
-                same(flag, own) for flag in theirs.flags
-            ):
+            if own not in expected and not any(same(flag, own) for flag in theirs.flags):
                 yield f"only the recipe has {shown(own)}"
 
     def _read(self, build: Build, command: Command) -> LinkLine:
@@ -176,13 +170,9 @@ def _linker_options(words: Iterable[str]) -> Iterator[tuple[str, str | None]]:
     """Its inputs, and the flags that count, with those behind `-Wl,` among them."""
     waiting = None
     for flag, value in options_of(words):
-        parts = (
-            [value or ""]
-            if flag == "-Xlinker"
-            else flag.split(",")[1:]
-            if flag[:4] == "-Wl,"
-            else []
-        )
+        parts = flag.split(",")[1:] if flag.startswith("-Wl,") else []
+        if flag == "-Xlinker":
+            parts = [value or ""]
         for part in parts:
             name, equals, attached = part.partition("=")
             if waiting:
@@ -224,6 +214,5 @@ def _name(library: str) -> str:
 
 
 def _has_openmp(line: LinkLine) -> bool:
-    return any("openmp" in flag for flag in line.flags) or any(
-        n in line.outside for n in _OF_OPENMP
-    )
+    has_library = not line.outside.keys().isdisjoint(_OF_OPENMP)
+    return has_library or any("openmp" in flag for flag in line.flags)

@@ -11,19 +11,17 @@ from recipe_build.adopt.comparison.model import Command
 from recipe_build.adopt.comparison.reading.cmake_build import CMakeBuild
 from recipe_build.adopt.comparison.reading.recipe_plan import RecipeBuild
 from recipe_build.adopt.comparison.reading.shell import only_copies
+from recipe_build.adopt.lists import group_by
 
-_EXTERNAL_STEP = re.compile(
-    r"/([^/]+)-(?:stamp/|complete\b)"
-)  # As ExternalProject marks its steps.
+# As ExternalProject marks its steps.
+_EXTERNAL_STEP = re.compile(r"/([^/]+)-(?:stamp/|complete\b)")
 
 
 def compare_steps(
     cmake: CMakeBuild, recipe: RecipeBuild, files: Files, differences: Differences
 ) -> None:
     """Copies are left out: they count where a compile, a test or the install reads them."""
-    by_name: dict[str, list[str]] = {}
-    for path in files.ours.generators:
-        by_name.setdefault(os.path.basename(path), []).append(path)
+    by_name = group_by(files.ours.generators, os.path.basename)
     own_commands = [*recipe.tasks, *(each.commands for each in files.ours.generators.values())]
     gists = [set(gist(files.ours, commands)) for commands in own_commands]
 
@@ -40,9 +38,8 @@ def compare_steps(
             else:
                 differences.add("target", external[1], "only CMake has this external project")
             continue
-        if path in files.compared or any(
-            files.same(path, own) for own in by_name.get(os.path.basename(path), ())
-        ):
+        namesakes = by_name.get(os.path.basename(path), ())
+        if path in files.compared or any(files.same(path, own) for own in namesakes):
             continue
         if not is_run(generator.commands):
             differences.add("generated", files.shown(path), "only CMake makes it")

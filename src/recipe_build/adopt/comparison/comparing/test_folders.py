@@ -38,6 +38,19 @@ def locator(wrapped: Wrapped, files: Files) -> Locate:
     return locate
 
 
+def unshared(
+    listed: Sequence[ListedTest], fixtures: Fixtures, ours: Mapping[str, Test]
+) -> Iterator[str]:
+    """A test that waits for another in the same folder may read what that wrote."""
+    folders = {test.name: test.folder for test in listed}
+    places = {name: test.cwd or test.scratch for name, test in ours.items() if not test.disabled}
+    for test in (test for test in listed if test.name in places):
+        for name in [*fixtures.setups(test), *fixtures.predecessors(test)]:
+            is_shared = folders.get(name) == test.folder and name in places
+            if is_shared and (places[name] is None or places[name] != places[test.name]):
+                yield test.name
+
+
 class TestFolders:
     def __init__(self, files: Files, sources_of: Callable[[Binary], Iterable[str]]) -> None:
         self._files = files
@@ -69,26 +82,6 @@ class TestFolders:
             if (wanted or is_sought) and not files.same(path, locate(name)):
                 yield f"only CMake has {name} in its folder"
 
-    def unshared(
-        self, listed: Sequence[ListedTest], fixtures: Fixtures, ours: Mapping[str, Test]
-    ) -> Iterator[tuple[str, str]]:
-        """A test that waits for another in the same folder may read what that wrote."""
-        folders = {test.name: test.folder for test in listed}
-        for test in listed:
-            for name in [*fixtures.setups(test), *fixtures.predecessors(test)]:
-                pair = [ours[each] for each in (test.name, name) if each in ours]
-                if (
-                    folders.get(name) == test.folder
-                    and pair[1:]
-                    and not any(t.disabled for t in pair)
-                ):
-                    places = {each.cwd or each.scratch for each in pair}
-                    if len(places) > 1 or None in places:
-                        yield (
-                            test.name,
-                            "only with CMake does it share the folder of the tests before it",
-                        )
-
     def _runs_binary(self, folder: str, command: Command) -> bool:
         return any(real_file(folder, w) in self._files.theirs.binary_at for w in command.words[:1])
 
@@ -99,7 +92,7 @@ class TestFolders:
             copy: build.original(copy) for copy in build.copies if is_within(copy, folder)
         }
         for top, original in tops.items():
-            for parent, subfolders, files in os.walk(original, followlinks=False):
+            for parent, subfolders, files in os.walk(original):
                 links = [n for n in subfolders if os.path.islink(f"{parent}/{n}")]
                 subfolders[:] = [
                     name
@@ -122,7 +115,7 @@ class TestFolders:
             path = build.original(real_file(folder, word.rpartition("=")[2].replace("\0", "")))
             if binary := build.binary_at.get(path):
                 names |= self._names_of(binary)
-            elif build.is_source(path) or build.is_built(path):
+            elif build.holds(path):
                 names |= self._names_in(path, path.endswith(".py"))
             if (" " in word and not os.path.lexists(path)) or (
                 os.path.isdir(path) and not word.startswith(("/", "."))

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from recipe_build.adopt.comparison.comparing.test_wrappers import SKIP_CODE, Wrapped
 from recipe_build.adopt.comparison.differences import contrast
 from recipe_build.adopt.ctest.listing import Fixtures, ListedTest
-from recipe_build.adopt.ctest.patterns import python_pattern
+from recipe_build.adopt.ctest.patterns import lenient_pattern
 from recipe_build.base.walks import reachable
 from recipe_build.state.manifest import Test
 
@@ -54,7 +54,8 @@ def _exit_codes(test: ListedTest, own: Test, codes: Mapping[int, int]) -> Iterat
 
 def _verdict(test: ListedTest, own: Test, codes: Mapping[int, int]) -> Iterator[str]:
     get = test.properties.get
-    wanted, refused = (_patterns(test.items(f"{k}_REGULAR_EXPRESSION")) for k in ("PASS", "FAIL"))
+    wanted = [*map(lenient_pattern, test.items("PASS_REGULAR_EXPRESSION"))]
+    refused = [*map(lenient_pattern, test.items("FAIL_REGULAR_EXPRESSION"))]
     if get("WILL_FAIL") and (wanted or refused):
         wanted, refused = refused, wanted
     yield from _exit_codes(test, own, codes)
@@ -91,16 +92,6 @@ def _scheduling(
         yield "only CMake books its RESOURCE_GROUPS"
     if test.properties.get("RUN_SERIAL") and not own.exclusive:
         yield "only CMake runs it alone"
-
-
-def _patterns(written: Sequence[str]) -> list[str]:
-    patterns = []
-    for each in written:
-        try:
-            patterns.append(re.compile(python_pattern(each)).pattern)
-        except re.error:
-            patterns.append("(?!)")  # To ctest, a broken pattern matches nothing.
-    return patterns
 
 
 def _same_patterns(theirs: Sequence[str], ours: Sequence[str]) -> bool:

@@ -8,7 +8,6 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from recipe_build.adopt.comparison.reading.shell import SHELLS
-from recipe_build.adopt.ctest.listing import ListedTest
 from recipe_build.base.programs import run_program
 from recipe_build.state.manifest import Test
 
@@ -23,14 +22,6 @@ class Wrapped(NamedTuple):
     test: Test  # With only the inner command.
     inside: str  # The folder that this runs in, from the test's own.
     codes: Mapping[int, int]  # The test's exit code for some of the inner command's.
-
-
-def without_chdir(test: ListedTest) -> ListedTest:
-    words = test.command
-    if not words[4:] or [os.path.basename(words[0]), *words[1:3]] != ["cmake", "-E", "chdir"]:
-        return test
-    folder = os.path.normpath(os.path.join(test.folder, words[3]))
-    return ListedTest(test.name, words[4:], {**test.properties, "WORKING_DIRECTORY": folder})
 
 
 def unwrapped_test(own: Test, codes: tuple[int, ...]) -> Wrapped:

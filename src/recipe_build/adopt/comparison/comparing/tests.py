@@ -1,30 +1,23 @@
 """Compare the tests: what each runs, what it finds in its folder, and how it is judged."""
 
 import os
-import re
 import shlex
 from collections.abc import Iterator, Sequence
 
 from recipe_build.adopt.comparison.comparing.files import Files
-from recipe_build.adopt.comparison.comparing.test_folders import TestFolders, locator
+from recipe_build.adopt.comparison.comparing.test_folders import TestFolders, locator, unshared
 from recipe_build.adopt.comparison.comparing.test_rules import (
     codes_to_try,
     earlier_tests,
     rule_differences,
 )
-from recipe_build.adopt.comparison.comparing.test_wrappers import (
-    Wrapped,
-    unwrapped_test,
-    without_chdir,
-)
+from recipe_build.adopt.comparison.comparing.test_wrappers import Wrapped, unwrapped_test
 from recipe_build.adopt.comparison.differences import Differences, contrast
 from recipe_build.adopt.comparison.model import real_file, real_folder
 from recipe_build.adopt.ctest.command import Command, command_of
-from recipe_build.adopt.ctest.listing import Fixtures, ListedTest
+from recipe_build.adopt.ctest.listing import UNDISCOVERED, Fixtures, ListedTest
 from recipe_build.adopt.ctest.wrappers import wrapped_job
 from recipe_build.state.manifest import Test
-
-_UNDISCOVERED = re.compile(r"(.+)_NOT_BUILT(-\w+)?")  # Stands for the cases of a test framework.
 
 
 def compare_tests(
@@ -34,7 +27,7 @@ def compare_tests(
     folders: TestFolders,
     differences: Differences,
 ) -> None:
-    ours, listed = {test.name: test for test in tests}, [*map(without_chdir, listed)]
+    ours, listed = {test.name: test for test in tests}, [test.without_chdir() for test in listed]
     fixtures, earlier = Fixtures(listed), earlier_tests(tests)
     programs = {binary.name: own.name for binary, own in files.partners.items()}
     # A test with no arguments runs all the cases that CMake lists one by one.
@@ -59,19 +52,18 @@ def compare_tests(
     for name in ours:
         if name not in commands and name not in covering:
             differences.add("test", name, "only the recipe has it")
-    for name, what in folders.unshared(listed, fixtures, ours):
+    for name in unshared(listed, fixtures, ours):
+        what = "only with CMake does it share the folder of the tests before it"
         differences.add("test", name, what)
 
 
 def _case_owner(test: ListedTest, command: Command, files: Files) -> str:
     """The target of which this test is a case, or stands for all cases."""
-    if undiscovered := _UNDISCOVERED.fullmatch(test.name):
+    if undiscovered := UNDISCOVERED.fullmatch(test.name):
         return undiscovered[1]
     arguments = command.words[1:]
-    if any(
-        word.startswith(("--gtest_filter=", "--test-case=")) or word == test.name
-        for word in arguments
-    ):
+    filters = ("--gtest_filter=", "--test-case=")
+    if test.name in arguments or any(word.startswith(filters) for word in arguments):
         binary = files.theirs.binary_at.get(real_file(test.folder, command.words[0]))
         return binary.name if binary else ""
     return ""
@@ -81,7 +73,6 @@ def _run_differences(
     test: ListedTest, command: Command, wrapped: Wrapped, files: Files
 ) -> Iterator[str]:
     own, folder, locate = wrapped.test, real_folder("/", test.folder), locator(wrapped, files)
-
     job = None if own.launch else wrapped_job(test, command)
 
     def same(theirs: str, ours: str) -> bool:
@@ -89,10 +80,8 @@ def _run_differences(
         return any(files.same_argument(each, ours, folder, locate) for each in sorted(spellings))
 
     words, own_words = list(command.words), list(own.command)
-    ranks, own_ranks = (
-        command.ranks if command.launcher else None,
-        own.ranks if own.launch else None,
-    )
+    ranks = command.ranks if command.launcher else None
+    own_ranks = own.ranks if own.launch else None
     if own.programs and ":" in words:
         words, own_ranks = words[1:], None
         words = ["-n" if word == "-np" else word for word in words]
@@ -102,13 +91,12 @@ def _run_differences(
         del own_words[0]
     if len(words) != len(own_words):
         yield contrast("the command", *(_shown(each, files) for each in (words, own_words)))
-    for word, own_word in (
-        zip(words, own_words, strict=False) if len(words) == len(own_words) else ()
-    ):
-        if not same(word, own_word):
-            one, other = _shown([word], files), _shown([own_word], files)
-            elsewhere = f"{one} doesn't lead to the same file in the recipe"
-            yield elsewhere if one == other else f"CMake has {one}, and the recipe {other}"
+    else:
+        for word, own_word in zip(words, own_words, strict=True):
+            if not same(word, own_word):
+                one, other = _shown([word], files), _shown([own_word], files)
+                elsewhere = f"{one} doesn't lead to the same file in the recipe"
+                yield elsewhere if one == other else f"CMake has {one}, and the recipe {other}"
     if own.stdin:
         yield f"only the recipe gives it {files.shown(own.stdin)} as its input"
     if ranks != own_ranks:
@@ -121,15 +109,13 @@ def _run_differences(
     own_env = {**own.env, **({"OMP_NUM_THREADS": str(own.threads)} if own.threads else {})}
     for name in {**command.env, **own_env}:
         value, own_value = command.env.get(name), own_env.get(name)
-        if value is None and name in ("LD_LIBRARY_PATH", "PATH") and name not in command.env:
+        if name in ("LD_LIBRARY_PATH", "PATH") and name not in command.env:
             continue  # To find what CMake's programs find by their run paths.
         if value is None or own_value is None or not same(value, own_value):
-            absent = "unset" if name in command.env else "inherited", "inherited"
-            texts = (
-                other if text is None else f"`{files.shown(text)}`"
-                for text, other in zip((value, own_value), absent, strict=True)
-            )
-            yield contrast(name, *texts)
+            absent = "unset" if name in command.env else "inherited"
+            theirs = absent if value is None else f"`{files.shown(value)}`"
+            ours = "inherited" if own_value is None else f"`{files.shown(own_value)}`"
+            yield contrast(name, theirs, ours)
 
 
 def _shown(words: Sequence[str], files: Files) -> str:

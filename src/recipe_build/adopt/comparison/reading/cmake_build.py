@@ -1,5 +1,6 @@
 """CMake's build, from the files that it wrote for Ninja or Make."""
 
+import itertools
 import os
 import re
 from collections.abc import Iterable, Iterator
@@ -11,7 +12,6 @@ from recipe_build.adopt.comparison.model import (
     Command,
     Compile,
     Generator,
-    Kind,
     Step,
     real_file,
 )
@@ -43,13 +43,8 @@ class CMakeBuild:
 
     def __init__(self, folder: CMakeFolder) -> None:
         self.folder = folder
-        made_in = folder.cache.get("CMAKE_CACHEFILE_DIR", folder.top)
+        made_in = folder.as_configured()
         top, source_dir = os.path.realpath(folder.top), os.path.realpath(folder.source_dir)
-        if os.path.realpath(made_in) != top:
-            raise RecipeError(
-                f"{shown_path(folder.top)} was configured as {made_in}, and then moved or copied",
-                help="configure the project again, into a new folder",
-            )
         self.build = Build(source_dir, top, [made_in, folder.source_dir, top, source_dir])
         self._read_steps()
         if self._is_stale():
@@ -62,7 +57,7 @@ class CMakeBuild:
         self.tasks: dict[str, list[Command]] = {}  # What custom targets run in a default build.
         self._add_binaries()
         self._add_generators()
-        prefix = os.path.normpath(self.folder.cache.get("CMAKE_INSTALL_PREFIX", "/usr/local"))
+        prefix = os.path.normpath(self.folder.install_prefix)
         self.install = InstallScripts(self.build, self.folder.config, prefix.rstrip("/"))
         self.build.installed = self.install.files
         texts = (text_or_empty(path) for path in self.inputs if self.build.is_source(path))
@@ -131,10 +126,10 @@ class CMakeBuild:
         binary = Binary(step.target, "static library", file, compiles)
         binary.by_default = file in self._by_default
         for command in map(_with_response_files, step.commands):
-            written = zip(command.words, command.words[1:], strict=False)
+            written = itertools.pairwise(command.words)
             if any(a == "-o" and real_file(command.folder, b) == file for a, b in written):
-                kind: Kind = "shared library" if "-shared" in command.words else "executable"
-                binary.kind, binary.link = kind, self._from_compiler(command)
+                binary.kind = "shared library" if "-shared" in command.words else "executable"
+                binary.link = self._from_compiler(command)
             elif not _ARCHIVERS.fullmatch(tool_of(command)[0]) and "-dlink" not in command.words:
                 binary.also_runs.append(command)
         return binary
@@ -156,10 +151,8 @@ class CMakeBuild:
             made = [path for path in step.outputs if "/CMakeFiles/" not in path]
             build.copies.update(copies_in(commands, made) if wanted or made else ())
             if step.target:
-                made, commands = (
-                    made[1:],
-                    files[step.outputs[0]].also_runs if step.outputs[0] in files else [],
-                )
+                linked = files.get(step.outputs[0])
+                made, commands = made[1:], linked.also_runs if linked else []
             elif not made and wanted and _is_task(step.outputs[0]):
                 self.tasks[os.path.basename(step.outputs[0])] = commands
             if _own(commands):

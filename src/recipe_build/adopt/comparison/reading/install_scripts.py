@@ -83,9 +83,8 @@ class InstallScripts:
 
     def _add(self, destination: str, installed: Installed) -> None:
         path = os.path.normpath(destination)
-        self.files["." if path == self._prefix else path.removeprefix(f"{self._prefix}/")] = (
-            installed
-        )
+        place = "." if path == self._prefix else path.removeprefix(f"{self._prefix}/")
+        self.files[place] = installed
 
 
 def _contents(top: str, words: Sequence[str]) -> Iterator[str]:

@@ -86,9 +86,7 @@ def only_copies(command: Command) -> bool:
     return tool_of(command)[0] in (*_COPIERS, *_FOLDER_COPIERS, *_LINKERS)
 
 
-def copies_in(
-    commands: Iterable[Command], outputs: Iterable[str] = ()
-) -> Iterator[tuple[str, str]]:
+def copies_in(commands: Iterable[Command], outputs: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Each copy or link that they make, with its original. `outputs` are known to be no folders."""
     files = set(outputs)
     for command in filter(only_copies, commands):

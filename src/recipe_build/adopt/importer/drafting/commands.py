@@ -4,12 +4,12 @@ import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 
-from recipe_build.adopt.importer.draft import Draft, RecipeDraft
+from recipe_build.adopt.importer.draft import Draft, RecipeDraft, as_program
 from recipe_build.adopt.importer.drafting.paths import File, Finder, Local, Part, Speller, spelt
 from recipe_build.adopt.importer.drafting.programs import need_program
 from recipe_build.adopt.importer.drafting.shell import Script, needs_shell
-from recipe_build.adopt.importer.ordered_sets import unique, without
 from recipe_build.adopt.importer.reading.custom_commands import OPERATORS, CustomCommand
+from recipe_build.adopt.lists import unique, without
 from recipe_build.adopt.quoting import quoted
 from recipe_build.base.files import is_within
 
@@ -117,7 +117,7 @@ class CommandDraft:
             draft.set("capture", "true")
         program, *others = (self._parts(word, not n) for n, word in enumerate(words))
         first = _argument(program) if type(program[0]) is File else ""
-        first = re.sub(r"^target\((.*)\)$", r"@\1", first) or need_program(self._recipe, words[0])
+        first = as_program(first) or need_program(self._recipe, words[0])
         return [first, *map(_argument, others)]
 
     def _script(
@@ -139,11 +139,8 @@ class CommandDraft:
             firsts = [before in _STARTS_A_PROGRAM for before in ["&&", *step]]
             script.add([*map(self._in_script, step, firsts)], command.verbatim)
         for path in fetched:  # It writes them among the sources, as it does under CMake.
-            from_there: list[Part] = [
-                File(quoted(self._recipe.relative(os.path.dirname(path))), is_text=True),
-                "/",
-            ]
-            script.add([["cp"], [*from_there, os.path.basename(path)], [speller.part(path)]])
+            there = File(quoted(self._recipe.relative(os.path.dirname(path))), is_text=True)
+            script.add([["cp"], [there, "/", os.path.basename(path)], [speller.part(path)]])
         for path in marks:
             script.add([["touch"], [Local(self.outputs[path])]])
         return [need_program(self._recipe, "sh"), *script.arguments()]

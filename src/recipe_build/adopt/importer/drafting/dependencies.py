@@ -5,13 +5,13 @@ import os
 from recipe_build.adopt.cmake_folder import is_true
 from recipe_build.adopt.importer.draft import RecipeDraft
 from recipe_build.adopt.importer.drafting.externals import library_name
-from recipe_build.adopt.importer.ordered_sets import unique
-from recipe_build.adopt.importer.reading.file_api import CMakeModel, Json, target_name
+from recipe_build.adopt.importer.reading.file_api import CMakeModel, Json
 from recipe_build.adopt.importer.reading.unpacked import (
     Unpacked,
     external_projects,
     unpacked_dependencies,
 )
+from recipe_build.adopt.lists import unique
 from recipe_build.adopt.quoting import quoted
 
 
@@ -79,10 +79,10 @@ class Dependencies:
         """A package gives libraries, and neither sources nor programs."""
         model = self.model
         inside = {name for name, t in model.targets.items() if self._is_inside(t, unpacked)}
-        others = [target for name, target in model.targets.items() if name not in inside]
-        sources = (model.in_source(s["path"]) for t in others for s in t.get("sources", ()))
-        needed = {target_name(d["id"]) for t in others for d in t.get("dependencies", ())}
-        runs_one = any(model.targets[name]["type"] == "EXECUTABLE" for name in needed & inside)
+        others = model.targets.keys() - inside
+        sources = (path for name in others for path in model.sources_of(name))
+        needed = {each for name in others for each in model.dependencies_of(name)}
+        runs_one = any(model.type_of(name) == "EXECUTABLE" for name in needed & inside)
         return not runs_one and not any(map(unpacked.holds, sources))
 
     def _take_out(self, unpacked: Unpacked) -> None:

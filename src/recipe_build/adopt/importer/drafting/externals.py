@@ -49,6 +49,10 @@ def library_name(item: str) -> str | None:
     return found and (found[1] or found[2])
 
 
+def is_cuda_toolkit(library_folder: str) -> bool:
+    return os.path.exists(f"{library_folder}/libcudart_static.a")
+
+
 class Externals:
     """Each method gives the name of what it recognises, and declares that."""
 
@@ -90,10 +94,8 @@ class Externals:
 
     def of_compiler(self, language: str) -> str | None:
         variable = {"fortran": "Fortran"}.get(language, language.upper())
-        wrapped = os.path.basename(self._cache.get(f"CMAKE_{variable}_COMPILER", "")).startswith(
-            "mpi"
-        )
-        return self.known("mpi") if wrapped else None
+        compiler = os.path.basename(self._cache.get(f"CMAKE_{variable}_COMPILER", ""))
+        return self.known("mpi") if compiler.startswith("mpi") else None
 
     def of_flag(self, flag: str) -> str | None:
         if flag in self._mpi_parts and flag == "-pthread":
@@ -108,11 +110,8 @@ class Externals:
     def of_include(self, folder: str, used: Collection[str]) -> str | None:
         if other := self._other(folder, used):
             return other
-        holders = [
-            n
-            for n, row in _KNOWN.items()
-            if row.header and os.path.exists(f"{folder}/{row.header}")
-        ]
+        headers = {name: row.header for name, row in _KNOWN.items() if row.header}
+        holders = [name for name, file in headers.items() if os.path.exists(f"{folder}/{file}")]
         if folder in self._mpi_parts or os.path.exists(f"{folder}/mpi.mod"):
             holders.append("mpi")
         if folder.endswith("/cccl"):
@@ -124,9 +123,8 @@ class Externals:
         # A prefix can hold many packages, and the CUDA toolkit has OpenCL's headers.
         have = {*used, *self.brought_by(used)}
         chosen = [name for name in holders if name in have] or holders
-        if not chosen or (
-            _SYSTEM.fullmatch(folder) and not have.intersection(chosen) and "mpi" not in chosen
-        ):
+        is_expected = have.intersection(chosen) or "mpi" in chosen
+        if not chosen or (_SYSTEM.fullmatch(folder) and not is_expected):
             return None
         self._remember_prefix(folder, chosen[0])
         return self.known(chosen[0])
@@ -140,14 +138,9 @@ class Externals:
         if other := self._other(item, used):
             return other
         folder = os.path.dirname(item)
-        toolkit = os.path.exists(f"{folder}/libcudart_static.a")
-        if (
-            not stem
-            or not folder
-            or toolkit
-            or _SYSTEM.fullmatch(folder)
-            or self.comes_with_mpi(item)
-        ):
+        if not stem or not folder or _SYSTEM.fullmatch(folder):
+            return None
+        if is_cuda_toolkit(folder) or self.comes_with_mpi(item):
             return None
         self._remember_prefix(folder, stem)
         name = free_name(stem, ())
@@ -170,10 +163,10 @@ class Externals:
                 settings: dict[str, list[str]] = {}
                 if part.lower() not in (space.lower(), space.lower().rstrip("0123456789")):
                     asked = call.sections((*_FIND_KEYWORDS, *_FIND_KEYWORDS_WITH_VALUES))
-                    parts = [
-                        w for key, ws in asked if key in _FIND_KEYWORDS for w in ws if w == part
+                    is_asked = any(part in words for key, words in asked if key in _FIND_KEYWORDS)
+                    settings["components"] = [
+                        *map(quoted, [part, target] if is_asked else [target])
                     ]
-                    settings["components"] = [*map(quoted, [*parts[:1], target])]
                 wish = f"{space}_{part}" if settings else space
                 name = self._recipe.need(
                     "package", wish.lower(), package_name=quoted(first), **settings
@@ -181,11 +174,8 @@ class Externals:
                 self._spaces[name] = first
                 return name
             modules = [word for word in words if not re.fullmatch(r"[A-Z_]+", word)]
-            if (
-                call.command.startswith("pkg_")
-                and target == f"PkgConfig::{first}"
-                and len(modules) == 1
-            ):
+            makes_it = call.command.startswith("pkg_") and target == f"PkgConfig::{first}"
+            if makes_it and len(modules) == 1:
                 module = re.split(r"[<>=]", modules[0])[0]
                 name = self._recipe.need("package", module)
                 self._spaces[name] = first

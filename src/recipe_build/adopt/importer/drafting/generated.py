@@ -12,11 +12,11 @@ from recipe_build.adopt.importer.drafting.commands import CommandDraft
 from recipe_build.adopt.importer.drafting.includes import Includes, code_below, is_code
 from recipe_build.adopt.importer.drafting.paths import Speller
 from recipe_build.adopt.importer.drafting.programs import drives_cmake, need_program
-from recipe_build.adopt.importer.ordered_sets import unique
 from recipe_build.adopt.importer.reading.custom_commands import CustomCommand
 from recipe_build.adopt.importer.reading.file_api import CMakeModel
 from recipe_build.adopt.importer.reading.made_files import MadeFiles
 from recipe_build.adopt.importer.reading.templates import Filling, filling_of
+from recipe_build.adopt.lists import unique
 from recipe_build.adopt.quoting import quoted
 from recipe_build.base.files import is_within, is_within_any, text_or_empty
 from recipe_build.plan.compiling.sources import LANGUAGE_OF
@@ -32,7 +32,6 @@ class Generated:
         self._model = model
         self._recipe = recipe
         self.made = MadeFiles(model)
-        self._version = model.version
         self._artifacts = model.artifacts()
         self._outputs: dict[str, list[Output]] = {}  # A text is written once for each of its names.
         self._commands: dict[CustomCommand, str | None] = {}
@@ -47,7 +46,7 @@ class Generated:
         sources = [path for top in recipe.source_dirs for path in code_below(top)]
         code = [*sources, *filter(is_code, self.files)]
         self.includes = Includes({path: self.made.original(path) for path in code})
-        groups = [g for target in model.targets.values() for g in target.get("compileGroups", ())]
+        groups = [group for name in model.targets for group in model.compile_groups(name)]
         folders = unique(model.in_source(i["path"]) for g in groups for i in g.get("includes", ()))
         self.include_names = self._include_names(folders)
 
@@ -181,7 +180,7 @@ class Generated:
         if template and is_own and (filling := filling_of(text_or_empty(template), text, tops)):
             draft = self._declare("configure", os.path.basename(name), {path: name})
             texts.fill_in(draft, recipe, template, filling, name)
-            texts.set_values(draft, filling, speller, self._version)
+            texts.set_values(draft, filling, speller, self._model.version)
         elif (file := self._largest_piece(text)) and not os.access(path, os.X_OK):
             draft = self._declare("command", os.path.basename(name), {path: name})
             around = map(speller.text, text.split(text_or_empty(file), 1))
@@ -266,9 +265,7 @@ class Generated:
     def _is_mark(self, path: str, command: CustomCommand) -> bool:
         """An output that is never written makes CMake's build run the command every time."""
         name = os.path.basename(path)
-        if (
-            any(name in word for step in command.steps for word in step)
-            or path in self.include_names
-        ):
+        is_named = any(name in word for step in command.steps for word in step)
+        if is_named or path in self.include_names:
             return False
         return not command.steps or "." not in name or name.startswith("_")

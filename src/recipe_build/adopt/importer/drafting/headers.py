@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from recipe_build.adopt.importer.draft import RecipeDraft, file_of
 from recipe_build.adopt.importer.drafting.generated import Generated
-from recipe_build.adopt.importer.ordered_sets import unique
+from recipe_build.adopt.lists import unique
 from recipe_build.adopt.quoting import quoted
 from recipe_build.base.files import is_within
 from recipe_build.base.walks import reachable
@@ -47,7 +47,7 @@ class Headers:
         has_more = any(is_within(path, folder) and path != folder for path in made)
         return folder if has_more else original
 
-    def in_folder(self, folder: str, later: Sequence[str] = ()) -> list[Header]:
+    def in_folder(self, folder: str, later: Sequence[str]) -> list[Header]:
         """Those of an include folder. Each must be found before one in a `later` folder."""
         found = []
         for name in self._by_folder.get(folder, ()):

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from recipe_build.base.files import text_or_empty
 from recipe_build.plan.compiling.sources import LANGUAGE_OF
-from recipe_build.state import layout
+from recipe_build.state.layout import is_build_folder
 
 _MENTION = re.compile(
     r"""^[ \t]*#?[ \t]*include[ \t]*([<"'])([^>"'\n]+)|\b(\w+_EXPORTS)\b""",
@@ -45,7 +45,3 @@ def code_below(top: str) -> Iterator[str]:
         for name in sorted(names):
             if is_code(name) and not name.endswith(".mod") and os.path.isfile(f"{folder}/{name}"):
                 yield f"{folder}/{name}"
-
-
-def is_build_folder(folder: str) -> bool:
-    return any(os.path.exists(f"{folder}/{name}") for name in ("CMakeCache.txt", layout.PRIVATE))

@@ -2,26 +2,26 @@
 
 import os
 import re
-from collections.abc import Mapping
 
 from recipe_build.adopt.importer.draft import Draft, RecipeDraft, Setting, file_of, named
 from recipe_build.adopt.importer.drafting.generated import Generated
 from recipe_build.adopt.importer.drafting.includes import is_code
-from recipe_build.adopt.importer.ordered_sets import unique
 from recipe_build.adopt.importer.reading.file_api import CMakeModel, Json, target_name
 from recipe_build.adopt.importer.reading.folder_rules import folder_rules
 from recipe_build.adopt.importer.reading.fortran_modules import module_folders
 from recipe_build.adopt.importer.reading.properties import Properties
+from recipe_build.adopt.lists import unique
 from recipe_build.adopt.quoting import free_name, quoted
 from recipe_build.base.files import is_within
 
 _USUAL_PLACE = re.compile(r"bin|lib(32|64)?(/[\w.]+-linux-\w+)?")
 _OF_A_PACKAGE = re.compile(r".*([Cc]onfig|[Vv]ersion)\.cmake")
+_USUAL_FOLDER = re.compile(r"cmake|lib\d*|share|.*-linux-.*|\.?")
 
 
 def add_installs(model: CMakeModel, recipe: RecipeDraft, generated: Generated) -> None:
     properties = Properties(model)
-    installs = _Installs(model, recipe, generated, module_folders(model, properties))
+    installs = _Installs(model, recipe, generated, properties)
     for rule in sorted(model.installers, key=lambda rule: rule["type"] != "export"):
         if not (rule.get("isExcludeFromAll") or properties.is_excluded(rule["folder"])):
             installs.add(rule)
@@ -29,21 +29,17 @@ def add_installs(model: CMakeModel, recipe: RecipeDraft, generated: Generated) -
 
 class _Installs:
     def __init__(
-        self,
-        model: CMakeModel,
-        recipe: RecipeDraft,
-        generated: Generated,
-        modules_in: Mapping[str, str],
+        self, model: CMakeModel, recipe: RecipeDraft, generated: Generated, properties: Properties
     ) -> None:
         self._model = model
         self._recipe = recipe
         self._generated = generated
-        self._prefix = model.folder.cache.get("CMAKE_INSTALL_PREFIX", "/usr/local")
+        self._prefix = model.folder.install_prefix
         self._exported: set[str] = set()
         programs = (call for call in model.calls_of("install") if call.words[0] == "PROGRAMS")
         self._programs = {call.in_source(word) for call in programs for word in call.words}
         self._drafts: dict[tuple[str, str], Draft] = {}
-        self._module_folders = modules_in
+        self._module_folders = module_folders(model, properties)
 
     def add(self, rule: Json) -> None:
         to = os.path.normpath(rule.get("destination", "."))
@@ -78,11 +74,7 @@ class _Installs:
             self._recipe.lose("an export of nothing but objects", rule["exportName"])
             return
         # find_package() goes by the folder's name, or else by the project's.
-        folders = [
-            part
-            for part in to.split("/")
-            if not re.fullmatch(r"cmake|lib\d*|share|.*-linux-.*|\.?", part)
-        ]
+        folders = [part for part in to.split("/") if not _USUAL_FOLDER.fullmatch(part)]
         name = re.sub(r"-[\d.]+$", "", folders[-1]) if folders else self._model.folder.project
         draft = self._draft("export", name, name)
         draft.set("targets", unique([*draft.items("targets"), *map(named, names)]))
@@ -118,10 +110,9 @@ class _Installs:
         if name.endswith(".pc"):  # So that it is right for any prefix.
             top = os.path.join("${pcfiledir}", os.path.relpath(".", to))
             self._generated.edits[path] = self._prefix, top
-        for target in recipe.targets.values():
-            if target.kind in ("executable", "library") and recipe.files.get(path) == file_of(
-                target.name
-            ):
+        compiled = (t for t in recipe.targets.values() if t.kind in ("executable", "library"))
+        for target in compiled:
+            if recipe.files.get(path) == file_of(target.name):
                 self._target(target.name, to)
                 return
         file = self._installed_file(path, name)
@@ -200,9 +191,8 @@ class _Installs:
         if (kind, key) not in self._drafts:
             if kind == "install":
                 wish = "headers" if wish.startswith("include") else wish
-                wish = free_name(
-                    wish, [draft.name for draft in self._drafts.values() if draft.kind == kind]
-                )
+                taken = [draft.name for draft in self._drafts.values() if draft.kind == kind]
+                wish = free_name(wish, taken)
             self._drafts[kind, key] = Draft(kind, wish)
             self._recipe.installs.append(self._drafts[kind, key])
         return self._drafts[kind, key]

@@ -7,8 +7,7 @@ from typing import Literal, NamedTuple
 
 from recipe_build.adopt.importer.draft import RecipeDraft, named
 from recipe_build.adopt.importer.drafting.dependencies import Dependencies
-from recipe_build.adopt.importer.drafting.externals import Externals, library_name
-from recipe_build.adopt.importer.ordered_sets import unique, without
+from recipe_build.adopt.importer.drafting.externals import Externals, is_cuda_toolkit, library_name
 from recipe_build.adopt.importer.reading.compile_groups import (
     PAIR,
     flag_units,
@@ -16,9 +15,10 @@ from recipe_build.adopt.importer.reading.compile_groups import (
     without_profile,
 )
 from recipe_build.adopt.importer.reading.enclosed import enclosed_runs, is_positional, takes_whole
-from recipe_build.adopt.importer.reading.file_api import CMakeModel, target_name
+from recipe_build.adopt.importer.reading.file_api import CMakeModel
 from recipe_build.adopt.importer.reading.fortran_modules import module_contents
 from recipe_build.adopt.importer.reading.trace import is_conditional, possible_values
+from recipe_build.adopt.lists import unique, without
 from recipe_build.adopt.quoting import quoted
 from recipe_build.base.walks import reachable
 
@@ -37,10 +37,11 @@ class _Need(NamedTuple):
 
 class Links:
     def __init__(
-        self, model: CMakeModel, recipe: RecipeDraft, externals: Externals, built: Dependencies
+        self, model: CMakeModel, recipe: RecipeDraft, externals: Externals, packages: Dependencies
     ) -> None:
-        self._built = built
+        self._packages = packages
         self._model = model
+        self._type = model.type_of
         self._recipe = recipe
         self._externals = externals
         self._aliases: dict[str, str] = {}
@@ -128,9 +129,6 @@ class Links:
                 flags.append(PAIR.join(files.get(self._target_of(w, name) or "", w) for w in run))
         return flags
 
-    def _type(self, name: str) -> str:
-        return str(self._model.targets.get(name, {}).get("type", "INTERFACE_LIBRARY"))
-
     def _target_names(self) -> list[str]:
         names = []
         for call in self._model.calls_of("add_library", "add_executable"):
@@ -175,7 +173,7 @@ class Links:
         if "-lcudadevrt" in words:
             words = without(words, _CUDA_RUNTIME)
         # CMake repeats the compiler's flags on the link, where a recipe carries over what matters.
-        groups = self._model.targets.get(name, {}).get("compileGroups", ())
+        groups = self._model.compile_groups(name)
         repeated = [f["fragment"] for g in groups for f in g.get("compileCommandFragments", ())]
         compiling = set(flag_units(split_fragment(" ".join(repeated))))
         kept = [
@@ -187,13 +185,11 @@ class Links:
         ]
         return [w for w in without(kept, _OF_THE_COMPILER) if not _AUTOMATIC.fullmatch(w)]
 
-    def _target_of(self, word: str, user: str = "") -> str | None:
+    def _target_of(self, word: str, user: str) -> str | None:
         """Makefiles name a library from the user's folder, and Ninja from the top."""
         word = re.sub(r"(?<=\.so)\.[^/]+$", "", word)
-        folders = [t["paths"]["build"] for n, t in self._model.targets.items() if user in ("", n)]
-        paths = (
-            self._model.in_build(os.path.join(folder, word)) for folder in unique([".", *folders])
-        )
+        folders = (".", self._model.targets[user]["paths"]["build"])
+        paths = (self._model.in_build(os.path.join(folder, word)) for folder in folders)
         return next((self._files[path] for path in paths if path in self._files), None)
 
     def _read_calls(self) -> None:
@@ -207,9 +203,9 @@ class Links:
                     item = self._aliases.get(item, item)
                     sure = not is_conditional(word)
                     if item in self._needs:
-                        if sure or item in self._dependencies(name):
+                        if sure or item in self._model.dependencies_of(name):
                             self._add(name, _Need("target", item), public)
-                    elif package := self._built.of_library(item):
+                    elif package := self._packages.of_library(item):
                         self._add(name, _Need("package", package), public)
                     elif "::" in item:
                         if sure and (package := self._externals.of_imported(item)):
@@ -218,10 +214,6 @@ class Links:
                         item = item if item[0] in "-/" else f"-l{item}"
                         if need := self._recognised(item, name, is_own=not has_mpi):
                             self._add(name, need, public)
-
-    def _dependencies(self, name: str) -> list[str]:
-        listed = self._model.targets.get(name, {}).get("dependencies", ())
-        return [target_name(each["id"]) for each in listed]
 
     def _add_unstated_targets(self, name: str) -> None:
         """Those in $<TARGET_OBJECTS>, or linked in ways that the trace doesn't show."""
@@ -245,7 +237,7 @@ class Links:
             for module in contents[name].provides:
                 providers.setdefault(module, []).append(name)
         for name in self.names:
-            earlier = self._dependencies(name)
+            earlier = self._model.dependencies_of(name)
             for module in without(unique(contents[name].requires), contents[name].provides):
                 having = providers.get(module, [])
                 if having and set(having).isdisjoint(self.visible(name)):
@@ -268,9 +260,8 @@ class Links:
 
     def _would_link_more(self, name: str, objects: str) -> bool:
         """`uses` also brings a language's runtime, so it stays where that may be needed."""
-        targets = self._model.targets
-        language = targets[name].get("link", {}).get("language")
-        languages = {group["language"] for group in targets[objects].get("compileGroups", ())}
+        language = self._model.targets[name].get("link", {}).get("language")
+        languages = self._model.languages_of(objects)
         linked = {self._target_of(word, name) for word in self._lines[name]}
         more = [n for n in self.reached(objects) if self._type(n) == "SHARED_LIBRARY"]
         return bool(language and languages <= {"C", language} and set(more) - linked)
@@ -288,21 +279,17 @@ class Links:
         brought = self._externals.brought_by([need.name for need in given])
         words = [word for word in self._lines[name] if not self._target_of(word, name)]
         for word in sorted(words, key=self._externals.comes_with_mpi):
-            is_known = _Need("libs", quoted(library_name(word) or "")) in {
-                *given,
-                *self._needs[name],
-            }
+            library = _Need("libs", quoted(library_name(word) or ""))
+            is_known = library in given or library in self._needs[name]
             need = None if is_known else self._recognised(word, name)
             if need and need not in given and need.name not in brought:
                 self._add(name, need)
 
     def _add_runtime_of_linker(self, name: str) -> None:
         """`LINKER_LANGUAGE` may choose a compiler that none of its code needs."""
-        targets = self._model.targets
-        language = targets.get(name, {}).get("link", {}).get("language")
+        language = self._model.targets.get(name, {}).get("link", {}).get("language")
         linked = [name, *(n for n in self.reached(name) if self._type(n) != "SHARED_LIBRARY")]
-        groups = (group for n in linked for group in targets.get(n, {}).get("compileGroups", ()))
-        if {group["language"] for group in groups} <= {"C", "ASM"}:
+        if all(self._model.languages_of(each) <= {"C", "ASM"} for each in linked):
             for library in _RUNTIMES.get(language, ()):
                 self._add(name, _Need("libs", quoted(library)))
 
@@ -312,12 +299,12 @@ class Links:
         if is_positional(word) or any(word in run for run in self._enclosed[user]):
             return None
         file = self._model.in_build(re.sub(r"(?<=\.so)\.[^/]+$", "", word))
-        if package := self._built.of_library(file):
+        if package := self._packages.of_library(file):
             return _Need("package", package)
         if word.startswith("-") and not word.startswith("-l"):
             if package := externals.of_flag(word):
                 return _Need("package", package)
-            of_toolkit = word.startswith("-L") and os.path.exists(f"{word[2:]}/libcudart_static.a")
+            of_toolkit = word.startswith("-L") and is_cuda_toolkit(word[2:])
             with_mpi = all(map(externals.comes_with_mpi, word.split(PAIR)))
             is_idle = word.startswith("-L") and os.path.isfile(word[2:])
             return None if with_mpi or of_toolkit or is_idle else _Need("link_flags", word)

@@ -6,9 +6,9 @@ from recipe_build.adopt.importer.draft import Draft, RecipeDraft, named
 from recipe_build.adopt.importer.drafting.generated import Generated
 from recipe_build.adopt.importer.drafting.includes import is_code
 from recipe_build.adopt.importer.drafting.links import Links
-from recipe_build.adopt.importer.ordered_sets import unique
 from recipe_build.adopt.importer.reading.compile_groups import PAIR
 from recipe_build.adopt.importer.reading.file_api import CMakeModel
+from recipe_build.adopt.lists import unique
 
 Lists = dict[str, list[str]]
 

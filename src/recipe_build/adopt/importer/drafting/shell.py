@@ -21,7 +21,7 @@ def needs_shell(step: Sequence[str], verbatim: bool) -> bool:
 class Script:
     """Files reach it as parameters, so that no character of a path means anything to the shell."""
 
-    def __init__(self, leaves_folder: bool, inside: str = "") -> None:
+    def __init__(self, leaves_folder: bool, inside: str) -> None:
         """`inside` is a folder to make, and to run in."""
         self._top = '"$top"/' if leaves_folder else ""
         self._steps = [f"mkdir {inside}", f"cd {inside}"] if inside else []

@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from recipe_build.adopt.importer.draft import Draft, RecipeDraft
 from recipe_build.adopt.importer.drafting.generated import Generated, Output
 from recipe_build.adopt.importer.drafting.settings import Lists, SettingsWriter
-from recipe_build.adopt.importer.ordered_sets import unique, without
 from recipe_build.adopt.importer.reading.compile_groups import Group
 from recipe_build.adopt.importer.reading.file_api import CMakeModel
+from recipe_build.adopt.lists import unique, without
 from recipe_build.adopt.quoting import quoted
 from recipe_build.plan.compiling.sources import LANGUAGE_OF
 

@@ -17,16 +17,11 @@ from recipe_build.adopt.importer.drafting.headers import Header, Headers, genera
 from recipe_build.adopt.importer.drafting.links import Links
 from recipe_build.adopt.importer.drafting.settings import Lists, SettingsWriter
 from recipe_build.adopt.importer.drafting.sources import add_source_blocks, add_sources
-from recipe_build.adopt.importer.ordered_sets import common, unique, without
-from recipe_build.adopt.importer.reading.compile_groups import (
-    PAIR,
-    Group,
-    flag_units,
-    groups_of,
-)
+from recipe_build.adopt.importer.reading.compile_groups import PAIR, Group, flag_units, groups_of
 from recipe_build.adopt.importer.reading.file_api import CMakeModel, target_name
 from recipe_build.adopt.importer.reading.interface_properties import interface_properties
 from recipe_build.adopt.importer.reading.properties import Properties
+from recipe_build.adopt.lists import common, unique, without
 from recipe_build.adopt.quoting import quoted
 from recipe_build.language import schema
 
@@ -42,15 +37,15 @@ def add_targets(
 
 class _Targets:
     def __init__(
-        self, model: CMakeModel, recipe: RecipeDraft, generated: Generated, built: Dependencies
+        self, model: CMakeModel, recipe: RecipeDraft, generated: Generated, packages: Dependencies
     ) -> None:
         self._model = model
         self._recipe = recipe
         self._generated = generated
         self._headers = Headers(recipe, generated)
-        self._built = built
+        self._packages = packages
         self._externals = Externals(model, recipe)
-        self._links = Links(model, recipe, self._externals, built)
+        self._links = Links(model, recipe, self._externals, packages)
         self._properties = Properties(model)
         self._groups: dict[str, list[Group]] = {}
         self._own: dict[str, Lists] = {}  # What all of a target's sources are compiled with.
@@ -118,8 +113,8 @@ class _Targets:
         add(self._headers.beside(sources, folders))
         for number, folder in enumerate(folders):
             add(self._headers.in_folder(folder, folders[number + 1 :]))
-            is_outside = not recipe.is_built(folder) and not recipe.is_source(folder)
-            package = self._built.of_folder(folder)
+            is_outside = not recipe.holds(folder)
+            package = self._packages.of_folder(folder)
             if package := package or (externals.of_include(folder, used) if is_outside else None):
                 found.append(package)
             elif os.path.isdir(folder) and not recipe.is_built(folder):
@@ -152,9 +147,8 @@ class _Targets:
         compiled = [own] if self._groups[name] else []
         declared["flags"] = list(flag_units(declared.get("flags", ())))
         packages = self._recognise(name, declared, ()) if self._links.is_library(name) else []
-        if (
-            consumers
-        ):  # As with include_directories(), which gives a library and its users the same.
+        # As with include_directories(), which gives a library and its users the same.
+        if consumers:
             kept_back = [*for_defaults, *declared.get("private includes", ())]
             declared["includes"] += without(own["includes"], kept_back)
         public = {"packages": packages}
@@ -180,11 +174,10 @@ class _Targets:
 
     def _draft(self, name: str) -> Draft:
         links, own, groups = self._links, self._own[name], self._groups[name]
-        target = self._model.targets.get(name, {})
         draft = Draft("library" if links.is_library(name) else "executable", name)
         draft.languages = {group.language for group in groups}
-        linkage = _LINKAGES.get(target.get("type", ""))
-        if target.get("type") == "STATIC_LIBRARY" and not groups:
+        linkage = _LINKAGES.get(self._model.type_of(name))
+        if self._model.type_of(name) == "STATIC_LIBRARY" and not groups:
             linkage = "static"  # It holds other libraries' objects, and isn't header-only.
         draft.set("linkage", linkage and quoted(linkage))
         draft.set("output_name", self._output_name(name))
@@ -215,7 +208,7 @@ class _Targets:
         add_source_blocks(draft, self._recipe, self._generated, groups, own, writer)
         if draft.settings.get("extensions") == "false":
             del draft.settings["extensions"]
-        draft.folder = os.path.dirname(groups[0].sources[0]) if groups else ""
+        draft.family_hint = os.path.dirname(groups[0].sources[0]) if groups else ""
         return draft
 
     def _add_properties(self, draft: Draft) -> None:
@@ -237,7 +230,7 @@ class _Targets:
 
     def _output_name(self, name: str) -> str | None:
         on_disk = self._model.targets.get(name, {}).get("nameOnDisk", name)
-        if self._model.targets.get(name, {}).get("type") == "MODULE_LIBRARY":
+        if self._model.type_of(name) == "MODULE_LIBRARY":
             on_disk = re.sub(r"(\.cpython-[\w-]+)?\.so$", "", on_disk)
         elif self._links.is_library(name) and on_disk != name:
             on_disk = os.path.splitext(on_disk)[0]

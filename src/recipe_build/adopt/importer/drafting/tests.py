@@ -6,10 +6,10 @@ import shutil
 from typing import NamedTuple
 
 from recipe_build.adopt.ctest.command import Command, command_of
-from recipe_build.adopt.ctest.listing import Fixtures, ListedTest, list_tests
+from recipe_build.adopt.ctest.listing import UNDISCOVERED, Fixtures, ListedTest, list_tests
 from recipe_build.adopt.ctest.suite import NOT_HONOURED
 from recipe_build.adopt.ctest.wrappers import wrapped_job
-from recipe_build.adopt.importer.draft import Draft, RecipeDraft, file_of
+from recipe_build.adopt.importer.draft import Draft, RecipeDraft, as_program, file_of
 from recipe_build.adopt.importer.drafting.data import Contents, data_of, top_folder
 from recipe_build.adopt.importer.drafting.dependencies import Dependencies
 from recipe_build.adopt.importer.drafting.generated import Generated
@@ -18,8 +18,8 @@ from recipe_build.adopt.importer.drafting.programs import drives_cmake, need_pro
 from recipe_build.adopt.importer.drafting.unstated_order import with_unstated_order
 from recipe_build.adopt.importer.drafting.verdicts import add_verdict
 from recipe_build.adopt.importer.drafting.working_folders import WorkingFolders
-from recipe_build.adopt.importer.ordered_sets import unique, without
 from recipe_build.adopt.importer.reading.file_api import CMakeModel
+from recipe_build.adopt.lists import group_by, unique, without
 from recipe_build.adopt.quoting import literal, quoted
 from recipe_build.base.files import is_within
 from recipe_build.base.walks import leaders
@@ -28,7 +28,6 @@ from recipe_build.run.launching.mpiexec_line import NAME
 _LOST = [*NOT_HONOURED, "TIMEOUT_AFTER_MATCH", "RESOURCE_GROUPS", "GENERATED_RESOURCE_SPEC_FILE"]
 _LOST += ("SKIP_REGULAR_EXPRESSION",)
 _INHERITED = "\0"  # Stands for a variable's value when the test is run.
-_UNDISCOVERED = re.compile(r"(.+)_NOT_BUILT(-\w+)?")  # Stands for the cases of a test framework.
 
 
 class _Test(NamedTuple):
@@ -59,10 +58,8 @@ def _as_cmake_spells_it(test: ListedTest, build_dir: str) -> ListedTest:
     def spelt(path: str) -> str:
         return build_dir + path.removeprefix(real) if is_within(path, real) else path
 
-    command, folder = [*map(spelt, test.command)], spelt(test.folder)
-    if command[4:] and [os.path.basename(command[0]), *command[1:3]] == ["cmake", "-E", "chdir"]:
-        command, folder = command[4:], os.path.normpath(os.path.join(folder, command[3]))
-    return ListedTest(test.name, command, {**test.properties, "WORKING_DIRECTORY": folder})
+    test = test._replace(command=[*map(spelt, test.command)])
+    return test.with_properties(WORKING_DIRECTORY=spelt(test.folder)).without_chdir()
 
 
 class _Tests:
@@ -76,7 +73,7 @@ class _Tests:
         self._executables = {
             path: recipe.targets[name]
             for path, name in model.artifacts().items()
-            if model.targets[name]["type"] == "EXECUTABLE"
+            if model.type_of(name) == "EXECUTABLE"
         }
         self._enabled = {t.name for t in tests if t.command and not t.properties.get("DISABLED")}
         self._fixtures = Fixtures(tests)
@@ -84,7 +81,7 @@ class _Tests:
     def add(self) -> None:
         drafted: dict[str, _Test] = {}
         for test in self._tests:
-            undiscovered = _UNDISCOVERED.fullmatch(test.name)
+            undiscovered = UNDISCOVERED.fullmatch(test.name)
             if undiscovered and (owner := self._recipe.targets.get(undiscovered[1])):
                 owner.blocks.append(Draft("test", owner.name))
             elif test.command:
@@ -98,18 +95,16 @@ class _Tests:
             for other in self._fixtures.predecessors(test) + self._fixtures.setups(test)
             if test.name in contents and other in contents
         ]
-        groups: dict[str, list[Contents]] = {}
         firsts = leaders(contents, links)
-        for name, first in firsts.items():
-            groups.setdefault(first, []).append(contents[name])
-        tops = {first: top_folder(group) for first, group in groups.items()}
+        groups = group_by(firsts, firsts.__getitem__)
+        tops = {first: top_folder([contents[n] for n in names]) for first, names in groups.items()}
         for name, each in drafted.items():
             first = firsts.get(name, "")
             each.draft.set("scratch", quoted(first) if groups.get(first, [])[1:] else None)
             self._finish(each, tops.get(first, ""))
 
     def _draft(self, test: ListedTest, command: Command) -> _Test:
-        recipe, draft = self._recipe, Draft("test", test.name, folder=test.folder)
+        recipe, draft = self._recipe, Draft("test", test.name, family_hint=test.folder)
         if drives_cmake(list(command.words), recipe):
             reason = "it works on CMake's own build"
             recipe.lose(f"a test that is skipped, since {reason}", test.name)
@@ -150,7 +145,7 @@ class _Tests:
             run = [*wrapper, quoted(inside if inside != "." else "sh"), *run]
         elif owner and run[0] == file_of(owner.name):
             run[0] = ""
-        run[0] = re.sub(r"^target\((.*)\)$", r"@\1", run[0])
+        run[0] = as_program(run[0])
         first = {"run": run} if run[0] else {"args": run[1:]} if run[1:] else {}
         draft.settings = {**first, **draft.settings}
         draft.set("data", contents and data_of(contents, top))
@@ -167,7 +162,7 @@ class _Tests:
         recipe = self._recipe
         if path == "mpiexec":
             return [need_program(recipe, "env"), quoted(path)]
-        part = speller.part(path) if recipe.is_source(path) or recipe.is_built(path) else None
+        part = speller.part(path) if recipe.holds(path) else None
         if isinstance(part, File):
             return [part.argument]
         is_missing = os.path.dirname(path) == test.folder and path not in self._generated.made
@@ -183,11 +178,8 @@ class _Tests:
 
     def _argument(self, word: str, test: ListedTest, speller: Speller, is_direct: bool) -> str:
         path = os.path.normpath(os.path.join(test.folder, word))
-        if (
-            is_direct
-            and is_within(word, test.folder)
-            and self._folders.is_staged(path, test.folder)
-        ):
+        is_inside = is_direct and is_within(word, test.folder)
+        if is_inside and self._folders.is_staged(path, test.folder):
             return literal(os.path.relpath(path, test.folder))  # It may change its copy.
         return speller.argument(word)
 
@@ -235,14 +227,12 @@ class _Tests:
     def _add_scheduling(self, draft: Draft, test: ListedTest, command: Command) -> None:
         fixtures = self._fixtures
         # ctest lists what a cleanup comes after among its DEPENDS.
-        cleaned = fixtures.predecessors(
-            test._replace(properties={**test.properties, "DEPENDS": ()})
-        )
+        cleaned = fixtures.predecessors(test.with_properties(DEPENDS=()))
         earlier = without(test.items("DEPENDS"), [test.name], cleaned)
         after = [name for name in unique(earlier + fixtures.setups(test)) if name in self._enabled]
         draft.set("after", [*map(quoted, after)])
-        as_user = {**test.properties, "FIXTURES_REQUIRED": test.items("FIXTURES_SETUP")}
-        cleanups = fixtures.cleanups(test) + fixtures.cleanups(test._replace(properties=as_user))
+        as_user = test.with_properties(FIXTURES_REQUIRED=test.items("FIXTURES_SETUP"))
+        cleanups = fixtures.cleanups(test) + fixtures.cleanups(as_user)
         draft.set("cleanup", [quoted(name) for name in unique(cleanups) if name not in after])
         threads = int(str(draft.settings.get("threads", 1)))
         if test.properties.get("PROCESSORS", 1) > (command.ranks or 1) * threads:

@@ -9,6 +9,7 @@ from recipe_build.adopt.ctest.listing import ListedTest
 from recipe_build.adopt.importer.draft import RecipeDraft
 from recipe_build.adopt.importer.drafting.includes import is_code
 from recipe_build.adopt.importer.reading.file_api import CMakeModel
+from recipe_build.adopt.lists import group_by
 from recipe_build.base.files import text_or_empty
 
 _STATES_AN_ORDER = ("DEPENDS", "FIXTURES_REQUIRED", "FIXTURES_SETUP", "FIXTURES_CLEANUP")
@@ -22,19 +23,15 @@ def with_unstated_order(
 ) -> list[ListedTest]:
     earlier = _writers(tests, model) | _in_own_folders(tests, recipe)
     return [
-        test._replace(properties={**test.properties, "DEPENDS": earlier[test.name]})
-        if earlier.get(test.name)
-        else test
+        test.with_properties(DEPENDS=earlier[test.name]) if earlier.get(test.name) else test
         for test in tests
     ]
 
 
 def _in_own_folders(tests: list[ListedTest], recipe: RecipeDraft) -> dict[str, list[str]]:
     """Where most tests are given a folder each, those that share one mean to pass files on."""
-    sharing: dict[str, list[ListedTest]] = {}
-    for test in tests:
-        if recipe.is_built(test.folder) and not recipe.is_cmakes(test.folder):
-            sharing.setdefault(test.folder, []).append(test)
+    given_one = (t for t in tests if recipe.is_built(t.folder) and not recipe.is_cmakes(t.folder))
+    sharing = group_by(given_one, lambda test: test.folder)
     if sum(len(group) == 1 for group in sharing.values()) * 2 <= len(tests):
         return {}
     return {

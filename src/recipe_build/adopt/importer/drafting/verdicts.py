@@ -3,11 +3,10 @@
 import re
 
 from recipe_build.adopt.ctest.listing import ListedTest
-from recipe_build.adopt.ctest.patterns import python_pattern
+from recipe_build.adopt.ctest.patterns import lenient_pattern
 from recipe_build.adopt.importer.draft import Draft, RecipeDraft
 from recipe_build.adopt.quoting import literal
 
-_NOTHING = "(?!)"
 _TOKEN = re.compile(r"\\.|\[\^?\]?(?:\\.|[^\]])*\]|.", re.DOTALL)
 _OF_AN_ERROR = re.compile(r"error|fail|abort|invalid|usage|exception|unknown|cannot|missing", re.I)
 # Codes from 126 to 159 are the shell's for a program that didn't start, or crashed.
@@ -46,13 +45,7 @@ def add_verdict(draft: Draft, test: ListedTest, recipe: RecipeDraft) -> str:
 
 
 def _pattern(test: ListedTest, key: str) -> str:
-    """One match is enough. To CTest the output is one text, and a broken pattern matches none."""
-    patterns = []
-    for written in test.items(key):
-        try:
-            patterns.append(re.compile(python_pattern(written)).pattern)
-        except re.error:
-            patterns.append(_NOTHING)
-    tokens = _TOKEN.findall("|".join(patterns))
+    """One match is enough. To CTest the output is one text."""
+    tokens = _TOKEN.findall("|".join(map(lenient_pattern, test.items(key))))
     whole = "".join(r"\A" if token == "^" else token for token in tokens)
     return f"(?s){whole}" if "." in tokens else whole

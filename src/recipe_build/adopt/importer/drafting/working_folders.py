@@ -11,14 +11,15 @@ from recipe_build.adopt.importer.draft import RecipeDraft, file_of
 from recipe_build.adopt.importer.drafting.commands import FILES
 from recipe_build.adopt.importer.drafting.data import Contents
 from recipe_build.adopt.importer.drafting.generated import Generated
-from recipe_build.adopt.importer.drafting.includes import is_build_folder, is_code
+from recipe_build.adopt.importer.drafting.includes import is_code
 from recipe_build.adopt.importer.drafting.paths import Speller
 from recipe_build.adopt.importer.drafting.programs import need_program
-from recipe_build.adopt.importer.ordered_sets import unique
 from recipe_build.adopt.importer.reading.file_api import CMakeModel
+from recipe_build.adopt.lists import group_by, unique
 from recipe_build.adopt.quoting import quoted
 from recipe_build.base.files import first_bytes, is_within, text_or_empty
 from recipe_build.base.walks import reachable
+from recipe_build.state.layout import is_build_folder
 
 _WORD = re.compile(r"[\w./+-]+")
 _STRING = re.compile(r""""([^"\n]*[./][^"\n]*)"|'([^'\n]*[./][^'\n]*)'""")
@@ -41,11 +42,9 @@ class WorkingFolders:
         self._built = {
             path: name
             for path, name in model.artifacts().items()
-            if name in recipe.targets and model.targets[name]["type"] != "OBJECT_LIBRARY"
+            if name in recipe.targets and model.type_of(name) != "OBJECT_LIBRARY"
         }
-        self._by_name: dict[str, list[str]] = {}
-        for path in [*self._built, *self._made]:
-            self._by_name.setdefault(os.path.basename(path), []).append(path)
+        self._by_name = group_by([*self._built, *self._made], os.path.basename)
         self._installed = set(model.installed_paths("file", "fileSet", "directory"))
         self._staged = functools.cache(self._staged_in)
         self._words_of = functools.cache(self._words_in)
@@ -239,7 +238,7 @@ class WorkingFolders:
     def _loaded(self, places: Collection[str], cwd: str, is_open: bool) -> Iterator[str]:
         """A script that is told of no program may run any, and modules are sought by folder."""
         for path, name in self._built.items():
-            folder, kind = os.path.dirname(path), self._model.targets[name]["type"]
+            folder, kind = os.path.dirname(path), self._model.type_of(name)
             is_sought = kind == "MODULE_LIBRARY" or (
                 kind == "EXECUTABLE" and is_open and folder == cwd
             )

@@ -107,11 +107,8 @@ def _group(model: CMakeModel, group: Json, sources: list[str], more_flags: Seque
 
 def _sort_flag(flag: str, group: Group) -> None:
     standard, architecture = _STANDARD.fullmatch(flag), _ARCHITECTURE.fullmatch(flag)
-    if (
-        _AUTOMATIC.fullmatch(flag)
-        or "/cmake_pch." in flag
-        or flag.startswith(f"-Xclang{PAIR}-include")
-    ):
+    is_precompiling = "/cmake_pch." in flag or flag.startswith(f"-Xclang{PAIR}-include")
+    if is_precompiling or _AUTOMATIC.fullmatch(flag):
         return
     if standard:
         key = "cxx_std" if standard[2] else "c_std"

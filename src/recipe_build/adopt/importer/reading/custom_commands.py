@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 
 from recipe_build.adopt.importer.reading.expressions import Expressions, UnknownExpressionError
-from recipe_build.adopt.importer.reading.file_api import CMakeModel, target_name
+from recipe_build.adopt.importer.reading.file_api import CMakeModel
 from recipe_build.adopt.importer.reading.trace import Call, list_items
 from recipe_build.base.walks import reachable
 
@@ -69,9 +69,7 @@ def _mark_needed(commands: list[CustomCommand], model: CMakeModel) -> None:
     makers = {name: c for c in commands for name in [*c.outputs, *[c.target] * c.is_target]}
 
     def needs(name: str) -> list[str]:
-        target = model.targets.get(name, {})
-        found = [target_name(each["id"]) for each in target.get("dependencies", ())]
-        found += model.sources_of(name)
+        found = model.dependencies_of(name) + model.sources_of(name)
         return found + (makers[name].depends if name in makers else [])
 
     roots = [name for name, target in model.targets.items() if target["type"] != "UTILITY"]

@@ -45,6 +45,20 @@ class CMakeModel(NamedTuple):
             for artifact in target.get("artifacts", ())
         }
 
+    def type_of(self, name: str) -> str:
+        """Older replies leave out the interface libraries."""
+        return str(self.targets.get(name, {}).get("type", "INTERFACE_LIBRARY"))
+
+    def compile_groups(self, name: str) -> list[Json]:
+        return list(self.targets.get(name, {}).get("compileGroups", ()))
+
+    def languages_of(self, name: str) -> set[str]:
+        return {group["language"] for group in self.compile_groups(name)}
+
+    def dependencies_of(self, name: str) -> list[str]:
+        listed = self.targets.get(name, {}).get("dependencies", ())
+        return [target_name(each["id"]) for each in listed]
+
     def sources_of(self, name: str) -> list[str]:
         """All that a target lists, also headers and objects."""
         listed = self.targets.get(name, {}).get("sources", ())
@@ -64,12 +78,7 @@ class CMakeModel(NamedTuple):
 
 
 def read_model(folder: CMakeFolder) -> CMakeModel:
-    made_in = folder.cache.get("CMAKE_CACHEFILE_DIR", folder.top)
-    if os.path.realpath(made_in) != os.path.realpath(folder.top):
-        raise RecipeError(
-            f"{shown_path(folder.top)} was configured as {made_in}, and then moved or copied",
-            help="configure the project again, into a new folder",
-        )
+    made_in = folder.as_configured()
     api = f"{folder.top}/.cmake/api/v1"
     with tempfile.TemporaryDirectory(prefix="recipe-") as scratch:
         trace, failure = f"{scratch}/trace", None
@@ -82,7 +91,7 @@ def read_model(folder: CMakeFolder) -> CMakeModel:
                 raise
             failure = error.diagnostics[0].message.splitlines()[0].rstrip(":")
         try:
-            return _model(folder, f"{api}/reply", None if failure else trace, failure)
+            return _model(folder, f"{api}/reply", trace, failure)
         except (OSError, ValueError, LookupError, TypeError) as error:
             raise RecipeError(
                 f"cannot read CMake's reply in {shown_path(api)}: {error}",
@@ -90,7 +99,7 @@ def read_model(folder: CMakeFolder) -> CMakeModel:
             ) from None
 
 
-def _model(folder: CMakeFolder, reply: str, trace: str | None, failure: str | None) -> CMakeModel:
+def _model(folder: CMakeFolder, reply: str, trace: str, failure: str | None) -> CMakeModel:
     def load(name: str) -> Json:
         with open(os.path.join(reply, name), encoding="utf-8", errors="surrogateescape") as file:
             document: Json = json.load(file)
@@ -106,7 +115,7 @@ def _model(folder: CMakeFolder, reply: str, trace: str | None, failure: str | No
     model.build_dirs.update(
         (model.in_build(d["build"]), model.in_source(d["source"])) for d in folders
     )
-    if trace:
+    if not failure:
         build_dirs = {source: build for build, source in model.build_dirs.items()}
         model.calls.extend(read_calls(trace, model.source_dir, build_dirs))
     declarations = model.calls_of("add_library", "add_executable", "add_custom_target")

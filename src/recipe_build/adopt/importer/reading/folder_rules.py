@@ -45,7 +45,7 @@ class FolderRules(NamedTuple):
 
 def folder_rules(model: CMakeModel, folder: str, to: str) -> list[FolderRules]:
     """Those of each call that installs it there."""
-    found, prefix = [], model.folder.cache.get("CMAKE_INSTALL_PREFIX", "/usr/local")
+    found, prefix = [], model.folder.install_prefix
     for call in model.calls_of("install"):
         sections = call.sections(_KEYWORDS)
         given = dict(sections)

@@ -15,8 +15,7 @@ def module_folders(model: CMakeModel, properties: Properties) -> dict[str, str]:
     """Where each library's are written."""
     folders = {}
     for name, target in model.targets.items():
-        languages = [group["language"] for group in target.get("compileGroups", ())]
-        if "Fortran" in languages and target["type"] != "EXECUTABLE":
+        if "Fortran" in model.languages_of(name) and target["type"] != "EXECUTABLE":
             chosen = properties.of(name).get("Fortran_MODULE_DIRECTORY", "")
             folders[name] = model.in_build(os.path.join(target["paths"]["build"], chosen))
     return folders

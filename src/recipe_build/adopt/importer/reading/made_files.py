@@ -6,7 +6,6 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 
-from recipe_build.adopt.importer.ordered_sets import unique
 from recipe_build.adopt.importer.reading.custom_commands import (
     OPERATORS,
     CustomCommand,
@@ -17,6 +16,7 @@ from recipe_build.adopt.importer.reading.expressions import Expressions, Unknown
 from recipe_build.adopt.importer.reading.file_api import CMakeModel
 from recipe_build.adopt.importer.reading.trace import Call
 from recipe_build.adopt.importer.reading.untraced import untraced
+from recipe_build.adopt.lists import unique
 from recipe_build.base.files import is_within, text_or_empty
 
 _HEADER = re.compile(r"[^*]*\.(h|hh|hpp|hxx|H|inc)")

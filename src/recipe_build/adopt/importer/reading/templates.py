@@ -80,13 +80,9 @@ def _by_lines(template: str, output: str) -> Values | None:
         return None
     for line, result in zip(wanted, written, strict=True):
         pieces = _VARIABLE.split(line)
-        pattern = "".join(
-            re.escape(piece)
-            if not n % 2
-            else f"({re.escape(texts[piece]) if piece in texts else '.*?'})"
-            for n, piece in enumerate(pieces)
-        )
-        if not (match := re.fullmatch(pattern, result)):
+        parts = [*map(re.escape, pieces)]
+        parts[1::2] = [f"({re.escape(texts[n])})" if n in texts else "(.*?)" for n in pieces[1::2]]
+        if not (match := re.fullmatch("".join(parts), result)):
             return None
         texts.update(zip(pieces[1::2], match.groups(), strict=True))
     return {**switches, **texts}

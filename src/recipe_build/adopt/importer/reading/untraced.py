@@ -5,6 +5,7 @@ import os
 from collections.abc import Collection, Iterator
 
 from recipe_build.adopt.importer.reading.file_api import CMakeModel
+from recipe_build.adopt.lists import group_by
 from recipe_build.base.files import is_within
 
 
@@ -25,11 +26,10 @@ def untraced(model: CMakeModel, known: Collection[str]) -> tuple[set[str], dict[
     marks = [entry for entry in entries if entry.name == "cmake_install.cmake"]
     configured = min((mark.stat().st_mtime_ns for mark in marks), default=0)
     files = (entry for entry in entries if entry.is_file(follow_symlinks=False))
-    early: dict[str, list[str]] = {}
-    for file in (f for f in files if f.stat().st_size and f.stat().st_ctime_ns <= configured):
-        early.setdefault(file.name, []).append(file.path)
+    early = (f for f in files if f.stat().st_size and f.stat().st_ctime_ns <= configured)
+    by_name = group_by((file.path for file in early), os.path.basename)
     for source in _entries(model.source_dir, {top, *known}):
-        for path in early.get(source.name, ()) if source.is_file() else ():
+        for path in by_name.get(source.name, ()) if source.is_file() else ():
             if filecmp.cmp(path, source.path, shallow=False):
                 copies.setdefault(path, source.path)
     return folders, copies

@@ -5,13 +5,7 @@ import re
 from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 
 from recipe_build.adopt.axes import RANKS, phrases_of, ranks_in
-from recipe_build.adopt.families import (
-    Family,
-    family_of,
-    first_word,
-    grouped,
-    last_word,
-)
+from recipe_build.adopt.families import Family, family_of, first_word, grouped, last_word
 from recipe_build.adopt.importer.writing.clauses import Clause
 from recipe_build.adopt.importer.writing.entries import GENERATORS, Entry
 from recipe_build.adopt.precision_families import precision_families
@@ -59,7 +53,7 @@ def candidates(
         yield from precision_families(left(), tuple)
     keys: list[Callable[[str], Hashable]] = [
         lambda name: re.sub(r"\d+", "", name),
-        lambda name: entries[name].likeness,
+        lambda name: entries[name].family_hint,
         first_word,
         last_word,
         lambda name: shape(name, [name]),

@@ -42,9 +42,8 @@ def cover(
             # Using a thing twice does no harm, and `[send, recv]` then needs no condition.
             held = frozenset(uses if clause.key.endswith("uses") else fresh)
             rank = sum(fresh.values()) / len(fresh)
-            if clause.key.endswith(
-                "defines"
-            ):  # CMake sorts them, and the axes' order reads better.
+            # CMake sorts them, and the axes' order reads better.
+            if clause.key.endswith("defines"):
                 rank = next((n for n, axis in enumerate(axes) if axis.name in clause.text), -1)
             chosen.append(((place, rank), held, clause))
     by_cells: dict[Cells, list[Clause]] = {}
@@ -81,12 +80,9 @@ def _with_order_kept(
                 break
             count += 1
         for cell, items in lists.items():
-            rest = (
-                [Clause(key, "list", ", ".join(p.text for p in items[count:]))]
-                if items[count:]
-                else []
-            )
-            joined[cell] += items[:count] + rest
+            joined[cell] += items[:count]
+            if rest := items[count:]:
+                joined[cell].append(Clause(key, "list", ", ".join(p.text for p in rest)))
     for cell, own in clauses.items():
         keys = [clause.key for clause in own]
         joined[cell].sort(key=lambda clause: keys.index(clause.key))

@@ -1,7 +1,6 @@
 """Which folders of a project may get a file of the recipe, without harm to what is there."""
 
 import os
-from collections.abc import Sequence
 
 from recipe_build.adopt.importer.draft import Draft, RecipeDraft
 from recipe_build.adopt.importer.writing.document import MARK, Written, write
@@ -24,17 +23,15 @@ class Destination:
     def file(self, folder: str) -> str:
         return os.path.join(self.root, folder, FILE_NAME)
 
-    def written(
-        self, recipe: RecipeDraft, project: Draft, remarks: Sequence[str], places: Places
-    ) -> Written:
+    def written(self, recipe: RecipeDraft, project: Draft, places: Places) -> Written:
         """The texts. Without `force`, one that differs from an earlier import's may be an edit."""
-        written = write(recipe, self.root, project, remarks, places, self._may_hold)
+        written = write(recipe, self.root, project, places, self._may_hold)
         texts = {self.file(folder): text for folder, text in written.texts.items() if folder}
         differs = any(os.path.lexists(f) and text_or_empty(f) != text for f, text in texts.items())
         if self._force or not differs:
             return written
         self._keeps_all = True
-        return write(recipe, self.root, project, remarks, places, self._may_hold)
+        return write(recipe, self.root, project, places, self._may_hold)
 
     def _may_hold(self, folder: str) -> bool:
         path = os.path.join(self.root, folder)

@@ -11,12 +11,12 @@ from recipe_build.adopt.importer.writing.entries import COMPILED, Entry
 from recipe_build.adopt.importer.writing.homes import Places, entries_of, entry_of
 from recipe_build.adopt.importer.writing.meaning import meaning
 from recipe_build.adopt.importer.writing.outline import Outline
-from recipe_build.adopt.quoting import comment
 from recipe_build.base.diagnostics import Diagnostic, Source
 from recipe_build.syntax.format import format_source
 
 # Starts each file but the top one. Only a file that has it is ever replaced.
 MARK = "# Imported from CMake.\n"
+_HEADING = "# Imported from one configuration of a CMake project: what that left off is not here.\n"
 _MOST_ATTEMPTS = 4
 
 
@@ -27,12 +27,7 @@ class Written(NamedTuple):
 
 
 def write(
-    recipe: RecipeDraft,
-    root: str,
-    project: Draft,
-    remarks: Sequence[str],
-    places: Places,
-    may_hold: Callable[[str], bool],
+    recipe: RecipeDraft, root: str, project: Draft, places: Places, may_hold: Callable[[str], bool]
 ) -> Written:
     """`root` is the top file's folder, and `may_hold` says which below it can get a file."""
     root, header = os.path.realpath(root), entry_of(project)
@@ -58,23 +53,20 @@ def write(
         found, errors = meaning(root, texts)
         wrong = {key[1] for key in {*wanted, *found} if wanted.get(key) != found.get(key)}
         if not wrong and len(errors) <= len(mistakes):
-            return _finished(texts, remarks, mistakes)
+            return _finished(texts, mistakes)
         if wrong <= unfolded:  # Then the loops are not to blame.
             break
         unfolded.update(wrong, (entry.name for entry in entries if _holds(entry, wrong)))
-    return _finished(plain({}), remarks, mistakes)
+    return _finished(plain({}), mistakes)
 
 
 def _holds(entry: Entry, names: set[str]) -> bool:
     return any(block.name in names for block in entry.blocks)
 
 
-def _finished(
-    texts: Mapping[str, str], remarks: Sequence[str], mistakes: Sequence[Diagnostic]
-) -> Written:
-    heading = "".join(map(comment, remarks))
+def _finished(texts: Mapping[str, str], mistakes: Sequence[Diagnostic]) -> Written:
     formatted = {
-        folder: format_source(Source("build.recipe", (MARK if folder else heading) + text))
+        folder: format_source(Source("build.recipe", (MARK if folder else _HEADING) + text))
         for folder, text in texts.items()
     }
     loops = sum(len(re.findall(r"(?m)^for ", text)) for text in texts.values())

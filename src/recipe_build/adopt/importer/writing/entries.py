@@ -16,7 +16,7 @@ class Entry:
     settings: dict[str, Setting]  # Their paths start from the top folder.
     blocks: list["Entry"] = field(default_factory=list)
     languages: frozenset[str] = frozenset()
-    likeness: str = ""  # Those that have the same are likely to be one family.
+    family_hint: str = ""
     home: str = ""  # The folder of its file, from the top.
     calls: list[str] = field(default_factory=list)  # The templates that it starts from.
     extends: set[str] = field(default_factory=set)  # What those and the defaults have set.

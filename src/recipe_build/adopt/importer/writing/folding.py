@@ -4,17 +4,14 @@ import functools
 import itertools
 import os
 import re
-from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
 from recipe_build.adopt.axes import RANKS, axis_names, ranks_in
-from recipe_build.adopt.families import (
-    Family,
-    is_number,
-)
+from recipe_build.adopt.families import Family, is_number
 from recipe_build.adopt.importer.writing.candidates import candidates, clues_of
 from recipe_build.adopt.importer.writing.clauses import Clause, cover
-from recipe_build.adopt.importer.writing.entries import Entry
+from recipe_build.adopt.importer.writing.entries import COMPILED, Entry
 from recipe_build.adopt.importer.writing.loops import (
     RAW_STRING,
     STRING,
@@ -31,6 +28,7 @@ from recipe_build.adopt.importer.writing.statements import (
     statements,
     with_owner,
 )
+from recipe_build.adopt.lists import group_by
 from recipe_build.adopt.precision_families import are_precisions
 from recipe_build.adopt.quoting import BUILT_IN, escaped, free_name, quoted
 from recipe_build.language import schema
@@ -84,12 +82,12 @@ class Writer:
     def chunks(self, entries: Sequence[Entry], owner: str = "") -> list[Chunk]:
         """A loop stands where its first member did."""
         if not owner:
-            self._is_table = (
-                sum(e.kind in ("executable", "library") for e in entries) > _FEW_TARGETS
-            )
+            self._is_table = sum(e.kind in COMPILED for e in entries) > _FEW_TARGETS
         found: dict[Entry, Chunk] = {}
-        for members in _alike([entry for entry in entries if self._folds(entry)]):
-            if next(iter(members.values())).kind == "source":
+        foldable = filter(self._folds, entries)
+        for alike in group_by(foldable, lambda entry: (entry.kind, *entry.calls)).values():
+            members = {entry.name: entry for entry in alike}
+            if alike[0].kind == "source":
                 found |= self._source_loops([*members.values()])
                 continue
             for family in candidates(members, found, self._clauses):
@@ -111,7 +109,7 @@ class Writer:
     def _block(self, entry: Entry, name: str, body: Sequence[str]) -> str:
         body = [*(f"{call}()" for call in entry.calls), *body]
         is_long = entry.kind in ("defaults", "project") or (
-            entry.kind in ("executable", "library") and not self._is_table
+            entry.kind in COMPILED and not self._is_table
         )
         return block(f"{entry.kind} {name}", body, brief=not is_long or len(body) == 1)
 
@@ -155,15 +153,10 @@ class Writer:
         names = axis_names(family, clues, taken)
         for number, name in enumerate(names):
             values = family.values(number)
-            if are_precisions(values) or len(name) > _LONGEST_VARIABLE:
-                wish = (
-                    "precision"
-                    if are_precisions(values)
-                    else "n"
-                    if all(map(is_number, values))
-                    else name
-                )
-                name = name if wish == name else free_name(wish, {*taken, *names})
+            if are_precisions(values) and name != "precision":
+                name = free_name("precision", {*taken, *names})
+            elif len(name) > _LONGEST_VARIABLE and all(map(is_number, values)):
+                name = free_name("n", {*taken, *names})
             if all(value in self._devices for value in values):
                 axes.append(Axis(name, [d for d in self._devices if d in values], self._devices))
             else:
@@ -179,9 +172,7 @@ class Writer:
         return axes, family.cells
 
     def _source_loops(self, entries: Sequence[Entry]) -> dict[Entry, Chunk]:
-        groups: dict[Hashable, list[Entry]] = {}
-        for entry in entries:
-            groups.setdefault(tuple(self._clauses(entry)), []).append(entry)
+        groups = group_by(entries, lambda entry: tuple(self._clauses(entry)))
         variable, found = free_name("file", self._bound), dict[Entry, Chunk]()
         for group in (group for group in groups.values() if group[3:]):
             head = f"for {variable} in [{', '.join(map(self._name, group))}]"
@@ -193,20 +184,11 @@ class Writer:
 
     def _clauses(self, entry: Entry) -> list[Clause]:
         if entry not in self._known_clauses:
-            inner = self.inner[entry] = (
-                self.chunks(entry.blocks, entry.name) if entry.blocks else []
-            )
+            inner = self.chunks(entry.blocks, entry.name) if entry.blocks else []
+            self.inner[entry] = inner
             blocks = [Clause(BLOCKS, "block", chunk.text) for chunk in inner]
             self._known_clauses[entry] = [*clauses_of(entry, self._paths), *blocks]
         return self._known_clauses[entry]
-
-
-def _alike(entries: Sequence[Entry]) -> Iterator[dict[str, Entry]]:
-    """By name, those that could be members of one loop."""
-    groups: dict[Hashable, dict[str, Entry]] = {}
-    for entry in entries:
-        groups.setdefault((entry.kind, *entry.calls), {})[entry.name] = entry
-    return iter(groups.values())
 
 
 def _with_loops_joined(chunks: Sequence[Chunk]) -> list[Chunk]:

@@ -68,7 +68,7 @@ def entries_of(recipe: RecipeDraft, places: Places, may_hold: Callable[[str], bo
 def entry_of(draft: Draft) -> Entry:
     blocks = [*map(entry_of, draft.blocks)]
     languages = frozenset(draft.languages)
-    return Entry(draft.kind, draft.name, dict(draft.settings), blocks, languages, draft.folder)
+    return Entry(draft.kind, draft.name, dict(draft.settings), blocks, languages, draft.family_hint)
 
 
 def _moved_tests(target: Entry, places: Places, home: Callable[[str], str]) -> list[Entry]:
@@ -98,7 +98,7 @@ def _with_generators_placed(
         for needed in filter(None, map(floating.get, _mentions(entry))):
             if folder not in folders.setdefault(needed, set()):
                 folders[needed].add(folder)
-                needed.likeness = needed.likeness or entry.name
+                needed.family_hint = needed.family_hint or entry.name
                 add(needed, folder)
         ordered.setdefault(entry)
 

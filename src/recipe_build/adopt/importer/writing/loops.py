@@ -81,12 +81,8 @@ def condition(axes: Sequence[Axis], wanted: Cells, cells: Cells) -> str:
     others = cells - wanted
     terms, left = [], set(wanted)
     while left:
-        box = [
-            {value}
-            for value in min(
-                left, key=lambda c: [a.values.index(v) for a, v in zip(axes, c, strict=True)]
-            )
-        ]
+        first = min(left, key=lambda c: [a.values.index(v) for a, v in zip(axes, c, strict=True)])
+        box = [{value} for value in first]
         for number, axis in enumerate(axes):  # Grow a box around the cell, an axis at a time.
             rest = [(n, values) for n, values in enumerate(box) if n != number]
             barred = {c[number] for c in others if all(c[n] in values for n, values in rest)}
@@ -152,9 +148,8 @@ def _occurrences(text: str, axis: Axis, value: str) -> Iterator[tuple[tuple[int,
                 if len(found[0]) > 2 or found[0][0] == "\\"
             ]
             for form, expression in axis.forms(value):
-                for found in re.finditer(
-                    form if are_precisions(axis.values) else _as_a_word(escaped(form)), token[0]
-                ):
+                pattern = form if are_precisions(axis.values) else _as_a_word(escaped(form))
+                for found in re.finditer(pattern, token[0]):
                     span = token.start() + found.start(), token.start() + found.end()
                     around = [a for a, b in taken if a < found.start() < b or a < found.end() < b]
                     if not around:

@@ -1,16 +1,14 @@
 """The comments that say what was not imported."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
+from recipe_build.adopt.lists import first_few
 from recipe_build.adopt.quoting import comment
-from recipe_build.base.diagnostics import counted
 
 
 def loss_line(what: str, subjects: Sequence[str]) -> str:
-    shown = ", ".join(subjects[:3]) + (
-        f" and {counted(len(subjects) - 3, 'other')}" if subjects[3:] else ""
-    )
-    return f"{shown}: {what}" if subjects else what
+    return f"{first_few(subjects, 3)}: {what}" if subjects else what
 
 
 class Notes:
@@ -40,9 +38,7 @@ def merged(losses: Mapping[str, Sequence[str]]) -> dict[str, list[str]]:
         words = what.split(" ")
         return [" ".join([*words[:n], "…", *words[n + 1 :]]) for n in range(len(words))]
 
-    likes: dict[str, int] = {}
-    for form in (form for what, subjects in losses.items() if subjects for form in forms(what)):
-        likes[form] = likes.get(form, 0) + 1
+    likes = Counter(form for what, subjects in losses.items() if subjects for form in forms(what))
     together: dict[str, list[str]] = {}
     for what, subjects in losses.items():
         form = next((each for each in forms(what) if subjects and likes[each] > 3), what)

@@ -1,10 +1,11 @@
 """The parts of a declaration's settings that it can share with others, and taking them out."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from recipe_build.adopt.importer.draft import Setting
 from recipe_build.adopt.importer.writing.entries import Entry
+from recipe_build.adopt.lists import without
 from recipe_build.adopt.quoting import is_bare
 
 _SETS = ("defines", "labels", "locks", "data")
@@ -60,7 +61,7 @@ def take_out(entry: Entry, shared: dict[str, Setting]) -> None:
         if isinstance(own, dict):
             rest = {name: text for name, text in own.items() if name not in value}
         elif isinstance(own, list):
-            rest = _without(own, value) if _is_set(key) else own[len(value) :]
+            rest = without(own, value) if _is_set(key) else own[len(value) :]
         entry.extends.add(key)
         entry.settings[key] = rest
     entry.settings = {key: value for key, value in entry.settings.items() if value}
@@ -68,10 +69,6 @@ def take_out(entry: Entry, shared: dict[str, Setting]) -> None:
 
 def _is_set(key: str) -> bool:
     return key.removeprefix("public.") in (*_SETS, "uses")
-
-
-def _without(items: list[str], unwanted: Collection[str]) -> list[str]:
-    return [item for item in items if item not in unwanted]
 
 
 def _shares(key: str, value: Setting) -> Iterator[Share]:
@@ -89,7 +86,7 @@ def _shares(key: str, value: Setting) -> Iterator[Share]:
         for count in range(1, len(ordered) + 1):
             if count == len(ordered) or _may_part(attribute, ordered[count - 1], ordered[count]):
                 yield Share(key, "start", tuple(ordered[:count]))
-        yield from (Share(key, "member", (item,)) for item in _without(value, ordered))
+        yield from (Share(key, "member", (item,)) for item in without(value, ordered))
 
 
 def _may_part(attribute: str, last: str, following: str) -> bool:

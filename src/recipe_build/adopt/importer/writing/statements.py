@@ -7,6 +7,7 @@ from recipe_build.adopt.importer.writing.clauses import Clause
 from recipe_build.adopt.importer.writing.entries import Entry
 from recipe_build.adopt.importer.writing.globs import SEVERAL
 from recipe_build.adopt.importer.writing.paths import Paths
+from recipe_build.adopt.lists import group_by
 from recipe_build.adopt.quoting import escaped, is_bare, quoted
 
 BLOCKS = "blocks"  # The key of the clauses that are its tests and `source` blocks.
@@ -14,11 +15,9 @@ BLOCKS = "blocks"  # The key of the clauses that are its tests and `source` bloc
 
 def clauses_of(entry: Entry, paths: Paths) -> list[Clause]:
     """Those of its own settings."""
-    kind = (
-        {"target": "library"}.get(entry.name, entry.name)
-        if entry.kind == "defaults"
-        else entry.kind
-    )
+    kind = entry.kind
+    if kind == "defaults":
+        kind = "library" if entry.name == "target" else entry.name
     clauses = []
     for key, written in entry.settings.items():
         value = paths.setting(kind, key, written)
@@ -34,9 +33,7 @@ def clauses_of(entry: Entry, paths: Paths) -> list[Clause]:
 
 def statements(clauses: Sequence[Clause], extended: Collection[str] | None) -> list[str]:
     """`extended` are the attributes that may have a value already; with None, any may."""
-    by_key: dict[str, list[Clause]] = {}
-    for clause in clauses:
-        by_key.setdefault(clause.key, []).append(clause)
+    by_key = group_by(clauses, lambda clause: clause.key)
     lines: list[str] = []
     public: list[str] = []
     blocks = [clause.text for clause in by_key.pop(BLOCKS, ())]

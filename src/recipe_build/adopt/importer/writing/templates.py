@@ -38,10 +38,8 @@ def templates_for(units: Sequence[Unit], taken: Collection[str]) -> Iterator[Tem
     while best := _best(shares):
         numbers, settings = best
         users = [entry for number in numbers for entry in units[number]]
-        kinds = {user.kind for user in users}
-        body = Entry(users[0].kind, _name(users, kinds, settings, names), settings)
+        body = Entry(users[0].kind, _name(users, settings, names), settings)
         body.home = os.path.commonpath([user.home for user in users])
-        body.extends = set(settings)
         names.add(body.name)
         for user in users:
             take_out(user, settings)
@@ -68,11 +66,9 @@ def _best(shares: dict[int, list[Share]]) -> tuple[list[int], dict[str, Setting]
     return best
 
 
-def _name(
-    users: Sequence[Entry], kinds: set[str], settings: dict[str, Setting], taken: Collection[str]
-) -> str:
+def _name(users: Sequence[Entry], settings: dict[str, Setting], taken: Collection[str]) -> str:
     (key, value), *others = settings.items()
-    noun = _NOUNS[users[0].kind] if len(kinds) == 1 else "target"
+    noun = _NOUNS[users[0].kind] if len({user.kind for user in users}) == 1 else "target"
     if not others:
         noun = key.replace(".", "_")
         if sum(item.startswith('"-W') for item in value) * 2 > len(value):
