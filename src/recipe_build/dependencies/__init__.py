@@ -43,9 +43,8 @@ class Dependencies:
             return folder
         if not os.path.isdir(folder):
             return Missing(f"{shown_path(folder)} is not a folder")
-        advice = (
-            None if os.listdir(folder) else "for a submodule, run `git submodule update --init`"
-        )
+        is_empty = not os.listdir(folder)
+        advice = "for a submodule, run `git submodule update --init`" if is_empty else None
         return Missing(f"{shown_path(folder)} has no {FILE_NAME} or CMakeLists.txt", help=advice)
 
     def package(self, spec: specs.Package) -> Package | Missing:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import os
 import re
 import shutil
@@ -52,7 +53,9 @@ def fetch(spec: specs.Package, environment: Mapping[str, str]) -> str:
     return folder
 
 
-def _download(spec: specs.Package, archive: IO[bytes], environment: Mapping[str, str]) -> None:
+def _download(
+    spec: specs.Package, archive: io.BufferedRandom, environment: Mapping[str, str]
+) -> None:
     assert spec.url
     if "://" in spec.url:
         progress = ["--progress-bar"] if sys.stderr.isatty() else ["--silent", "--show-error"]
@@ -63,14 +66,12 @@ def _download(spec: specs.Package, archive: IO[bytes], environment: Mapping[str,
         with open(os.path.join(spec.origin.folder, spec.url), "rb") as file:
             shutil.copyfileobj(file, archive)
     archive.seek(0)
-    digest = hashlib.sha256()
-    while block := archive.read(1 << 20):
-        digest.update(block)
-    if digest.hexdigest() != spec.sha256:
+    digest = hashlib.file_digest(archive, "sha256").hexdigest()
+    if digest != spec.sha256:
         raise RecipeError(
             f"the archive of `{spec}` has another hash",
             spec.origin.span_of("sha256"),
-            notes=[Note(f"expected {spec.sha256}"), Note(f"received {digest.hexdigest()}")],
+            notes=[Note(f"expected {spec.sha256}"), Note(f"received {digest}")],
             help="nothing was kept; change `sha256` only if you trust this file",
         )
 

@@ -48,9 +48,8 @@ def unpack(archive: IO[bytes], folder: str) -> str:
     except _DAMAGE as error:
         raise RecipeError(f"it is not a whole tar or zip archive: {error}") from None
     for member in links:
-        os.makedirs(
-            parent := _inside(root, os.path.dirname(member.name), member.name), exist_ok=True
-        )
+        parent = _inside(root, os.path.dirname(member.name), member.name)
+        os.makedirs(parent, exist_ok=True)
         os.symlink(member.link, os.path.join(parent, os.path.basename(member.name)))
     for member in links:
         _inside(root, member.name, member.name)

@@ -66,9 +66,8 @@ class IncludeScanner:
                 if name in (ANY_FILE, ANY_HEADER):
                     yield name
                     continue
-                found = [
-                    p for p in _places(name, [os.path.dirname(file), *folders]) if p not in seen
-                ]
+                places = _places(name, [os.path.dirname(file), *folders])
+                found = [path for path in places if path not in seen]
                 seen.update(found)
                 files += found
 

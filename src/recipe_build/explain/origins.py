@@ -41,9 +41,8 @@ class Origins:
         word = flag[-1]
         if word.startswith("-std="):
             word = f"standard {word[-2:]}"
-        return self._known.get(word) or self._known.get(
-            word[2:] if word[:2] in ("-I", "-D") else ""
-        )
+        value = word[2:] if word.startswith(("-I", "-D")) else ""
+        return self._known.get(word) or self._known.get(value)
 
     def _note(self, words: Iterable[str], origin: str) -> None:
         for word in words:
@@ -63,13 +62,8 @@ class Origins:
                 self._note([generated_folder(layer.name)], self._origin(layer.origin.span, layer))
             elif isinstance(layer, specs.Device | specs.Package):
                 usage = self._planning.lookups.usage(layer)
-                words = [
-                    *usage.includes,
-                    *usage.defines,
-                    *usage.flags,
-                    *["-fopenmp"] * usage.openmp,
-                ]
-                words += usage.language_flags.get(language, ())
+                words = [*usage.includes, *usage.defines, *usage.flags]
+                words += [*["-fopenmp"] * usage.openmp, *usage.language_flags.get(language, ())]
                 self._note(words, self._origin(layer.origin.span, layer))
         self._add_variables(PREPROCESSOR_FLAGS, *LANGUAGE_FLAGS[language])
         plain = compiler.compile_command(CompileSettings(), False)

@@ -56,10 +56,9 @@ def _other_built_packages(request: BuildRequest) -> dict[str, tuple[Lookups, spe
     for lookups in request.lookups.outermost_first:
         for each in lookups.project.named(specs.Package).values():
             if each is not request.spec and lookups.is_built(each):
-                for name in filter(
-                    re.compile(r"[\w.+-]+").fullmatch, (each.name, each.package_name)
-                ):
-                    found.setdefault(name.lower(), (lookups, each))
+                for name in (each.name, each.package_name):
+                    if re.fullmatch(r"[\w.+-]+", name):
+                        found.setdefault(name.lower(), (lookups, each))
     return found
 
 

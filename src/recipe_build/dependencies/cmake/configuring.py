@@ -125,9 +125,8 @@ class CMakeFolder:
         request = self._request
         for file in replies(request.build_dir, "cmakeFiles-v1-*")[0]["inputs"]:
             path = os.path.join(request.source_dir, file["path"])
-            if not (file.get("isCMake") or file.get("isGenerated")) and not is_within(
-                path, request.build_dir
-            ):
+            is_cmakes = file.get("isCMake") or file.get("isGenerated")
+            if not is_cmakes and not is_within(path, request.build_dir):
                 yield path
 
     def _run(self, entries: Mapping[str, str], shared: Mapping[str, str]) -> RecipeError | None:

@@ -20,10 +20,8 @@ _UNBUILT = "\1"  # Before a path, so that it isn't sought and watched as an inst
 
 
 def exported_libraries(build_dir: str, libraries: Sequence[str]) -> list[str]:
-    installers = [
-        each for folder in replies(build_dir, "directory-*") for each in folder["installers"]
-    ]
-    ids = [target["id"] for each in installers for target in each.get("exportTargets", ())]
+    rules = [rule for folder in replies(build_dir, "directory-*") for rule in folder["installers"]]
+    ids = [target["id"] for rule in rules for target in rule.get("exportTargets", ())]
     exported = {identifier.rpartition("::@")[0] for identifier in ids}
     return [name for name in libraries if name in exported]
 
@@ -35,10 +33,8 @@ def read_package(
     by_id = {target["id"]: target for target in replies(build_dir, "target-*")}
     by_name = {target["name"]: target for target in by_id.values()}
     probes = [target for name, target in by_name.items() if name.startswith("recipe_probe_")]
-    needed = [
-        by_id[each["id"]] for each in probes[0].get("dependencies", ()) if each["id"] in by_id
-    ]
-    needed = [target for target in needed if not target.get("abstract")]
+    listed = (by_id.get(each["id"]) for each in probes[0].get("dependencies", ()))
+    needed = [target for target in listed if target and not target.get("abstract")]
     shared = {
         pair[0]: pair[1] for each in needed if (pair := folder.answer(f"shared.{each['name']}"))
     }
@@ -128,14 +124,11 @@ def _with_languages(
     inside = [each for each in needed if each["type"] in ("STATIC_LIBRARY", "OBJECT_LIBRARY")]
     if languages(inside) & {"cxx", "cuda", "hip"}:
         usage = evolve(usage, link_language="cxx")
+    relocatable = languages(each for each in inside if each["name"] in separable)
     for kind in sorted(languages(needed) & {"cuda", "hip"}):
         usage = evolve(usage, devices=[*usage.devices, kind])
         device = request.device(kind)
-        if (
-            device
-            and device.compiler
-            and kind in languages(t for t in inside if t["name"] in separable)
-        ):
+        if device and device.compiler and kind in relocatable:
             its = DeviceRequest(kind, kind, device.arch, device.backend, device.compiler.path)
             usage = evolve(usage, relocatable_for=[*usage.relocatable_for, its])
     return usage
@@ -144,8 +137,7 @@ def _with_languages(
 def _links_mpi(mpi: Package, targets: Iterable[Json]) -> bool:
     if not mpi.usage.link_inputs:  # It is built into the compiler.
         return True
-    fragments = [
-        each for target in targets for each in target.get("link", {}).get("commandFragments", ())
-    ]
+    links = (target.get("link", {}) for target in targets)
+    fragments = [each for link in links for each in link.get("commandFragments", ())]
     linked = set(map(os.path.realpath, fragment_words(fragments)))
     return not linked.isdisjoint(map(os.path.realpath, mpi.usage.link_inputs))

@@ -54,9 +54,8 @@ def cache_entries(request: BuildRequest, compilers: Mapping[str, Compiler]) -> d
             entries[f"CMAKE_{kind}_LINKER_FLAGS_{build_type.upper()}"] = flags
     for kind in ("cuda", "hip"):
         if (device := request.device(kind)) and device.arch:
-            entries[f"CMAKE_{kind.upper()}_ARCHITECTURES"] = ";".join(
-                map(_architecture, device.arch)
-            )
+            architectures = map(_architecture, device.arch)
+            entries[f"CMAKE_{kind.upper()}_ARCHITECTURES"] = ";".join(architectures)
     entries.update(_mpi_entries(request.mpi()))
     if prefixes := list(_stated_prefixes(request)):
         entries["CMAKE_PREFIX_PATH"] = ";".join(prefixes)
@@ -76,6 +75,8 @@ def _compiler_entries(
     profile = evolve(
         request.profile_settings(language), profile=schema.built_in_name(request.profile)
     )
+    environment = request.lookups.machine.inputs.environment
+    stated = " ".join(environment.get(name, "") for name in LANGUAGE_FLAGS[language])
     yield f"{stem}_COMPILER", compiler.path
     # Many projects overwrite the first of these, so the second repeats it.
     for key, settings in (("FLAGS", CompileSettings()), (f"FLAGS_{build_type}", profile)):
@@ -87,9 +88,6 @@ def _compiler_entries(
             yield f"{stem}_HOST_COMPILER", flags[place + 1]
             del flags[place : place + 2]
         # The standard is the package's to choose, unless the user has.
-        stated = " ".join(
-            request.lookups.machine.inputs.environment.get(v, "") for v in LANGUAGE_FLAGS[language]
-        )
         yield f"{stem}_{key}", shlex.join(f for f in flags if f[:5] != "-std=" or f in stated)
     if launcher:
         yield f"{stem}_COMPILER_LAUNCHER", ";".join(launcher)

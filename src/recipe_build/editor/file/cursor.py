@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import re
 from collections import deque
+from itertools import pairwise
 from typing import NamedTuple
 
 from recipe_build.editor.file.index import Owner
 from recipe_build.editor.file.tokens import Level, Token, open_levels, tokens
-from recipe_build.language import schema
 
 _CLOSED = re.compile(r"""'''[\s\S]*'''|'[^']*'|"(?:[^"\\]|\\.)*["]""")
 _IN_QUOTES = re.compile(r"\\.|\{\{|\{(?:'[^']*'?|[^}])*(?P<closed>\})?")
@@ -30,16 +30,15 @@ class Cursor(NamedTuple):
         return next(level for level in reversed(self.levels) if level.holds_statements).current
 
     def owner(self, at_top: Owner | None) -> Owner | None:
-        for outer, level in reversed(list(zip(self.levels, self.levels[1:], strict=False))):
+        for outer, level in reversed(list(pairwise(self.levels))):
             kind, name = [*(token.text for token in outer.current[:2]), ""][:2]
             if level.holds_statements and kind not in ("for", "if"):
-                known = kind in schema.KINDS and (kind != "defaults" or name in schema.DEFAULTS)
-                return Owner(kind, name) if known else None
+                return Owner.if_known(kind, name)
         return at_top
 
     def call(self) -> tuple[str, list[Token]] | None:
         """The innermost function or template that is being called, and its arguments so far."""
-        for outer, level in reversed(list(zip(self.levels, self.levels[1:], strict=False))):
+        for outer, level in reversed(list(pairwise(self.levels))):
             before = outer.current[-3:-1]
             if level.holds_statements:
                 break

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -22,6 +22,11 @@ class Owner(NamedTuple):
     kind: str
     name: str = ""
 
+    @classmethod
+    def if_known(cls, kind: str, name: str) -> Owner | None:
+        is_known = kind in schema.KINDS and (kind != "defaults" or name in schema.DEFAULTS)
+        return cls(kind, name) if is_known else None
+
 
 TOP_LEVEL = Owner("")
 
@@ -37,6 +42,13 @@ class Scope:
     # With each symbol, the offset from which it is seen.
     symbols: dict[str, list[tuple[int, Symbol]]] = field(default_factory=dict)
     includes: list[tree.Call] = field(default_factory=list)
+
+    def outwards(self) -> Iterator[Scope]:
+        """This one, and then those around it."""
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.parent
 
 
 @dataclass(eq=False, slots=True)
@@ -127,9 +139,8 @@ class Index:
         name = literal_text(header) or ""
         if type(header) is tree.Name:
             name = header.text
-            if (row is None or row.binds) and not (
-                kind == "profile" and name in schema.EXTENDED_PROFILES
-            ):
+            extends_profile = kind == "profile" and name in schema.EXTENDED_PROFILES
+            if (row is None or row.binds) and not extends_profile:
                 self.symbols.append(Symbol(name, header.span, "declaration", node, scope))
         elif header and name and kind in TARGET_KINDS:
             self.symbols.append(Symbol(name, unquoted(header.span), "quoted target", node, scope))
@@ -137,8 +148,7 @@ class Index:
             self._expression(header, scope)
         if node.body:
             inner = self._scope(node.body.span, scope)
-            known = row and (kind != "defaults" or name in schema.DEFAULTS)
-            inner.owner = Owner(kind, name) if known else None
+            inner.owner = Owner.if_known(kind, name)
             self._block(node.body, inner)
 
     def _if(self, node: tree.If, scope: Scope) -> None:

@@ -44,11 +44,9 @@ def _overwritten(index: Index) -> Iterator[Diagnostic]:
             continue
         key = node.key.text
         earlier, last[scope, key] = last.get((scope, key)), node
-        if (
-            earlier
-            and not node.extends
-            and "none" not in (n.value.span.text for n in (earlier, node))
-        ):
+        if earlier is None or node.extends:
+            continue
+        if "none" not in (earlier.value.span.text, node.value.span.text):
             adds = key in ALL_ATTRIBUTES and ALL_ATTRIBUTES[key].type.extends
             yield Diagnostic(
                 f"`{key}` is set twice in this block",
@@ -95,11 +93,6 @@ def _constant(node: tree.Expression) -> Value:
 def _check_function_call(call: tree.Call, scope: Scope) -> None:
     name = call.name.text
     if name not in FUNCTIONS:
-        refuse_call(call, _is_template(name, scope))
+        bindings = next((s.symbols[name] for s in scope.outwards() if name in s.symbols), None)
+        refuse_call(call, bindings is not None and bindings[0][1].role == "template")
     plan_call(call, FUNCTIONS[name])
-
-
-def _is_template(name: str, scope: Scope | None) -> bool:
-    while scope and name not in scope.symbols:
-        scope = scope.parent
-    return scope is not None and scope.symbols[name][0][1].role == "template"

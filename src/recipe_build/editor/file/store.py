@@ -9,13 +9,11 @@ from recipe_build.base import limits
 from recipe_build.base.diagnostics import RecipeError, Source, Span
 from recipe_build.base.files import decode, read_text
 from recipe_build.base.inputs import Inputs, Present
-from recipe_build.editor.file.index import Index, literal_text
+from recipe_build.editor.file.index import Index
 from recipe_build.editor.file.recovery import Parsed, parse_tolerantly
 from recipe_build.editor.file.static_checks import static_errors
 from recipe_build.language.statements import compile_block
 from recipe_build.syntax import tree
-
-_MUST_BE_USED = {"let", "template", "parameter", "option", "package", "program", "probe"}
 
 
 class RecipeFile:
@@ -39,18 +37,11 @@ class RecipeFile:
         self.block, self.syntax_errors, self.damage = parsed
         self.run = compile_block(self.block, 0)
         self.index = Index(self.block)
-        self.included = [_included_text(call) for call, _ in self.index.includes]
-        self.mentions = [use for use in self.index.uses if use.role in ("value", "template")]
-        self.needing_a_use = [s for s in self.index.symbols if s.kind in _MUST_BE_USED]
         sound = (found for found in static_errors(self.index) if self.is_sound(found.span))
         self.static_errors = list(islice(sound, limits.ERRORS))
 
     def is_sound(self, span: Span | None) -> bool:
         return span is None or not any(start <= span.start < end for start, end in self.damage)
-
-
-def _included_text(include: tree.Call) -> str | None:
-    return literal_text(include.arguments[0].value) if include.arguments else None
 
 
 def _check_text(source: Source) -> None:

@@ -27,6 +27,10 @@ class Editor:
         self.capabilities = types.ClientCapabilities()
         self.uris: dict[str, str] = {}  # Of the open files, as the client spells them.
 
+    def analyses(self) -> list[Analysis]:
+        """Those of all projects that have an open file."""
+        return list(dict.fromkeys(map(self.projects.analysis_of, self.uris)))
+
     def capability(self, dotted_name: str) -> Any:
         """None if the client says nothing of it."""
         found = self.capabilities

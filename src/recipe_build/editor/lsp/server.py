@@ -101,12 +101,8 @@ class Server(LanguageServer):
         return symbols.search(self._editor, params.query)
 
     def _list_presets(self, params: object) -> list[str]:
-        """Those of all projects that have an open file."""
-        projects = self._editor.projects
-        projects.distrust()
-        names = (
-            name for path in self._editor.uris for name in projects.analysis_of(path).presets()
-        )
+        self._editor.projects.distrust()
+        names = (name for analysis in self._editor.analyses() for name in analysis.presets())
         return [name for name in dict.fromkeys(names) if name != UNKNOWN_NAME]
 
     def _configure(self, params: types.DidChangeConfigurationParams) -> None:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from recipe_build.base import limits
 from recipe_build.base.diagnostics import Cause, Diagnostic, Note, RecipeError, Source, unknown_name
 from recipe_build.base.inputs import Inputs
-from recipe_build.editor.file.index import Scope, Symbol
+from recipe_build.editor.file.index import Scope, Symbol, literal_text
 from recipe_build.editor.file.store import RecipeFile, Store
 from recipe_build.editor.project.name_checks import check_names
 from recipe_build.editor.project.names import Inclusion, Names
@@ -94,9 +94,8 @@ class Analysis:
     def _evaluate(self) -> None:
         entry, preset = self.entry, self.preset
         if preset:
-            settings = {
-                n: Setting(text, preset.origin.folder) for n, text in preset.options.items()
-            }
+            folder = preset.origin.folder
+            settings = {name: Setting(text, folder) for name, text in preset.options.items()}
             entry = entry._replace(settings=settings, profile=preset.profile)
         request = Request(
             UnknownHost(),
@@ -153,7 +152,8 @@ class Analysis:
         pending = [(file, 0) for file in self.files.values() if file.index.includes]
         while pending:
             file, depth = pending.pop()
-            for (call, scope), text in zip(file.index.includes, file.included, strict=True):
+            for call, scope in file.index.includes:
+                text = literal_text(call.arguments[0].value) if call.arguments else None
                 if id(call) in self.inclusions:
                     complete &= text is not None or _is_fixed(call, scope)
                     continue
@@ -177,9 +177,8 @@ class Analysis:
     def _diagnose(self, all_known: bool) -> list[Diagnostic]:
         causes = {found.cause for found in self.project.log.errors}
         if not self.folder_of and Cause.WRONG_RECIPE_VERSION in causes:
-            return (
-                self.project.log.errors
-            )  # The rest may be right for the version that it asks for.
+            # The rest may be right for the version that it asks for.
+            return self.project.log.errors
         files = self.files.values()
         found = DiagnosticLog()  # It keeps one diagnostic for each place.
         damaged = [file for file in files if file.damage]
@@ -226,28 +225,23 @@ class Analysis:
         """Whether the first file is meant to be included in a declaration's block."""
         file = self.files.get(self.entry.path)
         return file is not None and any(
-            type(node) is tree.Assign and not any(s.owner or s.is_template for s in _around(scope))
+            type(node) is tree.Assign
+            and not any(s.owner or s.is_template for s in scope.outwards())
             for node, scope in file.index.statements
         )
-
-
-def _around(scope: Scope | None) -> Iterator[Scope]:
-    while scope:
-        yield scope
-        scope = scope.parent
 
 
 def _is_fixed(include: tree.Call, scope: Scope) -> bool:
     """Whether no option could make an `include` in a loop bring in other files than it did."""
     loops = {
         name: found[0][1].node
-        for each in _around(scope)
+        for each in scope.outwards()
         for name, found in each.symbols.items()
         if found[0][1].role == "loop variable"
     }
     values = [axis.values for axis in loops.values() if isinstance(axis, tree.Axis)]
     mentioned = {name for node in (*include.arguments, *values) for name in _variables(node)}
-    return mentioned <= {*loops, "here"} and not any(s.has_condition for s in _around(scope))
+    return mentioned <= {*loops, "here"} and not any(s.has_condition for s in scope.outwards())
 
 
 def _variables(node: tree.Node) -> Iterator[str]:

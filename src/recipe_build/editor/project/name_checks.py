@@ -15,6 +15,8 @@ from recipe_build.language.expressions.calls import match_arguments
 from recipe_build.model.values import with_article
 from recipe_build.syntax import tree
 
+_MUST_BE_USED = {"let", "template", "parameter", "option", "package", "program", "probe"}
+
 
 def check_names(
     files: Collection[RecipeFile], names: Names, all_known: bool
@@ -23,7 +25,7 @@ def check_names(
     used: set[Symbol] = set()
     errors = 0
     for file in files:
-        for use in file.mentions:
+        for use in (use for use in file.index.uses if use.role in ("value", "template")):
             found = names.resolve(use)
             used.update(found)
             try:
@@ -35,16 +37,12 @@ def check_names(
                 errors += 1
                 yield from (d for d in error.diagnostics if file.is_sound(d.span))
     for file in files:
-        for symbol in file.needing_a_use:
-            if symbol not in used:
+        for symbol in file.index.symbols:
+            if symbol not in used and symbol.kind in _MUST_BE_USED:
                 private = symbol.scope.parent and symbol.role != "declaration"
                 certain = all_known or (private and not file.index.includes and not file.damage)
                 if certain and not symbol.name.startswith("_") and not _is_implied(symbol, files):
                     yield _unused(symbol)
-
-
-def template_signature(node: tree.Template) -> str:
-    return f"{node.name.text}({', '.join(p.span.text for p in node.parameters)})"
 
 
 def _check_use(use: Use, symbol: Symbol) -> None:
@@ -52,7 +50,8 @@ def _check_use(use: Use, symbol: Symbol) -> None:
     if type(node) is tree.Template and type(use.around) is tree.Call:
         optional = [p.name.text for p in node.parameters if p.default]
         parameters = [p.name.text for p in node.parameters]
-        match_arguments(use.around, parameters, optional, template_signature(node))
+        signature = f"{node.name.text}({', '.join(p.span.text for p in node.parameters)})"
+        match_arguments(use.around, parameters, optional, signature)
         if use.scope.may_not_run and use.scope.owner:
             for statement in node.body.statements:
                 if type(statement) is tree.Assign:

@@ -40,9 +40,8 @@ class Projects:
         """Of the project that includes a file, or else of the file alone."""
         for root in self._candidates(path):
             if self._declares_project(root):
-                analysis = self._analysis(
-                    _with_remembered_options(root)._replace(preset=self.preset)
-                )
+                entry = _with_remembered_options(root)._replace(preset=self.preset)
+                analysis = self._analysis(entry)
                 if root == path or path in analysis.files:
                     return analysis
         return self._analysis(Entry(path, fragment=not self._lacks_project(path)))

@@ -105,10 +105,10 @@ def _finding(dependency: Dependency, public: bool) -> str:
     programs = {f"MPI_{LANGUAGES[k]}_COMPILER": c["path"] for k, c in found.compilers.items()}
     if found.mpi.launcher:
         programs["MPIEXEC_EXECUTABLE"] = found.mpi.launcher[0]
-    choices = [f"_@name@_prefer({key} {_quoted([path])})" for key, path in programs.items()]
+    choices = [f"  _@name@_prefer({key} {_quoted([path])})" for key, path in programs.items()]
     is_open_mpi = "TRUE" if found.mpi.flavor == "openmpi" else "FALSE"
     built_with = _escaped(found.origin.partition(":")[0])
-    values = {"CHOICES": _indented(choices), "OPEN_MPI": is_open_mpi, "BUILT_WITH": built_with}
+    values = {"CHOICES": "\n".join(choices), "OPEN_MPI": is_open_mpi, "BUILT_WITH": built_with}
     return _template("mpi", values)
 
 
@@ -186,9 +186,8 @@ def _component(export: Export, component: Component) -> list[str]:
         lines = [f"add_library({target} {_TYPES[component.type]} IMPORTED)"]
     for key, value in {"LOCATION": component.location, "SONAME": component.soname}.items():
         if value:
-            lines.append(
-                f"set_property(TARGET {target} PROPERTY IMPORTED_{key} {_quoted([value])})"
-            )
+            setting = f"IMPORTED_{key} {_quoted([value])}"
+            lines.append(f"set_property(TARGET {target} PROPERTY {setting})")
     needs = [_target(export, name) for name in component.requires]
     needs += [f"$<LINK_ONLY:{_target(export, name)}>" for name in component.link_requires]
     lines += _append(target, "INTERFACE_LINK_LIBRARIES", needs) + _usage(target, component.usage)
@@ -292,10 +291,6 @@ def _if(condition: str, then: Sequence[str], otherwise: Sequence[str] = ()) -> l
     lines = [f"if({condition})", *(f"  {line}" for line in then)]
     lines += ["else()", *(f"  {line}" for line in otherwise)] if otherwise else []
     return [*lines, "endif()"]
-
-
-def _indented(lines: Iterable[str]) -> str:
-    return "\n".join(f"  {line}".rstrip() for line in lines).rstrip()
 
 
 def _literal(text: str) -> str:

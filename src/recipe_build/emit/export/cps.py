@@ -26,10 +26,8 @@ def document(export: Export, folder: str) -> str:
     requires = {}
     for name, dependency in export.dependencies.items():
         if isinstance(dependency.found, Device):
-            device = asdict(dependency.request) | {
-                "compiler": None,
-                "arch": dependency.found.arch,
-            }
+            device = asdict(dependency.request)
+            device.update(compiler=None, arch=dependency.found.arch)
             if not device["offload"]:  # Earlier releases know no such field.
                 del device["offload"]
             components[name] = {"type": "interface", "x_recipe_device": device}

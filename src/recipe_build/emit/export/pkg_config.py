@@ -26,9 +26,8 @@ def pc_file(export: Export, layout: Layout) -> str:
     # pkgconf doesn't escape a space in the prefix where a path is a word of its own.
     in_libdir = re.escape(f"{PREFIX}/{layout.libdir}/")
     link = [re.sub(rf"^{in_libdir}(?=[^/]+$)", "-l:", word) for word in linking.link]
-    has_files = link != list(linking.link) or any(
-        c.type in ("archive", "dylib") for c in components
-    )
+    has_libraries = any(c.type in ("archive", "dylib") for c in components)
+    has_files = has_libraries or link != list(linking.link)
     libs = [
         # Right after the run path, pkgconf would join them to it, and not escape its spaces.
         *_escaped(_whole(component) for component in components if component.is_whole),

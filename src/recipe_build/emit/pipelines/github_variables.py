@@ -82,9 +82,8 @@ class Variables:
         in_shell = "\n".join([*job.parallel_script(), *job.artifacts, *exported.values()])
         mentioned = [name for name in dict.fromkeys(_MENTION.findall(in_shell)) if name not in own]
         self.env |= {name: self._known[name] for name in mentioned if name in self._known}
-        exported = {
-            name: _SHELL_WORDS[name] for name in mentioned if name in _SHELL_WORDS
-        } | exported
+        predefined = {name: _SHELL_WORDS[name] for name in mentioned if name in _SHELL_WORDS}
+        exported = predefined | exported
         self.exports = [f"export {name}={word}" for name, word in exported.items()]
         self.unmapped = [
             name

@@ -148,7 +148,6 @@ def _on_branch(branch: str) -> str:
 
 
 def _duration(seconds: int) -> str:
-    size, unit = next(
-        u for u in ((3600, "hour"), (60, "minute"), (1, "second")) if not seconds % u[0]
-    )
+    units = {"hour": 3600, "minute": 60, "second": 1}
+    unit, size = next((unit, size) for unit, size in units.items() if not seconds % size)
     return f"{seconds // size} {unit}{'' if seconds == size else 's'}"

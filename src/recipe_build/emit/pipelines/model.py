@@ -78,7 +78,7 @@ class Pipeline(specs.Pipeline):
         return {**self.env, **job.env}
 
 
-def read_pipeline(project: Project, given: str = "") -> Pipeline:
+def read_pipeline(project: Project, given: str) -> Pipeline:
     """`given` is the text of the command line's `-D` values."""
     project.log.raise_errors()
     unstated = specs.Pipeline(name="pipeline", origin=Origin("pipeline", "pipeline"))

@@ -118,9 +118,8 @@ def _values(document: Document, cursor: Cursor) -> Iterator[_Offer]:
     row = _attribute(document, cursor)
     if row and row.type is not BOOLEAN and words[-1:] == ["="]:
         for choice in row.type.choices:
-            yield _Offer(
-                choice, Kind.EnumMember, text=choice if choice.isdigit() else f'"{choice}"'
-            )
+            text = choice if choice.isdigit() else f'"{choice}"'
+            yield _Offer(choice, Kind.EnumMember, text=text)
     if (call := cursor.call()) and words[-1:] in ([], [","]):
         is_statement = cursor.statement()[0].text == call[0]
         signature = signature_of(call[0], document, cursor.start, is_statement)

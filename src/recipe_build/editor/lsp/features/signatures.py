@@ -35,9 +35,8 @@ def signature_of(
     for symbol in document.analysis.names.lookup(name, scope, offset) if is_statement else ():
         if isinstance(symbol.node, tree.Template):
             shown = {p.name.text: " ".join(p.span.text.split()) for p in symbol.node.parameters}
-            return Signature(
-                f"{name}({', '.join(shown.values())})", shown, comment_above(symbol.node)
-            )
+            label = f"{name}({', '.join(shown.values())})"
+            return Signature(label, shown, comment_above(symbol.node))
     if name in schema.STATEMENTS:
         parameter, help = schema.STATEMENTS[name]
         return Signature(f"{name}({parameter})", {parameter: parameter}, help)

@@ -74,7 +74,7 @@ def _described(node: tree.Declare | tree.Let | tree.Template) -> tuple[str, str,
 
 def search(editor: Editor, query: str) -> list[types.WorkspaceSymbol]:
     found: list[types.WorkspaceSymbol] = []
-    for analysis in dict.fromkeys(map(editor.projects.analysis_of, editor.uris)):
+    for analysis in editor.analyses():
         for file in analysis.files.values():
             for node, _ in file.index.statements:
                 if not isinstance(node, tree.Declare | tree.Let | tree.Template):
