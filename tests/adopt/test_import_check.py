@@ -316,3 +316,19 @@ def test_a_recipe_that_leans_on_what_cmake_wrote(tmp_path):
         "generated part.c, made.h: the recipe takes CMake's, which a fresh checkout lacks",
         "not compared: the code that CMake runs to install (.)",
     ]
+
+
+def test_each_of_many_steps_after_a_link_is_found(tmp_path):
+    project = CMakeProject(tmp_path)
+    project.write("main.c", MAIN)
+    project.configure("""
+        add_executable(app main.c)
+        foreach(n RANGE 1 40)
+          add_custom_command(TARGET app POST_BUILD BYPRODUCTS ${n}.txt
+            COMMAND app --part=x${n} > ${n}.txt)
+        endforeach()
+    """).imported()
+    check(project, status=0)
+    text = (project.root / "build.recipe").read_text()
+    project.write("build.recipe", text.replace("--part", "--other"))
+    assert "generated 1.txt: its command is" in check(project, status=1)[0]

@@ -53,7 +53,8 @@ class Binary:
     packages: list[Sequence[str]] = field(default_factory=list)
 
 
-class Generator(NamedTuple):
+@dataclass(eq=False)
+class Generator:
     commands: Sequence[Command]  # None for a recipe's `configure`.
     outputs: Sequence[str]
     by_default: bool = False

@@ -1,5 +1,6 @@
 """What a custom command comes to, without the plumbing in which two builds must differ."""
 
+import itertools
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -19,11 +20,33 @@ def gist(
     partners: Mapping[Binary, Binary] = {},
 ) -> list[str]:
     """Its programs, options and inputs, in order. CMake's binaries get their partners' names."""
-    names = {os.path.basename(path) for path in outputs}
-    plain = (each for command in commands for each in unwrapped(command))
-    working = (c for c in plain if not (is_idle(c) or only_copies(c) or tool_of(c)[0] == "touch"))
-    parts = (part for command in working for part in _parts(build, command, partners))
-    return [_SAME_TOOL.get(part, part) for part in parts if part not in _PLUMBING | names]
+    return [part for each in gists(build, commands, outputs, partners) for part in each]
+
+
+def gists(
+    build: Build,
+    commands: Sequence[Command],
+    outputs: Sequence[str],
+    partners: Mapping[Binary, Binary],
+) -> Iterator[list[str]]:
+    """The same for each command by itself."""
+    ignored = _PLUMBING.union(map(os.path.basename, outputs))
+    for command in commands:
+        working = filter(_does_work, unwrapped(command))
+        parts = (part for each in working for part in _parts(build, each, partners))
+        yield [_SAME_TOOL.get(part, part) for part in parts if part not in ignored]
+
+
+def is_stretch(wanted: list[str], steps: Sequence[list[str]]) -> bool:
+    """Whether it is the gist of some steps that follow each other, and do something."""
+    whole = [*itertools.chain.from_iterable(steps)]
+    ends = {0, *itertools.accumulate(map(len, steps))}
+    size = len(wanted)
+    return size > 0 and any(n + size in ends and whole[n : n + size] == wanted for n in ends)
+
+
+def _does_work(command: Command) -> bool:
+    return not (is_idle(command) or only_copies(command) or tool_of(command)[0] == "touch")
 
 
 def _parts(build: Build, command: Command, partners: Mapping[Binary, Binary]) -> Iterator[str]:

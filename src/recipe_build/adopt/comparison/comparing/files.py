@@ -9,9 +9,9 @@ import itertools
 import os
 import re
 import shutil
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 
-from recipe_build.adopt.comparison.comparing.custom_commands import gist
+from recipe_build.adopt.comparison.comparing.custom_commands import gist, gists, is_stretch
 from recipe_build.adopt.comparison.differences import Differences, contrast
 from recipe_build.adopt.comparison.model import Binary, Build, Generator, real_file
 from recipe_build.adopt.comparison.reading.cmake_build import CMakeBuild
@@ -42,6 +42,7 @@ class Files:
         self._their_path = re.compile(f"({_any_root(self.theirs)}{_REST_OF_PATH})")
         self._our_path = re.compile(f"(?:{_any_root(self.ours)})?{_REST_OF_PATH}")
         self._known: dict[tuple[str, str], bool] = {}
+        self._steps_of = functools.cache(self._steps)  # Each of a generator's outputs asks.
         self.compared: set[str] = set()  # CMake's files.
         self._sources: dict[str, list[str]] = {}  # By their names.
         written = set()
@@ -171,11 +172,12 @@ class Files:
         their_maker, our_maker = self.theirs.generators.get(theirs), self.ours.generators.get(ours)
         what = None
         if their_maker:
-            wanted = gist(self.theirs, their_maker.commands, their_maker.outputs, self.partners)
+            steps = self._steps_of(their_maker)
+            wanted = [*itertools.chain.from_iterable(steps)]
             own = gist(self.ours, our_maker.commands, our_maker.outputs) if our_maker else []
             if wanted == own and (wanted or our_maker):
                 return None
-            if their_maker.after_link and own in self._runs_of(their_maker):
+            if their_maker.after_link and is_stretch(own, steps):
                 return None
             what = contrast("its command", *(f"`{_cut(' '.join(g))}`" for g in (wanted, own)))
         if our_maker and os.path.isfile(theirs):
@@ -190,11 +192,8 @@ class Files:
             )
         return what
 
-    def _runs_of(self, maker: Generator) -> Iterator[list[str]]:
-        """The gist of each stretch of its commands that does something."""
-        for start, end in itertools.combinations(range(len(maker.commands) + 1), 2):
-            if found := gist(self.theirs, maker.commands[start:end], maker.outputs, self.partners):
-                yield found
+    def _steps(self, maker: Generator) -> list[list[str]]:
+        return list(gists(self.theirs, maker.commands, maker.outputs, self.partners))
 
     def _different_line(self, theirs: str, ours: str) -> str | None:
         for line, own in itertools.zip_longest(_lines(theirs), _lines(ours), fillvalue=""):
