@@ -355,6 +355,26 @@ def test_what_is_installed_of_made_files_is_what_cmake_installs(cmake, tmp_path)
     assert (tmp_path / "prefix/man/core.3").read_text() == "new\n"
 
 
+def test_an_installed_file_that_a_custom_target_only_reads(cmake, tmp_path):
+    cmake.write("data/table.txt", "table\n")
+    cmake.write("page.txt", "old\n")
+    text = """
+        file(COPY data DESTINATION .)
+        add_custom_target(count ALL COMMAND wc ${CMAKE_BINARY_DIR}/data/table.txt)
+        add_custom_target(proofread ALL COMMAND grep new ${CMAKE_BINARY_DIR}/core.3)
+        add_custom_target(page ALL COMMAND sed s/old/new/ ${CMAKE_SOURCE_DIR}/page.txt > core.3)
+        add_dependencies(proofread page)
+        install(FILES ${CMAKE_BINARY_DIR}/data/table.txt ${CMAKE_BINARY_DIR}/core.3 DESTINATION doc)
+    """
+    cmake.configure(text).imported()
+    cmake.run("import", "--check", cmake.cmake_build)
+    shutil.rmtree(cmake.cmake_build)
+    cmake.run("build")
+    cmake.run("install", "--prefix", tmp_path / "prefix")
+    assert (tmp_path / "prefix/doc/table.txt").read_text() == "table\n"
+    assert (tmp_path / "prefix/doc/core.3").read_text() == "new\n"
+
+
 def test_an_export_with_object_libraries_and_a_header_that_has_two_names(cmake, tmp_path):
     cmake.write("api.h.in", "#define LEVEL @PROJECT_VERSION_MAJOR@")
     cmake.write("core.c", "#include <kit/api.h>\nint level(void) { return LEVEL; }")

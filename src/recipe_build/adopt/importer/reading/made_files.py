@@ -18,6 +18,7 @@ from recipe_build.adopt.importer.reading.trace import Call
 from recipe_build.adopt.importer.reading.untraced import untraced
 from recipe_build.adopt.lists import unique
 from recipe_build.base.files import is_within, text_or_empty
+from recipe_build.graph.ordering import graph_of, needs_first
 
 _HEADER = re.compile(r"[^*]*\.(h|hh|hpp|hxx|H|inc)")
 _FILE_KEYWORDS = (
@@ -52,8 +53,13 @@ class MadeFiles:
         self.folders |= {os.path.dirname(path) for path in model.artifacts()}
         for command in self.commands:
             self._take_copies(command)
-            if command.is_target and command.by_default and not command.outputs:
-                command.outputs = self._unlisted_outputs(command, model)
+        self.outputs: dict[str, CustomCommand] = {}
+        # Of two targets that name a file, the one that runs first has written it.
+        targets = {c.target: c for c in self.commands if c.is_target and c.by_default}
+        waits_for = graph_of({name: model.dependencies_of(name) for name in targets})
+        for name in needs_first(waits_for, targets):
+            if name in targets and not targets[name].outputs:
+                targets[name].outputs = self._unlisted_outputs(targets[name], model)
         # What only a task writes among the sources is kept there, like a refreshed reference.
         self.outputs = {
             path: command
@@ -176,9 +182,10 @@ class MadeFiles:
         paths = (os.path.normpath(os.path.join(command.cwd, name)) for name in names)
         installed = set(model.installed_paths("file"))
         wanted = (path for path in paths if _HEADER.fullmatch(path) or path in installed)
-        known = {*self.texts, *self.copies, *model.artifacts()}
+        known = {*command.depends, *model.artifacts()}
         known.update(path for other in self.commands for path in other.outputs)
-        return unique(p for p in wanted if is_within(p, model.build_dir) and p not in known)
+        built = (path for path in wanted if is_within(path, model.build_dir))
+        return unique(path for path in built if path not in known and path not in self)
 
     def _note_copies(self, step: list[str], cwd: str) -> None:
         if not _is_staging(step):
