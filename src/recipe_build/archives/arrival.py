@@ -1,7 +1,5 @@
 """An archive's tests as they are on this machine: with its paths, its launcher, and its gaps."""
 
-from __future__ import annotations
-
 import filecmp
 import os
 import shlex

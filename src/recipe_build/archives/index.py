@@ -1,7 +1,5 @@
 """What an archive holds: a gzipped tar file of `index.json`, and of files under three roots."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

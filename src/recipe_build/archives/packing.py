@@ -1,7 +1,5 @@
 """Write built tests, and all of the project that they name or load, into an archive."""
 
-from __future__ import annotations
-
 import io
 import os
 import tarfile

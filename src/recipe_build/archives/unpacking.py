@@ -1,7 +1,5 @@
 """Unpack an archive. Whatever it holds, nothing is written outside the folder."""
 
-from __future__ import annotations
-
 import contextlib
 import gzip
 import os

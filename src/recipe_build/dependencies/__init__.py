@@ -1,7 +1,5 @@
 """Packages that are built with the project: get their sources, and generate a build for each."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

@@ -1,7 +1,5 @@
 """Bring a package's sources into the user's cache, under their hash. They appear there whole."""
 
-from __future__ import annotations
-
 import hashlib
 import io
 import os

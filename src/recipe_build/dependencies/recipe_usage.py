@@ -1,7 +1,5 @@
 """What some libraries of a planned recipe give to users outside it. Paths are absolute."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """A package that has a recipe: a second configuration, of which only some libraries are planned."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import pathlib

@@ -1,7 +1,5 @@
 """One package to build, and what it takes over from the build that uses it."""
 
-from __future__ import annotations
-
 import os
 import shutil
 from collections.abc import Sequence

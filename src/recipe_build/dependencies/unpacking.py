@@ -1,7 +1,5 @@
 """Unpack a tar or zip archive, and refuse one that would reach outside its folder."""
 
-from __future__ import annotations
-
 import lzma
 import os
 import shutil

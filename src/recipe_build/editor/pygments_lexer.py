@@ -2,8 +2,6 @@
 
 # mypy: disable-error-code="no-untyped-call"
 
-from __future__ import annotations
-
 from pygments.lexer import RegexLexer, bygroups, include
 from pygments.token import (
     Comment,

@@ -1,7 +1,5 @@
 """Find the tests that depend on some files, whether or not anything is built yet."""
 
-from __future__ import annotations
-
 import functools
 import os
 from collections.abc import Collection, Mapping, Sequence

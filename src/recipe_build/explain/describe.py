@@ -1,7 +1,5 @@
 """The text of `recipe explain`, for a target and for a test."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 

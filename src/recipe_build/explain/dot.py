@@ -1,7 +1,5 @@
 """Draw the targets and what they use, in Graphviz's DOT language."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterable, Iterator
 

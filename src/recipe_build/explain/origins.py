@@ -1,7 +1,5 @@
 """Trace each word of a command back to the line, package or variable that brought it."""
 
-from __future__ import annotations
-
 import functools
 import shlex
 from collections.abc import Iterable, Iterator, Mapping, Sequence

@@ -1,7 +1,5 @@
 """Put a plan's files in the prefix. Each is replaced in one step, and only if it differs."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import os

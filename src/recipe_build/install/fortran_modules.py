@@ -1,7 +1,5 @@
 """Place the Fortran modules of a plan, once the build has shown which there are."""
 
-from __future__ import annotations
-
 import glob
 import os
 import re

@@ -1,7 +1,5 @@
 """Changing the run path of an ELF file in place."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Callable
 from typing import BinaryIO

@@ -1,7 +1,5 @@
 """Run by Ninja: bring the install for tests up to date, and list its files with their digests."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import os

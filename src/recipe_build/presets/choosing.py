@@ -1,7 +1,5 @@
 """From `--preset` and `--across` to the presets that they choose."""
 
-from __future__ import annotations
-
 import fnmatch
 import functools
 import itertools

@@ -1,7 +1,5 @@
 """The presets that have names: the recipe's, and then those of the site file."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping
 

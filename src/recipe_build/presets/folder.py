@@ -1,7 +1,5 @@
 """The build folder of one preset, inside the project's own."""
 
-from __future__ import annotations
-
 import hashlib
 import os
 import re

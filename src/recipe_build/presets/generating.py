@@ -1,7 +1,5 @@
 """Bring several presets' folders up to date. One that fails doesn't stop the others."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """A package that has a CMakeLists.txt. CMake configures it as the top of a build of its own."""
 
-from __future__ import annotations
-
 import re
 
 from recipe_build.base.diagnostics import unknown_name

@@ -1,7 +1,5 @@
 """Run CMake on a package, unless it has run already with the same settings and files."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import json

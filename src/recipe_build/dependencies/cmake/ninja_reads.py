@@ -1,7 +1,5 @@
 """List what the commands in CMake's build.ninja read, so that its folder has a ledger too."""
 
-from __future__ import annotations
-
 import json
 import shlex
 

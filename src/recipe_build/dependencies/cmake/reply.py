@@ -1,7 +1,5 @@
 """Read from CMake's File API what a package's components give to their users."""
 
-from __future__ import annotations
-
 import os
 import shlex
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """Say to CMake how the outer project builds: its compilers, flags, profile, MPI and GPUs."""
 
-from __future__ import annotations
-
 import os
 import shlex
 from collections.abc import Iterator, Mapping

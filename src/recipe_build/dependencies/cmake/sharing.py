@@ -1,7 +1,5 @@
 """Offer a package that the outer project builds to the `find_package` of another."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """What is being typed at a place, judged from the tokens before it."""
 
-from __future__ import annotations
-
 import re
 from collections import deque
 from itertools import pairwise

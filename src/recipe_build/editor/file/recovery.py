@@ -3,8 +3,6 @@
 Each statement that the parser refuses is overwritten with spaces, so all others keep their places.
 """
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Mistakes that a file's text shows by itself, also where it doesn't run with today's options."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from recipe_build.base.diagnostics import Diagnostic, Note, RecipeError, unknown_name

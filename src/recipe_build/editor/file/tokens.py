@@ -1,7 +1,5 @@
 """Read any text as tokens and open brackets, for the moments when it doesn't parse."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field

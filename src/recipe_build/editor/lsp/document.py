@@ -1,7 +1,5 @@
 """What a feature is given: a file, its project's analysis, and the editor's way to name places."""
 
-from __future__ import annotations
-
 import os
 import urllib.parse
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """What completion and hover both ask: the attributes of a block, and the fields of a value."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Mapping

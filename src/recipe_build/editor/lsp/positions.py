@@ -3,8 +3,6 @@
 pygls also ends lines at form feeds and U+2028, which editors don't.
 """
 
-from __future__ import annotations
-
 import functools
 import re
 from bisect import bisect_right

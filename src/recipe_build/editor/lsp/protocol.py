@@ -1,7 +1,5 @@
 """Refuse the requests that pygls would leave without an answer, for which clients wait forever."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from lsprotocol.types import INITIALIZE, SHUTDOWN, ErrorCodes, ResponseError

@@ -1,7 +1,5 @@
 """The language server: keeps the editor's texts, and hands each request to its feature."""
 
-from __future__ import annotations
-
 import asyncio
 import gc
 import logging

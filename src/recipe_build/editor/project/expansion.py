@@ -1,7 +1,5 @@
 """What each loop, call and declaration in the text came to."""
 
-from __future__ import annotations
-
 import functools
 from collections import Counter
 from collections.abc import Iterable

@@ -1,7 +1,5 @@
 """Names that nothing binds, names that nothing uses, and calls that don't fit their templates."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterator
 
 from recipe_build.base import limits

@@ -1,7 +1,5 @@
 """Find what each name stands for, across includes, by the text alone."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import NamedTuple

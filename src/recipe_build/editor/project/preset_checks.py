@@ -1,7 +1,5 @@
 """Mistakes in a preset's axes and `options`, which a build would show only when it is chosen."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 from recipe_build.base.diagnostics import RecipeError, unknown_name

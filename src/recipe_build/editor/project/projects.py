@@ -1,7 +1,5 @@
 """The open files, the project that each belongs to, and its analysis while that is current."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """The files that describe an installed export to CMake, pkg-config and recipe."""
 
-from __future__ import annotations
-
 from recipe_build.emit.export import cmake, cps, pkg_config
 from recipe_build.host.packages.exported import FOLDER
 from recipe_build.plan.install.model import Export, Layout

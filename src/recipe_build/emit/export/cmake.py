@@ -1,7 +1,5 @@
 """An export's CMake package. The parts that are the same for all are in `templates/`."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence

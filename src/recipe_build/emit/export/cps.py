@@ -3,8 +3,6 @@
 What the specification has no attribute for goes in its extensions, named `x_recipe_…`.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Mapping, Sequence

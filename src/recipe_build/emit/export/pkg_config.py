@@ -1,7 +1,5 @@
 """An export's `.pc` file."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterable, Sequence

@@ -1,7 +1,5 @@
 """Mistakes in a pipeline that a CI service would report only after a push, or never."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Write a pipeline as a workflow of GitHub Actions."""
 
-from __future__ import annotations
-
 import math
 import re
 import textwrap

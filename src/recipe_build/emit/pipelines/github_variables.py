@@ -4,8 +4,6 @@ GitHub expands `${{ }}` everywhere and `$NAME` nowhere, so a value that refers t
 made an expression, or exported by the script.
 """
 
-from __future__ import annotations
-
 import re
 
 from recipe_build.base.diagnostics import RecipeError

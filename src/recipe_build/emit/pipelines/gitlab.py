@@ -1,7 +1,5 @@
 """Write a pipeline as .gitlab-ci.yml."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """A project's pipeline, as plain values that hold nothing of this machine."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any

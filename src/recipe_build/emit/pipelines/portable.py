@@ -1,7 +1,5 @@
 """Take this machine's folders out of a job's text."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The little that must be understood of a job's shell lines."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 

@@ -1,7 +1,5 @@
 """References in a variable's value, as GitLab reads them: `$NAME`, `${NAME}`, and `$$` for `$`."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 

@@ -1,7 +1,5 @@
 """YAML that people can read, and in which every string is a string to every parser."""
 
-from __future__ import annotations
-
 import math
 import re
 from typing import Any

@@ -1,7 +1,5 @@
 """Offer the kinds, attributes, names, fields, choices and paths that fit at the cursor."""
 
-from __future__ import annotations
-
 import itertools
 import os
 from collections.abc import Iterator

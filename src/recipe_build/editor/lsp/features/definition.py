@@ -1,7 +1,5 @@
 """Go from a name to its binding, and from a string to the target, test, job or file it names."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator
 

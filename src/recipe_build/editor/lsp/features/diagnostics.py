@@ -1,7 +1,5 @@
 """The errors and warnings of every project that has an open file."""
 
-from __future__ import annotations
-
 from lsprotocol import types
 
 from recipe_build.base.diagnostics import Cause, Diagnostic, Source, Span

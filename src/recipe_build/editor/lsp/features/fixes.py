@@ -1,7 +1,5 @@
 """Quick fixes: apply what a diagnostic suggests."""
 
-from __future__ import annotations
-
 from lsprotocol import types
 
 from recipe_build.base.diagnostics import Diagnostic, Span

@@ -1,7 +1,5 @@
 """Lay out a file as `recipe fmt` does."""
 
-from __future__ import annotations
-
 from lsprotocol import types
 
 from recipe_build.base.diagnostics import RecipeError, Source

@@ -1,7 +1,5 @@
 """Inlay hints: what each loop declares in all."""
 
-from __future__ import annotations
-
 from lsprotocol import types
 
 from recipe_build.editor.lsp.document import Document

@@ -1,7 +1,5 @@
 """Say what is under the cursor: its row of the schema, its values, or what it expands to."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 

@@ -1,7 +1,5 @@
 """Code lenses: the commands that run or debug just the tests that a statement declares."""
 
-from __future__ import annotations
-
 import os
 from bisect import bisect_left
 

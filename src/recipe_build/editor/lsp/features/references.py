@@ -1,7 +1,5 @@
 """Every place that has the name under the cursor with the same meaning."""
 
-from __future__ import annotations
-
 from lsprotocol import types
 
 from recipe_build.base.diagnostics import Span

@@ -1,7 +1,5 @@
 """Rename a binding and its uses, unless that would change what the recipe means."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 

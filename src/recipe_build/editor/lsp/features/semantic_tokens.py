@@ -1,7 +1,5 @@
 """Colour each word by what it is, which a highlighter that sees only patterns can't know."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 

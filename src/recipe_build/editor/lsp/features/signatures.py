@@ -1,7 +1,5 @@
 """The parameters of the function or template that is being called."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """A file's outline, and the search for a name in the open projects."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from lsprotocol import types
