@@ -1,7 +1,5 @@
 """Unpack a tar or zip archive, and refuse one that would reach outside its folder."""
 
-from __future__ import annotations
-
 import lzma
 import os
 import shutil
@@ -48,9 +46,8 @@ def unpack(archive: IO[bytes], folder: str) -> str:
     except _DAMAGE as error:
         raise RecipeError(f"it is not a whole tar or zip archive: {error}") from None
     for member in links:
-        os.makedirs(
-            parent := _inside(root, os.path.dirname(member.name), member.name), exist_ok=True
-        )
+        parent = _inside(root, os.path.dirname(member.name), member.name)
+        os.makedirs(parent, exist_ok=True)
         os.symlink(member.link, os.path.join(parent, os.path.basename(member.name)))
     for member in links:
         _inside(root, member.name, member.name)

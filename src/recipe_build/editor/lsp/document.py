@@ -1,7 +1,5 @@
 """What a feature is given: a file, its project's analysis, and the editor's way to name places."""
 
-from __future__ import annotations
-
 import os
 import urllib.parse
 from collections.abc import Iterator
@@ -26,6 +24,10 @@ class Editor:
         self.encoding = "utf-16"
         self.capabilities = types.ClientCapabilities()
         self.uris: dict[str, str] = {}  # Of the open files, as the client spells them.
+
+    def analyses(self) -> list[Analysis]:
+        """Those of all projects that have an open file."""
+        return list(dict.fromkeys(map(self.projects.analysis_of, self.uris)))
 
     def capability(self, dotted_name: str) -> Any:
         """None if the client says nothing of it."""

@@ -1,7 +1,5 @@
 """Write a pipeline as .gitlab-ci.yml."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Mapping
@@ -148,7 +146,6 @@ def _on_branch(branch: str) -> str:
 
 
 def _duration(seconds: int) -> str:
-    size, unit = next(
-        u for u in ((3600, "hour"), (60, "minute"), (1, "second")) if not seconds % u[0]
-    )
+    units = {"hour": 3600, "minute": 60, "second": 1}
+    unit, size = next((unit, size) for unit, size in units.items() if not seconds % size)
     return f"{seconds // size} {unit}{'' if seconds == size else 's'}"

@@ -1,7 +1,5 @@
 """A project's pipeline, as plain values that hold nothing of this machine."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -78,7 +76,7 @@ class Pipeline(specs.Pipeline):
         return {**self.env, **job.env}
 
 
-def read_pipeline(project: Project, given: str = "") -> Pipeline:
+def read_pipeline(project: Project, given: str) -> Pipeline:
     """`given` is the text of the command line's `-D` values."""
     project.log.raise_errors()
     unstated = specs.Pipeline(name="pipeline", origin=Origin("pipeline", "pipeline"))

@@ -1,7 +1,5 @@
 """A file's outline, and the search for a name in the open projects."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 
 from lsprotocol import types
@@ -74,7 +72,7 @@ def _described(node: tree.Declare | tree.Let | tree.Template) -> tuple[str, str,
 
 def search(editor: Editor, query: str) -> list[types.WorkspaceSymbol]:
     found: list[types.WorkspaceSymbol] = []
-    for analysis in dict.fromkeys(map(editor.projects.analysis_of, editor.uris)):
+    for analysis in editor.analyses():
         for file in analysis.files.values():
             for node, _ in file.index.statements:
                 if not isinstance(node, tree.Declare | tree.Let | tree.Template):
