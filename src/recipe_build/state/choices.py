@@ -21,19 +21,6 @@ _FOLDERS += " CUDA_PATH CUDA_HOME ROCM_PATH HIP_PATH MPI_HOME"
 VARIABLES = ALL_FLAGS.union(f"{_PROGRAMS} {_FOLDERS} CUDAARCHS HIP_PLATFORM".split())
 
 
-class Invocation(NamedTuple):
-    """What one command was given. Nothing below the command line reads the process's own."""
-
-    environment: Mapping[str, str]
-    working_dir: str  # Relative paths in the other fields start here.
-    define: Mapping[str, str] = {}
-    reset: Sequence[str] = ()
-    profile: str | None = None
-    preset: "Choices | None" = None  # What to start from, in place of what is remembered.
-    preset_axes: Mapping[str, str] = {}
-    preset_env: Mapping[str, str | None] = {}  # Those of `environment` that the preset states.
-
-
 class Choices(NamedTuple):
     source_dir: str = ""
     options: Mapping[str, Mapping[str, str]] = {}  # Each one's `text`, and its paths' `folder`.
@@ -41,7 +28,7 @@ class Choices(NamedTuple):
     environment: Mapping[str, str] = {}
     ninja: str | None = None  # Two versions in one folder would rebuild everything in turn.
 
-    def updated(self, invocation: Invocation) -> "Choices":
+    def updated(self, invocation: "Invocation") -> "Choices":
         """With a command's arguments and variables. An empty variable forgets its value."""
         given, here, reset = invocation.environment, invocation.working_dir, invocation.reset
         if preset := invocation.preset:
@@ -70,6 +57,19 @@ class Choices(NamedTuple):
     def applied_to(self, environment: Mapping[str, str]) -> dict[str, str]:
         """A command's environment, with the remembered variables."""
         return {**environment, **self.environment}
+
+
+class Invocation(NamedTuple):
+    """What one command was given. Nothing below the command line reads the process's own."""
+
+    environment: Mapping[str, str]
+    working_dir: str  # Relative paths in the other fields start here.
+    define: Mapping[str, str] = {}
+    reset: Sequence[str] = ()
+    profile: str | None = None
+    preset: Choices | None = None  # What to start from, in place of what is remembered.
+    preset_axes: Mapping[str, str] = {}
+    preset_env: Mapping[str, str | None] = {}  # Those of `environment` that the preset states.
 
 
 def _is_root(name: str) -> bool:
