@@ -13,7 +13,7 @@ from recipe_build.base.variables import LANGUAGE_FLAGS, LINKER_FLAGS
 from recipe_build.dependencies.recipe_usage import shared_libraries, usage_of
 from recipe_build.dependencies.request import BuildRequest
 from recipe_build.host.compilers.cuda import for_host
-from recipe_build.host.model import Missing, Package, Subbuild
+from recipe_build.host.model import Missing, Package, Subbuild, described
 from recipe_build.language import schema
 from recipe_build.model import specs
 from recipe_build.model.project import Project
@@ -67,10 +67,7 @@ def generate_recipe(request: BuildRequest, generate: Generate) -> Package | Miss
         project.header.version,
         request.source_dir,
         _features(spec, planning),
-        {
-            each.language: {"id": each.id, "version": each.version, "path": each.path}
-            for each in planning.lookups.compilers_found()
-        },
+        described(planning.lookups.compilers_found()),
         mpi,
         components=[target.name for target in targets],
         subbuild=_subbuild(request, planning, targets, usage.link),

@@ -17,6 +17,7 @@ from recipe_build.emit.target_list import target_list
 from recipe_build.generate import builtin_options, toolsets
 from recipe_build.generate.reading import read_project
 from recipe_build.host.machine import Machine
+from recipe_build.host.model import described
 from recipe_build.language.declarations import Evaluation
 from recipe_build.language.frames import Request
 from recipe_build.model import specs
@@ -89,10 +90,6 @@ class Stages:
         """Each one's text in pieces, by its path in the build folder. Ninja's comes last."""
         plan, project = self.plan, self.project
         preferred = builtin_options.editor_targets(project)
-        compilers = {
-            c.language: {"id": c.id, "version": c.version, "path": c.path}
-            for c in self.lookups.compilers_found()
-        }
         header = manifest.Manifest(
             project.header.name,
             project.root,
@@ -100,7 +97,7 @@ class Stages:
             project.profile.name,
             (),
             plan.mpis,
-            compilers,
+            described(self.lookups.compilers_found()),
         )
         # Relative, so that a copy of the project never regenerates the original.
         regenerate = [sys.executable, "-P", "-m", "recipe_build", "generate"]

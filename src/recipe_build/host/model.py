@@ -1,7 +1,7 @@
 """What the rest of recipe asks of the machine, and the answers that it gets."""
 
 import enum
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol
 
 from attrs import Factory, field, frozen
@@ -181,6 +181,11 @@ class Compiler(Protocol):
 
     def runtime_libraries(self, linker: "Compiler", settings: LinkSettings) -> list[str]:
         """What its objects need at the end of a link that `linker` runs. `settings` are theirs."""
+
+
+def described(compilers: Iterable[Compiler]) -> dict[str, dict[str, str]]:
+    """As a manifest or a package tells what it was built with."""
+    return {c.language: {"id": c.id, "version": c.version, "path": c.path} for c in compilers}
 
 
 # The compiler for a language and a choice, for those compilers that drive another.

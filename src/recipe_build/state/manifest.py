@@ -157,6 +157,9 @@ class Manifest(NamedTuple):
     mpis: Mapping[str, Mpi] = {}
     compilers: Mapping[str, Mapping[str, str]] = {}  # Language -> id, version and path.
 
+    def mpi_of(self, test: Test) -> Mpi | None:
+        return self.mpis.get(test.mpi or "")
+
 
 # A test as it stands in the file: the name, then those other fields of `Test` that it needs.
 Entry = dict[str, Any]

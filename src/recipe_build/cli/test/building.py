@@ -14,7 +14,7 @@ def outputs_for(test: Test, manifest: Manifest) -> list[str]:
     """With the program that checks its launcher."""
     if test.disabled:
         return []
-    mpi = manifest.mpis.get(test.mpi or "") if test.ranks else None
+    mpi = manifest.mpi_of(test) if test.ranks else None
     return [*test.builds, mpi.check] if mpi and mpi.check else list(test.builds)
 
 

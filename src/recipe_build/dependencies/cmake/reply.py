@@ -10,7 +10,7 @@ from attrs import evolve
 from recipe_build.base.diagnostics import shown_path
 from recipe_build.dependencies.cmake.configuring import CMakeFolder
 from recipe_build.dependencies.request import BuildRequest
-from recipe_build.host.model import Compiler, DeviceRequest, Package, Subbuild, Usage
+from recipe_build.host.model import Compiler, DeviceRequest, Package, Subbuild, Usage, described
 from recipe_build.host.packages.cmake.probe import fragment_words, replies, usage_of_probes
 
 Json = dict[str, Any]
@@ -59,7 +59,7 @@ def read_package(
         "".join(folder.answer("version")) or None,
         request.source_dir,
         {key: values for key, values in features.items() if values},
-        {c.language: {"id": c.id, "version": c.version, "path": c.path} for c in compilers},
+        described(compilers),
         mpi.mpi if mpi and has_mpi else None,
         components=folder.answer("used"),
         subbuild=Subbuild(

@@ -11,7 +11,15 @@ from attrs import evolve
 
 from recipe_build.graph.ordering import graph_of, needs_first
 from recipe_build.graph.project_graph import ALL_USES, Relation
-from recipe_build.host.model import Compiler, Device, LinkSettings, Missing, Package, Usage
+from recipe_build.host.model import (
+    Compiler,
+    Device,
+    LinkSettings,
+    Missing,
+    Package,
+    Usage,
+    described,
+)
 from recipe_build.model import specs
 from recipe_build.plan.install.circles import grouped
 from recipe_build.plan.install.model import PREFIX, Component, Dependency, Export, InstallPlan
@@ -103,10 +111,7 @@ class ExportBuilder:
             list(dict.fromkeys(map(self._name, listed))),
             self._dependencies,
             self._features(listed),
-            {
-                language: {"id": c.id, "version": c.version, "path": c.path}
-                for language, c in self._compilers.items()
-            },
+            described(self._compilers.values()),
             cmake_files,
             f"{self._export}::" if self._export.namespace is None else self._export.namespace,
             self.usage.variables(),

@@ -64,7 +64,7 @@ class Fingerprints:
             declared = {*test.inputs, *test.data.values()}
             facts = [
                 self._context,
-                self._manifest.mpis.get(test.mpi or ""),
+                self._manifest.mpi_of(test),
                 _settings_of(test),
                 [os.environ.get(name) for name in _VARIABLE.findall(texts)],
                 [self._content(path, path in declared) for path in paths[test.name]],
@@ -105,7 +105,7 @@ class Fingerprints:
     def _paths(self, test: Test) -> list[str]:
         if test.disabled:
             return []
-        mpi = self._manifest.mpis.get(test.mpi or "")
+        mpi = self._manifest.mpi_of(test)
         programs = [*test.command[:1], *(mpi.launcher[:1] if mpi else ())]
         paths = [
             *map(self._located, programs),

@@ -45,7 +45,7 @@ def without_spinning(
     crowded = ranks * (count or 1) > own
     # Yielding costs next to nothing, and this machine may have other work that we know nothing of.
     may_share = crowded or not (seat.node.remote or test.exclusive)
-    mpi = context.manifest.mpis.get(test.mpi or "")
+    mpi = context.manifest.mpi_of(test)
     if mpi and may_share and not threads.sets_any(test, _MPI_WAITS):
         defaults |= _WHEN_CROWDED.get(mpi.flavor, {}) if crowded else {}
         if mpi.flavor == "openmpi":

@@ -70,7 +70,7 @@ def line_buffering(test: Test, manifest: Manifest) -> list[str]:
 
     Open MPI would give each rank a terminal to that end. MPICH turns buffering off by itself.
     """
-    mpi = manifest.mpis.get(test.mpi or "")
+    mpi = manifest.mpi_of(test)
     stdbuf = test.ranks and mpi and mpi.flavor == "openmpi" and shutil.which("stdbuf")
     return [stdbuf, "-oL"] if stdbuf else []
 

@@ -123,7 +123,7 @@ class Starter:
         uses_mpi = test.ranks or test.lone_rank or context.variation.mpi_strict
         words += ["-l", context.monitor.hooks if uses_mpi else context.monitor.stack_hooks]
         if ranks.watched:
-            mpi = context.manifest.mpis.get(test.mpi or "")
+            mpi = context.manifest.mpi_of(test)
             words += ["-m"]
             words += ["-x"] * bool(ranks.count > 1 and mpi and mpi.flavor == "openmpi")
         return words
