@@ -254,3 +254,23 @@ def test_programs_that_only_ctests_own_search_finds(cmake):
     shutil.rmtree(cmake.cmake_build)
     ours = {name: result["status"] for name, result in cmake.results().items()}
     assert ours == passed | {"absent": "skipped"}
+
+
+def test_the_files_that_a_test_names_are_listed_alike_each_time(cmake):
+    names = ["north", "south", "east", "west", "up", "down"]
+    paths = ", ".join(f'"../{name}/in.txt"' for name in names)
+    cmake.write("reader.c", f"const char *paths[] = {{{paths}}};\n{MAIN}")
+    for name in names:
+        cmake.write(f"{name}/in.txt", name)
+    cmake.configure(f"""
+        foreach(name {" ".join(names)})
+          configure_file(${{name}}/in.txt ${{name}}/in.txt COPYONLY)
+        endforeach()
+        file(MAKE_DIRECTORY ${{CMAKE_BINARY_DIR}}/work)
+        add_executable(reader reader.c)
+        add_test(NAME reader COMMAND reader WORKING_DIRECTORY ${{CMAKE_BINARY_DIR}}/work)
+    """)
+    for seed in "12":
+        cmake.run("import", "--force", cmake.cmake_build, env={"PYTHONHASHSEED": seed})
+        text = (cmake.root / "build.recipe").read_text()
+        assert re.findall(r'"(\w+)/in.txt" =', text) == sorted(names), text

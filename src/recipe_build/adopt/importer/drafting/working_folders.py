@@ -113,7 +113,7 @@ class WorkingFolders:
         beside = [path for stem in stems for path in glob.glob(f"{stem}.*") if not is_code(path)]
         scripts = [*own_scripts, *beside, *filter(self.is_script, staged)]
         stated = {each for word in words[1:] for each in _WORD.findall(word)}
-        mentions = stated.union(*map(self._words_of, [*scripts, *self._sources_of(paths)]))
+        mentions = sorted(stated.union(*map(self._words_of, [*scripts, *self._sources_of(paths)])))
         told = self._mentioned(stated.union(*map(self._words_of, own_scripts)), places)
         is_open = is_driven and not any(path in self._built for path in [*paths, *told])
         wanted = [*staged, *self._mentioned(mentions, places), *self._loaded(places, cwd, is_open)]
