@@ -153,8 +153,9 @@ class Lookups:
         for spec in used:
             if spec in self._found or self.switch(spec) == "off":
                 continue
-            if isinstance(spec, specs.Package) and is_mpi(spec) and not spec.hints:
-                look_ups.append(partial(find_package, request=self.package_request(spec)))
+            if isinstance(spec, specs.Package):
+                if is_mpi(spec) and not (spec.has_sources or spec.hints):
+                    look_ups.append(partial(find_package, request=self.package_request(spec)))
             elif isinstance(spec, specs.Device) and spec.kind != "cpu" and not spec.compiler:
                 look_ups.append(partial(find_device, request=_device_request(spec, None)))
         if len(look_ups) > 1 and not self.outer:
