@@ -81,7 +81,7 @@ def reference() -> Iterator[str]:
     calls = {f"{name}({argument})": text for name, (argument, text) in schema.STATEMENTS.items()}
     yield from name_list("Statements", calls)
     yield "## Predefined names\n"
-    profiles = [name for name, text in schema.PREDEFINED.items() if text.startswith("The profile ")]
+    profiles = schema.PROFILES
     others = {name: text for name, text in schema.PREDEFINED.items() if name not in profiles}
     yield from name_list("", others)
     yield f"The built-in [profiles](toolchains.md#profiles) are names too: {listed(profiles)}.\n"
