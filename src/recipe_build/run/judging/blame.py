@@ -60,6 +60,7 @@ class _Job:
         self._files = files
         self._launcher_code = launcher_code
         self._uses = files.mpi_uses()
+        self._fatal = [rank for rank, use in enumerate(self._uses) if use.fatal]
         self._children = files.spawned_mpi_use()
         self._exits = files.exits()
         ended = {exit.rank for exit in self._exits if exit.code not in _ENDED_BY_LAUNCHER}
@@ -133,7 +134,7 @@ class _Job:
         # What a test may exit with must not hide another rank's real failure, or its skip.
         mildness = dict.fromkeys(filter(None, _tolerated(self._test)), 2) | {SKIP_CODE: 1}
         own.sort(key=lambda exit: (mildness.get(exit.code, 0), exit.code >= 0))
-        return own or ([] if self._unfinalized() else failed[:1])
+        return own or ([] if self._fatal or self._unfinalized() else failed[:1])
 
     def _hidden_by(self, outcome: Outcome) -> Outcome | None:
         """What else is wrong with a job that gave the code of a skip, or the expected one."""
@@ -155,7 +156,7 @@ class _Job:
 
     def _incomplete(self) -> Outcome | None:
         code = self._launcher_code
-        if fatal := [rank for rank, use in enumerate(self._uses) if use.fatal]:
+        if fatal := self._fatal:
             return self._unfinished(f"{named_ranks(fatal)} had a fatal error inside MPI", fatal)
         finished = sorted(exit.rank for exit in self._exits if exit.rank not in self._cut_off)
         if finished and self._cut_off:
